@@ -1,0 +1,27 @@
+.DEFAULT_GOAL := help
+
+# Kubernetes built from modules calls itself v0.0.0 unless stamped. The sandbox builds with the same flags.
+KUBE_VERSION = $(shell go list -m -f '{{.Version}}' k8s.io/kubernetes)
+kube_version_part = $(word $(1),$(subst ., ,$(KUBE_VERSION:v%=%)))
+LDFLAGS = -X k8s.io/component-base/version.gitVersion=$(KUBE_VERSION) \
+	-X k8s.io/component-base/version.gitMajor=$(call kube_version_part,1) \
+	-X k8s.io/component-base/version.gitMinor=$(call kube_version_part,2)
+
+.PHONY: help
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build Berth's programs into bin/.
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+# The timeout allows for the first run, which builds the control plane.
+.PHONY: test
+test: ## Run the unit, property and integration tests.
+	go test -timeout 30m ./...
+
+.PHONY: sandbox
+sandbox: ## Run a three-zone cluster with both schedulers on loopback, until Ctrl-C.
+	@echo 'Building the sandbox. The first build compiles Kubernetes and takes about ten minutes on two cores.'
+	@go build -o bin/sandbox/sandbox ./test/sandbox/cmd/sandbox
+	@exec bin/sandbox/sandbox

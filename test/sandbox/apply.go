@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/restmapper"
+)
+
+const discoveryTimeout = 30 * time.Second
+
+// ApplyFiles calls Apply with the content of each file.
+func (c *Cluster) ApplyFiles(ctx context.Context, namespace string, paths ...string) error {
+	for _, path := range paths {
+		manifest, err := os.ReadFile(filepath.Clean(path))
+		if err != nil {
+			return err
+		}
+		if err := c.Apply(ctx, namespace, manifest); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// Apply applies the documents of a YAML manifest in order, server-side, as the administrator. Objects that need a
+// namespace and name none go to the given one, or to default. A CRD is served by the time Apply moves on.
+func (c *Cluster) Apply(ctx context.Context, namespace string, manifest []byte) error {
+	client, err := dynamic.NewForConfigAndClient(c.Config, c.http)
+	if err != nil {
+		return err
+	}
+	a := applier{
+		client:    client,
+		mapper:    restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.Client.Discovery())),
+		namespace: cmp.Or(namespace, metav1.NamespaceDefault),
+	}
+	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest))
+	for {
+		var obj *unstructured.Unstructured
+		if err := decoder.Decode(&obj); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("reading the manifest: %w", err)
+		}
+		if obj == nil {
+			continue // A document of comments only.
+		}
+		if err := a.apply(ctx, obj); err != nil {
+			return fmt.Errorf("applying %s %s: %w", obj.GetKind(), obj.GetName(), err)
+		}
+	}
+}
+
+type applier struct {
+	client    dynamic.Interface
+	mapper    meta.ResettableRESTMapper
+	namespace string
+}
+
+func (a applier) apply(ctx context.Context, obj *unstructured.Unstructured) error {
+	kind := obj.GroupVersionKind()
+	mapping, err := a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return err
+	}
+	namespace := metav1.NamespaceNone
+	if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
+		namespace = cmp.Or(obj.GetNamespace(), a.namespace)
+	}
+	_, err = a.client.Resource(mapping.Resource).Namespace(namespace).
+		Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "sandbox", Force: true})
+	if err != nil || kind.Kind != "CustomResourceDefinition" {
+		return err
+	}
+	return a.awaitServed(ctx, obj)
+}
+
+func (a applier) awaitServed(ctx context.Context, crd *unstructured.Unstructured) error {
+	// The API server has accepted the object, so both fields are there.
+	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+	return wait.PollUntilContextTimeout(ctx, pollInterval, discoveryTimeout, true, func(context.Context) (bool, error) {
+		a.mapper.Reset()
+		_, err := a.mapper.RESTMapping(schema.GroupKind{Group: group, Kind: kind})
+		return err == nil, nil
+	})
+}

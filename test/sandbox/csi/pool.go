@@ -1,0 +1,231 @@
+package csi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Pool is the space that one storage class has in one topology segment.
+type Pool struct {
+	// Class is the name of the storage class.
+	Class string
+	// Topology is the labels of the nodes that reach the pool. Empty means every node.
+	Topology map[string]string
+	// Size is the pool's total space.
+	Size resource.Quantity
+	// MaxVolumeSize, unless zero, limits a single volume and is published as maximumVolumeSize.
+	MaxVolumeSize resource.Quantity
+	// PublishDelay, unless zero, replaces the driver's.
+	PublishDelay time.Duration
+	// Unpublished leaves the pool without a CSIStorageCapacity, so that a test can write its own.
+	Unpublished bool
+}
+
+// LocalPool returns a pool on one node's own disk.
+func LocalPool(class, node string, size resource.Quantity) Pool {
+	return Pool{Class: class, Topology: map[string]string{corev1.LabelHostname: node}, Size: size}
+}
+
+// ZonalPool returns a pool that all nodes of a zone share.
+func ZonalPool(class, zone string, size resource.Quantity) Pool {
+	return Pool{Class: class, Topology: map[string]string{corev1.LabelTopologyZone: zone}, Size: size}
+}
+
+func (p *Pool) segment() string { return labels.Set(p.Topology).String() }
+
+type pool struct {
+	Pool
+	used int64
+	// figures are the measurements on their way to the API, oldest first.
+	figures []figure
+	// writing is held while a figure is written, to keep the figures in order. It is taken before Driver.mu.
+	writing sync.Mutex
+}
+
+func (p *pool) free() int64 { return p.Size.Value() - p.used }
+
+// check says why a volume cannot go from one size to another.
+func (p *pool) check(from, to int64) error {
+	if !p.MaxVolumeSize.IsZero() && to > p.MaxVolumeSize.Value() {
+		return fmt.Errorf("%s is more than the largest volume, %s", quantity(to), quantity(p.MaxVolumeSize.Value()))
+	}
+	if to-from > p.free() {
+		return fmt.Errorf("%s requested, %s free in pool %s", quantity(to-from), quantity(p.free()), p.segment())
+	}
+	return nil
+}
+
+// class is what the driver keeps for each storage class.
+type class struct {
+	pools map[string]*pool // by segment
+	// keySets are the distinct sets of topology keys, by which a node's pool is found without a scan.
+	keySets  [][]string
+	failures int
+
+	capacityHeld bool
+	volumesHeld  bool
+	heldClaims   sets.Set[cache.ObjectName]
+}
+
+// allocation is the space that one volume takes.
+type allocation struct {
+	pool *pool
+	size int64
+}
+
+// AddPool adds a pool, and returns once its first figure is published.
+func (d *Driver) AddPool(ctx context.Context, spec Pool) error {
+	p := &pool{Pool: spec}
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	if err := d.register(p); err != nil {
+		return err
+	}
+	if !d.publishes(p) {
+		return nil
+	}
+	return d.writeCapacity(ctx, p, spec.Size.Value())
+}
+
+// RemoveLocalPools removes the pools on a node's own disks and their capacity objects, as when the machine is lost.
+// The PersistentVolumes stay.
+func (d *Driver) RemoveLocalPools(ctx context.Context, node string) error {
+	segment := labels.Set{corev1.LabelHostname: node}.String()
+	var removed []*pool
+	d.mu.Lock()
+	for _, c := range d.classes {
+		if p := c.pools[segment]; p != nil {
+			delete(c.pools, segment)
+			p.Unpublished, p.figures = true, nil
+			removed = append(removed, p)
+		}
+	}
+	d.mu.Unlock()
+
+	var errs []error
+	for _, p := range removed {
+		errs = append(errs, d.deleteCapacity(ctx, p))
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Driver) register(p *pool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c := d.class(p.Class)
+	if c.pools[p.segment()] != nil {
+		return fmt.Errorf("class %s already has a pool at %q", p.Class, p.segment())
+	}
+	c.pools[p.segment()] = p
+	keys := slices.Sorted(maps.Keys(p.Topology))
+	if !slices.ContainsFunc(c.keySets, func(known []string) bool { return slices.Equal(known, keys) }) {
+		c.keySets = append(c.keySets, keys)
+	}
+	return nil
+}
+
+// class returns the record of a class, making it on first use. The caller holds mu.
+func (d *Driver) class(name string) *class {
+	if d.classes[name] == nil {
+		d.classes[name] = &class{pools: map[string]*pool{}, heldClaims: sets.New[cache.ObjectName]()}
+	}
+	return d.classes[name]
+}
+
+// poolOf returns the pool that a node reaches, or nil.
+func (c *class) poolOf(node *corev1.Node) *pool {
+	for _, keys := range c.keySets {
+		segment := labels.Set{}
+		for _, key := range keys {
+			segment[key] = node.Labels[key]
+		}
+		if p := c.pools[segment.String()]; p != nil {
+			return p
+		}
+	}
+	return nil
+}
+
+// emptiest returns the pool with the most free space, or nil.
+func (c *class) emptiest() *pool {
+	var best *pool
+	for _, p := range c.pools {
+		if best == nil || p.free() > best.free() {
+			best = p
+		}
+	}
+	return best
+}
+
+// allocate takes space for a volume, once however often it is asked. With no node, the driver chooses the pool.
+func (d *Driver) allocate(volume, className string, node *corev1.Node, size int64) (*pool, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if a := d.allocations[volume]; a != nil {
+		return a.pool, nil
+	}
+	var p *pool
+	switch {
+	case node == nil:
+		p = d.class(className).emptiest()
+	case d.failingNodes.Has(node.Name):
+		return nil, fmt.Errorf("the disk of node %s is failing", node.Name)
+	default:
+		p = d.class(className).poolOf(node)
+	}
+	if p == nil {
+		return nil, errors.New("no pool is within reach")
+	}
+	a := &allocation{pool: p}
+	if err := d.resize(a, size); err != nil {
+		return nil, err
+	}
+	d.allocations[volume] = a
+	return p, nil
+}
+
+// grow makes a volume at least the given size.
+func (d *Driver) grow(volume string, size int64) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	a := d.allocations[volume]
+	if a == nil {
+		return fmt.Errorf("volume %s is in no pool", volume)
+	}
+	return d.resize(a, max(size, a.size))
+}
+
+// release returns a volume's space to its pool.
+func (d *Driver) release(volume string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if a := d.allocations[volume]; a != nil {
+		delete(d.allocations, volume)
+		a.pool.used -= a.size
+		d.measure(a.pool)
+	}
+}
+
+// resize changes the space that an allocation takes, if it fits. The caller holds mu.
+func (d *Driver) resize(a *allocation, size int64) error {
+	if err := a.pool.check(a.size, size); err != nil {
+		return err
+	}
+	a.pool.used += size - a.size
+	a.size = size
+	d.measure(a.pool)
+	return nil
+}
+
+func quantity(bytes int64) *resource.Quantity { return resource.NewQuantity(bytes, resource.BinarySI) }

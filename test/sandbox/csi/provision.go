@@ -1,0 +1,146 @@
+package csi
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+	volumehelper "k8s.io/component-helpers/storage/volume"
+)
+
+func (d *Driver) syncClaim(ctx context.Context, name cache.ObjectName) error {
+	claim, err := d.claims.PersistentVolumeClaims(name.Namespace).Get(name.Name)
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	// The PersistentVolume controller sets the annotation once it has found no existing volume for the claim.
+	if claim.Annotations[volumehelper.AnnStorageProvisioner] != d.options.Name || claim.DeletionTimestamp != nil {
+		return nil
+	}
+	if d.holdBack(claim) {
+		return nil
+	}
+	if claim.Spec.VolumeName != "" {
+		return d.expand(ctx, claim)
+	}
+	return d.provision(ctx, claim)
+}
+
+func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	class, err := d.storageClasses.Get(volumehelper.GetPersistentVolumeClaimClass(claim))
+	if err != nil {
+		return err
+	}
+	var node *corev1.Node
+	if *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
+		selected := claim.Annotations[volumehelper.AnnSelectedNode]
+		if selected == "" {
+			return nil
+		}
+		// The cache may not have a new node yet, so only the API server can say that it is gone.
+		if node, err = d.nodes.Get(selected); err != nil {
+			node, err = d.client.CoreV1().Nodes().Get(ctx, selected, metav1.GetOptions{})
+		}
+		if apierrors.IsNotFound(err) {
+			return d.refuse(ctx, claim, err)
+		} else if err != nil {
+			return err
+		}
+	}
+
+	p, err := d.allocate(volumeName(claim), class.Name, node, claim.Spec.Resources.Requests.Storage().Value())
+	if err != nil {
+		return d.refuse(ctx, claim, err)
+	}
+	_, err = d.client.CoreV1().PersistentVolumes().Create(ctx, d.newVolume(claim, class, p), metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// refuse hands a claim back to the scheduler by removing its selected node. A claim without one is tried again.
+func (d *Driver) refuse(ctx context.Context, claim *corev1.PersistentVolumeClaim, cause error) error {
+	_, selected := claim.Annotations[volumehelper.AnnSelectedNode]
+	if selected {
+		claim = claim.DeepCopy()
+		delete(claim.Annotations, volumehelper.AnnSelectedNode)
+		// A conflict means that the cache was stale, which keeps one refusal from counting twice.
+		_, err := d.client.CoreV1().PersistentVolumeClaims(claim.Namespace).Update(ctx, claim, metav1.UpdateOptions{})
+		if err != nil {
+			return ignoreNotFound(err)
+		}
+	}
+	class := volumehelper.GetPersistentVolumeClaimClass(claim)
+	d.countFailure(class)
+	d.recorder.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed",
+		"failed to provision volume with StorageClass %q: %v", class, cause)
+	if selected {
+		return nil
+	}
+	return cause
+}
+
+func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }
+
+// newVolume returns a volume reserved for the claim. The PersistentVolume controller completes the binding.
+func (d *Driver) newVolume(
+	claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, p *pool,
+) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        volumeName(claim),
+			Annotations: map[string]string{volumehelper.AnnDynamicallyProvisioned: d.options.Name},
+		},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
+			AccessModes:                   claim.Spec.AccessModes,
+			VolumeMode:                    claim.Spec.VolumeMode,
+			StorageClassName:              class.Name,
+			PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
+			NodeAffinity:                  nodeAffinity(p.Topology),
+			ClaimRef: &corev1.ObjectReference{
+				APIVersion: "v1", Kind: "PersistentVolumeClaim",
+				Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
+			},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: d.options.Name, VolumeHandle: volumeName(claim)},
+			},
+		},
+	}
+}
+
+func nodeAffinity(topology map[string]string) *corev1.VolumeNodeAffinity {
+	if len(topology) == 0 {
+		return nil
+	}
+	var term corev1.NodeSelectorTerm
+	for _, key := range slices.Sorted(maps.Keys(topology)) {
+		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{
+			Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{topology[key]},
+		})
+	}
+	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
+}
+
+// syncVolume deletes a volume whose claim is gone, and frees the space of a volume that is gone.
+func (d *Driver) syncVolume(ctx context.Context, name cache.ObjectName) error {
+	volume, err := d.volumes.Get(name.Name)
+	if apierrors.IsNotFound(err) {
+		d.release(name.Name)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if volume.Annotations[volumehelper.AnnDynamicallyProvisioned] != d.options.Name ||
+		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete ||
+		volume.Status.Phase != corev1.VolumeReleased || volume.DeletionTimestamp != nil {
+		return nil
+	}
+	return ignoreNotFound(d.client.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{}))
+}

@@ -1,0 +1,164 @@
+// Package kubelet simulates the kubelet of every node in a cluster. No container runs: a bound pod is admitted or
+// rejected by its requests, becomes Ready, finishes if it is not meant to restart, and goes away when it is deleted.
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/informers"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"berth.dev/berth/test/sandbox/internal/reconcile"
+)
+
+// HoldAnnotation on a pod stops it at one stage of its life, until the annotation is removed.
+const HoldAnnotation = "sandbox.berth.dev/hold"
+
+// The values of HoldAnnotation.
+const (
+	// HoldUnready keeps a pod running but not Ready.
+	HoldUnready = "unready"
+	// HoldRunning keeps a Job's pod from finishing.
+	HoldRunning = "running"
+	// HoldTerminating keeps a deleted pod on its node.
+	HoldTerminating = "terminating"
+)
+
+const (
+	workers = 8
+	byNode  = "node"
+)
+
+type kubelet struct {
+	client kubernetes.Interface
+	nodes  corelisters.NodeLister
+	pods   cache.TypedIndexer[*corev1.Pod]
+	queue  *reconcile.Queue[string]
+
+	// mu makes admission atomic. admitted covers the time before the cache shows a pod as running.
+	mu       sync.Mutex
+	admitted sets.Set[types.UID]
+}
+
+// Start runs the kubelets until ctx ends. It returns once they have seen the cluster.
+func Start(ctx context.Context, client kubernetes.Interface) error {
+	factory := informers.NewSharedInformerFactory(client, 0)
+	pods, nodes := factory.Core().V1().Pods().TypedInformer(), factory.Core().V1().Nodes()
+	k := &kubelet{
+		client:   client,
+		nodes:    nodes.Lister(),
+		pods:     pods.GetTypedIndexer(),
+		admitted: sets.New[types.UID](),
+	}
+	k.queue = reconcile.NewQueue(k.syncPod)
+
+	indexErr := pods.AddTypedIndexers(coreinformers.PodIndexers{
+		byNode: func(pod *corev1.Pod) ([]string, error) { return []string{pod.Spec.NodeName}, nil },
+	})
+	_, podErr := pods.AddTypedEventHandler(coreinformers.PodHandlerFuncs{
+		AddFunc:    k.enqueue,
+		UpdateFunc: func(_, pod *corev1.Pod) { k.enqueue(pod) },
+		DeleteFunc: k.forget,
+	})
+	_, nodeErr := nodes.TypedInformer().AddTypedEventHandler(coreinformers.NodeHandlerFuncs{
+		AddFunc: func(node *corev1.Node) {
+			for _, pod := range k.podsOn(node.Name) {
+				k.enqueue(pod)
+			}
+		},
+	})
+	if err := errors.Join(indexErr, podErr, nodeErr); err != nil {
+		return fmt.Errorf("watching pods and nodes: %w", err)
+	}
+
+	factory.StartWithContext(ctx)
+	err := factory.WaitForCacheSyncWithContext(ctx).AsError()
+	go k.queue.Run(ctx, workers)
+	return err
+}
+
+func (k *kubelet) enqueue(pod *corev1.Pod) {
+	if pod.Spec.NodeName != "" {
+		k.queue.Add(cache.MetaObjectToName(pod).String())
+	}
+}
+
+func (k *kubelet) podsOn(node string) []*corev1.Pod {
+	pods, _ := k.pods.ByTypedIndex(byNode, node) // Fails only for an index that does not exist.
+	return pods
+}
+
+// syncPod moves a pod on by one stage. The update that it makes brings the pod back for the next.
+func (k *kubelet) syncPod(ctx context.Context, key string) error {
+	obj, _, err := k.pods.GetByKey(key)
+	pod, exists := obj.(*corev1.Pod)
+	if err != nil || !exists {
+		return err
+	}
+	node, err := k.nodes.Get(pod.Spec.NodeName)
+	if apierrors.IsNotFound(err) {
+		return nil // No node, no kubelet.
+	} else if err != nil {
+		return err
+	}
+
+	hold := pod.Annotations[HoldAnnotation]
+	wantReady := hold != HoldUnready
+	switch {
+	case pod.DeletionTimestamp != nil:
+		if hold == HoldTerminating {
+			return nil
+		}
+		return k.terminate(ctx, pod)
+	case isFinished(pod):
+		return nil
+	case pod.Status.Phase == corev1.PodPending:
+		if lack := k.admit(pod, node); lack != nil {
+			return k.updateStatus(ctx, rejected(pod, lack))
+		}
+		return k.updateStatus(ctx, running(pod, wantReady))
+	case isReady(pod) != wantReady:
+		return k.updateStatus(ctx, running(pod, wantReady))
+	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && hold != HoldRunning && hold != HoldUnready:
+		return k.updateStatus(ctx, finished(pod, corev1.PodSucceeded))
+	}
+	return nil
+}
+
+// terminate reports a final phase and only then removes the pod, as the real kubelet does.
+func (k *kubelet) terminate(ctx context.Context, pod *corev1.Pod) error {
+	if !isFinished(pod) {
+		phase := corev1.PodSucceeded
+		if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+			phase = corev1.PodFailed // Its work was cut short.
+		}
+		return k.updateStatus(ctx, finished(pod, phase))
+	}
+	options := metav1.NewDeleteOptions(0)
+	options.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
+	return ignoreOutdated(k.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *options))
+}
+
+func (k *kubelet) updateStatus(ctx context.Context, pod *corev1.Pod) error {
+	_, err := k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+	return ignoreOutdated(err)
+}
+
+// ignoreOutdated drops the errors that mean a newer event for the pod is on its way.
+func ignoreOutdated(err error) error {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,182 @@
+// Package sandbox runs a Kubernetes cluster on loopback for Berth's demo, tests and benchmarks.
+//
+// etcd, kube-apiserver, kube-controller-manager and both schedulers are the real programs, built from the modules in
+// go.mod and run as child processes with RBAC on. Two things are simulated, inside the calling process: the kubelet
+// (package kubelet) and a CSI driver (package csi).
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
+
+	"berth.dev/berth/test/sandbox/csi"
+	"berth.dev/berth/test/sandbox/kubelet"
+)
+
+var errClosed = errors.New("the sandbox is closed")
+
+// Options configures a Cluster. The zero value is ready to use.
+type Options struct {
+	// Progress, if set, is told of each step of the start, in words for a person.
+	Progress func(step string)
+	// SkipCRDs leaves out manifests/crds, as on a cluster where only the scheduler is installed.
+	SkipCRDs bool
+	// CSI configures the simulated driver.
+	CSI csi.Options
+	// APIServerFlags, ControllerManagerFlags and StockSchedulerFlags come after the sandbox's own.
+	APIServerFlags, ControllerManagerFlags, StockSchedulerFlags []string
+}
+
+// Cluster is a running sandbox. It starts with no nodes, no storage classes and no Berth: see AddNode,
+// AddStorageClass and StartBerth.
+type Cluster struct {
+	// Dir holds the cluster's data, credentials and logs. Close removes it.
+	Dir string
+	// Kubeconfig is the path of the administrator's kubeconfig.
+	Kubeconfig string
+	// Config and Client act as the administrator, with no rate limit.
+	Config *rest.Config
+	Client kubernetes.Interface
+	// CSI is the simulated driver.
+	CSI *csi.Driver
+	// APIServer keeps its address and its data across a Restart.
+	APIServer *Process
+	// StockScheduler is upstream's kube-scheduler, serving default-scheduler.
+	StockScheduler *Scheduler
+
+	options     Options
+	root        string
+	credentials credentials
+	http        *http.Client
+
+	mu        sync.Mutex
+	processes []*Process
+	berths    int
+	closed    bool
+	// stopSimulators is nil until they run.
+	stopSimulators func()
+}
+
+// Start builds whatever is out of date and starts a cluster. ctx bounds only the start: the caller must call Close.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	root, err := Root(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{options: options, root: root}
+	if err := c.build(ctx, etcdProgram, apiServerProgram, controllerManagerProgram, stockSchedulerProgram); err != nil {
+		return nil, err
+	}
+	if c.Dir, err = os.MkdirTemp("", "berth-sandbox-"); err != nil {
+		return nil, err
+	}
+	c.progress("Starting the control plane")
+	for _, step := range []func(context.Context) error{
+		c.startAPIServer, c.installManifests, c.startControllerManager, c.startStockScheduler, c.startSimulators,
+	} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+	}
+	return c, nil
+}
+
+// Close ends every process of the cluster and removes its directory. It may be called more than once.
+func (c *Cluster) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil
+	}
+	c.closed = true
+	if c.stopSimulators != nil {
+		c.stopSimulators()
+	}
+	// The data is about to be thrown away, so nothing is gained by a graceful stop.
+	for _, p := range slices.Backward(c.processes) {
+		p.close()
+	}
+	return os.RemoveAll(c.Dir)
+}
+
+// Processes returns every child process that the cluster has started, running or not.
+func (c *Cluster) Processes() []*Process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.processes)
+}
+
+// launch starts a program as a child that Close will end, and waits until ready succeeds.
+func (c *Cluster) launch(
+	ctx context.Context, name string, prog program, args []string, ready func(context.Context) error,
+) (*Process, error) {
+	p := &Process{
+		name:    name,
+		binary:  filepath.Join(c.root, prog.binary),
+		args:    args,
+		logPath: c.path(name + ".log"),
+		ready:   ready,
+	}
+	c.mu.Lock()
+	p.closed = c.closed
+	c.processes = append(c.processes, p)
+	c.mu.Unlock()
+	return p, p.start(ctx)
+}
+
+func (c *Cluster) installManifests(ctx context.Context) error {
+	paths := []string{filepath.Join(c.root, "manifests", "rbac.yaml")}
+	if !c.options.SkipCRDs {
+		dir := filepath.Join(c.root, "manifests", "crds")
+		crds, err := os.ReadDir(dir)
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		for _, crd := range crds {
+			paths = append(paths, filepath.Join(dir, crd.Name()))
+		}
+	}
+	return c.ApplyFiles(ctx, "", paths...)
+}
+
+func (c *Cluster) startSimulators(startCtx context.Context) error {
+	log, err := os.Create(c.path("simulators.log"))
+	if err != nil {
+		return err
+	}
+	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log), textlogger.Verbosity(2)))
+	ctx, cancel := context.WithCancel(klog.NewContext(context.WithoutCancel(startCtx), logger))
+	c.stopSimulators = func() {
+		cancel()
+		_ = log.Close() // The file is about to be removed.
+	}
+	// They outlive startCtx, but give up with it while they are starting.
+	defer context.AfterFunc(startCtx, cancel)()
+
+	if err := kubelet.Start(ctx, c.Client); err != nil {
+		return fmt.Errorf("starting the kubelet: %w", err)
+	}
+	if c.CSI, err = csi.Start(ctx, c.Client, c.options.CSI); err != nil {
+		return fmt.Errorf("starting the CSI driver: %w", err)
+	}
+	return nil
+}
+
+func (c *Cluster) path(name string) string { return filepath.Join(c.Dir, name) }
+
+func (c *Cluster) progress(step string) {
+	if c.options.Progress != nil {
+		c.options.Progress(step)
+	}
+}

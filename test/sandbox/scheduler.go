@@ -1,0 +1,137 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+)
+
+// The identity that manifests/rbac.yaml gives Berth.
+const (
+	BerthNamespace      = "berth-system"
+	BerthServiceAccount = "berth-scheduler"
+)
+
+const tokenLifetime = 365 * 24 * time.Hour
+
+// Scheduler is a running scheduler, Berth or the stock one.
+type Scheduler struct {
+	*Process
+	// URL is where it serves /readyz and /metrics.
+	URL string
+
+	http *http.Client
+}
+
+// Metrics returns the scheduler's metrics in Prometheus's text format.
+func (s *Scheduler) Metrics(ctx context.Context) (string, error) {
+	return fetch(ctx, s.http, s.URL+"/metrics")
+}
+
+// BerthOptions configures one replica of berth-scheduler. The zero value runs its defaults, without a lease.
+type BerthOptions struct {
+	// LeaderElect makes the replica take the lease, which it must if there are several. It overrides Config.
+	LeaderElect bool
+	// Config is a KubeSchedulerConfiguration in YAML. The sandbox fills in clientConnection.kubeconfig.
+	Config string
+	// Flags come after the sandbox's own.
+	Flags []string
+}
+
+// StartBerth builds bin/berth-scheduler if it is out of date, starts one more replica as Berth's ServiceAccount, and
+// waits until it is ready. If it exits instead, the error ends with its log.
+func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Scheduler, error) {
+	if err := c.build(ctx, berthProgram); err != nil {
+		return nil, err
+	}
+	c.progress("Starting berth-scheduler")
+	c.mu.Lock()
+	c.berths++
+	name := "berth-scheduler-" + strconv.Itoa(c.berths)
+	c.mu.Unlock()
+
+	token, err := c.serviceAccountToken(ctx, BerthNamespace, BerthServiceAccount)
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig, err := c.writeKubeconfig(name, token)
+	if err != nil {
+		return nil, err
+	}
+	source := "--kubeconfig=" + kubeconfig
+	if options.Config != "" {
+		path := c.path(name + ".yaml")
+		if err := writeSchedulerConfig(path, options.Config, kubeconfig); err != nil {
+			return nil, fmt.Errorf("writing the configuration of %s: %w", name, err)
+		}
+		source = "--config=" + path
+	}
+	args := append([]string{source, "--leader-elect=" + strconv.FormatBool(options.LeaderElect)}, options.Flags...)
+	return c.startScheduler(ctx, name, berthProgram, args)
+}
+
+func (c *Cluster) startStockScheduler(ctx context.Context) error {
+	const name = "kube-scheduler"
+	kubeconfig, err := c.writeKubeconfig(name, c.credentials.schedulerToken)
+	if err != nil {
+		return err
+	}
+	args := slices.Concat(highRateLimitFlags, []string{"--kubeconfig=" + kubeconfig, "--leader-elect=false"},
+		c.options.StockSchedulerFlags)
+	c.StockScheduler, err = c.startScheduler(ctx, name, stockSchedulerProgram, args)
+	return err
+}
+
+func (c *Cluster) startScheduler(ctx context.Context, name string, prog program, args []string) (*Scheduler, error) {
+	port, err := freePort(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scheduler{URL: loopbackURL("https", port)}
+	if s.http, err = rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config)); err != nil {
+		return nil, err
+	}
+	open := []string{"--authorization-always-allow-paths=/healthz,/livez,/readyz,/metrics,/debug/pprof/*"}
+	s.Process, err = c.launch(ctx, name, prog, slices.Concat(c.servingFlags(port), open, args),
+		probe(s.http, s.URL+"/readyz"))
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *Cluster) serviceAccountToken(ctx context.Context, namespace, name string) (string, error) {
+	request, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return "", fmt.Errorf("getting a token for %s/%s: %w", namespace, name, err)
+	}
+	return request.Status.Token, nil
+}
+
+// writeSchedulerConfig edits the configuration untyped, so that a test's deliberate mistakes reach the scheduler.
+func writeSchedulerConfig(path, config, kubeconfig string) error {
+	fields := map[string]any{}
+	if err := yaml.Unmarshal([]byte(config), &fields); err != nil {
+		return err
+	}
+	if err := unstructured.SetNestedField(fields, kubeconfig, "clientConnection", "kubeconfig"); err != nil {
+		return err
+	}
+	data, err := yaml.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
+}
