@@ -1,0 +1,49 @@
+package topology
+
+// cachedReaches bounds the reaches that a Tree remembers. One takes a byte for each domain.
+const cachedReaches = 256
+
+// Reach is the part of a Tree that a set of nodes touches.
+type Reach struct {
+	// Anchor is the narrowest domain that holds all the nodes, or nil if there are none.
+	Anchor *Domain
+	has    []bool
+}
+
+// Has reports whether one of the nodes is in the domain.
+func (r *Reach) Has(d *Domain) bool {
+	if r.has == nil {
+		return d.Contains(r.Anchor)
+	}
+	return r.has[d.ID]
+}
+
+// Reach returns the domains that the nodes are in.
+func (t *Tree) Reach(nodes *NodeSet) *Reach {
+	switch nodes.Len() {
+	case 0:
+		return &Reach{}
+	case 1:
+		return &Reach{Anchor: t.Leaf(nodes.First())}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if r, ok := t.reaches[nodes]; ok {
+		return r
+	}
+	r := &Reach{Anchor: t.Leaf(nodes.First()), has: make([]bool, len(t.Domains))}
+	for node := range nodes.All() {
+		leaf := t.Leaf(node)
+		for d := leaf; d != nil && !r.has[d.ID]; d = d.Parent {
+			r.has[d.ID] = true
+		}
+		for !r.Anchor.Contains(leaf) {
+			r.Anchor = r.Anchor.Parent
+		}
+	}
+	if len(t.reaches) >= cachedReaches {
+		clear(t.reaches)
+	}
+	t.reaches[nodes] = r
+	return r
+}

@@ -1,0 +1,150 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// LabelRack is the node label for racks. Kubernetes defines none, but many installations use this one.
+const LabelRack = "topology.kubernetes.io/rack"
+
+// MaxLevels is the deepest nesting of failure domains.
+const MaxLevels = 8
+
+// DefaultLevels returns the levels that apply where no policy names any, widest first.
+func DefaultLevels() []string {
+	return []string{v1.LabelTopologyRegion, v1.LabelTopologyZone, LabelRack, v1.LabelHostname}
+}
+
+// LevelName returns the word for one domain of a level, such as "zone".
+func LevelName(key string) string {
+	if key == v1.LabelHostname {
+		return "node"
+	}
+	return key[strings.LastIndex(key, "/")+1:]
+}
+
+// Domain is a failure domain: the nodes that share a whole path of label values.
+type Domain struct {
+	// ID is the domain's index in [Tree.Domains]. A parent's is lower than its children's.
+	ID int
+	// Level is the index in [Tree.Levels], or -1 for the root.
+	Level int
+	// Value is the label's value, or empty for the nodes that lack it.
+	Value string
+	// Unknown is true if these nodes may really be in another domain of this level, because they lack a label.
+	// The nodes of a zone in which no node names a rack are not unknown: they share a rack with no other zone.
+	Unknown  bool
+	Parent   *Domain
+	Children []*Domain
+}
+
+// Contains reports whether other is this domain or lies inside it.
+func (d *Domain) Contains(other *Domain) bool {
+	return other != nil && other.Level >= d.Level && other.At(d.Level) == d
+}
+
+// At returns the domain of the given level that holds this one, or this one if it is wider.
+func (d *Domain) At(level int) *Domain {
+	for d.Level > level {
+		d = d.Parent
+	}
+	return d
+}
+
+// Tree arranges a Fleet by nested levels. It is immutable, and safe for concurrent use.
+type Tree struct {
+	// Levels are node label keys, widest first.
+	Levels []string
+	// Domains lists every domain, the root first.
+	Domains []*Domain
+	leaves  []*Domain
+
+	mu      sync.Mutex
+	reaches map[*NodeSet]*Reach
+}
+
+// Leaf returns the narrowest domain of a node.
+func (t *Tree) Leaf(node int) *Domain { return t.leaves[node] }
+
+// Describe names a domain for people, such as "zone a" or "rack r1 of zone a".
+func (t *Tree) Describe(d *Domain) string {
+	key := t.Levels[d.Level]
+	name := LevelName(key) + " " + d.Value
+	if d.Value == "" {
+		name = "the " + LevelName(key) + " of the nodes without " + key
+	}
+	if key != v1.LabelHostname && key != v1.LabelTopologyZone && d.Parent.Value != "" {
+		name += " of " + t.Describe(d.Parent)
+	}
+	return name
+}
+
+// Tree returns the fleet's domains for at most [MaxLevels] levels.
+func (f *Fleet) Tree(levels []string) *Tree {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	key := strings.Join(levels, ",")
+	if f.trees[key] == nil {
+		f.trees[key] = newTree(f.nodes, levels)
+	}
+	return f.trees[key]
+}
+
+func newTree(nodes []*v1.Node, levels []string) *Tree {
+	type edge struct {
+		parent *Domain
+		value  string
+	}
+	root := &Domain{Level: -1}
+	t := &Tree{Levels: slices.Clone(levels), Domains: []*Domain{root}, reaches: map[*NodeSet]*Reach{}}
+	regions := regionsByZone(nodes)
+	children := map[edge]*Domain{}
+	for _, node := range nodes {
+		at := root
+		for level, key := range levels {
+			value := node.Labels[key]
+			switch key {
+			case v1.LabelHostname:
+				value = cmp.Or(value, node.Name)
+			case v1.LabelTopologyRegion:
+				value = cmp.Or(value, regions[node.Labels[v1.LabelTopologyZone]])
+			}
+			child := children[edge{at, value}]
+			if child == nil {
+				child = &Domain{ID: len(t.Domains), Level: level, Value: value, Parent: at}
+				children[edge{at, value}] = child
+				at.Children = append(at.Children, child)
+				t.Domains = append(t.Domains, child)
+			}
+			at = child
+		}
+		t.leaves = append(t.leaves, at)
+	}
+	for _, d := range t.Domains[1:] {
+		d.Unknown = levels[d.Level] != v1.LabelHostname &&
+			(d.Value == "" && len(d.Parent.Children) > 1 || d.Parent.Unknown && mayRepeat(levels, d))
+	}
+	return t
+}
+
+// mayRepeat reports whether a domain inside an unknown one could also be found elsewhere in the tree. A named zone
+// could not, because [regionsByZone] has already moved it.
+func mayRepeat(levels []string, d *Domain) bool {
+	return d.Value == "" || levels[d.Level] != v1.LabelTopologyZone
+}
+
+// regionsByZone gives the region of each zone, so that one node without a region label does not split its zone in two.
+func regionsByZone(nodes []*v1.Node) map[string]string {
+	regions := map[string]string{}
+	for _, node := range nodes {
+		if zone := node.Labels[v1.LabelTopologyZone]; zone != "" && regions[zone] == "" {
+			regions[zone] = node.Labels[v1.LabelTopologyRegion]
+		}
+	}
+	return regions
+}

@@ -1,0 +1,6 @@
+// Package v1alpha1 holds the berth.dev API: the PlacementPolicy resource, and the labels and annotations that Berth
+// reads.
+//
+// +kubebuilder:object:generate=true
+// +groupName=berth.dev
+package v1alpha1

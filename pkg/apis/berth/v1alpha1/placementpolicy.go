@@ -1,0 +1,123 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Quorum says how many members a group needs in order to serve.
+// +kubebuilder:validation:Enum=Majority;AnyCopy;Sharded
+type Quorum string
+
+const (
+	// QuorumMajority is for groups that need more than half of their members.
+	QuorumMajority Quorum = "Majority"
+	// QuorumAnyCopy is for a primary with standbys, of which one is enough.
+	QuorumAnyCopy Quorum = "AnyCopy"
+	// QuorumSharded is for databases that decide themselves which members hold which copies.
+	QuorumSharded Quorum = "Sharded"
+)
+
+// Enforcement says whether a member waits for a safe place.
+// +kubebuilder:validation:Enum=Required;Preferred
+type Enforcement string
+
+const (
+	// EnforcementRequired makes a member wait rather than break a cap.
+	EnforcementRequired Enforcement = "Required"
+	// EnforcementPreferred turns every cap into a preference.
+	EnforcementPreferred Enforcement = "Preferred"
+)
+
+// Start says how many members must fit before a new group gets its first volume.
+// +kubebuilder:validation:Enum=Quorum;All;Any
+type Start string
+
+const (
+	// StartQuorum needs room for the members that the group needs in order to serve.
+	StartQuorum Start = "Quorum"
+	// StartAll needs room for every member.
+	StartAll Start = "All"
+	// StartAny places whichever member fits.
+	StartAny Start = "Any"
+)
+
+// LabelKey is the key of a node label.
+// +kubebuilder:validation:MaxLength=317
+// +kubebuilder:validation:XValidation:rule="!format.qualifiedName().validate(self).hasValue()",message="must be the key of a node label, such as topology.kubernetes.io/zone"
+type LabelKey string
+
+// Placement is what a group must survive. A field that is left out comes from defaultPolicy in the scheduler's
+// configuration, and then from Berth's defaults.
+// +kubebuilder:validation:XValidation:rule="!has(self.survive) || !has(self.levels) || self.survive in self.levels",message="must be one of spec.levels",fieldPath=".survive"
+type Placement struct {
+	// quorum says how many members the group needs in order to serve. Majority needs more than half, as etcd does.
+	// AnyCopy needs one, as a primary with standbys does. Sharded leaves it to the database, and gets the most even
+	// spread. The default is what Berth knows of the group's operator, and else Majority.
+	// +optional
+	Quorum Quorum `json:"quorum,omitempty"`
+
+	// levels are the node labels that name failure domains, widest first. The default is
+	// topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a == b))",message="must name each label once"
+	// +kubebuilder:validation:XValidation:rule="!('kubernetes.io/hostname' in self) || self[size(self) - 1] == 'kubernetes.io/hostname'",message="must go from widest to narrowest, so kubernetes.io/hostname comes last"
+	Levels []LabelKey `json:"levels,omitempty"`
+
+	// survive is the level whose loss the group must survive. Its cap, and those of narrower levels, are never relaxed:
+	// a member waits for a domain that has no nodes yet. Nodes without this label are refused. Without survive, Berth
+	// does the best that the nodes present allow.
+	// +optional
+	Survive LabelKey `json:"survive,omitempty"`
+
+	// enforcement is Required (the default) or Preferred. Preferred turns every cap into a preference, which is the
+	// override for an outage. Preferred in any policy that matches a pod overrides all others, survive included.
+	// +optional
+	Enforcement Enforcement `json:"enforcement,omitempty"`
+
+	// start says how many members must fit before a new group is started: Quorum, All or Any. The default is Quorum for
+	// a group with node-local volumes, and else Any.
+	// +optional
+	Start Start `json:"start,omitempty"`
+}
+
+// PlacementPolicySpec selects member pods and says what their groups must survive.
+// +kubebuilder:validation:XValidation:rule="!has(self.survive) || has(self.levels) || self.survive in ['topology.kubernetes.io/region', 'topology.kubernetes.io/zone', 'topology.kubernetes.io/rack', 'kubernetes.io/hostname']",message="must be topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack or kubernetes.io/hostname, unless spec.levels lists it",fieldPath=".survive"
+type PlacementPolicySpec struct {
+	// selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
+	// match, one with a selector beats one without, and then the oldest wins.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn', 'Exists', 'DoesNotExist'])",message="each operator must be In, NotIn, Exists or DoesNotExist",fieldPath=".matchExpressions"
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, (e.operator in ['In', 'NotIn']) == (has(e.values) && size(e.values) > 0))",message="In and NotIn need values, and Exists and DoesNotExist take none",fieldPath=".matchExpressions"
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	Placement `json:",inline"`
+}
+
+// PlacementPolicy says what the databases in its namespace must survive. It governs members that are still to be
+// placed, and moves none.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=berth
+// +kubebuilder:printcolumn:name="Quorum",type=string,JSONPath=`.spec.quorum`
+// +kubebuilder:printcolumn:name="Survive",type=string,JSONPath=`.spec.survive`
+// +kubebuilder:printcolumn:name="Enforcement",type=string,JSONPath=`.spec.enforcement`
+// +kubebuilder:printcolumn:name="Start",type=string,JSONPath=`.spec.start`
+// +kubebuilder:printcolumn:name="Selector",type=string,JSONPath=`.spec.selector`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type PlacementPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec selects member pods and says what their groups must survive. Every field is optional.
+	// +optional
+	Spec PlacementPolicySpec `json:"spec,omitempty"`
+}
+
+// PlacementPolicyList is a list of PlacementPolicy objects.
+// +kubebuilder:object:root=true
+type PlacementPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []PlacementPolicy `json:"items"`
+}
