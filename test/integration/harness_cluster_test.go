@@ -1,0 +1,154 @@
+package integration
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"k8s.io/client-go/informers"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	storagelisters "k8s.io/client-go/listers/storage/v1"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/test/sandbox"
+)
+
+const (
+	// defaultParallelism replaces go test's one test a core, because these tests mostly wait.
+	defaultParallelism = "16"
+	maxPrivateClusters = 2
+)
+
+var (
+	// busyCluster runs many worlds at once, and quietCluster one at a time.
+	busyCluster, quietCluster sharedCluster
+	quietTurn                 sync.Mutex
+	privateSlots              = make(chan struct{}, maxPrivateClusters)
+)
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", defaultParallelism); err != nil { // The command line is parsed later, and wins.
+		panic(err)
+	}
+	klog.SetLogger(klog.Logger{}) // Clients complain whenever a test stops a server.
+	code := m.Run()
+	if err := errors.Join(busyCluster.close(), quietCluster.close()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// cluster is a sandbox with caches, so that waiting costs the API server nothing.
+type cluster struct {
+	*sandbox.Cluster
+	stopCaches func()
+
+	pods       corelisters.PodLister
+	liveNodes  corelisters.NodeLister
+	claims     corelisters.PersistentVolumeClaimLister
+	events     corelisters.EventLister
+	capacities storagelisters.CSIStorageCapacityLister
+}
+
+func startCluster(options sandbox.Options) (*cluster, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	box, err := sandbox.Start(ctx, options)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	factory := informers.NewSharedInformerFactory(box.Client, 0)
+	c := &cluster{
+		Cluster:    box,
+		stopCaches: cancel,
+		pods:       factory.Core().V1().Pods().Lister(),
+		liveNodes:  factory.Core().V1().Nodes().Lister(),
+		claims:     factory.Core().V1().PersistentVolumeClaims().Lister(),
+		events:     factory.Core().V1().Events().Lister(),
+		capacities: factory.Storage().V1().CSIStorageCapacities().Lister(),
+	}
+	factory.StartWithContext(ctx)
+	if err := factory.WaitForCacheSyncWithContext(ctx).AsError(); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func (c *cluster) close() error {
+	c.stopCaches()
+	return c.Close()
+}
+
+// sharedCluster starts a cluster, and Berth on it, when a test first needs them.
+type sharedCluster struct {
+	clusterOnce, berthOnce sync.Once
+	clusterErr, berthErr   error
+	cluster                *cluster
+	berth                  *sandbox.Scheduler
+}
+
+func (s *sharedCluster) get(t *testing.T) *cluster {
+	t.Helper()
+	s.clusterOnce.Do(func() { s.cluster, s.clusterErr = startCluster(sandbox.Options{}) })
+	if s.clusterErr != nil {
+		t.Fatal(s.clusterErr)
+	}
+	return s.cluster
+}
+
+func (s *sharedCluster) getBerth(t *testing.T) *sandbox.Scheduler {
+	t.Helper()
+	c := s.get(t)
+	s.berthOnce.Do(func() { s.berth, s.berthErr = c.StartBerth(t.Context(), sandbox.BerthOptions{}) })
+	if s.berthErr != nil {
+		t.Fatal(s.berthErr)
+	}
+	return s.berth
+}
+
+func (s *sharedCluster) close() error {
+	if s.cluster == nil {
+		return nil
+	}
+	return s.cluster.close()
+}
+
+// privateCluster returns a cluster that ends with the test.
+func privateCluster(t *testing.T, options sandbox.Options) *cluster {
+	t.Helper()
+	takePrivateSlot(t)
+	c, err := startCluster(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := c.close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return c
+}
+
+func takePrivateSlot(t *testing.T) {
+	t.Helper()
+	privateSlots <- struct{}{}
+	t.Cleanup(func() { <-privateSlots })
+}
+
+// trackSources lists the scheduler's source directories. The tests run the scheduler without importing it, and go
+// test reuses a cached result unless something that the tests imported or read has changed.
+var trackSources = sync.OnceValue(func() error {
+	var errs []error
+	for _, dir := range []string{"cmd", "internal", "pkg"} {
+		errs = append(errs, filepath.WalkDir(filepath.Join("..", "..", dir),
+			func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
+	return errors.Join(errs...)
+})

@@ -1,0 +1,156 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	pollInterval = 25 * time.Millisecond
+	// patience is well below the two minutes after which Berth stops charging for a volume, and the five after which
+	// the scheduler retries any pod, so no test passes by either of those.
+	patience = time.Minute
+)
+
+// eventually waits until a condition holds. It gives up at once if Berth has died.
+func (w *world) eventually(what string, holds func() bool) {
+	w.t.Helper()
+	err := wait.PollUntilContextTimeout(w.ctx, pollInterval, patience, true, func(context.Context) (bool, error) {
+		if holds() {
+			return true, nil
+		}
+		if w.berth != nil && !w.berth.Running() {
+			return false, fmt.Errorf("berth-scheduler has exited:\n%s", w.berth.LogTail())
+		}
+		return false, nil
+	})
+	if err != nil {
+		w.t.Fatalf("waiting until %s: %v", what, err)
+	}
+}
+
+// podsOf returns the pods named prefix-something, or all the pods for an empty prefix, sorted by name.
+func (w *world) podsOf(prefix string) []*corev1.Pod {
+	pods, _ := w.pods.Pods(w.namespace).List(labels.Everything()) // A cache does not fail.
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	return only(pods, func(pod *corev1.Pod) bool { return prefix == "" || strings.HasPrefix(pod.Name, prefix+"-") })
+}
+
+func only[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+func (w *world) awaitPodThat(name, what string, holds func(*corev1.Pod) bool) (pod *corev1.Pod) {
+	w.t.Helper()
+	w.eventually("pod "+name+" "+what, func() bool {
+		var err error
+		pod, err = w.pods.Pods(w.namespace).Get(name)
+		return err == nil && holds(pod)
+	})
+	return pod
+}
+
+// awaitPod waits until one pod is Ready.
+func (w *world) awaitPod(name string) *corev1.Pod {
+	w.t.Helper()
+	return w.awaitPodThat(name, "is ready", isReady)
+}
+
+// awaitRunning waits until there are exactly count pods named prefix-something, all Ready.
+func (w *world) awaitRunning(prefix string, count int) []*corev1.Pod {
+	w.t.Helper()
+	running, _ := w.awaitOutcome(prefix, count, 0)
+	return running
+}
+
+// awaitOutcome waits until, of the pods named prefix-something, so many are Ready and all the others were refused.
+func (w *world) awaitOutcome(prefix string, wantRunning, wantWaiting int) (running, waiting []*corev1.Pod) {
+	w.t.Helper()
+	w.eventually(fmt.Sprintf("%d pods of %s run and %d wait", wantRunning, prefix, wantWaiting), func() bool {
+		pods := w.podsOf(prefix)
+		running, waiting = only(pods, isReady), only(pods, isRefused)
+		return len(running) == wantRunning && len(waiting) == wantWaiting && len(pods) == wantRunning+wantWaiting
+	})
+	return running, waiting
+}
+
+// awaitRefused waits until the scheduler has refused a pod with a message that contains all the phrases.
+func (w *world) awaitRefused(name string, phrases ...string) *corev1.Pod {
+	w.t.Helper()
+	pod := w.awaitPodThat(name, fmt.Sprintf("is refused with %q", phrases), func(pod *corev1.Pod) bool {
+		return pod.Spec.NodeName != "" || isRefused(pod) && containsAll(whyWaiting(pod), phrases)
+	})
+	if pod.Spec.NodeName != "" {
+		w.t.Fatalf("pod %s was placed on %s, want it refused", name, w.nodeOf(pod))
+	}
+	return pod
+}
+
+// awaitWarning waits for a Warning event that contains all the phrases, on the object with this name or on one named
+// name-something. An empty reason matches any.
+func (w *world) awaitWarning(name, reason string, phrases ...string) {
+	w.t.Helper()
+	w.eventually(fmt.Sprintf("%s has a warning %s with %q", name, reason, phrases), func() bool {
+		return slices.ContainsFunc(w.warnings(), func(event *corev1.Event) bool {
+			return strings.HasPrefix(event.InvolvedObject.Name+"-", name+"-") &&
+				(reason == "" || event.Reason == reason) && containsAll(event.Message, phrases)
+		})
+	})
+}
+
+func (w *world) warnings() []*corev1.Event {
+	events, _ := w.events.Events(w.namespace).List(labels.Everything()) // A cache does not fail.
+	return only(events, func(event *corev1.Event) bool { return event.Type == corev1.EventTypeWarning })
+}
+
+// wantSpread checks how many of the pods are in each domain that has any, largest first.
+func (w *world) wantSpread(pods []*corev1.Pod, domainOf level, want ...int) {
+	w.t.Helper()
+	counts := map[string]int{}
+	for _, pod := range pods {
+		counts[domainOf(w.nodes[pod.Spec.NodeName])]++
+	}
+	got := slices.Sorted(maps.Values(counts))
+	slices.Reverse(got)
+	if !slices.Equal(want, got) {
+		w.t.Errorf("pods are spread %v, want %v", counts, want)
+	}
+}
+
+func (w *world) wantOn(pod *corev1.Pod, node string) {
+	w.t.Helper()
+	if got := w.nodeOf(pod); got != node {
+		w.t.Errorf("pod %s is on %s, want %s", pod.Name, got, node)
+	}
+}
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+func isRefused(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+}
+
+func whyWaiting(pod *corev1.Pod) string { return condition(pod, corev1.PodScheduled).Message }
+
+func containsAll(text string, phrases []string) bool {
+	return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(text, phrase) })
+}

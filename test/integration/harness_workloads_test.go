@@ -1,0 +1,242 @@
+package integration
+
+import (
+	"fmt"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+)
+
+// The tests spell out Berth's public names, so that a change to one of them fails here.
+const (
+	groupLabel        = "berth.dev/group"
+	membersAnnotation = "berth.dev/members"
+	placementDegraded = "PlacementDegraded"
+)
+
+// workload is what a StatefulSet or a single pod is made from.
+type workload struct {
+	*world
+	corev1.PodTemplateSpec
+	policy appsv1.PodManagementPolicyType
+	class  string
+	// sizes has an entry for each claim. The claims of pod p are data-p, data2-p and so on.
+	sizes []string
+}
+
+// option changes a workload from its default.
+type option func(*workload)
+
+// podPolicies are the two orders in which a StatefulSet makes its pods.
+var podPolicies = map[string]option{"OrderedReady": orderedReady, "Parallel": parallel}
+
+func orderedReady(l *workload) { l.policy = appsv1.OrderedReadyPodManagement }
+func parallel(l *workload)     { l.policy = appsv1.ParallelPodManagement }
+
+// gated keeps each pod from the scheduler until ungate is called, so that a test sets the order of arrival.
+func gated(l *workload) { l.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: worldKey}} }
+
+// runToCompletion makes a pod like a Job's.
+func runToCompletion(l *workload) { l.Spec.RestartPolicy = corev1.RestartPolicyNever }
+
+func volumes(sizes ...string) option { return func(l *workload) { l.sizes = sizes } }
+func class(name string) option       { return func(l *workload) { l.class = name } }
+func scheduledBy(name string) option { return func(l *workload) { l.Spec.SchedulerName = name } }
+func boundTo(node string) option     { return func(l *workload) { l.Spec.NodeName = l.name(node) } }
+func cpu(amount string) option       { return requesting(corev1.ResourceCPU, amount) }
+
+func requesting(name corev1.ResourceName, amount string) option {
+	return func(l *workload) { l.Spec.Containers[0].Resources.Requests[name] = resource.MustParse(amount) }
+}
+
+func labelled(key, value string) option {
+	return func(l *workload) { metav1.SetMetaDataLabel(&l.ObjectMeta, key, value) }
+}
+
+func annotated(key, value string) option {
+	return func(l *workload) { metav1.SetMetaDataAnnotation(&l.ObjectMeta, key, value) }
+}
+
+// memberOf puts a pod in a group of a declared size.
+func memberOf(group string, size int) option {
+	return func(l *workload) {
+		labelled(groupLabel, group)(l)
+		annotated(membersAnnotation, strconv.Itoa(size))(l)
+	}
+}
+
+// preferring makes some nodes score best. It tempts the scheduler, and binds it to nothing.
+func preferring(nodes ...string) option {
+	return func(l *workload) {
+		match := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn}
+		for _, node := range nodes {
+			match.Values = append(match.Values, l.name(node))
+		}
+		l.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{
+				Weight:     100,
+				Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{match}},
+			}},
+		}}
+	}
+}
+
+// ephemeralVolume adds a generic ephemeral volume of the class local.
+func ephemeralVolume(size string) option {
+	return func(l *workload) {
+		l.Spec.Volumes = append(l.Spec.Volumes, corev1.Volume{Name: "scratch", VolumeSource: corev1.VolumeSource{
+			Ephemeral: &corev1.EphemeralVolumeSource{
+				VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: l.claimSpec(local, size)},
+			},
+		}})
+	}
+}
+
+func (w *world) newWorkload(options []option) *workload {
+	l := &workload{world: w, class: local}
+	l.Spec = corev1.PodSpec{
+		SchedulerName:                w.scheduler,
+		NodeSelector:                 map[string]string{worldKey: w.id},
+		Tolerations:                  []corev1.Toleration{{Key: worldKey, Value: w.id}},
+		AutomountServiceAccountToken: new(false),
+		Containers: []corev1.Container{{
+			Name:  "main",
+			Image: "registry.invalid/database",
+			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
+				corev1.ResourceCPU:    resource.MustParse("100m"),
+				corev1.ResourceMemory: resource.MustParse("128Mi"),
+			}},
+		}},
+	}
+	for _, apply := range options {
+		apply(l)
+	}
+	return l
+}
+
+func volumeName(index int) string {
+	if index == 0 {
+		return "data"
+	}
+	return fmt.Sprint("data", index+1)
+}
+
+// statefulSet creates a set. By default it is OrderedReady, and each member has one local volume of 1Gi.
+func (w *world) statefulSet(name string, replicas int32, options ...option) {
+	w.t.Helper()
+	l := w.newWorkload(append([]option{volumes("1Gi"), labelled("app", name)}, options...))
+	set := &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: appsv1.StatefulSetSpec{
+			Replicas:            &replicas,
+			PodManagementPolicy: l.policy,
+			Selector:            &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
+			Template:            l.PodTemplateSpec,
+		},
+	}
+	for i, size := range l.sizes {
+		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Name: volumeName(i)},
+			Spec:       w.claimSpec(l.class, size),
+		})
+	}
+	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Create(w.ctx, set, metav1.CreateOptions{})
+	w.must(err)
+}
+
+func (w *world) scale(set string, replicas int) {
+	w.t.Helper()
+	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Patch(w.ctx, set, types.MergePatchType,
+		fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas), metav1.PatchOptions{})
+	w.must(err)
+}
+
+// pod creates a pod that no controller owns, after its claims. By default it has no volume and is in no group.
+func (w *world) pod(name string, options ...option) {
+	w.t.Helper()
+	l := w.newWorkload(options)
+	pod := &corev1.Pod{ObjectMeta: l.ObjectMeta, Spec: l.Spec}
+	pod.Name = name
+	for i, size := range l.sizes {
+		claim := volumeName(i) + "-" + name
+		w.createClaim(&corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Name: claim},
+			Spec:       w.claimSpec(l.class, size),
+		})
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volumeName(i), VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+		}})
+	}
+	_, err := w.Client.CoreV1().Pods(w.namespace).Create(w.ctx, pod, metav1.CreateOptions{})
+	w.must(err)
+}
+
+// numberedPods creates the pods prefix-0, prefix-1 and so on.
+func (w *world) numberedPods(prefix string, count int, options ...option) {
+	w.t.Helper()
+	for i := range count {
+		w.pod(ordinal(prefix, i), options...)
+	}
+}
+
+func ordinal(prefix string, i int) string { return prefix + "-" + strconv.Itoa(i) }
+
+// updatePod waits until a pod exists and applies options to it.
+func (w *world) updatePod(name string, options ...option) {
+	w.t.Helper()
+	w.awaitPodThat(name, "exists", func(*corev1.Pod) bool { return true })
+	w.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		pod, err := w.Client.CoreV1().Pods(w.namespace).Get(w.ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		l := &workload{world: w, PodTemplateSpec: corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}}
+		for _, apply := range options {
+			apply(l)
+		}
+		pod.ObjectMeta, pod.Spec = l.ObjectMeta, l.Spec
+		_, err = w.Client.CoreV1().Pods(w.namespace).Update(w.ctx, pod, metav1.UpdateOptions{})
+		return err
+	}))
+}
+
+// ungate lets a gated pod reach the scheduler. Until then its preferences can still be changed.
+func (w *world) ungate(name string, options ...option) {
+	w.t.Helper()
+	w.updatePod(name, append(options, func(l *workload) { l.Spec.SchedulingGates = nil })...)
+}
+
+// ungateAll lets the first pods of a gated set reach the scheduler.
+func (w *world) ungateAll(set string, count int) {
+	w.t.Helper()
+	for i := range count {
+		w.ungate(ordinal(set, i))
+	}
+}
+
+// deletePod deletes a pod and waits until it is gone. Its controller may have made a new one by then.
+func (w *world) deletePod(name string) {
+	w.t.Helper()
+	w.deletePodWith(name, metav1.DeleteOptions{})
+}
+
+// forceDeletePod is deletePod for a pod whose kubelet is gone.
+func (w *world) forceDeletePod(name string) {
+	w.t.Helper()
+	w.deletePodWith(name, *metav1.NewDeleteOptions(0))
+}
+
+func (w *world) deletePodWith(name string, options metav1.DeleteOptions) {
+	w.t.Helper()
+	old := w.awaitPodThat(name, "exists", func(*corev1.Pod) bool { return true })
+	w.must(w.Client.CoreV1().Pods(w.namespace).Delete(w.ctx, name, options))
+	w.eventually("pod "+name+" is gone", func() bool {
+		pod, err := w.pods.Pods(w.namespace).Get(name)
+		return err != nil || pod.UID != old.UID
+	})
+}

@@ -1,0 +1,51 @@
+package integration
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// loseZoneC removes the node of the member in zone c, with its disk, and returns that member.
+func loseZoneC(w *world) *corev1.Pod {
+	w.t.Helper()
+	members := w.awaitRunning("db", 3)
+	inC := only(members, func(pod *corev1.Pod) bool { return w.zoneOf(pod) == "c" })
+	if len(inC) != 1 {
+		w.t.Fatalf("zone c holds %d members, want 1", len(inC))
+	}
+	w.removeNode(w.nodeOf(inC[0]))
+	return inC[0]
+}
+
+func TestT15ReplacementTakesTheLostMembersZone(t *testing.T) {
+	t.Parallel()
+	for name, replace := range map[string]func(*world, option){
+		"a StatefulSet grows while the old pod is still bound": func(w *world, tempted option) {
+			w.statefulSet("db", 3, parallel, tempted)
+			loseZoneC(w)
+			w.scale("db", 4)
+		},
+		"a StatefulSet grows while the old pod is pending": func(w *world, tempted option) {
+			w.statefulSet("db", 3, parallel, tempted)
+			lost := loseZoneC(w)
+			w.forceDeletePod(lost.Name)
+			w.awaitRefused(lost.Name)
+			w.scale("db", 4)
+		},
+		"a labelled group of three gets a fourth pod": func(w *world, tempted option) {
+			w.numberedPods("db", 3, memberOf("db", 3), volumes("1Gi"), tempted)
+			loseZoneC(w)
+			w.pod("db-3", memberOf("db", 3), volumes("1Gi"), tempted)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.addZones(zones{"a": 2, "b": 2, "c": 2})
+			replace(w, preferring("a1", "a2", "b1", "b2"))
+			if zone := w.zoneOf(w.awaitPod("db-3")); zone != "c" {
+				t.Errorf("the replacement is in zone %s, want c", zone)
+			}
+		})
+	}
+}
