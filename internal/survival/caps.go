@@ -45,7 +45,7 @@ func (r *Rule) fixCaps(group int, orbits *orbits) caps {
 		s.fullest[d.Level] = max(s.fullest[d.Level], len(members))
 		s.inUnknown[d.Level] = s.inUnknown[d.Level] || d.Unknown
 	}
-	s.unplaceable = s.shortfall(s.fixed)
+	s.unplaceable = s.shortfall(s.orbits, s.group, s.fixed)
 	if r.quorums[group] == berth.QuorumSharded {
 		if level := r.spreadLevel(); level != noLevel {
 			s.fixSmallest(level)
@@ -74,11 +74,11 @@ func (s *capSearch) fixStrict() {
 			continue
 		}
 		s.fixed[level].most = targetCap(s.size)
-		if s.size%2 == 0 && (s.fullest[level] > targetCap(s.size) || s.shortfall(s.fixed) != s.unplaceable) {
+		if s.size%2 == 0 && (s.fullest[level] > targetCap(s.size) || s.shortfall(s.orbits, s.group, s.fixed) != s.unplaceable) {
 			// Four members on three zones are on their way from three to five.
 			s.fixed[level].most = targetCap(s.size + 1)
 		}
-		s.unplaceable = s.shortfall(s.fixed)
+		s.unplaceable = s.shortfall(s.orbits, s.group, s.fixed)
 	}
 }
 
@@ -95,12 +95,12 @@ func (s *capSearch) meetable(level, most int) bool {
 	}
 	trial := s.fixed
 	trial[level] = limit{most: most, knownOnly: true}
-	return s.shortfall(trial) == s.unplaceable
+	return s.shortfall(s.orbits, s.group, trial) == s.unplaceable
 }
 
-// shortfall counts the members that have no place under the given caps.
-func (s *capSearch) shortfall(c caps) cost {
-	f := s.newFlow(s.orbits, s.group, c, s.demands(s.group, noMember))
+// shortfall counts the members of a group that have no place under the given caps.
+func (r *Rule) shortfall(o *orbits, group int, c caps) cost {
+	f := r.newFlow(o, group, c, r.demands(group, noMember))
 	f.countOnly = true
 	return f.solve()
 }

@@ -80,6 +80,15 @@ func (m *member) anchor() *topology.Domain {
 
 // New fixes the caps of a problem.
 func New(p Problem) *Rule {
+	r := newRule(p)
+	orbits := r.fold(noLevel)
+	for group := range r.quorums {
+		r.caps = append(r.caps, r.fixCaps(group, orbits))
+	}
+	return r
+}
+
+func newRule(p Problem) *Rule {
 	r := &Rule{tree: p.Tree, quorums: p.Groups, preferred: p.Preferred, strict: len(p.Tree.Levels)}
 	if level := slices.Index(p.Tree.Levels, p.Survive); level >= 0 && !p.Preferred {
 		r.strict = level
@@ -98,10 +107,6 @@ func New(p Problem) *Rule {
 		r.members = append(r.members, next)
 	}
 	r.survey(distinct)
-	orbits := r.fold(noLevel)
-	for group := range r.quorums {
-		r.caps = append(r.caps, r.fixCaps(group, orbits))
-	}
 	return r
 }
 
@@ -124,6 +129,26 @@ func (r *Rule) Size(group int) int {
 
 // Cap returns the most members of a group that one domain of a level may hold, or 0 if there is no limit.
 func (r *Rule) Cap(group, level int) int { return r.caps[group][level].most }
+
+// MostPlaceable returns a number that no layout within the caps exceeds, of the given members on the given nodes.
+func (r *Rule) MostPlaceable(fits map[int]*topology.NodeSet) int {
+	p := Problem{Tree: r.tree, Groups: r.quorums}
+	for i := range r.members {
+		m := r.members[i].Member
+		if nodes, ok := fits[i]; ok {
+			// It is counted in its first group only, and as pinned, so that unknown domains are open to it.
+			p.Members = append(p.Members, Member{Groups: m.Groups & -m.Groups, Nodes: nodes, Pinned: true})
+		} else if m.At != nil {
+			p.Members = append(p.Members, m)
+		}
+	}
+	relaxed := newRule(p)
+	orbits, most := relaxed.fold(noLevel), len(fits)
+	for group := range r.quorums {
+		most -= int(relaxed.shortfall(orbits, group, r.caps[group])[unplacedPinned])
+	}
+	return most
+}
 
 // Needed returns how many of its members a group needs in order to start and serve.
 func Needed(quorum berth.Quorum, size int) int {

@@ -44,8 +44,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!format.qualifiedName().validate(self).hasValue()",message="must be the key of a node label, such as topology.kubernetes.io/zone"
 type LabelKey string
 
-// Placement is what a group must survive. A field that is left out comes from defaultPolicy in the scheduler's
-// configuration, and then from Berth's defaults.
+// Placement is what a group must survive.
 // +kubebuilder:validation:XValidation:rule="!has(self.survive) || !has(self.levels) || self.survive in self.levels",message="must be one of spec.levels",fieldPath=".survive"
 type Placement struct {
 	// quorum says how many members the group needs in order to serve. Majority needs more than half, as etcd does.

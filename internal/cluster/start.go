@@ -1,0 +1,317 @@
+package cluster
+
+import (
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/storage"
+	"berth.dev/berth/internal/survival"
+	"berth.dev/berth/internal/topology"
+)
+
+const (
+	allGroups = ^survival.Groups(0)
+	// unfitTime is how long plans leave out a pod that failed where one had put it.
+	unfitTime = 30 * time.Second
+)
+
+// holdNames numbers the ledger's holds for seats. A seat can change its member, so that is no name for it.
+var holdNames atomic.Int64
+
+// View is a database as a scheduling cycle sees it.
+type View struct {
+	*group.Database
+	Fleet *topology.Fleet
+	// Planned are the seats of the members without data, by member.
+	Planned map[string]Seat
+	// Waiting are the members at Permit.
+	Waiting sets.Set[string]
+	// Unfit are the members that a plan should leave out.
+	Unfit sets.Set[string]
+	// Started are the groups that are no longer new.
+	Started survival.Groups
+	// Withdrawing is true until the members of a withdrawn plan have let go.
+	Withdrawing bool
+}
+
+// Seat is where a plan puts a member.
+type Seat struct {
+	Node string
+	// Evicts is nil unless the member must preempt first. It then has the pods that the plan lets it evict.
+	Evicts sets.Set[types.UID]
+}
+
+// View derives the database of a candidate that is a member, and completes the candidate. Its pod is retried when the
+// database or its policies change.
+func (c *Cluster) View(candidate *Candidate) *View {
+	c.waker.Subscribe(candidate.Pod, candidate.Key)
+	c.waker.Subscribe(candidate.Pod, policiesIn(candidate.Key.Namespace))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	v := &View{Fleet: c.Fleet(), Planned: map[string]Seat{}, Waiting: sets.New[string](), Unfit: sets.New[string]()}
+	v.Database = c.resolve(candidate.Key, candidate.Pod, v.Fleet)
+	c.apply(v.Database)
+
+	rec := c.record(candidate.Key)
+	candidate.Member, candidate.Storage.Pinned, candidate.Storage.Seat = v.Subject.Name, v.Subject.Pin.Pinned(), ""
+	for member, s := range rec.seats {
+		if s.planned {
+			v.Planned[member] = Seat{s.node, s.evicts}
+			if member == candidate.Member {
+				candidate.Storage.Seat = s.hold
+			}
+		}
+	}
+	for _, r := range rec.reservations {
+		v.Withdrawing = v.Withdrawing || r.withdrawn != ""
+		if !r.released {
+			v.Waiting.Insert(r.member)
+		}
+	}
+	for _, m := range v.Members {
+		if m.Pod != nil && m != v.Subject && !rec.unfit[m.Pod.UID].IsZero() {
+			v.Unfit.Insert(m.Name)
+		}
+	}
+	for g := range survival.MaxGroups {
+		if c.started(rec, v.Database, 1<<g) {
+			v.Started |= 1 << g
+		}
+	}
+	return v
+}
+
+// started reports whether a member of one of the groups is bound, pinned or released by Permit.
+func (c *Cluster) started(rec *record, db *group.Database, groups survival.Groups) bool {
+	return slices.ContainsFunc(db.Members, func(m *group.Member) bool {
+		return m.Groups&groups != 0 && (m.Pin.Pinned() || m.Node != "" && !rec.holdsBack(m.Name))
+	})
+}
+
+func (rec *record) holdsBack(member string) bool {
+	return slices.ContainsFunc(rec.reservations, func(r *reservation) bool { return r.member == member && !r.released })
+}
+
+// waiting counts the members at Permit.
+func (rec *record) waiting() int {
+	count := 0
+	for _, r := range rec.reservations {
+		if r.waitsFor != "" && r.withdrawn == "" {
+			count++
+		}
+	}
+	return count
+}
+
+// pause is how long a database rests after a withdrawal. It grows, so that a plan that always fails does not spin.
+func (rec *record) pause() time.Duration { return 50 * time.Millisecond << min(rec.withdrawals, 8) }
+
+// Arrived reports whether a member's pod exists and can be scheduled now. Berth waits for no other.
+func (c *Cluster) Arrived(m *group.Member) bool {
+	pod := m.Pod
+	if pod == nil || !c.serves(pod) || pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) > 0 ||
+		group.Validate(pod) != nil {
+		return false
+	}
+	claims, complete := c.Index.ClaimsOf(pod)
+	return complete && !slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool {
+		return claim.Status.Phase != v1.ClaimBound && !storage.Delayed(c.Class(volume.GetPersistentVolumeClaimClass(claim)))
+	})
+}
+
+// Assignment is one member's part of a plan.
+type Assignment struct {
+	Seat
+	Member *group.Member
+	// Pod is the member's pod, or its model.
+	Pod *v1.Pod
+	Fit *storage.Fit
+}
+
+// Commit gives members their seats, and retries those that exist.
+func (c *Cluster) Commit(logger klog.Logger, candidate *Candidate, plan []Assignment) {
+	siblings := map[string]*v1.Pod{}
+	c.mu.Lock()
+	for _, a := range plan {
+		s := &seat{
+			record: c.record(candidate.Key), member: a.Member.Name, groups: a.Member.Groups, node: a.Node,
+			podName: a.Member.PodName(), requests: RequestsOf(a.Pod), priority: corev1helpers.PodPriority(a.Pod),
+			planned: true, hold: "seat/" + strconv.FormatInt(holdNames.Add(1), 10), evicts: a.Evicts,
+		}
+		c.Ledger.Seat(s.hold, a.Fit, s.priority)
+		c.addSeat(s)
+		if a.Member.Name == candidate.Member {
+			candidate.Storage.Seat = s.hold
+		} else if a.Member.Pod != nil {
+			siblings[a.Member.Pod.Name] = a.Member.Pod
+		}
+	}
+	c.mu.Unlock()
+	c.handle.Activate(logger, siblings)
+}
+
+// Withdraw gives up the plan of a candidate's database: its planned seats end, and its members at Permit let go.
+func (c *Cluster) Withdraw(candidate *Candidate, reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.withdraw(c.record(candidate.Key), reason)
+	candidate.Storage.Seat = ""
+}
+
+// Failed handles a member that was refused a node which had passed the look-ahead, or that cannot make room on its
+// seat. The member and its siblings are retried after a pause, and for a while those do not count on it.
+func (c *Cluster) Failed(candidate *Candidate) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failed(c.record(candidate.Key), candidate.Pod)
+}
+
+// Refused handles a pod that a PreFilter plugin has refused. If members at Permit are waiting for it, it has failed.
+func (c *Cluster) Refused(pod *v1.Pod) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	rec := c.records[c.keyOf(pod)]
+	if rec == nil || rec.waiting() == 0 {
+		return
+	}
+	for _, m := range c.awaited(rec) {
+		if m.Pod.UID == pod.UID {
+			c.failed(rec, pod)
+		}
+	}
+}
+
+// awaited returns the planned members that exist and are not reserved yet.
+func (c *Cluster) awaited(rec *record) []*group.Member {
+	return slices.DeleteFunc(c.resolve(rec.key, nil, c.Fleet()).Members, func(m *group.Member) bool { return !c.awaits(rec, m) })
+}
+
+func (c *Cluster) awaits(rec *record, m *group.Member) bool {
+	s := rec.seats[m.Name]
+	return s != nil && s.planned && c.Arrived(m)
+}
+
+func (r *reservation) beforePermit() bool { return r.waitsFor == "" && !r.released }
+
+func (c *Cluster) failed(rec *record, pod *v1.Pod) {
+	if rec.unfit == nil {
+		rec.unfit = map[types.UID]time.Time{}
+	}
+	rec.unfit[pod.UID] = Clock.Now().Add(unfitTime)
+	c.busy.Insert(rec)
+	if !c.withdraw(rec, "pod "+pod.Name+" could not take its place") {
+		rec.withdrawals++
+	}
+	c.waker.WakeAfter(rec.key, rec.pause())
+}
+
+// withdraw reports whether there was a plan to give up.
+func (c *Cluster) withdraw(rec *record, reason string) bool {
+	withdrawn := false
+	for member, s := range rec.seats {
+		if s.planned {
+			withdrawn = true
+			c.dropSeat(rec, member)
+		}
+	}
+	for _, r := range rec.reservations {
+		if r.waitsFor != "" && r.withdrawn == "" {
+			withdrawn = true
+			r.withdrawn = "group " + rec.key.Name + " let go of its places, and will be planned again: " + reason
+			c.busy.Insert(rec)
+			c.reject(r)
+		}
+	}
+	if withdrawn {
+		rec.withdrawals++
+	}
+	return withdrawn
+}
+
+func (c *Cluster) reject(r *reservation) {
+	if waiting := c.handle.GetWaitingPod(r.pod.UID); waiting != nil {
+		waiting.Reject(r.waitsFor, r.withdrawn)
+	}
+}
+
+// Permit decides for a reserved member, on behalf of a plugin. If gated, it waits until every planned member that
+// exists is reserved; the last of those releases all.
+func (c *Cluster) Permit(plugin string, pod *v1.Pod, gated bool) *Verdict {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	self := c.reservations[pod.UID]
+	rec := self.record
+	others := rec.waiting()
+	if gated {
+		self.waitsFor = plugin
+	} else if self.released = true; others == 0 {
+		return &Verdict{}
+	}
+
+	var missing []string
+	for _, m := range c.awaited(rec) {
+		missing = append(missing, m.PodName())
+	}
+	if len(missing) == 0 {
+		c.release(rec, others > 0)
+	}
+	if self.released {
+		return &Verdict{}
+	}
+	return &Verdict{WaitFor: missing, Withdrawn: self.withdrawn}
+}
+
+// Verdict is what Permit decides. The zero value lets the pod go on.
+type Verdict struct {
+	// WaitFor are the pods that it waits for.
+	WaitFor []string
+	// Withdrawn, if set, is why it must let go.
+	Withdrawn string
+}
+
+// release lets the waiting members go on. If they have waited, it first checks that the plan still fits.
+func (c *Cluster) release(rec *record, waited bool) {
+	if waited {
+		if err := c.planFits(rec); err != nil {
+			c.withdraw(rec, err.Error())
+			return
+		}
+	}
+	for _, r := range rec.reservations {
+		if r.waitsFor != "" && r.withdrawn == "" {
+			if waiting := c.handle.GetWaitingPod(r.pod.UID); waiting != nil {
+				waiting.Allow(r.waitsFor)
+			}
+			r.waitsFor, r.released = "", true
+		}
+	}
+	c.waker.Wake(rec.key)
+}
+
+func (c *Cluster) planFits(rec *record) error {
+	for _, r := range rec.reservations {
+		if r.waitsFor != "" {
+			if err := c.stillFits(r.node, &r.requests, r); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range rec.seats {
+		if s.planned && s.evicts == nil {
+			if err := c.stillFits(s.node, &s.requests, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

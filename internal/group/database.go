@@ -1,0 +1,116 @@
+package group
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/internal/policy"
+	"berth.dev/berth/internal/recognise"
+	"berth.dev/berth/internal/survival"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// unnamedPrefix starts the name of a member that is only declared. No label value or object name can.
+const unnamedPrefix = "#"
+
+// Database is one group, or several that overlap, with every member that it has or declares.
+type Database struct {
+	Key Key
+	// Recogniser is nil unless a known operator runs it.
+	Recogniser *recognise.Recogniser
+	// Members are in the order of their ordinals.
+	Members []*Member
+	// Subject is the member of the pod that is being placed, if any.
+	Subject *Member
+	// Declared is false if nothing says how many members there will be.
+	Declared bool
+	// Err is set if the database is too large. Members is then incomplete.
+	Err error
+}
+
+// Member is an identity that holds a copy of the data, with or without a pod.
+type Member struct {
+	Name   string
+	Groups survival.Groups
+	// Pod is nil while the member is absent, or does not exist yet.
+	Pod *v1.Pod
+	// Claims are those that exist.
+	Claims []*v1.PersistentVolumeClaim
+	Pin    Pin
+	// Node is where its pod is. A scheduler also sets it for a pod that it has assumed.
+	Node string
+	// Lost members count in neither size nor occupancy when others are placed.
+	Lost bool
+
+	ordinal int
+	pool    string
+	// set is the StatefulSet that wants the member, and podName the name that it gives the pod.
+	set     *appsv1.StatefulSet
+	podName string
+}
+
+// Unnamed reports whether a member's name only stands for one that a declared size promises.
+func Unnamed(member string) bool { return strings.HasPrefix(member, unnamedPrefix) }
+
+// Member returns the member with the given name, or nil.
+func (d *Database) Member(name string) *Member {
+	if i := slices.IndexFunc(d.Members, func(m *Member) bool { return m.Name == name }); i >= 0 {
+		return d.Members[i]
+	}
+	return nil
+}
+
+// Quorums returns the quorum of each group. An override, from a policy, is for the last group of the given member: its
+// data group, if it is a voter too.
+func (d *Database) Quorums(override berth.Quorum, of *Member) []berth.Quorum {
+	quorums := []berth.Quorum{berth.QuorumMajority}
+	if d.Recogniser != nil {
+		quorums = quorums[:0]
+		for _, g := range d.Recogniser.Groups {
+			quorums = append(quorums, g.Quorum)
+		}
+	}
+	for i := range slices.Backward(quorums) {
+		if override != "" && of.Groups.Has(i) {
+			quorums[i] = override
+			break
+		}
+	}
+	return quorums
+}
+
+// Operator returns what the database's recogniser contributes to its policy.
+func (d *Database) Operator() policy.Operator {
+	if d.Recogniser == nil {
+		return policy.Operator{}
+	}
+	return policy.Operator{Known: true, Levels: d.Recogniser.Levels}
+}
+
+// GroupName names one of the groups for people.
+func (d *Database) GroupName(group int) string {
+	var all survival.Groups
+	for _, m := range d.Members {
+		all |= m.Groups
+	}
+	if all == 1<<group {
+		return d.Key.Name
+	}
+	return d.Key.Name + " (" + d.Recogniser.Groups[group].Name + ")"
+}
+
+// Counted returns the members that count when the subject is placed.
+func (d *Database) Counted() []*Member {
+	return slices.DeleteFunc(slices.Clone(d.Members), func(m *Member) bool { return m.Lost && m != d.Subject })
+}
+
+// Title names the member for people.
+func (m *Member) Title() string {
+	if Unnamed(m.Name) {
+		return "a member still to come"
+	}
+	return m.Name
+}

@@ -1,0 +1,182 @@
+package group
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"berth.dev/berth/internal/recognise"
+	"berth.dev/berth/internal/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// resolver gathers one database.
+type resolver struct {
+	*Index
+	db       *Database
+	byName   map[string]*Member
+	declared []recognise.Declared
+}
+
+// Resolve derives a database from the stores. The pod that is being placed, if any, stands in for its stored version.
+func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Database {
+	r := &resolver{
+		Index: x, db: &Database{Key: key, Recogniser: x.Recognisers.Named(key.Kind)}, byName: map[string]*Member{},
+	}
+	if r.db.Recogniser != nil && x.Declared != nil {
+		r.declared = x.Declared(r.db.Recogniser, key)
+	}
+	pods := lookup[*v1.Pod](x.Pods, byDatabase, key.String())
+	if subject != nil {
+		pods = append(slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Name == subject.Name }), subject)
+	}
+	slices.SortFunc(pods, func(a, b *v1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+
+	for _, set := range lookup[*appsv1.StatefulSet](x.StatefulSets, byDatabase, key.String()) {
+		r.addSet(set)
+	}
+	for _, pod := range pods {
+		if m := r.addPod(pod); pod == subject {
+			r.db.Subject = m
+		}
+	}
+	if r.db.Subject != nil {
+		r.db.Subject.Pod, r.db.Subject.Node = subject, ""
+	}
+	for _, claim := range lookup[*v1.PersistentVolumeClaim](x.Claims, byDatabase, key.String()) {
+		r.addLabelledClaim(claim)
+	}
+	for _, m := range r.db.Members {
+		m.Pin = x.PinOf(m.Claims, fleet)
+		m.Lost = m.Pin.Gone != "" || m.Pod != nil && retiring(m.Pod) || slices.ContainsFunc(m.Claims, endsMember)
+	}
+	slices.SortFunc(r.db.Members, func(a, b *Member) int {
+		return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.Name, b.Name))
+	})
+	r.applySize()
+	return r.db
+}
+
+func retiring(obj metav1.Object) bool {
+	return obj.GetAnnotations()[berth.AnnotationRetiring] == "true"
+}
+
+func endsMember(claim *v1.PersistentVolumeClaim) bool {
+	return claim.DeletionTimestamp != nil || claim.Status.Phase == v1.ClaimLost || retiring(claim)
+}
+
+func (r *resolver) member(id Identity, labels map[string]string) *Member {
+	m := r.byName[id.Member]
+	if m == nil {
+		m = &Member{Name: id.Member, Groups: id.Groups, pool: r.db.Recogniser.Pool(labels)}
+		_, m.ordinal = splitOrdinal(id.Member)
+		r.byName[id.Member] = m
+		r.db.Members = append(r.db.Members, m)
+	}
+	return m
+}
+
+func (r *resolver) tooLarge(what string, size int) {
+	r.db.Err = fmt.Errorf("%s %d members, and Berth places at most %d in one group; split it with the label %s",
+		what, size, MaxMembers, berth.LabelGroup)
+}
+
+// ordinals returns the range of ordinals that a StatefulSet wants.
+func ordinals(set *appsv1.StatefulSet) (first, end int) {
+	if set.Spec.Ordinals != nil {
+		first = int(set.Spec.Ordinals.Start)
+	}
+	if set.DeletionTimestamp != nil {
+		return first, first
+	}
+	return first, first + int(ptr.Deref(set.Spec.Replicas, 1))
+}
+
+// addSet adds the members that a StatefulSet wants, with the claims that its templates have made for them.
+func (r *resolver) addSet(set *appsv1.StatefulSet) {
+	first, end := ordinals(set)
+	if total := len(r.db.Members) + end - first; total > MaxMembers {
+		r.tooLarge("spec.replicas of StatefulSet "+set.Name+" brings its group to", total)
+		return
+	}
+	r.db.Declared = true
+	for ordinal := first; ordinal < end; ordinal++ {
+		id, _ := r.IdentifySet(set, ordinal)
+		podName := set.Name + "-" + strconv.Itoa(ordinal)
+		if end-first > 1 {
+			id.Member = podName // A member label in the template cannot make one member of several replicas.
+		}
+		m := r.member(id, set.Spec.Template.Labels)
+		m.set, m.podName = set, podName
+		r.byName[podName] = m
+		for i := range set.Spec.VolumeClaimTemplates {
+			if claim := r.Claim(set.Namespace, set.Spec.VolumeClaimTemplates[i].Name+"-"+podName); claim != nil {
+				m.Claims = addClaim(m.Claims, claim)
+			}
+		}
+	}
+}
+
+// addPod adds a pod to its member, and returns that.
+func (r *resolver) addPod(pod *v1.Pod) *Member {
+	if pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed {
+		return nil
+	}
+	id, _ := r.Identify(pod)
+	claims, _ := r.ClaimsOf(pod)
+	m := r.byName[id.Member]
+	if slot := r.byName[pod.Name]; slot != nil && slot.podName == pod.Name {
+		m = slot
+	} else if m != nil && m.Pod != nil && m.Pod.DeletionTimestamp == nil && !sharesClaim(m.Claims, claims) {
+		// Two pods that run side by side on different data are two members, whatever their labels say.
+		id.Member, m = pod.Name, nil
+	}
+	if pod.DeletionTimestamp != nil && (m == nil || m.Pod != nil) {
+		return nil // If its claims keep it a member, they are found by their labels.
+	}
+	if m == nil {
+		m = r.member(id, pod.Labels)
+	}
+	m.Pod, m.Groups, m.Node = pod, id.Groups, cmp.Or(pod.Spec.NodeName, m.Node)
+	for _, claim := range claims {
+		m.Claims = addClaim(m.Claims, claim)
+	}
+	return m
+}
+
+func sharesClaim(a, b []*v1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(a, func(claim *v1.PersistentVolumeClaim) bool { return hasClaim(b, claim.Name) })
+}
+
+// addLabelledClaim adds a claim that names the database, unless a StatefulSet or a pod already says whose it is.
+func (r *resolver) addLabelledClaim(claim *v1.PersistentVolumeClaim) {
+	id, _ := r.identifyClaim(claim)
+	if sets, _ := r.setsOf(claim); len(sets) > 0 && len(r.declared) == 0 {
+		return // Either its ordinal has it, or a scale-down left it behind.
+	}
+	for _, pod := range r.Mounting(claim) {
+		if owner, ok := r.Identify(pod); ok && owner.Key == id.Key {
+			if pod.DeletionTimestamp == nil || r.byName[owner.Member] != nil {
+				return
+			}
+			id = owner
+		} else if id.Member == claim.Name {
+			return
+		}
+	}
+	if id.Groups == 0 {
+		id.Groups = r.groupsOfPool(r.db.Recogniser.Pool(claim.Labels))
+	}
+	if id.Groups != 0 {
+		m := r.member(id, claim.Labels)
+		m.Claims = addClaim(m.Claims, claim)
+	}
+}

@@ -1,0 +1,231 @@
+// Package lookahead decides where the member in a scheduling cycle goes: back to its data, to its seat, to the best
+// node, or nowhere until its group can start.
+package lookahead
+
+import (
+	"context"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/volume"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/layout"
+	"berth.dev/berth/internal/probe"
+	"berth.dev/berth/internal/storage"
+	"berth.dev/berth/internal/survival"
+	"berth.dev/berth/internal/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Cycle is one member's scheduling cycle.
+type Cycle struct {
+	Cluster   *cluster.Cluster
+	Candidate *cluster.Candidate
+	View      *cluster.View
+	Layout    *layout.Layout
+	Prober    *probe.Prober
+	// Alone places the member without a plan for its group.
+	Alone bool
+
+	rule    *survival.Rule
+	subject *probe.Probe
+	start   start
+}
+
+// Decision is the outcome of the look-ahead.
+type Decision struct {
+	// Ranking says which nodes the member may take.
+	Ranking *survival.Ranking
+	// Nodes, if set, are the only ones worth filtering. Otherwise the member fits nowhere, and the filters should say why
+	// of every node, for the user and for preemption.
+	Nodes *topology.NodeSet
+	// Fits is true if Nodes is one node that has passed the filters.
+	Fits bool
+	// Refusal, if set, is why the member may not be placed at all.
+	Refusal *fwk.Status
+	// Gated is true if the member waits at Permit for its planned siblings.
+	Gated bool
+	// Unplanned is true if the search for a plan was given up, and the group is placed member by member.
+	Unplanned bool
+}
+
+// start says what a group needs in order to start.
+type start struct {
+	// groups are those whose members count.
+	groups survival.Groups
+	// need is how many of them must have a place, and size how many there are.
+	need, size int
+}
+
+// Decide looks ahead. It may give seats to the member's siblings, or withdraw their plan.
+func (c *Cycle) Decide(ctx context.Context) Decision {
+	c.rule = survival.New(c.Layout.Problem)
+	if pin := c.View.Subject.Pin; pin.Pinned() {
+		return c.returning(ctx)
+	}
+	if c.subject = c.Prober.Subject(ctx); !c.subject.Status.IsSuccess() {
+		return Decision{Ranking: c.rank(), Refusal: fwk.NewStatus(c.subject.Status.Code(), c.subject.Status.Reasons()...)}
+	}
+	c.start = c.startRule()
+
+	seat, seated := c.View.Planned[c.Candidate.Member]
+	planned := len(c.View.Planned)+c.View.Waiting.Len() > 0
+	switch {
+	case c.Alone, !planned && c.View.Started.Has(c.Layout.Group()):
+		return c.best(ctx, c.rank())
+	case !planned:
+		return c.plan(ctx)
+	case c.promised() < c.start.need:
+	case seated:
+		if d, ok := c.takeSeat(ctx, seat); ok {
+			return d
+		}
+	default:
+		if d := c.best(ctx, c.rank()); d.Fits || !c.precedesASeat() {
+			return d
+		}
+	}
+	return c.planAgain(ctx)
+}
+
+// returning places a member that has data. It waits for nobody.
+func (c *Cycle) returning(ctx context.Context) Decision {
+	d := Decision{Ranking: c.rank(), Nodes: c.View.Subject.Pin.Nodes}
+	if d.Nodes.Len() < 2 {
+		return d
+	}
+	// Seats do not hold it back, but it takes one only if it must.
+	c.subject = c.Prober.Subject(ctx)
+	for _, pinned := range []bool{false, true} {
+		c.subject.Storage().Pinned = pinned
+		if node := c.subject.Best(ctx, c.query(c.Layout.Subject, d.Ranking)); node >= 0 {
+			d.Nodes, d.Fits = topology.SetOf(node), true
+			break
+		}
+	}
+	return d
+}
+
+// rank judges the nodes for the subject, with its siblings on their seats.
+func (c *Cycle) rank() *survival.Ranking {
+	for i, m := range c.Layout.Members {
+		seat, seated := c.View.Planned[m.Name]
+		if node, ok := c.View.Fleet.Index(seat.Node); seated && ok && i != c.Layout.Subject && m.Node == "" {
+			c.rule.Place(i, node)
+			defer c.rule.Remove(i)
+		}
+	}
+	return c.rule.Rank(c.Layout.Subject)
+}
+
+func (c *Cycle) query(member int, ranking *survival.Ranking) probe.Query {
+	return probe.Query{Ranking: ranking, Tree: c.Layout.Problem.Tree, First: member == 0 && len(c.Layout.Members) > 1}
+}
+
+// best places the subject alone.
+func (c *Cycle) best(ctx context.Context, ranking *survival.Ranking) Decision {
+	if node := c.subject.Best(ctx, c.query(c.Layout.Subject, ranking)); node >= 0 {
+		return c.at(ranking, node, true)
+	}
+	return Decision{Ranking: ranking, Gated: c.start.need > 1}
+}
+
+func (c *Cycle) at(ranking *survival.Ranking, node int, fits bool) Decision {
+	return Decision{Ranking: ranking, Nodes: topology.SetOf(node), Fits: fits, Gated: c.start.need > 1}
+}
+
+// takeSeat reports whether the subject's seat is still good.
+func (c *Cycle) takeSeat(ctx context.Context, seat cluster.Seat) (Decision, bool) {
+	ranking := c.rank()
+	node, ok := c.View.Fleet.Index(seat.Node)
+	if !ok || !ranking.Allows(node) {
+		return Decision{}, false
+	}
+	if c.subject.Filter(ctx, node).IsSuccess() {
+		return c.at(ranking, node, true), true
+	}
+	if seat.Evicts == nil {
+		return Decision{}, false
+	}
+	if d := c.best(ctx, ranking); d.Fits {
+		return d, true
+	}
+	c.Candidate.Evicts = seat.Evicts
+	return c.at(ranking, node, false), true
+}
+
+// promised counts the members that count for the start and have a seat or wait at Permit, with the subject.
+func (c *Cycle) promised() int {
+	count := 0
+	for i, m := range c.Layout.Members {
+		_, seated := c.View.Planned[m.Name]
+		if m.Groups&c.start.groups != 0 && (seated || m.Node != "" || i == c.Layout.Subject) {
+			count++
+		}
+	}
+	return count
+}
+
+// precedesASeat reports whether a later member, without a pod, has a seat. It may not be created until the subject runs.
+func (c *Cycle) precedesASeat() bool {
+	for _, m := range c.Layout.Members[c.Layout.Subject+1:] {
+		if _, seated := c.View.Planned[m.Name]; seated && m.Pod == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// planAgain gives up a plan that no longer works.
+func (c *Cycle) planAgain(ctx context.Context) Decision {
+	c.Cluster.Withdraw(c.Candidate, "pod "+c.Candidate.Pod.Name+" no longer fits where it was planned")
+	if c.View.Waiting.Len() > 0 {
+		return Decision{Ranking: c.rank(), Refusal: Withdrawing(c.View)}
+	}
+	clear(c.View.Planned)
+	c.subject.Storage().Seat = ""
+	return c.plan(ctx)
+}
+
+// Withdrawing is the status of a member whose siblings have yet to let go of a withdrawn plan.
+func Withdrawing(view *cluster.View) *fwk.Status {
+	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "group "+view.Key.Name+" is about to be planned again")
+}
+
+// startRule says how many members must fit. For a group that has started, that is the subject alone.
+func (c *Cycle) startRule() start {
+	g := c.Layout.Group()
+	s := start{groups: 1 << g, need: 1, size: c.Layout.Size(g)}
+	if c.Alone || c.View.Started.Has(g) {
+		return s
+	}
+	all := start{groups: ^survival.Groups(0), need: len(c.Layout.Members), size: len(c.Layout.Members)}
+	switch rule, gang := c.Layout.Policy.Start, int(c.Cluster.PodGroup(c.Candidate.Pod).MinMember); {
+	case gang > 0:
+		all.need = min(gang, all.size)
+		return all
+	case rule == berth.StartAll:
+		return all
+	case rule == berth.StartQuorum, rule == "" && c.hasLocalVolumes():
+		s.need = survival.Needed(c.Layout.Problem.Groups[g], s.size)
+	}
+	return s
+}
+
+func (c *Cycle) hasLocalVolumes() bool {
+	for i, m := range c.Layout.Members {
+		if !m.Groups.Has(c.Layout.Group()) {
+			continue
+		}
+		if slices.ContainsFunc(c.Layout.Models[i].Claims, func(claim *v1.PersistentVolumeClaim) bool {
+			class := c.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim))
+			return storage.Unplaced(claim) && storage.Delayed(class) &&
+				c.Cluster.NodeLocal(class, c.View.Fleet, c.Layout.Problem.Members[i].Nodes)
+		}) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,218 @@
+// Package optional watches resources that a cluster may not have, or may not let Berth read. Neither blocks anything:
+// such a resource looks empty until it can be read.
+package optional
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+)
+
+const (
+	// probeInterval is how often a resource that cannot be read is tried again.
+	probeInterval = 3 * time.Second
+	// readTimeout bounds a direct read, which holds up a scheduling cycle.
+	readTimeout = 2 * time.Second
+	// readLifetime is how long a direct read is used beside the watch. The watch has caught up by then.
+	readLifetime = 10 * time.Second
+)
+
+// Resource keeps, of each object of one resource, only the T that is made from it.
+type Resource[T any] struct {
+	client   dynamic.NamespaceableResourceInterface
+	convert  func(*unstructured.Unstructured) (T, error)
+	changed  func(namespace string)
+	informer cache.SharedIndexInformer
+	logger   klog.Logger
+
+	mu sync.Mutex
+	// reads are the latest direct reads, by namespace.
+	reads map[string]*read[T]
+	// unreadable is why the resource cannot be read, or nil.
+	unreadable error
+}
+
+type item[T any] struct {
+	metav1.ObjectMeta
+	value T
+	ok    bool
+}
+
+type read[T any] struct {
+	began time.Time
+	items []*item[T]
+}
+
+// Watch follows a resource until ctx ends, and calls changed with the namespace of each change. An object that convert
+// refuses is logged and left out.
+func Watch[T any](
+	ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource,
+	convert func(*unstructured.Unstructured) (T, error), changed func(namespace string),
+) *Resource[T] {
+	r := &Resource[T]{
+		client: client.Resource(resource), convert: convert, changed: changed,
+		logger: klog.FromContext(ctx).WithValues("resource", resource.GroupResource()), reads: map[string]*read[T]{},
+		informer: dynamicinformer.NewFilteredDynamicInformer(client, resource, metav1.NamespaceAll, 0,
+			cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}, nil).Informer(),
+	}
+	// These fail only on an informer that has started.
+	utilruntime.Must(r.informer.SetTransform(func(obj any) (any, error) {
+		if object, ok := obj.(*unstructured.Unstructured); ok {
+			return r.item(object), nil
+		}
+		return obj, nil
+	}))
+	utilruntime.Must(r.informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { r.report(err) }))
+	_, err := r.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(obj any) { changed(obj.(*item[T]).Namespace) },
+		UpdateFunc: func(before, after any) { r.updated(before.(*item[T]), after.(*item[T])) },
+		DeleteFunc: r.deleted,
+	})
+	utilruntime.Must(err)
+	go r.run(ctx)
+	return r
+}
+
+func (r *Resource[T]) run(ctx context.Context) {
+	// An informer would back off for up to a minute, and log each try.
+	err := wait.PollUntilContextCancel(ctx, probeInterval, true, func(ctx context.Context) (bool, error) {
+		_, err := r.client.List(ctx, metav1.ListOptions{Limit: 1})
+		r.report(err)
+		return err == nil, nil
+	})
+	if err == nil {
+		r.informer.RunWithContext(ctx)
+	}
+}
+
+// report logs once that the resource is missing or forbidden, and once that it no longer is.
+func (r *Resource[T]) report(err error) {
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		r.logger.V(2).Info("Reading an optional resource failed", "err", err)
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case err != nil && r.unreadable == nil:
+		r.logger.Info("Going on without an optional resource until it is installed and Berth may list and watch it", "err", err)
+	case err == nil && r.unreadable != nil:
+		r.logger.Info("An optional resource can be read now")
+	}
+	r.unreadable = err
+}
+
+func (r *Resource[T]) item(object *unstructured.Unstructured) *item[T] {
+	value, err := r.convert(object)
+	if err != nil {
+		r.logger.V(2).Info("Ignoring an object", "object", klog.KObj(object), "err", err)
+	}
+	return &item[T]{value: value, ok: err == nil, ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
+		ResourceVersion: object.GetResourceVersion(), Generation: object.GetGeneration(),
+	}}
+}
+
+func (r *Resource[T]) updated(before, after *item[T]) {
+	if before.Generation != after.Generation || before.UID != after.UID {
+		r.changed(after.Namespace)
+	}
+}
+
+func (r *Resource[T]) deleted(obj any) {
+	name, err := cache.DeletionHandlingObjectToName(obj)
+	if err != nil {
+		return
+	}
+	r.mu.Lock()
+	if read := r.reads[name.Namespace]; read != nil {
+		read.items = slices.DeleteFunc(read.items, func(i *item[T]) bool { return i.Name == name.Name })
+	}
+	r.mu.Unlock()
+	r.changed(name.Namespace)
+}
+
+// Synced reports whether the watch has listed the resource.
+func (r *Resource[T]) Synced() bool { return r.informer.HasSynced() }
+
+// Unreadable returns why the resource is missing or forbidden, or nil.
+func (r *Resource[T]) Unreadable() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.unreadable
+}
+
+// Freshen makes sure that List includes what was written to a namespace before the given time, if the API server
+// answers. Watches of different resources are not ordered, so a pod can arrive before a policy that is older.
+func (r *Resource[T]) Freshen(ctx context.Context, namespace string, since time.Time) {
+	r.mu.Lock()
+	last := r.reads[namespace]
+	r.mu.Unlock()
+	if last != nil && last.began.After(since) {
+		return
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	next := &read[T]{began: time.Now()}
+	list, err := r.client.Namespace(namespace).List(ctx, metav1.ListOptions{})
+	if r.report(err); err == nil {
+		for i := range list.Items {
+			next.items = append(next.items, r.item(&list.Items[i]))
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reads[namespace] = next
+	time.AfterFunc(readLifetime, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.reads[namespace] == next {
+			delete(r.reads, namespace)
+		}
+	})
+}
+
+// List returns the values of a namespace's objects, by name.
+func (r *Resource[T]) List(namespace string) map[string]T {
+	watched, _ := r.informer.GetIndexer().ByIndex(cache.NamespaceIndex, namespace) // The index exists.
+	newest := make(map[string]*item[T], len(watched))
+	for _, obj := range watched {
+		newest[obj.(*item[T]).Name] = obj.(*item[T])
+	}
+	r.mu.Lock()
+	if read := r.reads[namespace]; read != nil {
+		for _, i := range read.items {
+			if have := newest[i.Name]; have == nil || newer(i.ResourceVersion, have.ResourceVersion) {
+				newest[i.Name] = i
+			}
+		}
+	}
+	r.mu.Unlock()
+
+	values := make(map[string]T, len(newest))
+	for name, i := range newest {
+		if i.ok {
+			values[name] = i.value
+		}
+	}
+	return values
+}
+
+func newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order > 0
+}

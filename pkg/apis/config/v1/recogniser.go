@@ -1,0 +1,59 @@
+package v1
+
+import berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+
+// Recogniser tells Berth how one operator labels its databases. Selectors are written as for kubectl's --selector.
+type Recogniser struct {
+	// Name identifies the recogniser in events, and in order to replace it.
+	Name string `json:"name"`
+	// Disabled turns off the built-in recogniser of this name. No other field is needed with it.
+	Disabled bool `json:"disabled,omitempty"`
+
+	// Selector matches all the operator's pods. Those that are not members, such as poolers, are then not taken for the
+	// members of a plain StatefulSet either.
+	Selector string `json:"selector,omitempty"`
+	// GroupLabels are the labels whose values, together, name one database. A member has them all.
+	GroupLabels []string `json:"groupLabels,omitempty"`
+	// MemberLabels name the member, on pods and claims: the first that is present does. If there are any, a member has
+	// one. If there are none, the member is the pod's name.
+	MemberLabels []string `json:"memberLabels,omitempty"`
+	// Groups are the groups of one database. A pod may be in several. List a quorum group before the data group.
+	Groups []RecognisedGroup `json:"groups,omitempty"`
+	// Levels replaces the default levels, for a database that spreads itself over the wider ones.
+	Levels []berth.LabelKey `json:"levels,omitempty"`
+
+	// Claims finds the claims of a member that has no pod. A StatefulSet's claims are found without it.
+	Claims *RecognisedClaims `json:"claims,omitempty"`
+	// Size reads how many members the operator's resource declares.
+	Size *RecognisedSize `json:"size,omitempty"`
+}
+
+// RecognisedGroup is one group of a database.
+type RecognisedGroup struct {
+	// Name is the word for its members, such as "controllers".
+	Name string `json:"name"`
+	// Selectors match its pods: any one is enough. With none, every member is in it.
+	Selectors []string `json:"selectors,omitempty"`
+	// Quorum says how many members it needs in order to serve.
+	Quorum berth.Quorum `json:"quorum"`
+}
+
+// RecognisedClaims describes the claims that an operator creates itself. They carry the GroupLabels.
+type RecognisedClaims struct {
+	// Selector matches the members' claims.
+	Selector string `json:"selector"`
+	// NamePattern is a regular expression whose one group captures the member from a claim's name. It is for claims
+	// without MemberLabels.
+	NamePattern string `json:"namePattern,omitempty"`
+	// PoolLabel is a label, on pods and claims, whose value is shared by members that are in the same groups.
+	PoolLabel string `json:"poolLabel,omitempty"`
+}
+
+// RecognisedSize reads the members that an operator's resource declares.
+type RecognisedSize struct {
+	// Resource is the resource to list and watch, as "plural.version.group".
+	Resource string `json:"resource"`
+	// Members is a CEL expression over `object`. It gives a list of {"count": n, "labels": {...}}: that many members
+	// will have those labels, which must include the GroupLabels and whatever the groups' Selectors ask for.
+	Members string `json:"members"`
+}

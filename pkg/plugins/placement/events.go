@@ -1,0 +1,61 @@
+package placement
+
+import (
+	"context"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"berth.dev/berth/internal/hint"
+)
+
+// EventsToRegister lists what can make room for a member. A pod that the look-ahead refuses is retried only on this
+// plugin's events, so they cover those of every filter that it runs. Changes to the group, its policies, seats and disk
+// space wake the pod directly.
+func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) {
+	const nodeChanges = fwk.Add | fwk.UpdateNodeAllocatable | fwk.UpdateNodeLabel | fwk.UpdateNodeTaint |
+		fwk.UpdateNodeDeclaredFeature
+	return []fwk.ClusterEventWithHint{
+		// A node may have become usable.
+		hint.On(fwk.Node, nodeChanges, nil),
+		// A pod may have left room, a port or a volume attachment.
+		hint.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
+		// Another pod may now satisfy the pod's own affinity or spread.
+		hint.On(fwk.AssignedPod, fwk.Add|fwk.UpdatePodLabel, ifPod(dependsOnOtherPods)),
+		// The pod may have been corrected, shrunk or given a toleration.
+		hint.On(fwk.TargetPod, fwk.Update, nil),
+		// Its claims may have come, or been bound.
+		hint.On(fwk.PersistentVolumeClaim, fwk.Add|fwk.Update, hint.OwnClaim),
+		hint.On(fwk.PersistentVolume, fwk.Add|fwk.Update, hint.UsableVolume),
+		// A node may be able to attach one more volume.
+		hint.On(fwk.CSINode, fwk.Add|fwk.Update, nil),
+		hint.On(fwk.VolumeAttachment, fwk.Delete, nil),
+		// A device may have become available.
+		hint.On(fwk.ResourceClaim, fwk.Add|fwk.Update|fwk.Delete, ifPod(claimsDevices)),
+		hint.On(fwk.ResourceSlice, fwk.Add|fwk.Update, ifPod(claimsDevices)),
+		hint.On(fwk.DeviceClass, fwk.Add|fwk.Update, ifPod(claimsDevices)),
+	}, nil
+}
+
+func ifPod(concerned func(*v1.Pod) bool) fwk.QueueingHintFn {
+	return func(_ klog.Logger, pod *v1.Pod, _, _ any) (fwk.QueueingHint, error) {
+		return hint.If(concerned(pod)), nil
+	}
+}
+
+func dependsOnOtherPods(pod *v1.Pod) bool {
+	affinity := pod.Spec.Affinity
+	if affinity != nil && affinity.PodAffinity != nil &&
+		len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		return true
+	}
+	for _, constraint := range pod.Spec.TopologySpreadConstraints {
+		if constraint.WhenUnsatisfiable == v1.DoNotSchedule {
+			return true
+		}
+	}
+	return false
+}
+
+func claimsDevices(pod *v1.Pod) bool { return len(pod.Spec.ResourceClaims) > 0 }
