@@ -153,9 +153,9 @@
     # A shard is named by its index unless the layout lists it, and may have more or fewer replicas than the layout.
     members: |
       object.spec.?configuration.clusters.orValue([]).map(cluster,
-        cel.bind(layout, cluster.?layout.orValue({}), cel.bind(shards, layout.?shards.orValue([]),
+        cel.bind(layout, cluster.?layout.orValue(dyn({})), cel.bind(shards, layout.?shards.orValue(dyn([])),
           lists.range(math.greatest(layout.?shardsCount.orValue(1), size(shards))).map(i,
-            cel.bind(shard, shards[?i].orValue({}), {
+            cel.bind(shard, shards[?i].orValue(dyn({})), {
               "count": math.greatest(1, size(shard.?replicas.orValue([])), size(layout.?replicas.orValue([])),
                 shard.?replicasCount.orValue(has(shard.replicas) ? 1 : layout.?replicasCount.orValue(1))),
               "labels": {
@@ -198,7 +198,7 @@
     # The operator can hold a StatefulSet below its node set's count. Without node.roles, a node has every role that
     # the older settings node.master and node.data do not turn off.
     members: |
-      object.spec.nodeSets.map(set, cel.bind(config, set.?config.orValue({}),
+      object.spec.nodeSets.map(set, cel.bind(config, set.?config.orValue(dyn({})),
         cel.bind(roles, config[?"node.roles"].or(config.?node.roles).orValue(
             ["master", "data"].filter(role, config[?("node." + role)].or(config.?node[?role]).orValue(true) != false)),
           {"count": set.?count.orValue(0), "labels": {
