@@ -25,3 +25,9 @@ sandbox: ## Run a three-zone cluster with both schedulers on loopback, until Ctr
 	@echo 'Building the sandbox. The first build compiles Kubernetes and takes about ten minutes on two cores.'
 	@go build -o bin/sandbox/sandbox ./test/sandbox/cmd/sandbox
 	@exec bin/sandbox/sandbox
+
+.PHONY: demo
+demo: ## Run the same databases under Berth and the stock scheduler, and compare.
+	@echo 'Building the demo. The first build compiles Kubernetes and takes about ten minutes on two cores.'
+	@go build -o bin/sandbox/demo ./test/demo
+	@exec bin/sandbox/demo
