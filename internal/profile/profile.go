@@ -85,7 +85,8 @@ func addPlugins(p *schedulerv1.KubeSchedulerProfile) {
 	for _, plugin := range plugins {
 		entry := schedulerv1.Plugin{Name: plugin.name}
 		if i := index(set.Enabled, plugin.name); i >= 0 {
-			entry, set.Enabled = set.Enabled[i], slices.Delete(set.Enabled, i, i+1)
+			entry = set.Enabled[i]
+			set.Enabled = slices.Delete(set.Enabled, i, i+1)
 		} else if index(set.Disabled, "*") >= 0 || index(set.Disabled, plugin.name) >= 0 ||
 			index(set.Disabled, plugin.replaces) >= 0 {
 			continue
