@@ -9,6 +9,22 @@ LDFLAGS = -X k8s.io/component-base/version.gitVersion=$(KUBE_VERSION) \
 
 GOLANGCI_LINT = bin/tools/v2.15.0/golangci-lint
 CONTROLLER_GEN = bin/tools/v0.23.0/controller-gen
+HELM = bin/tools/v4.3.2/helm
+GOVULNCHECK = bin/tools/v1.10.0/govulncheck
+
+VERSION = $(shell sed -n 's/.*Version = "\(.*\)"$$/\1/p' internal/version/version.go)
+PROGRAMS = ./cmd/...
+PLATFORMS = linux/amd64 linux/arm64
+
+# The plain manifest names the image that `make image` builds when it is given no other name.
+LOCAL_IMAGE = localhost/berth
+IMAGE = $(LOCAL_IMAGE)
+TAG = $(VERSION)
+ENGINE = $(firstword $(foreach engine,docker podman buildah,$(if $(shell command -v $(engine)),$(engine))) docker)
+# Empty builds for the engine's own platform. For several, podman and buildah need a manifest list in place of a tag.
+IMAGE_PLATFORMS =
+comma = ,
+manifest_list = $(and $(findstring $(comma),$(IMAGE_PLATFORMS)),$(filter podman buildah,$(notdir $(ENGINE))))
 
 .PHONY: help
 help: ## List the targets.
@@ -18,9 +34,35 @@ help: ## List the targets.
 build: ## Build Berth's programs into bin/.
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
+.PHONY: install
+install: ## Install Berth's programs into GOBIN.
+	go install -ldflags '$(LDFLAGS)' $(PROGRAMS)
+
+# The image and the archives both come from here, so they hold the same program and share a build cache.
+.PHONY: static
+static:
+	for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+			go build -trimpath -buildvcs=false -ldflags '-s -w $(LDFLAGS)' -o bin/static/$$platform/ $(PROGRAMS) || exit; \
+	done
+
+.PHONY: dist
+dist: static $(HELM) ## Write archives for PLATFORMS, the chart, the manifest and their checksums to dist/.
+	hack/dist.sh $(HELM) $(VERSION) $(PLATFORMS)
+
+# A build adds to a manifest list that exists, so an earlier one is removed first.
+.PHONY: image
+image: ## Build IMAGE:TAG with docker, podman or buildah.
+	$(if $(manifest_list),$(ENGINE) manifest rm $(IMAGE):$(TAG) 2>/dev/null || true)
+	$(ENGINE) build $(if $(manifest_list),--manifest,--tag) $(IMAGE):$(TAG) $(IMAGE_PLATFORMS:%=--platform %) $(IMAGE_FLAGS) .
+
+.PHONY: push
+push: ## Push IMAGE:TAG.
+	$(ENGINE) $(if $(manifest_list),manifest push --all $(IMAGE):$(TAG) docker://$(IMAGE):$(TAG),push $(IMAGE):$(TAG))
+
 # The timeout allows for the first run, which builds the control plane.
 .PHONY: test
-test: ## Run the unit, property and integration tests.
+test: $(HELM) ## Run the unit, property and integration tests.
 	go test -timeout 30m ./...
 
 .PHONY: sandbox
@@ -44,22 +86,37 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
 	go vet ./...
 	$(GOLANGCI_LINT) run
 
+.PHONY: vulncheck
+vulncheck: $(GOVULNCHECK) ## Look for known vulnerabilities that Berth's programs can reach.
+	$(GOVULNCHECK) $(VULNCHECK_FLAGS) $(PROGRAMS)
+
 .PHONY: fmt
 fmt: $(GOLANGCI_LINT) ## Format the source.
 	$(GOLANGCI_LINT) fmt
 
 .PHONY: generate
-generate: $(CONTROLLER_GEN) ## Write the generated code and manifests.
+generate: $(CONTROLLER_GEN) $(HELM) ## Write the generated code and manifests.
 	$(CONTROLLER_GEN) object paths=./pkg/apis/...
 	$(CONTROLLER_GEN) crd paths=./pkg/apis/berth/... output:crd:dir=manifests/crds
+	rm -f manifests/chart/files/crds/*.yaml
+	cp manifests/crds/*.yaml manifests/chart/files/crds
+	hack/render-manifest.sh $(HELM) $(LOCAL_IMAGE) >bin/install.yaml
+	mv bin/install.yaml manifests/install.yaml
 
 .PHONY: verify
 verify: ## Fail if go.mod or a generated file is out of date.
 	go mod tidy -diff
 	hack/verify-generated.sh
 
+# The tests ask for helm here, so that a plain go test finds it too.
+.PHONY: helm-path
+helm-path: $(HELM)
+	@echo $(abspath $(HELM))
+
 # A tool is built from its own module, so that its dependencies stay out of go.mod.
 $(GOLANGCI_LINT): PACKAGE = github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 $(CONTROLLER_GEN): PACKAGE = sigs.k8s.io/controller-tools/cmd/controller-gen
+$(HELM): PACKAGE = helm.sh/helm/v4/cmd/helm
+$(GOVULNCHECK): PACKAGE = golang.org/x/vuln/cmd/govulncheck
 bin/tools/%:
 	GOBIN=$(abspath $(@D)) go install $(PACKAGE)@$(notdir $(@D))

@@ -43,7 +43,7 @@ func TestEachSchedulerLeavesTheOthersPodsAlone(t *testing.T) {
 
 func TestWithoutConfigOrCRDsBerthTakesItsOwnLease(t *testing.T) {
 	w := newPrivateWorld(t, sandbox.Options{SkipCRDs: true})
-	w.startBerth(sandbox.BerthOptions{LeaderElect: true})
+	w.startBerth(sandbox.BerthOptions{LeaderElect: true, NoConfig: true})
 	w.addZones(zones{"a": 1})
 	w.statefulSet("db", 1)
 	w.awaitPod("db-0")

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -41,6 +42,10 @@ func (c *Cluster) ApplyFiles(ctx context.Context, namespace string, paths ...str
 // Apply applies the documents of a YAML manifest in order, server-side, as the administrator. Objects that need a
 // namespace and name none go to the given one, or to default. A CRD is served by the time Apply moves on.
 func (c *Cluster) Apply(ctx context.Context, namespace string, manifest []byte) error {
+	return c.applyExcept(ctx, namespace, manifest)
+}
+
+func (c *Cluster) applyExcept(ctx context.Context, namespace string, manifest []byte, kinds ...string) error {
 	client, err := dynamic.NewForConfigAndClient(c.Config, c.http)
 	if err != nil {
 		return err
@@ -60,6 +65,9 @@ func (c *Cluster) Apply(ctx context.Context, namespace string, manifest []byte) 
 		}
 		if obj == nil {
 			continue // A document of comments only.
+		}
+		if slices.Contains(kinds, obj.GetKind()) {
+			continue
 		}
 		if err := a.apply(ctx, obj); err != nil {
 			return fmt.Errorf("applying %s %s: %w", obj.GetKind(), obj.GetName(), err)

@@ -30,7 +30,9 @@ var errClosed = errors.New("the sandbox is closed")
 type Options struct {
 	// Progress, if set, is told of each step of the start, in words for a person.
 	Progress func(step string)
-	// SkipCRDs leaves out manifests/crds, as on a cluster where only the scheduler is installed.
+	// SkipInstall leaves out manifests/install.yaml, for a caller that installs Berth itself.
+	SkipInstall bool
+	// SkipCRDs leaves out the manifest's CRDs, as on a cluster where only the scheduler is installed.
 	SkipCRDs bool
 	// CSI configures the simulated driver.
 	CSI csi.Options
@@ -83,7 +85,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	}
 	c.progress("Starting the control plane")
 	for _, step := range []func(context.Context) error{
-		c.startAPIServer, c.installManifests, c.startControllerManager, c.startStockScheduler, c.startSimulators,
+		c.startAPIServer, c.installManifest, c.startControllerManager, c.startStockScheduler, c.startSimulators,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, c.Close())
@@ -133,21 +135,6 @@ func (c *Cluster) launch(
 	c.processes = append(c.processes, p)
 	c.mu.Unlock()
 	return p, p.start(ctx)
-}
-
-func (c *Cluster) installManifests(ctx context.Context) error {
-	paths := []string{filepath.Join(c.root, "manifests", "rbac.yaml")}
-	if !c.options.SkipCRDs {
-		dir := filepath.Join(c.root, "manifests", "crds")
-		crds, err := os.ReadDir(dir)
-		if err != nil && !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-		for _, crd := range crds {
-			paths = append(paths, filepath.Join(dir, crd.Name()))
-		}
-	}
-	return c.ApplyFiles(ctx, "", paths...)
 }
 
 func (c *Cluster) startSimulators(startCtx context.Context) error {

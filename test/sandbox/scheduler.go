@@ -13,16 +13,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"sigs.k8s.io/yaml"
 )
 
-// The identity that manifests/rbac.yaml gives Berth.
 const (
-	BerthNamespace      = "berth-system"
-	BerthServiceAccount = "berth-scheduler"
+	tokenLifetime   = 365 * 24 * time.Hour
+	openMetricsFlag = "--authorization-always-allow-paths=/healthz,/livez,/readyz,/metrics,/debug/pprof/*"
 )
-
-const tokenLifetime = 365 * 24 * time.Hour
 
 // Scheduler is a running scheduler, Berth or the stock one.
 type Scheduler struct {
@@ -38,12 +36,22 @@ func (s *Scheduler) Metrics(ctx context.Context) (string, error) {
 	return fetch(ctx, s.http, s.URL+"/metrics")
 }
 
-// BerthOptions configures one replica of berth-scheduler. The zero value runs its defaults, without a lease.
+// MetricsAs is like Metrics, but presents a token.
+func (s *Scheduler) MetricsAs(ctx context.Context, token string) (string, error) {
+	return fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, s.http.Transport)}, s.URL+"/metrics")
+}
+
+// BerthOptions configures one replica of berth-scheduler. The zero value runs the chart's configuration, without a lease.
 type BerthOptions struct {
 	// LeaderElect makes the replica take the lease, which it must if there are several. It overrides Config.
 	LeaderElect bool
-	// Config is a KubeSchedulerConfiguration in YAML. The sandbox fills in clientConnection.kubeconfig.
+	// Config is a KubeSchedulerConfiguration in YAML, in place of the installed one. The sandbox fills in
+	// clientConnection.kubeconfig.
 	Config string
+	// NoConfig runs the replica without --config, on the program's own defaults.
+	NoConfig bool
+	// GuardMetrics makes /metrics ask for an authorised token, as it does in a cluster. See MetricsAs.
+	GuardMetrics bool
 	// Flags come after the sandbox's own.
 	Flags []string
 }
@@ -60,7 +68,7 @@ func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Schedu
 	name := "berth-scheduler-" + strconv.Itoa(c.berths)
 	c.mu.Unlock()
 
-	token, err := c.serviceAccountToken(ctx, BerthNamespace, BerthServiceAccount)
+	token, err := c.ServiceAccountToken(ctx, BerthNamespace, BerthServiceAccount)
 	if err != nil {
 		return nil, err
 	}
@@ -69,14 +77,25 @@ func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Schedu
 		return nil, err
 	}
 	source := "--kubeconfig=" + kubeconfig
-	if options.Config != "" {
+	if !options.NoConfig {
+		if options.Config == "" {
+			if options.Config, err = c.installedConfig(ctx); err != nil {
+				return nil, err
+			}
+		}
 		path := c.path(name + ".yaml")
 		if err := writeSchedulerConfig(path, options.Config, kubeconfig); err != nil {
 			return nil, fmt.Errorf("writing the configuration of %s: %w", name, err)
 		}
 		source = "--config=" + path
 	}
-	args := append([]string{source, "--leader-elect=" + strconv.FormatBool(options.LeaderElect)}, options.Flags...)
+	access := []string{openMetricsFlag}
+	if options.GuardMetrics {
+		access = []string{
+			"--authentication-kubeconfig=" + kubeconfig, "--authorization-kubeconfig=" + kubeconfig, "--authentication-skip-lookup=true",
+		}
+	}
+	args := slices.Concat([]string{source, "--leader-elect=" + strconv.FormatBool(options.LeaderElect)}, access, options.Flags)
 	return c.startScheduler(ctx, name, berthProgram, args)
 }
 
@@ -86,7 +105,7 @@ func (c *Cluster) startStockScheduler(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat(highRateLimitFlags, []string{"--kubeconfig=" + kubeconfig, "--leader-elect=false"},
+	args := slices.Concat(highRateLimitFlags, []string{"--kubeconfig=" + kubeconfig, "--leader-elect=false", openMetricsFlag},
 		c.options.StockSchedulerFlags)
 	c.StockScheduler, err = c.startScheduler(ctx, name, stockSchedulerProgram, args)
 	return err
@@ -101,16 +120,15 @@ func (c *Cluster) startScheduler(ctx context.Context, name string, prog program,
 	if s.http, err = rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config)); err != nil {
 		return nil, err
 	}
-	open := []string{"--authorization-always-allow-paths=/healthz,/livez,/readyz,/metrics,/debug/pprof/*"}
-	s.Process, err = c.launch(ctx, name, prog, slices.Concat(c.servingFlags(port), open, args),
-		probe(s.http, s.URL+"/readyz"))
+	s.Process, err = c.launch(ctx, name, prog, slices.Concat(c.servingFlags(port), args), probe(s.http, s.URL+"/readyz"))
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func (c *Cluster) serviceAccountToken(ctx context.Context, namespace, name string) (string, error) {
+// ServiceAccountToken returns a token that outlasts the cluster.
+func (c *Cluster) ServiceAccountToken(ctx context.Context, namespace, name string) (string, error) {
 	request, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))},
 	}, metav1.CreateOptions{})

@@ -1,0 +1,200 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: placementpolicies.berth.dev
+spec:
+  group: berth.dev
+  names:
+    categories:
+    - berth
+    kind: PlacementPolicy
+    listKind: PlacementPolicyList
+    plural: placementpolicies
+    singular: placementpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.quorum
+      name: Quorum
+      type: string
+    - jsonPath: .spec.survive
+      name: Survive
+      type: string
+    - jsonPath: .spec.enforcement
+      name: Enforcement
+      type: string
+    - jsonPath: .spec.start
+      name: Start
+      type: string
+    - jsonPath: .spec.selector
+      name: Selector
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PlacementPolicy says what the databases in its namespace must survive. It governs members that are still to be
+          placed, and moves none.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec selects member pods and says what their groups must
+              survive. Every field is optional.
+            properties:
+              enforcement:
+                description: |-
+                  enforcement is Required (the default) or Preferred. Preferred turns every cap into a preference, which is the
+                  override for an outage. Preferred in any policy that matches a pod overrides all others, survive included.
+                enum:
+                - Required
+                - Preferred
+                type: string
+              levels:
+                description: |-
+                  levels are the node labels that name failure domains, widest first. The default is
+                  topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname.
+                items:
+                  description: LabelKey is the key of a node label.
+                  maxLength: 317
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be the key of a node label, such as topology.kubernetes.io/zone
+                    rule: '!format.qualifiedName().validate(self).hasValue()'
+                maxItems: 8
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: must name each label once
+                  rule: self.all(a, self.exists_one(b, a == b))
+                - message: must go from widest to narrowest, so kubernetes.io/hostname
+                    comes last
+                  rule: '!(''kubernetes.io/hostname'' in self) || self[size(self)
+                    - 1] == ''kubernetes.io/hostname'''
+              quorum:
+                description: |-
+                  quorum says how many members the group needs in order to serve. Majority needs more than half, as etcd does.
+                  AnyCopy needs one, as a primary with standbys does. Sharded leaves it to the database, and gets the most even
+                  spread. The default is what Berth knows of the group's operator, and else Majority.
+                enum:
+                - Majority
+                - AnyCopy
+                - Sharded
+                type: string
+              selector:
+                description: |-
+                  selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
+                  match, one with a selector beats one without, and then the oldest wins.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - fieldPath: .matchExpressions
+                  message: each operator must be In, NotIn, Exists or DoesNotExist
+                  rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                    e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
+                - fieldPath: .matchExpressions
+                  message: In and NotIn need values, and Exists and DoesNotExist take
+                    none
+                  rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                    (e.operator in [''In'', ''NotIn'']) == (has(e.values) && size(e.values)
+                    > 0))'
+              start:
+                description: |-
+                  start says how many members must fit before a new group is started: Quorum, All or Any. The default is Quorum for
+                  a group with node-local volumes, and else Any.
+                enum:
+                - Quorum
+                - All
+                - Any
+                type: string
+              survive:
+                description: |-
+                  survive is the level whose loss the group must survive. Its cap, and those of narrower levels, are never relaxed:
+                  a member waits for a domain that has no nodes yet. Nodes without this label are refused. Without survive, Berth
+                  does the best that the nodes present allow.
+                maxLength: 317
+                type: string
+                x-kubernetes-validations:
+                - message: must be the key of a node label, such as topology.kubernetes.io/zone
+                  rule: '!format.qualifiedName().validate(self).hasValue()'
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .survive
+              message: must be topology.kubernetes.io/region, topology.kubernetes.io/zone,
+                topology.kubernetes.io/rack or kubernetes.io/hostname, unless spec.levels
+                lists it
+              rule: '!has(self.survive) || has(self.levels) || self.survive in [''topology.kubernetes.io/region'',
+                ''topology.kubernetes.io/zone'', ''topology.kubernetes.io/rack'',
+                ''kubernetes.io/hostname'']'
+            - fieldPath: .survive
+              message: must be one of spec.levels
+              rule: '!has(self.survive) || !has(self.levels) || self.survive in self.levels'
+        type: object
+    served: true
+    storage: true
+    subresources: {}

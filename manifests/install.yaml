@@ -1,0 +1,543 @@
+# Rendered from manifests/chart by `make generate`. Do not edit. docs/install.md says how to point it at your image.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: berth-system
+  labels:
+    app.kubernetes.io/name: berth
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: "berth-database"
+  labels:
+    app.kubernetes.io/name: berth
+  annotations:
+    # A pod that names a missing class cannot be created, so removing it would stop every member at its next restart.
+    helm.sh/resource-policy: keep
+value: 1000000
+description: For database members, so that one returning to its data can preempt the pods that took its place.
+
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: berth-scheduler
+  namespace: "berth-system"
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # Some clusters admit critical pods outside kube-system only where a quota covers them. It is not meant to be reached.
+  hard: {pods: "100"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: ["system-cluster-critical"]}
+
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: berth-scheduler
+  namespace: "berth-system"
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: berth
+      app.kubernetes.io/component: scheduler
+
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: berth-scheduler
+  namespace: "berth-system"
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: berth-scheduler
+  namespace: "berth-system"
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection:
+      leaderElect: true
+      resourceName: berth
+      resourceNamespace: "berth-system"
+      leaseDuration: 15s
+      renewDeadline: 10s
+      retryPeriod: 2s
+    profiles:
+      - schedulerName: berth
+        pluginConfig:
+          - name: BerthPlacement
+            args:
+              defaultPolicy: {}
+              permitTimeout: 1m
+              recognisers: []
+              seatTimeout: 10m
+          - name: BerthVolumes
+            args:
+              bindTimeoutSeconds: 600
+
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: berth
+  name: placementpolicies.berth.dev
+spec:
+  group: berth.dev
+  names:
+    categories:
+    - berth
+    kind: PlacementPolicy
+    listKind: PlacementPolicyList
+    plural: placementpolicies
+    singular: placementpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.quorum
+      name: Quorum
+      type: string
+    - jsonPath: .spec.survive
+      name: Survive
+      type: string
+    - jsonPath: .spec.enforcement
+      name: Enforcement
+      type: string
+    - jsonPath: .spec.start
+      name: Start
+      type: string
+    - jsonPath: .spec.selector
+      name: Selector
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PlacementPolicy says what the databases in its namespace must survive. It governs members that are still to be
+          placed, and moves none.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec selects member pods and says what their groups must
+              survive. Every field is optional.
+            properties:
+              enforcement:
+                description: |-
+                  enforcement is Required (the default) or Preferred. Preferred turns every cap into a preference, which is the
+                  override for an outage. Preferred in any policy that matches a pod overrides all others, survive included.
+                enum:
+                - Required
+                - Preferred
+                type: string
+              levels:
+                description: |-
+                  levels are the node labels that name failure domains, widest first. The default is
+                  topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname.
+                items:
+                  description: LabelKey is the key of a node label.
+                  maxLength: 317
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be the key of a node label, such as topology.kubernetes.io/zone
+                    rule: '!format.qualifiedName().validate(self).hasValue()'
+                maxItems: 8
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: must name each label once
+                  rule: self.all(a, self.exists_one(b, a == b))
+                - message: must go from widest to narrowest, so kubernetes.io/hostname
+                    comes last
+                  rule: '!(''kubernetes.io/hostname'' in self) || self[size(self)
+                    - 1] == ''kubernetes.io/hostname'''
+              quorum:
+                description: |-
+                  quorum says how many members the group needs in order to serve. Majority needs more than half, as etcd does.
+                  AnyCopy needs one, as a primary with standbys does. Sharded leaves it to the database, and gets the most even
+                  spread. The default is what Berth knows of the group's operator, and else Majority.
+                enum:
+                - Majority
+                - AnyCopy
+                - Sharded
+                type: string
+              selector:
+                description: |-
+                  selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
+                  match, one with a selector beats one without, and then the oldest wins.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - fieldPath: .matchExpressions
+                  message: each operator must be In, NotIn, Exists or DoesNotExist
+                  rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                    e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
+                - fieldPath: .matchExpressions
+                  message: In and NotIn need values, and Exists and DoesNotExist take
+                    none
+                  rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                    (e.operator in [''In'', ''NotIn'']) == (has(e.values) && size(e.values)
+                    > 0))'
+              start:
+                description: |-
+                  start says how many members must fit before a new group is started: Quorum, All or Any. The default is Quorum for
+                  a group with node-local volumes, and else Any.
+                enum:
+                - Quorum
+                - All
+                - Any
+                type: string
+              survive:
+                description: |-
+                  survive is the level whose loss the group must survive. Its cap, and those of narrower levels, are never relaxed:
+                  a member waits for a domain that has no nodes yet. Nodes without this label are refused. Without survive, Berth
+                  does the best that the nodes present allow.
+                maxLength: 317
+                type: string
+                x-kubernetes-validations:
+                - message: must be the key of a node label, such as topology.kubernetes.io/zone
+                  rule: '!format.qualifiedName().validate(self).hasValue()'
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .survive
+              message: must be topology.kubernetes.io/region, topology.kubernetes.io/zone,
+                topology.kubernetes.io/rack or kubernetes.io/hostname, unless spec.levels
+                lists it
+              rule: '!has(self.survive) || has(self.levels) || self.survive in [''topology.kubernetes.io/region'',
+                ''topology.kubernetes.io/zone'', ''topology.kubernetes.io/rack'',
+                ''kubernetes.io/hostname'']'
+            - fieldPath: .survive
+              message: must be one of spec.levels
+              rule: '!has(self.survive) || !has(self.levels) || self.survive in self.levels'
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-scheduler
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # What any scheduler watches.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, services]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices]
+    verbs: [list, watch]
+  # Placing a pod, or saying why not.
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # Preemption.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  # Binding volumes.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [update]
+  # Allocating devices, for pods that claim them.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get, create, update, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding, resourceclaims/status]
+    verbs: [update, patch]
+  - apiGroups: [""]
+    resources: [pods/finalizers]
+    verbs: [update]
+  # Checking who asks for /metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # What a group asks for.
+  - apiGroups: [berth.dev]
+    resources: [placementpolicies]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
+  # The operators' resources that declare how many members a database has.
+  - apiGroups: [clickhouse-keeper.altinity.com]
+    resources: [clickhousekeeperinstallations]
+    verbs: [list, watch]
+  - apiGroups: [clickhouse.altinity.com]
+    resources: [clickhouseinstallations]
+    verbs: [list, watch]
+  - apiGroups: [core.pingcap.com]
+    resources: [pdgroups, tikvgroups]
+    verbs: [list, watch]
+  - apiGroups: [elasticsearch.k8s.elastic.co]
+    resources: [elasticsearches]
+    verbs: [list, watch]
+  - apiGroups: [kafka.strimzi.io]
+    resources: [kafkanodepools]
+    verbs: [list, watch]
+  - apiGroups: [planetscale.com]
+    resources: [etcdlockservers, vitessshards]
+    verbs: [list, watch]
+  - apiGroups: [postgres-operator.crunchydata.com]
+    resources: [postgresclusters]
+    verbs: [list, watch]
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters]
+    verbs: [list, watch]
+  - apiGroups: [psmdb.percona.com]
+    resources: [perconaservermongodbs]
+    verbs: [list, watch]
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-scheduler
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-scheduler}
+subjects:
+  - {kind: ServiceAccount, name: berth-scheduler, namespace: "berth-system"}
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: berth-scheduler
+  namespace: "berth-system"
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # RBAC cannot limit a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth]
+    verbs: [get, update]
+  # Leader election reports through the older events API.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: berth-scheduler
+  namespace: "berth-system"
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-scheduler}
+subjects:
+  - {kind: ServiceAccount, name: berth-scheduler, namespace: "berth-system"}
+
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: berth-scheduler
+  namespace: "berth-system"
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  # A replica that cannot become ready, with a bad configuration or image, replaces none that works.
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: berth
+      app.kubernetes.io/component: scheduler
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: scheduler
+        app.kubernetes.io/name: berth
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: "a9923f042029b408edc252221f5077a12dfcf4861ee3a778f4312b733bb7e4b6"
+    spec:
+      # Berth must not need itself in order to start.
+      schedulerName: default-scheduler
+      serviceAccountName: berth-scheduler
+      priorityClassName: "system-cluster-critical"
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: scheduler
+          image: "localhost/berth:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --config=/etc/berth/config.yaml
+            # Scrapers present tokens, so Berth need not read the client CA from kube-system.
+            - --authentication-skip-lookup=true
+          ports:
+            - {name: https, containerPort: 10259}
+          startupProbe:
+            httpGet: {path: /livez, port: https, scheme: HTTPS}
+            periodSeconds: 5
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /livez, port: https, scheme: HTTPS}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/berth, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: berth-scheduler}
+      # Preferences, so that both replicas run on one node or in the zones that an outage leaves.
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: berth
+              app.kubernetes.io/component: scheduler
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: berth
+              app.kubernetes.io/component: scheduler
+      nodeSelector:
+        kubernetes.io/os: linux
