@@ -1,0 +1,124 @@
+package chart
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/yaml"
+
+	"berth.dev/berth/internal/version"
+	"berth.dev/berth/test/sandbox"
+)
+
+// template renders the chart with an image and the given --set values.
+func template(t *testing.T, values string, args ...string) (string, error) {
+	t.Helper()
+	// Reading the chart makes go test drop its cached result when the chart changes.
+	home := t.TempDir()
+	if err := os.CopyFS(home+"/chart", os.DirFS("../../manifests/chart")); err != nil {
+		t.Fatal(err)
+	}
+	args = append([]string{"template", "berth", home + "/chart", "--set", "image.repository=registry.invalid/berth," + values}, args...)
+	return sandbox.OfflineHelm(t.Context(), home, args...)
+}
+
+func deployment(t *testing.T, values string) *appsv1.Deployment {
+	t.Helper()
+	out, err := template(t, values, "--show-only", "templates/deployment.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var d appsv1.Deployment
+	if err := yaml.UnmarshalStrict([]byte(out), &d); err != nil {
+		t.Fatal(err)
+	}
+	return &d
+}
+
+func TestAppVersionIsBerths(t *testing.T) {
+	data, err := os.ReadFile("../../manifests/chart/Chart.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var chart struct{ AppVersion string }
+	if err := yaml.Unmarshal(data, &chart); err != nil {
+		t.Fatal(err)
+	}
+	if chart.AppVersion != version.Version {
+		t.Errorf("the chart's appVersion is %q, want %q", chart.AppVersion, version.Version)
+	}
+}
+
+func TestImage(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("a", 64)
+	for values, want := range map[string]string{
+		"":                       "registry.invalid/berth:" + version.Version,
+		"image.tag=next":         "registry.invalid/berth:next",
+		"image.digest=" + digest: "registry.invalid/berth:" + version.Version + "@" + digest,
+	} {
+		if got := deployment(t, values).Spec.Template.Spec.Containers[0].Image; got != want {
+			t.Errorf("with %q the image is %s, want %s", values, got, want)
+		}
+	}
+}
+
+func TestPodsRestartOnlyWhenTheConfigurationChanges(t *testing.T) {
+	checksum := func(values string) string { return deployment(t, values).Spec.Template.Annotations["checksum/config"] }
+	before := checksum("")
+	for values, wantRestart := range map[string]bool{"seatTimeout=1h": true, "defaultPolicy.start=All": true, "replicas=3": false} {
+		if restart := checksum(values) != before; restart != wantRestart {
+			t.Errorf("with %s, restart is %t, want %t", values, restart, wantRestart)
+		}
+	}
+}
+
+func TestPodLabelsCannotBreakTheSelector(t *testing.T) {
+	got := deployment(t, `podLabels.team=data,podLabels.app\.kubernetes\.io/name=other`).Spec.Template.Labels
+	if got["team"] != "data" || got["app.kubernetes.io/name"] != "berth" {
+		t.Errorf("the pods' labels are %v", got)
+	}
+}
+
+func TestMistakesAreRefusedByName(t *testing.T) {
+	for name, tc := range map[string]struct{ values, kubernetes, want string }{
+		"no image":              {"image.repository=", "1.37.0", "image.repository"},
+		"a misspelt value":      {"replica=3", "1.37.0", "replica"},
+		"a misspelt policy":     {"defaultPolicy.survives=zone", "1.37.0", "survives"},
+		"an unknown quorum":     {"defaultPolicy.quorum=Most", "1.37.0", "quorum"},
+		"a timeout in days":     {"seatTimeout=2d", "1.37.0", "seatTimeout"},
+		"a nameless recogniser": {"recognisers[0].selector=app", "1.37.0", "name"},
+		"an old cluster":        {"", "1.33.5", "kubeVersion"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if out, err := template(t, tc.values, "--kube-version", tc.kubernetes); err == nil || !strings.Contains(out, tc.want) {
+				t.Errorf("helm gave %v, want an error about %s", err, tc.want)
+			}
+		})
+	}
+}
+
+func TestOptionalObjectsFollowTheirValues(t *testing.T) {
+	defaults, err := template(t, "", "--kube-version", "1.34.3-vendor.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for values, text := range map[string]string{
+		"monitoring.serviceMonitor.enabled=true": "kind: ServiceMonitor",
+		"monitoring.alerts.enabled=true":         "kind: PrometheusRule",
+		"monitoring.dashboard.enabled=true":      "grafana_dashboard",
+		"crds.create=false":                      "kind: CustomResourceDefinition",
+		"databasePriorityClass.create=false":     "kind: PriorityClass",
+		"priorityQuota=false":                    "kind: ResourceQuota",
+	} {
+		out, err := template(t, values)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := strings.HasSuffix(values, "=true")
+		if before, after := strings.Contains(defaults, text), strings.Contains(out, text); before == want || after != want {
+			t.Errorf("%q is rendered by default: %t, and with %s: %t", text, before, values, after)
+		}
+	}
+}
