@@ -35,6 +35,8 @@ type Candidate struct {
 	Evicts sets.Set[types.UID]
 
 	findings *findings
+	// reserved is set by Reserve, the one change after PreFilter.
+	reserved bool
 }
 
 // findings are what the filters have learnt, for the event of a pod that fits nowhere.

@@ -35,8 +35,20 @@ import (
 // tick is how often changed groups are derived again and timers are checked, when no pod is being scheduled.
 const tick = 250 * time.Millisecond
 
-// Clock is the time that seats and charges expire by.
-var Clock clock.PassiveClock = clock.RealClock{}
+type clockKey struct{}
+
+// WithClock returns a context for a scheduler whose seats and charges expire by another clock than the real one. A
+// plugin's factory has no other way to be handed one.
+func WithClock(ctx context.Context, c clock.PassiveClock) context.Context {
+	return context.WithValue(ctx, clockKey{}, c)
+}
+
+func clockIn(ctx context.Context) clock.PassiveClock {
+	if c, ok := ctx.Value(clockKey{}).(clock.PassiveClock); ok {
+		return c
+	}
+	return clock.RealClock{}
+}
 
 // Cluster is shared by all of Berth's plugins in all profiles of one scheduler.
 type Cluster struct {
@@ -45,6 +57,7 @@ type Cluster struct {
 	Ledger *storage.Ledger
 
 	handle  fwk.Handle
+	clock   clock.PassiveClock
 	waker   *wake.Waker
 	sources *sources
 	// settings and profiles do not change once the informers have started.
@@ -125,11 +138,14 @@ func newCluster(ctx context.Context, handle fwk.Handle) (*Cluster, error) {
 		handle: handle, profiles: map[string]Profile{}, synced: make(chan struct{}), dirty: sets.New[group.Key](),
 		records: map[group.Key]*record{}, reservations: map[types.UID]*reservation{}, nodes: map[string]*nodeRecord{},
 		busy: sets.New[*record](), arrivals: map[types.UID]time.Time{}, evictions: newEvictions(),
+		clock: clockIn(ctx),
 	}
 	c.waker = wake.New(ctx, func(pod *v1.Pod) {
 		handle.Activate(klog.FromContext(ctx), map[string]*v1.Pod{pod.Name: pod})
 	})
-	c.Ledger = storage.NewLedger(c.Objects, Clock, func(class string, bytes int64) { c.waker.Offer(roomIn(class), bytes) })
+	c.Ledger = storage.NewLedger(c.Objects, c.clock, func(class string, bytes int64) {
+		c.waker.Offer(roomIn(class), bytes)
+	})
 	if err := errors.Join(c.Index.AddIndexers(), c.Index.Pods.AddIndexers(podIndexers())); err != nil {
 		return nil, fmt.Errorf("indexing informers: %w", err)
 	}
@@ -151,9 +167,9 @@ func (c *Cluster) run(ctx context.Context, handlers []cache.InformerSynced) {
 		c.markClaim(claim.(*v1.PersistentVolumeClaim))
 	}
 	close(c.synced)
-	last := Clock.Now()
+	last := c.clock.Now()
 	wait.UntilWithContext(ctx, func(context.Context) {
-		now := Clock.Now()
+		now := c.clock.Now()
 		c.Ledger.Expire()
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/storage"
 	"berth.dev/berth/internal/survival"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -79,9 +81,15 @@ func (c *Cluster) OutOfPreemptions(pod *v1.Pod) bool {
 	return r != nil && r.count >= MaxPreemptions
 }
 
+// BarredFromPreempting reports whether a pod may not preempt, by its own policy or after MaxPreemptions.
+func (c *Cluster) BarredFromPreempting(pod *v1.Pod) bool {
+	policy := pod.Spec.PreemptionPolicy
+	return policy != nil && *policy == v1.PreemptNever || c.OutOfPreemptions(pod)
+}
+
 // MayPreempt reports whether a pod may preempt, and any bound pod has a lower priority.
 func (c *Cluster) MayPreempt(pod *v1.Pod) bool {
-	if policy := pod.Spec.PreemptionPolicy; policy != nil && *policy == v1.PreemptNever || c.OutOfPreemptions(pod) {
+	if c.BarredFromPreempting(pod) {
 		return false
 	}
 	return slices.ContainsFunc(c.Index.Pods.ListIndexFuncValues(podsByPriority), func(value string) bool {
@@ -95,7 +103,7 @@ func (c *Cluster) MayPreempt(pod *v1.Pod) bool {
 func (c *Cluster) Preempting(candidate *Candidate, node string, victims []*v1.Pod) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	pod, now := candidate.Pod, Clock.Now()
+	pod, now := candidate.Pod, c.clock.Now()
 	evicts, fresh := sets.New[types.UID](), false
 	for _, victim := range victims {
 		evicts.Insert(victim.UID)
@@ -114,10 +122,13 @@ func (c *Cluster) Preempting(candidate *Candidate, node string, victims []*v1.Po
 	}
 	rec := c.record(candidate.Key)
 	if s := rec.seats[candidate.Member]; s == nil || s.node != node {
-		c.addSeat(&seat{
-			record: rec, member: candidate.Member, node: node, podName: pod.Name, requests: RequestsOf(pod),
-			priority: candidate.Storage.Priority, planned: true, evicts: evicts,
-		})
+		// Without its disk, the victims could go for nothing.
+		fit := &storage.Fit{}
+		if n := c.Node(node); n != nil {
+			found, _ := c.Ledger.Fit(&candidate.Storage, n) // Its next cycle reports a shortfall.
+			fit = cmp.Or(found, fit)
+		}
+		c.planSeat(&seat{record: rec, member: candidate.Member, node: node, podName: pod.Name, evicts: evicts}, pod, fit)
 	}
 }
 

@@ -122,7 +122,8 @@ func (c *Cluster) podLeft(pod *v1.Pod, deleted bool) {
 	if r := c.reservations[pod.UID]; r != nil {
 		c.settle(r)
 	}
-	if rec := c.records[c.keyOf(pod)]; rec != nil && deleted && pod.Spec.NodeName == "" && rec.waiting() > 0 {
+	if rec := c.records[c.keyOf(pod)]; rec != nil && deleted && pod.Spec.NodeName == "" &&
+		c.starting(rec, c.resolve(rec.key, nil, c.Fleet())) {
 		c.withdraw(rec, "pod "+pod.Name+" was deleted")
 	}
 }

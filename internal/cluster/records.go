@@ -172,7 +172,7 @@ func (c *Cluster) EachFirst(visit func(node string, count int)) {
 func (c *Cluster) age(rec *record, elapsed time.Duration) {
 	running := c.ageSeats(rec, elapsed)
 	for uid, until := range rec.unfit {
-		if running = true; !Clock.Now().Before(until) {
+		if running = true; !c.clock.Now().Before(until) {
 			delete(rec.unfit, uid)
 			c.waker.Wake(rec.key)
 		}

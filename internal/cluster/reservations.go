@@ -30,6 +30,8 @@ type reservation struct {
 	// waitsFor is the plugin that holds it at Permit, until it is released.
 	waitsFor string
 	released bool
+	// deadline is when it stops waiting. The framework's timer runs by the real clock.
+	deadline time.Time
 	// withdrawn is why its plan was given up.
 	withdrawn string
 	bound     bool
@@ -51,6 +53,7 @@ func (c *Cluster) Reserve(candidate *Candidate, nodeName string) *fwk.Status {
 		return fwk.AsStatus(fmt.Errorf("the disk of node %s was taken meanwhile: %s", nodeName, shortfall.Explain()))
 	}
 	c.waker.Forget(pod.UID)
+	candidate.reserved = true
 	r := &reservation{pod: pod, node: nodeName, requests: RequestsOf(pod), key: candidate.Key, member: candidate.Member}
 	c.reservations[pod.UID] = r
 	c.editNode(nodeName, func(n *nodeRecord) { n.reservations = append(n.reservations, r) })
@@ -62,6 +65,7 @@ func (c *Cluster) Reserve(candidate *Candidate, nodeName string) *fwk.Status {
 	if s := r.record.seats[r.member]; s != nil && s.planned {
 		if s.node == nodeName {
 			c.removeSeat(s) // The pod takes its place, so nobody gains.
+			c.Ledger.Release(s.hold)
 		} else {
 			c.dropSeat(r.record, r.member)
 		}
@@ -71,7 +75,12 @@ func (c *Cluster) Reserve(candidate *Candidate, nodeName string) *fwk.Status {
 }
 
 // Unreserve gives back what Reserve took. If that leaves a plan unable to start, it withdraws the plan.
-func (c *Cluster) Unreserve(pod *v1.Pod) {
+func (c *Cluster) Unreserve(candidate *Candidate) {
+	pod := candidate.Pod
+	if !candidate.reserved {
+		c.Refused(pod) // Reserve has failed, here or in an earlier plugin.
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.reservations[pod.UID]
@@ -84,6 +93,15 @@ func (c *Cluster) Unreserve(pod *v1.Pod) {
 	}
 	if r.waitsFor != "" {
 		c.waker.Subscribe(pod, r.key) // Any other failure is retried by the scheduler, after its back-off.
+	}
+	switch {
+	case r.released || r.withdrawn != "":
+	case r.waitsFor != "" && !time.Now().Before(r.deadline):
+		for _, m := range c.awaited(r.record) {
+			c.leaveOut(r.record, m.Pod)
+		}
+	default:
+		c.leaveOut(r.record, pod)
 	}
 	if !r.released && r.record.waiting() > 0 || !c.started(r.record, c.resolve(r.key, nil, c.Fleet()), allGroups) {
 		c.withdraw(r.record, "pod "+pod.Name+" failed or timed out")
@@ -156,7 +174,8 @@ func (c *Cluster) AwaitClaims(ctx context.Context, candidate *Candidate) {
 			})
 		}
 		if err != nil {
-			klog.FromContext(ctx).V(2).Info("Could not confirm a claim after a failed binding", "claim", klog.KObj(claim), "err", err)
+			klog.FromContext(ctx).V(2).Info("Could not confirm a claim after a failed binding",
+				"claim", klog.KObj(claim), "err", err)
 		}
 	}
 }
@@ -223,9 +242,30 @@ func (c *Cluster) stillFits(nodeName string, requests *Resources, self *reservat
 	return nil
 }
 
-// Reservations returns how many pods are reserved.
-func (c *Cluster) Reservations() int {
+// Promises counts what is kept in memory for pods that are not bound. The Ledger has their disk.
+type Promises struct {
+	// Reserved are the pods between Reserve and their binding, and Waiting those of them at Permit.
+	Reserved, Waiting int
+	// PlannedSeats are for members without data, and AbsentSeats for members with data but no pod.
+	PlannedSeats, AbsentSeats int
+}
+
+// Promises returns what is promised now.
+func (c *Cluster) Promises() Promises {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return len(c.reservations)
+	p := Promises{Reserved: len(c.reservations)}
+	for _, rec := range c.records {
+		p.Waiting += rec.waiting()
+	}
+	for _, n := range c.nodes {
+		for _, s := range n.seats {
+			if s.planned {
+				p.PlannedSeats++
+			} else if s.absent && !s.expired {
+				p.AbsentSeats++
+			}
+		}
+	}
+	return p
 }

@@ -3,6 +3,8 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -12,6 +14,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/storage"
 	"berth.dev/berth/internal/survival"
 )
 
@@ -45,6 +48,17 @@ func (c *Cluster) addSeat(s *seat) {
 	if s.planned || s.absent {
 		c.busy.Insert(s.record)
 	}
+}
+
+// holdNames numbers the ledger's holds for seats. A seat can change its member, so that is no name for it.
+var holdNames atomic.Int64
+
+// planSeat gives a member without data a seat of the size of a pod and its disk.
+func (c *Cluster) planSeat(s *seat, pod *v1.Pod, fit *storage.Fit) {
+	s.requests, s.priority = RequestsOf(pod), corev1helpers.PodPriority(pod)
+	s.planned, s.hold = true, "seat/"+strconv.FormatInt(holdNames.Add(1), 10)
+	c.Ledger.Seat(s.hold, fit, s.priority)
+	c.addSeat(s)
 }
 
 // dropSeat ends a member's seat, if it has one, and retries the pods that it blocked.

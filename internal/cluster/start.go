@@ -2,14 +2,11 @@ package cluster
 
 import (
 	"slices"
-	"strconv"
-	"sync/atomic"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/klog/v2"
 
@@ -24,9 +21,6 @@ const (
 	// unfitTime is how long plans leave out a pod that failed where one had put it.
 	unfitTime = 30 * time.Second
 )
-
-// holdNames numbers the ledger's holds for seats. A seat can change its member, so that is no name for it.
-var holdNames atomic.Int64
 
 // View is a database as a scheduling cycle sees it.
 type View struct {
@@ -145,11 +139,9 @@ func (c *Cluster) Commit(logger klog.Logger, candidate *Candidate, plan []Assign
 	for _, a := range plan {
 		s := &seat{
 			record: c.record(candidate.Key), member: a.Member.Name, groups: a.Member.Groups, node: a.Node,
-			podName: a.Member.PodName(), requests: RequestsOf(a.Pod), priority: corev1helpers.PodPriority(a.Pod),
-			planned: true, hold: "seat/" + strconv.FormatInt(holdNames.Add(1), 10), evicts: a.Evicts,
+			podName: a.Member.PodName(), evicts: a.Evicts,
 		}
-		c.Ledger.Seat(s.hold, a.Fit, s.priority)
-		c.addSeat(s)
+		c.planSeat(s, a.Pod, a.Fit)
 		if a.Member.Name == candidate.Member {
 			candidate.Storage.Seat = s.hold
 		} else if a.Member.Pod != nil {
@@ -176,24 +168,31 @@ func (c *Cluster) Failed(candidate *Candidate) {
 	c.failed(c.record(candidate.Key), candidate.Pod)
 }
 
-// Refused handles a pod that a PreFilter plugin has refused. If members at Permit are waiting for it, it has failed.
+// Refused handles a pod that a plugin has refused before Berth reserved it. If a plan that has yet to start counts on
+// it, it has failed.
 func (c *Cluster) Refused(pod *v1.Pod) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	rec := c.records[c.keyOf(pod)]
-	if rec == nil || rec.waiting() == 0 {
+	if rec == nil {
 		return
 	}
-	for _, m := range c.awaited(rec) {
-		if m.Pod.UID == pod.UID {
-			c.failed(rec, pod)
-		}
+	db := c.resolve(rec.key, nil, c.Fleet())
+	if c.starting(rec, db) &&
+		slices.ContainsFunc(db.Members, func(m *group.Member) bool { return c.awaits(rec, m) && m.Pod.UID == pod.UID }) {
+		c.failed(rec, pod)
 	}
+}
+
+// starting reports whether a database's plan, if it has one, can still be given up without stranding a volume.
+func (c *Cluster) starting(rec *record, db *group.Database) bool {
+	return rec.waiting() > 0 || !c.started(rec, db, allGroups)
 }
 
 // awaited returns the planned members that exist and are not reserved yet.
 func (c *Cluster) awaited(rec *record) []*group.Member {
-	return slices.DeleteFunc(c.resolve(rec.key, nil, c.Fleet()).Members, func(m *group.Member) bool { return !c.awaits(rec, m) })
+	members := c.resolve(rec.key, nil, c.Fleet()).Members
+	return slices.DeleteFunc(members, func(m *group.Member) bool { return !c.awaits(rec, m) })
 }
 
 func (c *Cluster) awaits(rec *record, m *group.Member) bool {
@@ -203,12 +202,17 @@ func (c *Cluster) awaits(rec *record, m *group.Member) bool {
 
 func (r *reservation) beforePermit() bool { return r.waitsFor == "" && !r.released }
 
-func (c *Cluster) failed(rec *record, pod *v1.Pod) {
+// leaveOut keeps a pod out of its siblings' plans for a while, so that they can start if they are enough.
+func (c *Cluster) leaveOut(rec *record, pod *v1.Pod) {
 	if rec.unfit == nil {
 		rec.unfit = map[types.UID]time.Time{}
 	}
-	rec.unfit[pod.UID] = Clock.Now().Add(unfitTime)
+	rec.unfit[pod.UID] = c.clock.Now().Add(unfitTime)
 	c.busy.Insert(rec)
+}
+
+func (c *Cluster) failed(rec *record, pod *v1.Pod) {
+	c.leaveOut(rec, pod)
 	if !c.withdraw(rec, "pod "+pod.Name+" could not take its place") {
 		rec.withdrawals++
 	}
@@ -245,15 +249,18 @@ func (c *Cluster) reject(r *reservation) {
 }
 
 // Permit decides for a reserved member, on behalf of a plugin. If gated, it waits until every planned member that
-// exists is reserved; the last of those releases all.
-func (c *Cluster) Permit(plugin string, pod *v1.Pod, gated bool) *Verdict {
+// exists is reserved; the last of those releases all. The caller ends the wait after the timeout.
+func (c *Cluster) Permit(plugin string, pod *v1.Pod, gated bool, timeout time.Duration) *Verdict {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	self := c.reservations[pod.UID]
+	if self == nil {
+		return &Verdict{Withdrawn: plugin + " is enabled for Permit but not for Reserve"}
+	}
 	rec := self.record
 	others := rec.waiting()
 	if gated {
-		self.waitsFor = plugin
+		self.waitsFor, self.deadline = plugin, time.Now().Add(timeout)
 	} else if self.released = true; others == 0 {
 		return &Verdict{}
 	}

@@ -28,6 +28,11 @@ func (c *Cycle) plan(ctx context.Context) Decision {
 	// Members of an overlapping group may be placed already.
 	need := max(c.start.need-c.promised()+1, 1)
 
+	for _, i := range members {
+		if pod := c.Layout.Members[i].Pod; pod != nil {
+			c.Prober.Unnominate(pod)
+		}
+	}
 	free := c.newWorld(ctx, members)
 	result := free.search(false)
 	if result.Counted >= need && !free.advances() {

@@ -56,7 +56,7 @@ func (c *Cycle) newWorld(ctx context.Context, members []int) *world {
 	for _, i := range members {
 		model := c.Layout.Models[i]
 		if pods[model.Pod] == "" {
-			pods[model.Pod] = podShape(model.Pod)
+			pods[model.Pod] = fmt.Sprint(podShape(model.Pod), c.Cluster.BarredFromPreempting(model.Pod))
 		}
 		shape := fmt.Sprint(c.Layout.Members[i].Groups, pods[model.Pod])
 		for _, claim := range model.Claims {
@@ -142,6 +142,8 @@ func (w *world) Remove(position int) {
 }
 
 func (w *world) Keep() { w.kept = slices.Clone(w.placed) }
+
+func (w *world) Work() int { return w.cycle.Prober.Work() }
 
 // Bound supposes that a node which can take one member of a shape can take any number.
 func (w *world) Bound(wanted func(position int) bool) int {

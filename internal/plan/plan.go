@@ -10,6 +10,9 @@ import (
 // MaxSteps bounds the placements that the search tries after its first, greedy pass.
 const MaxSteps = 2000
 
+// MaxWork bounds the nodes that it examines for those placements. In a large cluster one step can examine them all.
+const MaxWork = 200_000
+
 // Unplaced is the node of a member that the plan leaves out.
 const Unplaced = -1
 
@@ -25,6 +28,8 @@ type World interface {
 	Bound(wanted func(member int) bool) int
 	// Keep is called, with its members placed, for each plan that is the best so far.
 	Keep()
+	// Work returns how many nodes have been examined so far.
+	Work() int
 }
 
 // Member describes one member to the search.
@@ -43,7 +48,7 @@ type Result struct {
 	Nodes []int
 	// Counted is how many of the placed members count.
 	Counted int
-	// Exhausted is true if the search stopped at MaxSteps, so that a better plan may exist.
+	// Exhausted is true if the search stopped at MaxSteps or MaxWork, so that a better plan may exist.
 	Exhausted bool
 	// Bound is the most members that count that any plan could place.
 	Bound int
@@ -62,7 +67,10 @@ type search struct {
 	best      Result
 	bestWorth int
 	// enough is the worth at which the search can stop.
-	enough, steps int
+	enough int
+	// steps are those that are left, and workLimit is the world's work at which the search is exhausted too.
+	steps, workLimit int
+	exhausted        bool
 }
 
 // Search places as many members as it can. Members earlier in the list get the better nodes, and are the last to be
@@ -77,9 +85,10 @@ func Search(world World, members []Member, nested bool) Result {
 	}
 	s.best.Nodes = slices.Clone(s.nodes)
 	counting, whole := 0, 0
-	for _, counts := range []bool{true, false} {
+	// A required member comes before its twins, which are left out from the last one back.
+	for _, kind := range []Member{{Counts: true, Required: true}, {Counts: true}, {Required: true}, {}} {
 		for i, m := range members {
-			if m.Counts == counts {
+			if m.Counts == kind.Counts && m.Required == kind.Required {
 				s.order = append(s.order, i)
 				whole += s.worth(i)
 				counting += s.worth(i) / (len(members) + 1)
@@ -95,9 +104,9 @@ func Search(world World, members []Member, nested bool) Result {
 
 	bound := min(counting, world.Bound(func(member int) bool { return members[member].Counts }))
 	s.enough = bound*(len(members)+1) + world.Bound(func(member int) bool { return !members[member].Counts })
-	s.steps = MaxSteps
+	s.steps, s.workLimit = MaxSteps, world.Work()+MaxWork
 	s.branch(0, 0, whole)
-	s.best.Exhausted, s.best.Bound = s.steps < 0, s.best.Counted
+	s.best.Exhausted, s.best.Bound = s.exhausted, s.best.Counted
 	if s.best.Exhausted {
 		s.best.Bound = bound
 	}
@@ -144,9 +153,9 @@ func (s *search) keep(worth int) {
 	s.world.Keep()
 }
 
-func (s *search) done() bool { return s.bestWorth >= s.enough || s.steps < 0 }
+func (s *search) done() bool { return s.bestWorth >= s.enough || s.exhausted }
 
-// branch tries every node, and then none, for the member at a depth. worth is what is placed, and rest what still could.
+// branch tries every node, and then none, for the member at a depth. worth is what is placed, and rest what may be.
 func (s *search) branch(depth, worth, rest int) {
 	if s.done() || worth+rest <= s.bestWorth {
 		return
@@ -177,9 +186,10 @@ func (s *search) tryNodes(depth, worth, rest int) {
 		if s.tried[key] > 0 {
 			continue
 		}
-		if s.steps--; s.done() {
+		if s.exhausted = s.steps == 0 || s.world.Work() > s.workLimit; s.exhausted {
 			break
 		}
+		s.steps--
 		s.world.Place(member, node)
 		s.nodes[member] = node
 		s.branch(depth+1, worth, rest)
@@ -187,7 +197,7 @@ func (s *search) tryNodes(depth, worth, rest int) {
 		s.world.Remove(member)
 		s.tried[key]++
 		finished = append(finished, key)
-		if worth+rest <= s.bestWorth {
+		if s.done() || worth+rest <= s.bestWorth {
 			break
 		}
 	}

@@ -13,6 +13,8 @@ import (
 
 func priorityOf(info fwk.PodInfo) int32 { return corev1helpers.PodPriority(info.GetPod()) }
 
+func byPriority(x, y fwk.PodInfo) int { return cmp.Compare(priorityOf(x), priorityOf(y)) }
+
 // clearable returns the nodes that preemption could clear for the pod: by rank, then those whose victims matter least.
 func (b *Probe) clearable(ctx context.Context, nodes []entry) []Choice {
 	var choices []Choice
@@ -23,7 +25,7 @@ func (b *Probe) clearable(ctx context.Context, nodes []entry) []Choice {
 		}
 	}
 	highest := func(c Choice) int32 {
-		return priorityOf(slices.MaxFunc(c.Victims, func(x, y fwk.PodInfo) int { return cmp.Compare(priorityOf(x), priorityOf(y)) }))
+		return priorityOf(slices.MaxFunc(c.Victims, byPriority))
 	}
 	slices.SortStableFunc(choices, func(x, y Choice) int {
 		return cmp.Or(cmp.Compare(rank[x.Node], rank[y.Node]), cmp.Compare(highest(x), highest(y)),
@@ -36,7 +38,7 @@ func (b *Probe) clearable(ctx context.Context, nodes []entry) []Choice {
 // victims of earlier picks, they leave every replicated group its quorum.
 func (b *Probe) Victims(ctx context.Context, node int) []fwk.PodInfo {
 	p := b.prober
-	if policy := b.pod.Spec.PreemptionPolicy; policy != nil && *policy == v1.PreemptNever {
+	if p.cluster.BarredFromPreempting(b.pod) {
 		return nil
 	}
 	var taken []*v1.Pod
@@ -46,9 +48,7 @@ func (b *Probe) Victims(ctx context.Context, node int) []fwk.PodInfo {
 		}
 	}
 	budget := p.guard.Budget(taken...)
-	victims := slices.SortedStableFunc(slices.Values(p.infos[node].GetPods()), func(x, y fwk.PodInfo) int {
-		return cmp.Compare(priorityOf(x), priorityOf(y))
-	})
+	victims := slices.SortedStableFunc(slices.Values(p.infos[node].GetPods()), byPriority)
 	victims = slices.DeleteFunc(victims, func(info fwk.PodInfo) bool {
 		return priorityOf(info) >= b.candidate.Storage.Priority || slices.Contains(taken, info.GetPod()) ||
 			!budget.Take(info.GetPod())
@@ -62,9 +62,7 @@ func (b *Probe) Victims(ctx context.Context, node int) []fwk.PodInfo {
 		p.check(fwk.AsStatus(info.RemovePod(klog.FromContext(ctx), victim.GetPod())))
 		b.tell(ctx, state, victim, info, false)
 	}
-	fits := func() bool {
-		return p.check(p.handle.RunFilterPluginsWithNominatedPods(ctx, state, b.pod, info)).IsSuccess()
-	}
+	fits := func() bool { return b.filter(ctx, state, info).IsSuccess() }
 	for _, victim := range victims {
 		remove(victim)
 	}

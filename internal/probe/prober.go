@@ -64,6 +64,7 @@ type Prober struct {
 	loads   []float32
 	guard   *cluster.Guard
 	err     error
+	work    int
 }
 
 // pick is a member that is tentatively on a node.
@@ -91,11 +92,20 @@ func (p *Profile) Begin(candidate *cluster.Candidate, fleet *topology.Fleet, nod
 			}
 		}
 	}
-	return &Prober{Profile: p, candidate: candidate, overlay: map[int]fwk.NodeInfo{}, guard: p.cluster.NewGuard(candidate.Pod)}
+	return &Prober{
+		Profile: p, candidate: candidate, overlay: map[int]fwk.NodeInfo{}, guard: p.cluster.NewGuard(candidate.Pod),
+	}
 }
 
 // Err returns the first error that a plugin has reported. The node concerned was taken not to fit.
 func (p *Prober) Err() error { return p.err }
+
+// Work returns how often the filters have run.
+func (p *Prober) Work() int { return p.work }
+
+// Unnominate forgets the nomination of a pod that is about to be planned. The filters would count it twice: where it is
+// nominated, and where the plan puts it.
+func (p *Prober) Unnominate(pod *v1.Pod) { p.handle.DeleteNominatedPodIfExists(pod) }
 
 // Spared returns the databases whose members were not considered as victims, to keep their quorum.
 func (p *Prober) Spared() []string { return p.guard.Spared() }
@@ -195,7 +205,12 @@ func (b *Probe) Filter(ctx context.Context, node int) *fwk.Status {
 	case info == nil || !b.only.AllNodes() && !b.only.NodeNames.Has(info.Node().Name):
 		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) were not available to the pod")
 	}
-	return b.prober.check(b.prober.handle.RunFilterPluginsWithNominatedPods(ctx, b.state, b.pod, info))
+	return b.filter(ctx, b.state, info)
+}
+
+func (b *Probe) filter(ctx context.Context, state fwk.CycleState, info fwk.NodeInfo) *fwk.Status {
+	b.prober.work++
+	return b.prober.check(b.prober.handle.RunFilterPluginsWithNominatedPods(ctx, state, b.pod, info))
 }
 
 // Place tentatively puts a member with the given pod on a node that the probe has passed, and returns its disk there.

@@ -17,28 +17,30 @@ func (pl *plugin) Reserve(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, no
 }
 
 // Unreserve lets go of the member, and of its siblings at Permit.
-func (pl *plugin) Unreserve(_ context.Context, _ fwk.CycleState, pod *v1.Pod, _ string) {
-	pl.cluster.Unreserve(pod)
+func (pl *plugin) Unreserve(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ string) {
+	pl.cluster.Unreserve(cluster.CandidateIn(cycle))
 }
 
 // Permit holds a member of a new group until every planned member that exists is reserved. Volumes are created only
 // after it.
-func (pl *plugin) Permit(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, _ string) (*fwk.Status, time.Duration) {
+func (pl *plugin) Permit(
+	ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, _ string,
+) (*fwk.Status, time.Duration) {
 	s := stateOf(cycle)
 	if s == nil {
 		return nil, 0
 	}
-	switch verdict := pl.cluster.Permit(Name, pod, s.Gated); {
+	timeout := pl.permitTimeout
+	if seconds := pl.cluster.PodGroup(pod).ScheduleTimeoutSeconds; seconds != nil && *seconds > 0 {
+		timeout = min(time.Duration(*seconds)*time.Second, maxPermitTimeout)
+	}
+	switch verdict := pl.cluster.Permit(Name, pod, s.Gated, timeout); {
 	case verdict.Withdrawn != "":
 		return fwk.NewStatus(fwk.Unschedulable, verdict.Withdrawn), 0
 	case len(verdict.WaitFor) == 0:
 		return nil, 0
 	default:
 		klog.FromContext(ctx).V(5).Info("Waiting for planned members", "pod", klog.KObj(pod), "members", verdict.WaitFor)
-	}
-	timeout := pl.permitTimeout
-	if seconds := pl.cluster.PodGroup(pod).ScheduleTimeoutSeconds; seconds != nil && *seconds > 0 {
-		timeout = min(time.Duration(*seconds)*time.Second, maxPermitTimeout)
 	}
 	return fwk.NewStatus(fwk.Wait), timeout
 }

@@ -20,7 +20,7 @@ func (pl *plugin) Reserve(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod
 // Unreserve ends the charges, but for claims that have reached the driver.
 func (pl *plugin) Unreserve(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, node string) {
 	pl.stock.Unreserve(ctx, cycle, pod, node)
-	pl.cluster.Unreserve(pod)
+	pl.cluster.Unreserve(cluster.CandidateIn(cycle))
 }
 
 func (pl *plugin) PreBindPreFlight(
