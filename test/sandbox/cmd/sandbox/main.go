@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -26,14 +27,21 @@ const (
 func main() {
 	nodesPerZone := flag.Int("nodes-per-zone", 3, "how many nodes each of the zones a, b and c has")
 	publishDelay := flag.Duration("publish-delay", 5*time.Second, "how late the CSI driver publishes capacity")
+	configPath := flag.String("config", "", "a KubeSchedulerConfiguration file for berth-scheduler")
 	flag.Parse()
-	if err := run(*nodesPerZone, *publishDelay); err != nil {
+	if err := run(*nodesPerZone, *publishDelay, *configPath); err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 		os.Exit(1)
 	}
 }
 
-func run(nodesPerZone int, publishDelay time.Duration) (err error) {
+func run(nodesPerZone int, publishDelay time.Duration, configPath string) (err error) {
+	var config []byte
+	if configPath != "" {
+		if config, err = os.ReadFile(filepath.Clean(configPath)); err != nil {
+			return err
+		}
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
@@ -54,7 +62,7 @@ func run(nodesPerZone int, publishDelay time.Duration) (err error) {
 			return err
 		}
 	}
-	if _, err := cluster.StartBerth(ctx, sandbox.BerthOptions{LeaderElect: true}); err != nil {
+	if _, err := cluster.StartBerth(ctx, sandbox.BerthOptions{LeaderElect: true, Config: string(config)}); err != nil {
 		return err
 	}
 
@@ -62,6 +70,8 @@ func run(nodesPerZone int, publishDelay time.Duration) (err error) {
 The sandbox is up. In another terminal:
 
     export KUBECONFIG=%s
+    kubectl apply -f manifests/examples/statefulset.yaml
+    kubectl get pods -o wide
 
 Nodes       %d in each of the zones a, b and c; the kubelet is simulated, so no container runs
 Classes     %s (the default, %s on each node) and %s (%s in each zone), from a simulated CSI driver
