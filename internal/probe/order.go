@@ -77,11 +77,11 @@ func (b *Probe) entries(ranking *survival.Ranking, tree *topology.Tree, first bo
 		firsts = p.firsts(tree)
 	}
 	list := make(entries, 0, ranking.Nodes().Len())
-	for node := range ranking.Nodes().All() {
-		if p.infos[node] == nil || !ranking.Allows(node) {
+	for node, rank := range ranking.Allowed() {
+		if p.infos[node] == nil {
 			continue
 		}
-		e := entry{rank: ranking.Of(node), load: p.loads[node], node: int32(node)}
+		e := entry{rank: rank, load: p.loads[node], node: int32(node)}
 		if len(p.overlay) > 0 && p.overlay[node] != nil {
 			e.load += load(p.overlay[node]) - load(p.infos[node])
 		}

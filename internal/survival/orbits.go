@@ -1,7 +1,7 @@
 package survival
 
 import (
-	"encoding/binary"
+	"cmp"
 	"slices"
 
 	"berth.dev/berth/internal/topology"
@@ -14,8 +14,10 @@ const noOrbit = -1
 type orbit struct {
 	// Domain is one of them.
 	*topology.Domain
-	parent int
-	copies int
+	shape    int32
+	parent   int
+	children []int
+	copies   int
 	// held counts the placed members in each copy, by group.
 	held [MaxGroups]int32
 }
@@ -24,95 +26,147 @@ type orbit struct {
 type orbits struct {
 	list   []orbit
 	leaves []int
-	// of maps a domain's ID to its orbit, or to noOrbit if it is out of scope.
-	of []int32
+
+	survey *survey
+	// touched are the few domains that differ from the survey. isTouched has a bit for each, by ID.
+	touched   map[*topology.Domain]*touch
+	isTouched []uint64
 }
 
-// fold finds the orbits for the members as they are placed now. The domains of the level apart, if any, are each kept
-// in an orbit of their own.
-func (r *Rule) fold(apart int) *orbits {
-	held := map[*topology.Domain][MaxGroups]int32{}
+// touch is a domain that holds a member, is the only place of one, or must be kept apart; or an ancestor of such.
+type touch struct {
+	*topology.Domain
+	children []*touch
+	held     [MaxGroups]int32
+	unique   bool
+	shape    int32
+}
+
+// fold finds the orbits for the members as they are placed now, and keeps the given domains in orbits of their own.
+// Its cost follows the members, not the nodes.
+func (r *Rule) fold(apart ...*topology.Domain) *orbits {
+	root := r.tree.Domains[0]
+	o := &orbits{
+		survey: r.survey, touched: map[*topology.Domain]*touch{}, isTouched: make([]uint64, len(r.tree.Domains)/64+1),
+	}
+	o.touch(root)
+	for _, d := range slices.Concat(apart, r.onlyPlaces) {
+		o.touch(d).unique = true
+	}
 	for i := range r.members {
 		for d := r.members[i].At; d != nil; d = d.Parent {
-			counts := held[d]
-			for group := range r.quorums {
+			for t, group := o.touch(d), 0; group < len(r.quorums); group++ {
 				if r.members[i].Groups.Has(group) {
-					counts[group]++
+					t.held[group]++
 				}
 			}
-			held[d] = counts
 		}
 	}
-	shapes := r.shapes(held, apart)
-
-	o := &orbits{list: []orbit{{Domain: r.tree.Domains[0], parent: noOrbit, copies: 1}}, of: make([]int32, len(shapes))}
-	found := map[[2]int32]int32{}
-	for _, d := range r.tree.Domains[1:] {
-		if !r.inScope[d.ID] {
-			o.of[d.ID] = noOrbit
-			continue
-		}
-		key := [2]int32{o.of[d.Parent.ID], shapes[d.ID]}
-		index, ok := found[key]
-		if !ok {
-			index = int32(len(o.list))
-			found[key] = index
-			o.list = append(o.list, orbit{Domain: d, parent: int(key[0]), held: held[d]})
-			if len(d.Children) == 0 {
-				o.leaves = append(o.leaves, int(index))
-			}
-		}
-		o.list[index].copies++
-		o.of[d.ID] = index
+	o.reshape(o.touched[root], &numbering{})
+	o.list = []orbit{{Domain: root, parent: noOrbit, copies: 1}}
+	for i := 0; i < len(o.list); i++ {
+		o.expand(i)
 	}
 	return o
 }
 
-// shapes numbers the domains so that two with the same number have interchangeable subtrees.
-func (r *Rule) shapes(held map[*topology.Domain][MaxGroups]int32, apart int) []int32 {
-	const ordinary = 0
-	shapes := slices.Clone(r.kinds)
-	special := make([]bool, len(shapes))
-	for d := range held {
-		special[d.ID] = true
+func (o *orbits) touch(d *topology.Domain) *touch {
+	if t := o.touchOf(d); t != nil {
+		return t
 	}
-	numbers := map[string]int32{}
-	var parts []int32
-	var key []byte
-	for _, d := range slices.Backward(r.tree.Domains[1:]) {
-		mark := int32(ordinary)
-		switch {
-		case d.Level == apart:
-			mark = -int32(d.ID)
-		case d.Unknown && d.Value == "":
-			mark = 1
-		case d.Unknown:
-			mark = 2
-		case d.Value == "":
-			mark = 3
+	t := &touch{Domain: d}
+	o.touched[d] = t
+	o.isTouched[d.ID/64] |= 1 << (d.ID % 64)
+	if d.Parent != nil {
+		parent := o.touch(d.Parent)
+		parent.children = append(parent.children, t)
+	}
+	return t
+}
+
+func (o *orbits) touchOf(d *topology.Domain) *touch {
+	if o.isTouched[d.ID/64]&(1<<(d.ID%64)) == 0 {
+		return nil
+	}
+	return o.touched[d]
+}
+
+// reshape numbers a touched domain by its surveyed shape and by how it differs from that.
+func (o *orbits) reshape(t *touch, numbers *numbering) {
+	for _, child := range t.children {
+		o.reshape(child, numbers)
+	}
+	slices.SortFunc(t.children, func(a, b *touch) int { return cmp.Compare(a.shape, b.shape) })
+	parts := append([]int32{o.survey.shapes[t.ID], labelling(t.Domain), 0}, t.held[:]...)
+	if t.unique {
+		parts[2] = int32(t.ID)
+	}
+	for _, child := range t.children {
+		parts = append(parts, child.shape)
+	}
+	t.shape = o.survey.count + numbers.of(parts)
+}
+
+// expand adds the orbits of an orbit's children.
+func (o *orbits) expand(parent int) {
+	d, copies := o.list[parent].Domain, o.list[parent].copies
+	add := func(child orbit) {
+		child.parent, child.copies = parent, child.copies*copies
+		if len(child.Children) == 0 {
+			o.leaves = append(o.leaves, len(o.list))
 		}
-		if !r.inScope[d.ID] || len(d.Children) == 0 && mark == ordinary && !special[d.ID] {
-			continue // An ordinary empty leaf has the number of its kind.
+		o.list[parent].children = append(o.list[parent].children, len(o.list))
+		o.list = append(o.list, child)
+	}
+	var touched []*touch
+	if t := o.touchOf(d); t != nil {
+		touched = t.children
+	}
+	for i, t := range touched {
+		if i > 0 && touched[i-1].shape == t.shape {
+			o.list[len(o.list)-1].copies += copies
+		} else {
+			add(orbit{Domain: t.Domain, shape: t.shape, copies: 1, held: t.held})
 		}
-		parts = parts[:0]
-		for _, child := range d.Children {
-			if r.inScope[child.ID] {
-				parts = append(parts, shapes[child.ID])
+	}
+	for _, kind := range o.survey.children[d] {
+		for _, t := range touched {
+			if o.survey.shapes[t.ID] == kind.shape {
+				kind.count--
 			}
 		}
-		slices.Sort(parts)
-		counts := held[d]
-		parts = append(append(parts, mark, r.kinds[d.ID]), counts[:]...)
-		key = key[:0]
-		for _, part := range parts {
-			key = binary.AppendVarint(key, int64(part))
+		if kind.count > 0 {
+			i := slices.IndexFunc(d.Children, func(child *topology.Domain) bool { return o.shapeOf(child) == kind.shape })
+			add(orbit{Domain: d.Children[i], shape: kind.shape, copies: kind.count})
 		}
-		number, ok := numbers[string(key)]
-		if !ok {
-			number = r.kindCount + int32(len(numbers)) + 1
-			numbers[string(key)] = number
-		}
-		shapes[d.ID] = number
 	}
-	return shapes
+}
+
+func (o *orbits) shapeOf(d *topology.Domain) int32 {
+	if t := o.touchOf(d); t != nil {
+		return t.shape
+	}
+	return o.survey.shapes[d.ID]
+}
+
+// child returns the orbit of a domain, given its parent's. It is noOrbit if no member is or can be there.
+func (o *orbits) child(parent int, d *topology.Domain) int {
+	if parent == noOrbit {
+		return noOrbit
+	}
+	shape := o.shapeOf(d)
+	for _, child := range o.list[parent].children {
+		if o.list[child].shape == shape {
+			return child
+		}
+	}
+	return noOrbit
+}
+
+// of returns the orbit of a domain.
+func (o *orbits) of(d *topology.Domain) int {
+	if d.Parent == nil {
+		return 0
+	}
+	return o.child(o.of(d.Parent), d)
 }

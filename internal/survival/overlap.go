@@ -45,7 +45,7 @@ func (r *Rule) completes(placed int, leaf *orbit, from int, steps *int) bool {
 		if *steps--; *steps < 0 {
 			return true
 		}
-		o := r.fold(noLevel)
+		o := r.fold()
 		allowed, placeable := r.keepsEach(o, next)
 		if !placeable {
 			continue // It waits for a domain that does not exist, wherever the others go.

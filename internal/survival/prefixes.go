@@ -19,25 +19,25 @@ const (
 )
 
 type prefixes struct {
-	// mates is the penalty of each domain, by ID.
-	mates []uint64
+	// mates is the penalty of each domain that has any.
+	mates map[*topology.Domain]uint64
 	// room, if set, is the penalty of each of these orbits.
 	room   []uint64
 	orbits *orbits
 }
 
-func (p *prefixes) of(leaf *topology.Domain) uint64 {
-	if p.mates == nil {
+func (p *prefixes) child(parent int, d *topology.Domain) int {
+	if p.room == nil {
+		return noOrbit
+	}
+	return p.orbits.child(parent, d)
+}
+
+func (p *prefixes) roomPenalty(orbit int) uint64 {
+	if orbit == noOrbit {
 		return 0
 	}
-	var penalty uint64
-	for d := leaf; d != nil; d = d.Parent {
-		penalty |= p.mates[d.ID]
-	}
-	if p.room != nil {
-		penalty |= min(p.room[p.orbits.of[leaf.ID]], 1<<roomBits-1) << narrowBits
-	}
-	return penalty
+	return min(p.room[orbit], 1<<roomBits-1) << narrowBits
 }
 
 func (r *Rule) prefixes(subject, group int) prefixes {
@@ -61,7 +61,7 @@ func (r *Rule) prefixes(subject, group int) prefixes {
 		return p
 	}
 	if demands, confined := r.completingBlocks(ordered, position, r.known[spread]); confined {
-		p.orbits = r.fold(spread)
+		p.orbits = r.fold(r.known[spread]...)
 		keys := make([][]int32, len(p.orbits.list))
 		for i, ol := range r.outlooks(p.orbits, group, r.caps[group], subject, demands) {
 			keys[i] = []int32{1}
@@ -76,17 +76,16 @@ func (r *Rule) prefixes(subject, group int) prefixes {
 
 // blockMates counts, for each domain, its occupants that are in the same block as the member at the given position.
 // A domain's blocks are as long as it takes to go once round its level.
-func (r *Rule) blockMates(ordered []int, position, spread int) []uint64 {
-	widths := map[*topology.Domain]int{}
+func (r *Rule) blockMates(ordered []int, position, spread int) map[*topology.Domain]uint64 {
 	width := func(parent *topology.Domain) int {
-		if widths[parent] == 0 {
-			for _, child := range parent.Children {
-				if r.inScope[child.ID] && (!child.Unknown || child.Level > spread) {
-					widths[parent]++
-				}
-			}
+		if parent.Level+1 == spread {
+			return len(r.known[spread])
 		}
-		return max(widths[parent], 1)
+		children := 0
+		for _, kind := range r.survey.children[parent] {
+			children += kind.count
+		}
+		return max(children, 1)
 	}
 	counts := map[*topology.Domain]uint64{}
 	for other, member := range ordered {
@@ -101,15 +100,14 @@ func (r *Rule) blockMates(ordered []int, position, spread int) []uint64 {
 			}
 		}
 	}
-	mates := make([]uint64, len(r.tree.Domains))
 	for d, count := range counts {
 		shift := narrowBits - mateBits*(d.Level-spread)
 		if d.Level == spread {
 			shift += roomBits
 		}
-		mates[d.ID] = min(count, 1<<mateBits-1) << shift
+		counts[d] = min(count, 1<<mateBits-1) << shift
 	}
-	return mates
+	return counts
 }
 
 // completingBlocks returns the demands of the other members, with those of full blocks confined to the domains that

@@ -2,6 +2,7 @@ package survival
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -63,6 +64,10 @@ func TestRuleMatchesBruteForce(t *testing.T) {
 			ranking, o := New(p).Rank(subject), newOracle(p)
 			layouts := o.allowed(0)
 			var allowed []int
+			ranks := maps.Collect(ranking.Allowed())
+			if got := slices.Sorted(maps.Keys(ranks)); !slices.Equal(got, allowedNodes(ranking)) {
+				t.Fatalf("seed %d: Allowed yields %v, and Allows accepts %v", seed, got, allowedNodes(ranking))
+			}
 			for node := range p.Members[subject].Nodes.All() {
 				keepsCaps := o.best(layouts, subject, node) != nil
 				if want := keepsCaps || p.Members[subject].Pinned; ranking.Allows(node) != want {
@@ -75,7 +80,7 @@ func TestRuleMatchesBruteForce(t *testing.T) {
 			for _, a := range allowed {
 				for _, b := range allowed {
 					better := slices.Compare(o.best(layouts, subject, a), o.best(layouts, subject, b)) < 0
-					if better && ranking.Of(a) >= ranking.Of(b) {
+					if better && ranks[a] >= ranks[b] {
 						t.Fatalf("seed %d: member %d: node %d permits a more diverse layout than node %d, but is not ranked "+
 							"before it", seed, subject, a, b)
 					}

@@ -1,6 +1,7 @@
 package survival
 
 import (
+	"iter"
 	"slices"
 
 	"berth.dev/berth/internal/topology"
@@ -34,7 +35,7 @@ type groupView struct {
 func (r *Rule) Rank(subject int) *Ranking {
 	m := &r.members[subject]
 	k := &Ranking{
-		tree: r.tree, nodes: m.Nodes, orbits: r.fold(noLevel),
+		tree: r.tree, nodes: m.Nodes, orbits: r.fold(),
 		strict: r.strict, pinned: m.Pinned, preferred: r.preferred, anchor: m.anchor(),
 	}
 	var capped, free [][]outlook
@@ -129,13 +130,54 @@ func (k *Ranking) Allows(node int) bool {
 		// The levels that its volumes decide are not open to any cap.
 		return k.full(k.tree.Leaf(node), max(k.strict, k.anchor.Level+1)) == nil
 	}
-	return k.meetable[k.orbits.of[k.tree.Leaf(node).ID]]
+	return k.meetable[k.orbits.of(k.tree.Leaf(node))]
 }
 
-// Of returns the rank of an allowed node. Lower is better.
-func (k *Ranking) Of(node int) uint64 {
-	leaf := k.tree.Leaf(node)
-	return k.standing[k.orbits.of[leaf.ID]]<<prefixBits | k.prefixes.of(leaf)
+// Allowed yields each node that the member may take, with its rank. Lower is better. It does not enter a domain in which
+// there is none.
+func (k *Ranking) Allowed() iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
+		w := &walk{Ranking: k, yield: yield, open: make([]bool, len(k.orbits.list))}
+		for _, leaf := range k.orbits.leaves {
+			for o := leaf; o != noOrbit && (k.meetable[leaf] || k.pinned || k.preferred); o = k.orbits.list[o].parent {
+				w.open[o] = true
+			}
+		}
+		w.visit(k.tree.Domains[0], 0, 0, 0)
+	}
+}
+
+type walk struct {
+	*Ranking
+	yield func(int, uint64) bool
+	open  []bool
+}
+
+// visit walks the children of a domain, given its orbit in both foldings and its penalty.
+func (w *walk) visit(parent *topology.Domain, orbit, roomOrbit int, penalty uint64) bool {
+	for _, d := range parent.Children {
+		o := w.orbits.child(orbit, d)
+		if o == noOrbit || !w.open[o] {
+			continue
+		}
+		room, penalty := w.prefixes.child(roomOrbit, d), penalty
+		if len(d.Children) > 0 || w.orbits.touchOf(d) != nil {
+			penalty |= w.prefixes.mates[d]
+		}
+		if len(d.Children) > 0 {
+			if !w.visit(d, o, room, penalty) {
+				return false
+			}
+			continue
+		}
+		rank := w.standing[o]<<prefixBits | penalty | w.prefixes.roomPenalty(room)
+		for _, node := range d.Nodes {
+			if w.nodes.Has(node) && (!w.pinned || w.Allows(node)) && !w.yield(node, rank) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // Refusal is why a member may not take one of its nodes. If no field is set, the node is needed, directly or by its

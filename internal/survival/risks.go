@@ -1,8 +1,6 @@
 package survival
 
 import (
-	"slices"
-
 	v1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/topology"
@@ -60,9 +58,7 @@ func (r *Rule) riskAt(group, level, spare int, occupants map[*topology.Domain][]
 	}
 	most := r.caps[group][level].most
 	atRisk := most == 0 || most > spare
-	risk.Unproven = spare > 0 && (inUnknown || atRisk && slices.ContainsFunc(r.tree.Domains, func(d *topology.Domain) bool {
-		return d.Level == level && d.Unknown && r.inScope[d.ID]
-	}))
+	risk.Unproven = spare > 0 && (inUnknown || atRisk && r.unknown[level])
 	return risk, atRisk || risk.Unproven
 }
 

@@ -55,14 +55,13 @@ type Rule struct {
 	preferred bool
 	// strict is the widest level that is never relaxed, or len(tree.Levels).
 	strict int
-	// kinds tells apart, by domain ID, the leaves that some member would not exchange. It is 0 where none can go.
-	kinds     []int32
-	kindCount int32
-	// inScope marks, by domain ID, the domains that hold a member or could.
-	inScope []bool
-	// known lists for each level the domains in scope that are not unknown.
-	known [][]*topology.Domain
-	caps  []caps
+	survey *survey
+	// onlyPlaces are the leaves of the members that have just one. They stay out of the survey, so that it can be shared.
+	onlyPlaces []*topology.Domain
+	// known and unknown are those of the survey, with the domains of placed members and the onlyPlaces.
+	known   [][]*topology.Domain
+	unknown [topology.MaxLevels]bool
+	caps    []caps
 }
 
 type member struct {
@@ -81,7 +80,7 @@ func (m *member) anchor() *topology.Domain {
 // New fixes the caps of a problem.
 func New(p Problem) *Rule {
 	r := newRule(p)
-	orbits := r.fold(noLevel)
+	orbits := r.fold()
 	for group := range r.quorums {
 		r.caps = append(r.caps, r.fixCaps(group, orbits))
 	}
@@ -94,6 +93,7 @@ func newRule(p Problem) *Rule {
 		r.strict = level
 	}
 	var distinct []member
+	var reaches []*topology.Reach
 	for _, m := range p.Members {
 		next := member{Member: m}
 		if m.At == nil {
@@ -102,11 +102,17 @@ func newRule(p Problem) *Rule {
 			} else {
 				next.reach = p.Tree.Reach(m.Nodes)
 				distinct = append(distinct, next)
+				if m.Nodes.Len() > 1 {
+					reaches = append(reaches, next.reach)
+				} else if m.Nodes.Len() == 1 {
+					r.onlyPlaces = append(r.onlyPlaces, next.reach.Anchor)
+				}
 			}
 		}
 		r.members = append(r.members, next)
 	}
-	r.survey(distinct)
+	r.survey = surveyOf(p.Tree, reaches)
+	r.extendSurvey()
 	return r
 }
 
@@ -143,7 +149,7 @@ func (r *Rule) MostPlaceable(fits map[int]*topology.NodeSet) int {
 		}
 	}
 	relaxed := newRule(p)
-	orbits, most := relaxed.fold(noLevel), len(fits)
+	orbits, most := relaxed.fold(), len(fits)
 	for group := range r.quorums {
 		most -= int(relaxed.shortfall(orbits, group, r.caps[group])[unplacedPinned])
 	}
@@ -158,41 +164,26 @@ func Needed(quorum berth.Quorum, size int) int {
 	return 1
 }
 
-// survey finds the domains in scope, and sorts the leaves into kinds by which of the given members can reach them.
-func (r *Rule) survey(distinct []member) {
-	domains, last := r.tree.Domains, len(r.tree.Levels)-1
-	r.kinds = make([]int32, len(domains))
-	for _, m := range distinct {
-		split := make([]int32, r.kindCount+1)
-		for _, d := range domains {
-			if d.Level != last || !m.reach.Has(d) {
-				continue
-			}
-			old := r.kinds[d.ID]
-			if split[old] == 0 {
-				r.kindCount++
-				split[old] = r.kindCount
-			}
-			r.kinds[d.ID] = split[old]
+// extendSurvey adds the domains that hold a member, or are its only place, to those that the survey knows.
+func (r *Rule) extendSurvey() {
+	extended := survey{unknown: r.survey.unknown}
+	for _, domains := range r.survey.known {
+		extended.known = append(extended.known, slices.Clip(domains))
+	}
+	seen := map[*topology.Domain]bool{}
+	add := func(d *topology.Domain) {
+		for ; d != nil && r.survey.shapes[d.ID] == 0 && !seen[d]; d = d.Parent {
+			seen[d] = true
+			extended.note(d)
 		}
 	}
-
-	r.inScope = make([]bool, len(domains))
 	for i := range r.members {
-		if at := r.members[i].At; at != nil {
-			r.inScope[at.ID] = true
-		}
+		add(r.members[i].At)
 	}
-	r.known = make([][]*topology.Domain, len(r.tree.Levels))
-	for _, d := range slices.Backward(domains[1:]) {
-		if !r.inScope[d.ID] && r.kinds[d.ID] == 0 {
-			continue
-		}
-		r.inScope[d.ID], r.inScope[d.Parent.ID] = true, true
-		if !d.Unknown {
-			r.known[d.Level] = append(r.known[d.Level], d)
-		}
+	for _, d := range r.onlyPlaces {
+		add(d)
 	}
+	r.known, r.unknown = extended.known, extended.unknown
 }
 
 // carried reports whether any node in scope has the level's label. Other levels are ignored.

@@ -27,14 +27,15 @@ func allowedNodes(k *Ranking) []int { return slices.Collect(k.Nodes().Where(k.Al
 
 func bestNodes(k *Ranking) []int {
 	var best []int
-	for _, node := range allowedNodes(k) {
-		switch {
-		case best == nil || k.Of(node) < k.Of(best[0]):
-			best = []int{node}
-		case k.Of(node) == k.Of(best[0]):
+	var bestRank uint64
+	for node, rank := range k.Allowed() {
+		if best == nil || rank < bestRank {
+			best, bestRank = []int{node}, rank
+		} else if rank == bestRank {
 			best = append(best, node)
 		}
 	}
+	slices.Sort(best)
 	return best
 }
 

@@ -1,8 +1,5 @@
 package topology
 
-// cachedReaches bounds the reaches that a Tree remembers. One takes a byte for each domain.
-const cachedReaches = 256
-
 // Reach is the part of a Tree that a set of nodes touches.
 type Reach struct {
 	// Anchor is the narrowest domain that holds all the nodes, or nil if there are none.
@@ -26,11 +23,10 @@ func (t *Tree) Reach(nodes *NodeSet) *Reach {
 	case 1:
 		return &Reach{Anchor: t.Leaf(nodes.First())}
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if r, ok := t.reaches[nodes]; ok {
-		return r
-	}
+	return t.Memo(nodes, func() any { return t.newReach(nodes) }).(*Reach)
+}
+
+func (t *Tree) newReach(nodes *NodeSet) *Reach {
 	r := &Reach{Anchor: t.Leaf(nodes.First()), has: make([]bool, len(t.Domains))}
 	for node := range nodes.All() {
 		leaf := t.Leaf(node)
@@ -41,9 +37,5 @@ func (t *Tree) Reach(nodes *NodeSet) *Reach {
 			r.Anchor = r.Anchor.Parent
 		}
 	}
-	if len(t.reaches) >= cachedReaches {
-		clear(t.reaches)
-	}
-	t.reaches[nodes] = r
 	return r
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 )
 
 // LabelRack is the node label for racks. Kubernetes defines none, but many installations use this one.
@@ -41,6 +41,8 @@ type Domain struct {
 	Unknown  bool
 	Parent   *Domain
 	Children []*Domain
+	// Nodes are those of a leaf.
+	Nodes []int
 }
 
 // Contains reports whether other is this domain or lies inside it.
@@ -63,9 +65,20 @@ type Tree struct {
 	// Domains lists every domain, the root first.
 	Domains []*Domain
 	leaves  []*Domain
+	memo    *lru.Cache
+}
 
-	mu      sync.Mutex
-	reaches map[*NodeSet]*Reach
+// memoSize bounds what a Tree remembers. One entry takes a few bytes for each domain.
+const memoSize = 512
+
+// Memo returns what build has derived from the tree for a comparable key, and calls it if that is not remembered.
+func (t *Tree) Memo(key any, build func() any) any {
+	value, ok := t.memo.Get(key)
+	if !ok {
+		value = build()
+		t.memo.Add(key, value)
+	}
+	return value
 }
 
 // Leaf returns the narrowest domain of a node.
@@ -101,10 +114,10 @@ func newTree(nodes []*v1.Node, levels []string) *Tree {
 		value  string
 	}
 	root := &Domain{Level: -1}
-	t := &Tree{Levels: slices.Clone(levels), Domains: []*Domain{root}, reaches: map[*NodeSet]*Reach{}}
+	t := &Tree{Levels: slices.Clone(levels), Domains: []*Domain{root}, memo: lru.New(memoSize)}
 	regions := regionsByZone(nodes)
 	children := map[edge]*Domain{}
-	for _, node := range nodes {
+	for i, node := range nodes {
 		at := root
 		for level, key := range levels {
 			value := node.Labels[key]
@@ -123,7 +136,7 @@ func newTree(nodes []*v1.Node, levels []string) *Tree {
 			}
 			at = child
 		}
-		t.leaves = append(t.leaves, at)
+		t.leaves, at.Nodes = append(t.leaves, at), append(at.Nodes, i)
 	}
 	for _, d := range t.Domains[1:] {
 		d.Unknown = levels[d.Level] != v1.LabelHostname &&
