@@ -77,6 +77,12 @@ demo: ## Run the same databases under Berth and the stock scheduler, and compare
 	@go build -o bin/sandbox/demo ./test/demo
 	@exec bin/sandbox/demo
 
+SIZE = quick
+.PHONY: bench
+bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BENCH_FLAGS=-h lists the rest.
+	@go build -o bin/sandbox/perf ./test/perf
+	@exec bin/sandbox/perf -size $(SIZE) $(BENCH_FLAGS)
+
 .PHONY: test-race
 test-race: ## Run the tests of the plugins and their state under the race detector.
 	go test -race -timeout 30m ./pkg/... ./internal/cluster/... ./internal/storage/... ./internal/wake/...

@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/perf/report"
+	"berth.dev/berth/test/sandbox"
+	"berth.dev/berth/test/sandbox/csi"
+)
+
+const (
+	localClass = "local"
+	zonalClass = "zonal"
+	// measuredNamespace holds the pods that are counted, and backgroundNamespace those that surround them.
+	measuredNamespace   = "measured"
+	backgroundNamespace = "background"
+)
+
+var costMachine = machine{cpus: 32, diskGiB: 1000}
+
+// bench is the one cluster on which all costs are measured.
+type bench struct {
+	*sandbox.Cluster
+	options *options
+	nodes   int
+	// residents and unplaceable count pods in the background.
+	residents, unplaceable int
+}
+
+func nodeName(index int) string { return fmt.Sprintf("node-%05d", index) }
+
+func runCost(ctx context.Context, o *options, results *report.Results) (err error) {
+	cluster, err := startCluster(ctx, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+	b := &bench{Cluster: cluster, options: o}
+	if err := b.furnish(ctx); err != nil {
+		return err
+	}
+
+	var previous *workload
+	for _, nodes := range o.nodes {
+		for _, w := range workloads {
+			runners := b.runners(&w, nodes)
+			if len(runners) == 0 {
+				continue
+			}
+			// Clearing up comes first, so that none is wasted on a cluster that is about to be closed.
+			if err := b.clearUp(ctx, previous); err != nil {
+				return err
+			}
+			if err := b.grow(ctx, nodes); err != nil {
+				return err
+			}
+			if err := b.runWorkload(ctx, &w, runners, results); err != nil {
+				return fmt.Errorf("%s on %d nodes: %w", w.name, nodes, err)
+			}
+			previous = &w
+		}
+	}
+	return nil
+}
+
+// runners returns the schedulers that run a workload at a size. Gangs run only at the largest, to save time.
+func (b *bench) runners(w *workload, nodes int) []contender {
+	largest := nodes == slices.Max(b.options.nodes)
+	if !slices.Contains(b.options.workloads, w.name) || !w.everySize && !largest {
+		return nil
+	}
+	return slices.DeleteFunc(b.options.contenders(), func(c contender) bool {
+		return w.berthOnly && c.name != report.Berth || c.name == report.Gangs && !largest
+	})
+}
+
+func (b *bench) furnish(ctx context.Context) error {
+	err := errors.Join(
+		b.AddNamespace(ctx, measuredNamespace), b.AddNamespace(ctx, backgroundNamespace),
+		b.AddStorageClass(ctx, localClass), b.AddStorageClass(ctx, zonalClass),
+	)
+	for _, zone := range zones {
+		err = errors.Join(err, b.CSI.AddPool(ctx, csi.ZonalPool(zonalClass, zone, gibibytes(1<<20))))
+	}
+	return err
+}
+
+func (b *bench) grow(ctx context.Context, nodes int) error {
+	if nodes == b.nodes {
+		return nil
+	}
+	progress("Growing the cluster to %d nodes", nodes)
+	err := inParallel(ctx, nodes-b.nodes, func(ctx context.Context, i int) error {
+		return b.AddNode(ctx, costMachine.node(nodeName(b.nodes+i), b.nodes+i, localClass))
+	})
+	if err != nil {
+		return err
+	}
+	b.nodes = nodes
+	return await(ctx, "the driver to register", 500*time.Millisecond, func(ctx context.Context) (bool, error) {
+		registered, err := b.Client.StorageV1().CSINodes().List(ctx, metav1.ListOptions{})
+		return err == nil && len(registered.Items) == nodes, err
+	})
+}
+
+func (b *bench) runWorkload(ctx context.Context, w *workload, runners []contender, results *report.Results) (err error) {
+	background := 0
+	if w.prepare != nil {
+		progress("Preparing %s", w.name)
+		if background, err = w.prepare(b, ctx); err != nil {
+			return err
+		}
+	}
+	for i, c := range runners {
+		if i > 0 {
+			if err := b.clearNamespace(ctx, measuredNamespace, w.keepsClaims); err != nil {
+				return err
+			}
+		}
+		cost, err := b.measure(ctx, w, c)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		cost.Background = background
+		results.Costs = append(results.Costs, cost)
+		progress("%s on %d nodes, %s: %d pods, %.2f ms of CPU each, %.1f a second, %d MiB",
+			w.name, b.nodes, c.name, cost.Pods, 1000*cost.CPUPerPod(), cost.PodsPerSecond(), cost.PeakBytes>>20)
+	}
+	return nil
+}
+
+// clearUp removes what a workload left, if there was one.
+func (b *bench) clearUp(ctx context.Context, w *workload) error {
+	if w == nil {
+		return nil
+	}
+	if err := b.clearNamespace(ctx, measuredNamespace, false); err != nil || w.keepsBackground {
+		return err
+	}
+	b.unplaceable = 0
+	return b.clearNamespace(ctx, backgroundNamespace, false)
+}
+
+func (b *bench) clearNamespace(ctx context.Context, namespace string, keepClaims bool) error {
+	if err := deleteGroups(ctx, b.Cluster, namespace); err != nil || keepClaims {
+		return err
+	}
+	return deleteClaims(ctx, b.Cluster, namespace)
+}

@@ -1,0 +1,20 @@
+# A template, which the benchmark fills in from its flags.
+- name: Groups
+  metricsCollectorConfig:
+    metrics:
+      scheduler_scheduling_algorithm_duration_seconds: []
+      scheduler_scheduling_attempt_duration_seconds:
+        - {label: result, values: [scheduled]}
+  workloadTemplate:
+    - opcode: createNodes
+      count: {{.Nodes}}
+      nodeTemplatePath: testdata/node.yaml
+    - opcode: createPods
+      count: {{.Pods}}
+      namespace: default
+      podTemplatePath: testdata/member.yaml
+      templateParams: {berth: {{.Berth}}, volumes: {{.Volumes}}}
+      collectMetrics: true
+  workloads:
+    - name: {{.Nodes}}Nodes_{{.Pods}}Pods
+      labels: [performance]
