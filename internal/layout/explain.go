@@ -65,7 +65,8 @@ func (l *Layout) Refusals(ranking *survival.Ranking, nodes iter.Seq[int]) string
 		parts = append(parts, "other nodes are the only safe places for members still to come")
 	}
 	if missing != "" {
-		parts = append(parts, fmt.Sprintf("%s says to survive %s, and refuses nodes without that label", l.policyName(), missing))
+		parts = append(parts,
+			fmt.Sprintf("%s says to survive %s, and refuses nodes without that label", l.policyName(), missing))
 	}
 	if len(parts) == 0 {
 		return ""
@@ -95,14 +96,15 @@ func (l *Layout) share(g int, occupants []int) string {
 	}
 	noun := "members"
 	if l.Database.GroupName(g) != l.Database.Key.Name {
-		noun = l.Database.Recogniser.Groups[g].Name + " " + noun
+		noun = l.Database.Recogniser.Groups[g].Name
 	}
 	return fmt.Sprintf("%d of %d %s (%s)", len(occupants), l.Size(g), noun, List(names, "and"))
 }
 
 func (l *Layout) consequence(refusal survival.Refusal) string {
 	size, held, level := l.Size(refusal.Group), len(refusal.Occupants), l.levelName(refusal.Full.Level)
-	if l.Problem.Groups[refusal.Group] != berth.QuorumMajority || held != size-survival.Needed(berth.QuorumMajority, size) {
+	quorum := l.Problem.Groups[refusal.Group]
+	if quorum != berth.QuorumMajority || held != size-survival.Needed(quorum, size) {
 		return "the most that one " + level + " may"
 	}
 	next := "one more"

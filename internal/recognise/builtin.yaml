@@ -46,7 +46,9 @@
   groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/replset]
   groups:
     - {name: voters, quorum: Majority, selectors: ["app.kubernetes.io/component in (mongod, cfg, hidden, arbiter)"]}
-    - {name: data, quorum: AnyCopy, selectors: ["app.kubernetes.io/component in (mongod, cfg, hidden, nonVoting)"]}
+    - name: data nodes
+      quorum: AnyCopy
+      selectors: ["app.kubernetes.io/component in (mongod, cfg, hidden, nonVoting)"]
   size:
     resource: perconaservermongodbs.v1.psmdb.percona.com
     members: |
@@ -66,7 +68,9 @@
   selector: strimzi.io/cluster
   groupLabels: [strimzi.io/cluster]
   groups:
-    - {name: controllers, quorum: Majority, selectors: ["strimzi.io/component-type=kafka, strimzi.io/controller-role=true"]}
+    - name: controllers
+      quorum: Majority
+      selectors: ["strimzi.io/component-type=kafka, strimzi.io/controller-role=true"]
     - {name: brokers, quorum: Sharded, selectors: ["strimzi.io/component-type=kafka, strimzi.io/broker-role=true"]}
   claims:
     selector: strimzi.io/pool-name
@@ -82,7 +86,6 @@
         "strimzi.io/controller-role": string("controller" in object.spec.roles),
         "strimzi.io/broker-role": string("broker" in object.spec.roles)}}]
 
-# The pods of TiDB's second operator carry the labels of the first too, so its recognisers come before that one's.
 - name: tidb-v2-pd
   selector: pingcap.com/managed-by=tidb-operator
   groupLabels: [pingcap.com/cluster, pingcap.com/component]
@@ -93,7 +96,8 @@
   size:
     resource: pdgroups.v1alpha1.core.pingcap.com
     members: |
-      [{"count": object.spec.replicas, "labels": {"pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "pd"}}]
+      [{"count": object.spec.replicas, "labels": {
+        "pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "pd"}}]
 
 - name: tidb-v2-tikv
   selector: pingcap.com/managed-by=tidb-operator
@@ -105,10 +109,12 @@
   size:
     resource: tikvgroups.v1alpha1.core.pingcap.com
     members: |
-      [{"count": object.spec.replicas, "labels": {"pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "tikv"}}]
+      [{"count": object.spec.replicas, "labels": {
+        "pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "tikv"}}]
 
 - name: tidb-v1
-  selector: app.kubernetes.io/name=tidb-cluster
+  # The pods of TiDB's second operator carry these labels too.
+  selector: app.kubernetes.io/name=tidb-cluster, !pingcap.com/managed-by
   groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/component]
   groups:
     - {name: pd, quorum: Majority, selectors: [app.kubernetes.io/component=pd]}
@@ -184,7 +190,7 @@
   groupLabels: [elasticsearch.k8s.elastic.co/cluster-name]
   groups:
     - {name: masters, quorum: Majority, selectors: [elasticsearch.k8s.elastic.co/node-master=true]}
-    - name: data
+    - name: data nodes
       quorum: Sharded
       selectors:
         - elasticsearch.k8s.elastic.co/node-data=true
@@ -200,24 +206,25 @@
     members: |
       object.spec.nodeSets.map(set, cel.bind(config, set.?config.orValue(dyn({})),
         cel.bind(roles, config[?"node.roles"].or(config.?node.roles).orValue(
-            ["master", "data"].filter(role, config[?("node." + role)].or(config.?node[?role]).orValue(true) != false)),
+            ["master", "data"].filter(role,
+              string(config[?("node." + role)].or(config.?node[?role]).orValue(dyn(true))) != "false")),
           {"count": set.?count.orValue(0), "labels": {
             "elasticsearch.k8s.elastic.co/cluster-name": object.metadata.name,
             "elasticsearch.k8s.elastic.co/node-master": string("master" in roles),
             "elasticsearch.k8s.elastic.co/node-data": string(roles.exists(role, role.startsWith("data")))}})))
 
 - name: cockroachdb
-  selector: app.kubernetes.io/name=cockroachdb
+  # The chart calls the component cockroachdb, and the operator database. Under any other, it is a plain StatefulSet.
+  selector: app.kubernetes.io/name=cockroachdb, app.kubernetes.io/component in (cockroachdb, database)
   groupLabels: [app.kubernetes.io/instance]
   groups:
-    # The chart calls the component cockroachdb, and the operator database.
-    - {name: nodes, quorum: Sharded, selectors: ["app.kubernetes.io/component in (cockroachdb, database)"]}
+    - {name: nodes, quorum: Sharded}
 
 - name: rabbitmq
-  selector: app.kubernetes.io/part-of=rabbitmq
+  selector: app.kubernetes.io/part-of=rabbitmq, app.kubernetes.io/component=rabbitmq
   groupLabels: [app.kubernetes.io/name]
   groups:
-    - {name: nodes, quorum: Sharded, selectors: [app.kubernetes.io/component=rabbitmq]}
+    - {name: nodes, quorum: Sharded}
 
 - name: cass-operator
   selector: app.kubernetes.io/managed-by=cass-operator

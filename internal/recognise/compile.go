@@ -24,6 +24,9 @@ import (
 //go:embed builtin.yaml
 var builtin []byte
 
+// resourceName matches plural.version.group. The core group has no name, so Secrets cannot be asked for.
+var resourceName = regexp.MustCompile(`^([a-z][a-z0-9-]*)\.(v\d[a-z0-9]*)\.([a-z0-9][a-z0-9.-]*)$`)
+
 // Recogniser is a compiled declaration.
 type Recogniser struct {
 	config.Recogniser
@@ -97,6 +100,8 @@ func (c *compiler) groups(path *field.Path, r *Recogniser) {
 	for i, group := range r.Groups {
 		if group.Name == "" {
 			c.errs = append(c.errs, field.Required(path.Index(i).Child("name"), "name the group's members"))
+		} else if slices.ContainsFunc(r.Groups[:i], func(g config.RecognisedGroup) bool { return g.Name == group.Name }) {
+			c.errs = append(c.errs, field.Duplicate(path.Index(i).Child("name"), group.Name))
 		}
 		c.errs = append(c.errs, policy.ValidateQuorum(path.Index(i).Child("quorum"), group.Quorum)...)
 		var selectors []labels.Selector
@@ -126,9 +131,8 @@ func (c *compiler) claims(path *field.Path, r *Recogniser) {
 }
 
 func (c *compiler) size(path *field.Path, r *Recogniser) {
-	// A resource of the core group has no such name, so Secrets cannot be asked for.
-	if resource, _ := schema.ParseResourceArg(r.Size.Resource); resource != nil && resource.Group != "" {
-		r.Resource = *resource
+	if parts := resourceName.FindStringSubmatch(r.Size.Resource); parts != nil {
+		r.Resource = schema.GroupVersionResource{Resource: parts[1], Version: parts[2], Group: parts[3]}
 	} else {
 		c.errs = append(c.errs, field.Invalid(path.Child("resource"), r.Size.Resource,
 			"must be plural.version.group, such as clusters.v1.postgresql.cnpg.io"))

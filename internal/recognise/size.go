@@ -57,7 +57,11 @@ func (r *Recogniser) Declare(object *unstructured.Unstructured) ([]Declared, err
 	var declared []Declared
 	for _, pool := range pools {
 		d := Declared{r.database(pool.Labels), r.Pool(pool.Labels), r.groupsOf(pool.Labels), max(pool.Count, 0)}
-		if d.Database != "" && d.Groups != 0 {
+		if d.Database == "" {
+			return nil, fmt.Errorf("size.members of recogniser %s: labels %v must include each of groupLabels %v",
+				r.Name, pool.Labels, r.GroupLabels)
+		}
+		if d.Groups != 0 {
 			declared = append(declared, d)
 		}
 	}
