@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -36,7 +37,7 @@ func (x *Index) PinOf(claims []*v1.PersistentVolumeClaim, fleet *topology.Fleet)
 		switch {
 		case pv != nil && pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil:
 			if nodes = fleet.Matching(pv.Spec.NodeAffinity.Required); nodes.Len() == 0 {
-				gone = namedNode(pv.Spec.NodeAffinity.Required, fleet)
+				gone = goneNode(pv.Spec.NodeAffinity.Required, fleet)
 			}
 		case pv == nil && selected != "" && claim.Status.Phase != v1.ClaimLost:
 			if node, ok := fleet.Index(selected); ok {
@@ -63,15 +64,22 @@ func (x *Index) PinOf(claims []*v1.PersistentVolumeClaim, fleet *topology.Fleet)
 	return pin
 }
 
-// namedNode returns the node that a volume's affinity names. It is empty for a volume of a zone: a zone without nodes
-// still has its disks.
-func namedNode(selector *v1.NodeSelector, fleet *topology.Fleet) string {
+// goneNode returns the node that a volume's affinity names, if no node that it names exists. It is empty for a volume
+// of a zone, since a zone without nodes still has its disks, and for a node that only lacks its driver's label.
+func goneNode(selector *v1.NodeSelector, fleet *topology.Fleet) string {
+	gone := ""
 	for _, term := range selector.NodeSelectorTerms {
 		for _, req := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			if req.Operator == v1.NodeSelectorOpIn && len(req.Values) > 0 && fleet.NamesNode(req.Key) {
-				return req.Values[0]
+			if req.Operator != v1.NodeSelectorOpIn || !fleet.NamesNode(req.Key) {
+				continue
+			}
+			for _, name := range req.Values {
+				if _, exists := fleet.Index(name); exists {
+					return ""
+				}
+				gone = cmp.Or(gone, name)
 			}
 		}
 	}
-	return ""
+	return gone
 }

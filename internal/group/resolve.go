@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/recognise"
@@ -51,9 +52,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	if r.db.Subject != nil {
 		r.db.Subject.Pod, r.db.Subject.Node = subject, ""
 	}
-	for _, claim := range lookup[*v1.PersistentVolumeClaim](x.Claims, byDatabase, key.String()) {
-		r.addLabelledClaim(claim)
-	}
+	r.addLabelledClaims()
 	for _, m := range r.db.Members {
 		m.Pin = x.PinOf(m.Claims, fleet)
 		m.Lost = m.Pin.Gone != "" || m.Pod != nil && retiring(m.Pod) || slices.ContainsFunc(m.Claims, endsMember)
@@ -63,6 +62,10 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	})
 	r.applySize()
 	return r.db
+}
+
+func finished(pod *v1.Pod) bool {
+	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
 }
 
 func retiring(obj metav1.Object) bool {
@@ -127,7 +130,7 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 
 // addPod adds a pod to its member, and returns that.
 func (r *resolver) addPod(pod *v1.Pod) *Member {
-	if pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed {
+	if finished(pod) {
 		return nil
 	}
 	id, _ := r.Identify(pod)
@@ -156,18 +159,31 @@ func sharesClaim(a, b []*v1.PersistentVolumeClaim) bool {
 	return slices.ContainsFunc(a, func(claim *v1.PersistentVolumeClaim) bool { return hasClaim(b, claim.Name) })
 }
 
-// addLabelledClaim adds a claim that names the database, unless a StatefulSet or a pod already says whose it is.
+// addLabelledClaims adds the claims that name the database, unless a StatefulSet or a pod has said whose they are.
+func (r *resolver) addLabelledClaims() {
+	taken := sets.New[string]()
+	for _, m := range r.db.Members {
+		for _, claim := range m.Claims {
+			taken.Insert(claim.Name)
+		}
+	}
+	claims := lookup[*v1.PersistentVolumeClaim](r.Claims, byDatabase, r.db.Key.String())
+	slices.SortFunc(claims, func(a, b *v1.PersistentVolumeClaim) int { return cmp.Compare(a.Name, b.Name) })
+	for _, claim := range claims {
+		if !taken.Has(claim.Name) {
+			r.addLabelledClaim(claim)
+		}
+	}
+}
+
 func (r *resolver) addLabelledClaim(claim *v1.PersistentVolumeClaim) {
 	id, _ := r.identifyClaim(claim)
-	if sets, _ := r.setsOf(claim); len(sets) > 0 && len(r.declared) == 0 {
-		return // Either its ordinal has it, or a scale-down left it behind.
+	if owners, _ := r.setsOf(claim); len(owners) > 0 && len(r.declared) == 0 {
+		return // A scale-down left it behind.
 	}
-	for _, pod := range r.Mounting(claim) {
+	for _, pod := range slices.DeleteFunc(r.Mounting(claim), finished) {
 		if owner, ok := r.Identify(pod); ok && owner.Key == id.Key {
-			if pod.DeletionTimestamp == nil || r.byName[owner.Member] != nil {
-				return
-			}
-			id = owner
+			id = owner // The pod is terminating, or it would have brought the claim.
 		} else if id.Member == claim.Name {
 			return
 		}

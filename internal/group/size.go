@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,13 +35,16 @@ func (r *resolver) applySize() {
 	if model == nil && i >= 0 {
 		model = r.db.Members[i]
 	}
+	resizeAll := func(size int) {
+		r.resize(func(*Member) bool { return true }, size, Member{Groups: model.Groups, pool: model.pool}, false)
+	}
 	switch size := r.annotatedSize(); {
 	case size > 0:
-		r.resize(func(*Member) bool { return true }, size, Member{Groups: model.Groups, pool: model.pool}, false)
+		resizeAll(size)
 	case len(r.declared) > 0:
 		r.applyDeclared()
 	case !r.db.Declared && model != nil && r.Gang != nil && r.Gang(model.Pod) > 0:
-		r.resize(func(*Member) bool { return true }, r.Gang(model.Pod), Member{Groups: model.Groups, pool: model.pool}, false)
+		resizeAll(r.Gang(model.Pod))
 	}
 	if len(r.db.Members) > MaxMembers {
 		r.tooLarge("group "+r.db.Key.Name+" has", len(r.db.Members))
@@ -67,13 +71,15 @@ func (r *resolver) applyDeclared() {
 	counts := map[string]int{}
 	kinds := map[string]Member{}
 	for _, d := range r.declared {
-		kind := fmt.Sprint(d.Pool, "/", d.Groups)
+		kind := cmp.Or(d.Pool, fmt.Sprint("/", d.Groups))
 		counts[kind] += min(d.Count, MaxMembers+1)
 		kinds[kind] = Member{Groups: d.Groups, pool: d.Pool}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		like := kinds[kind]
-		r.resize(func(m *Member) bool { return m.Groups == like.Groups && m.pool == like.pool }, counts[kind], like, true)
+		// While a pool's roles change, its pods still have the old ones, and are its members all the same.
+		r.resize(func(m *Member) bool { return m.pool == like.pool && (m.pool != "" || m.Groups == like.Groups) },
+			counts[kind], like, true)
 	}
 }
 
