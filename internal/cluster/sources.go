@@ -77,8 +77,9 @@ func (s *sources) declared(r *recognise.Recogniser, key group.Key) []recognise.D
 		return nil
 	}
 	var found []recognise.Declared
-	for _, declared := range size.List(key.Namespace) {
-		for _, d := range declared {
+	objects := size.List(key.Namespace)
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		for _, d := range objects[name] {
 			if d.Database == key.Name {
 				found = append(found, d)
 			}

@@ -4,7 +4,7 @@ package optional
 
 import (
 	"context"
-	"slices"
+	"maps"
 	"sync"
 	"time"
 
@@ -48,12 +48,15 @@ type Resource[T any] struct {
 type item[T any] struct {
 	metav1.ObjectMeta
 	value T
-	ok    bool
+	// err is why the object is left out.
+	err error
 }
 
 type read[T any] struct {
 	began time.Time
-	items []*item[T]
+	// version is the list's resource version, or empty if the read failed.
+	version string
+	items   map[string]*item[T]
 }
 
 // Watch follows a resource until ctx ends, and calls changed with the namespace of each change. An object that convert
@@ -77,7 +80,7 @@ func Watch[T any](
 	}))
 	utilruntime.Must(r.informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { r.report(err) }))
 	_, err := r.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(obj any) { changed(obj.(*item[T]).Namespace) },
+		AddFunc:    func(obj any) { r.announce(obj.(*item[T])) },
 		UpdateFunc: func(before, after any) { r.updated(before.(*item[T]), after.(*item[T])) },
 		DeleteFunc: r.deleted,
 	})
@@ -108,7 +111,8 @@ func (r *Resource[T]) report(err error) {
 	defer r.mu.Unlock()
 	switch {
 	case err != nil && r.unreadable == nil:
-		r.logger.Info("Going on without an optional resource until it is installed and Berth may list and watch it", "err", err)
+		r.logger.Info("Going on without an optional resource until it is installed and Berth may list and watch it",
+			"err", err)
 	case err == nil && r.unreadable != nil:
 		r.logger.Info("An optional resource can be read now")
 	}
@@ -117,19 +121,24 @@ func (r *Resource[T]) report(err error) {
 
 func (r *Resource[T]) item(object *unstructured.Unstructured) *item[T] {
 	value, err := r.convert(object)
-	if err != nil {
-		r.logger.V(2).Info("Ignoring an object", "object", klog.KObj(object), "err", err)
-	}
-	return &item[T]{value: value, ok: err == nil, ObjectMeta: metav1.ObjectMeta{
+	return &item[T]{value: value, err: err, ObjectMeta: metav1.ObjectMeta{
 		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
-		ResourceVersion: object.GetResourceVersion(), Generation: object.GetGeneration(),
+		ResourceVersion: object.GetResourceVersion(), Generation: object.GetGeneration(), Labels: object.GetLabels(),
 	}}
 }
 
+// updated passes over a change of the status alone, which operators write all the time.
 func (r *Resource[T]) updated(before, after *item[T]) {
-	if before.Generation != after.Generation || before.UID != after.UID {
-		r.changed(after.Namespace)
+	if before.Generation != after.Generation || before.UID != after.UID || !maps.Equal(before.Labels, after.Labels) {
+		r.announce(after)
 	}
+}
+
+func (r *Resource[T]) announce(i *item[T]) {
+	if i.err != nil {
+		r.logger.Error(i.err, "Ignoring an object", "object", klog.KObj(i))
+	}
+	r.changed(i.Namespace)
 }
 
 func (r *Resource[T]) deleted(obj any) {
@@ -139,7 +148,7 @@ func (r *Resource[T]) deleted(obj any) {
 	}
 	r.mu.Lock()
 	if read := r.reads[name.Namespace]; read != nil {
-		read.items = slices.DeleteFunc(read.items, func(i *item[T]) bool { return i.Name == name.Name })
+		delete(read.items, name.Name)
 	}
 	r.mu.Unlock()
 	r.changed(name.Namespace)
@@ -167,23 +176,35 @@ func (r *Resource[T]) Freshen(ctx context.Context, namespace string, since time.
 
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	next := &read[T]{began: time.Now()}
+	next := &read[T]{began: time.Now(), items: map[string]*item[T]{}}
 	list, err := r.client.Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if r.report(err); err == nil {
+		next.version = list.GetResourceVersion()
 		for i := range list.Items {
-			next.items = append(next.items, r.item(&list.Items[i]))
+			next.items[list.Items[i].GetName()] = r.item(&list.Items[i])
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.reads[namespace] = next
-	time.AfterFunc(readLifetime, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.reads[namespace] == next {
-			delete(r.reads, namespace)
-		}
-	})
+	time.AfterFunc(readLifetime, func() { r.expire(namespace, next) })
+}
+
+// expire ends a direct read. An object that was deleted while it was being read goes only now, or with a later read.
+func (r *Resource[T]) expire(namespace string, old *read[T]) {
+	r.mu.Lock()
+	if r.reads[namespace] == old {
+		delete(r.reads, namespace)
+	}
+	gone := false
+	for name := range old.items {
+		_, watched, _ := r.informer.GetStore().GetByKey(cache.NewObjectName(namespace, name).String()) // It is in memory.
+		gone = gone || !watched
+	}
+	r.mu.Unlock()
+	if gone {
+		r.changed(namespace)
+	}
 }
 
 // List returns the values of a namespace's objects, by name.
@@ -195,6 +216,10 @@ func (r *Resource[T]) List(namespace string) map[string]T {
 	}
 	r.mu.Lock()
 	if read := r.reads[namespace]; read != nil {
+		// What is no newer than the read and not in it has been deleted.
+		maps.DeleteFunc(newest, func(_ string, i *item[T]) bool {
+			return read.version == i.ResourceVersion || newer(read.version, i.ResourceVersion)
+		})
 		for _, i := range read.items {
 			if have := newest[i.Name]; have == nil || newer(i.ResourceVersion, have.ResourceVersion) {
 				newest[i.Name] = i
@@ -205,7 +230,7 @@ func (r *Resource[T]) List(namespace string) map[string]T {
 
 	values := make(map[string]T, len(newest))
 	for name, i := range newest {
-		if i.ok {
+		if i.err == nil {
 			values[name] = i.value
 		}
 	}
