@@ -5,6 +5,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/volume"
@@ -66,6 +67,8 @@ func (c *Cluster) View(candidate *Candidate) *View {
 			}
 		}
 	}
+	// The pods of a deleted StatefulSet go one by one. Those left must not start as a smaller group.
+	v.Withdrawing = rec.withdrawals > 0 && c.setIsGone(candidate.Pod)
 	for _, r := range rec.reservations {
 		v.Withdrawing = v.Withdrawing || r.withdrawn != ""
 		if !r.released {
@@ -83,6 +86,16 @@ func (c *Cluster) View(candidate *Candidate) *View {
 		}
 	}
 	return v
+}
+
+// setIsGone reports whether a pod is controlled by a StatefulSet that has been deleted.
+func (c *Cluster) setIsGone(pod *v1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "StatefulSet" {
+		return false
+	}
+	set, exists, _ := c.Index.StatefulSets.GetByKey(pod.Namespace + "/" + owner.Name) // A store does not fail.
+	return !exists || set.(metav1.Object).GetDeletionTimestamp() != nil
 }
 
 // started reports whether a member of one of the groups is bound, pinned or released by Permit.
