@@ -35,8 +35,8 @@ func schedulerRules(t *testing.T) []rbacv1.PolicyRule {
 
 func TestClusterRoleGrantsExactlyWhatRecognisersRead(t *testing.T) {
 	notOperators := []string{
-		"", "apps", "policy", "authentication.k8s.io", "authorization.k8s.io", "events.k8s.io", "resource.k8s.io", "storage.k8s.io",
-		"berth.dev", "scheduling.x-k8s.io",
+		"", "apps", "policy", "authentication.k8s.io", "authorization.k8s.io", "events.k8s.io", "resource.k8s.io",
+		"storage.k8s.io", "berth.dev", "scheduling.x-k8s.io",
 	}
 	granted, needed := sets.New[string](), sets.New[string]()
 	for _, rule := range schedulerRules(t) {
