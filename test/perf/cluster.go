@@ -89,6 +89,9 @@ func deleteGroups(ctx context.Context, cluster *sandbox.Cluster, namespace strin
 	if err := deleteAll(ctx, cluster.Client.AppsV1().StatefulSets(namespace)); err != nil {
 		return err
 	}
+	if err := deleteAll(ctx, cluster.Client.AppsV1().ControllerRevisions(namespace)); err != nil {
+		return err
+	}
 	if err := deleteAll(ctx, cluster.Client.CoreV1().Pods(namespace)); err != nil {
 		return err
 	}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -50,8 +52,16 @@ func (o *options) contenders() []contender {
 // startCluster starts a sandbox that serves PodGroups, and in which no scheduler runs.
 func startCluster(ctx context.Context, publishDelay time.Duration) (*sandbox.Cluster, error) {
 	progress("Starting a cluster")
+	// The control plane sets the pace, so it may trade memory for time. The schedulers start later, and may not.
+	restore, err := setEnvironment(map[string]string{"GOGC": "400", "GOMEMLIMIT": "4GiB"})
+	defer restore()
+	if err != nil {
+		return nil, err
+	}
 	cluster, err := sandbox.Start(ctx, sandbox.Options{
-		CSI: csi.Options{PublishDelay: publishDelay},
+		// It would race deleteGroups, at several requests a pod.
+		ControllerManagerFlags: []string{"--enable-garbage-collector=false"},
+		CSI:                    csi.Options{PublishDelay: publishDelay},
 		APIServerFlags: []string{
 			gangGate, "--runtime-config=scheduling.k8s.io/v1beta1=true",
 			"--disable-admission-plugins=PodGroupProtection", // The controller that removes its finalizer does not run.
@@ -62,6 +72,21 @@ func startCluster(ctx context.Context, publishDelay time.Duration) (*sandbox.Clu
 	}
 	cluster.StockScheduler.Kill()
 	return cluster, nil
+}
+
+// setEnvironment sets variables, which child processes inherit, until restore is called. It leaves the user's own alone.
+func setEnvironment(variables map[string]string) (restore func(), err error) {
+	var added []string
+	for name, value := range variables {
+		if _, given := os.LookupEnv(name); !given {
+			added, err = append(added, name), errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	return func() {
+		for _, name := range added {
+			_ = os.Unsetenv(name) // Cannot fail on Linux.
+		}
+	}, err
 }
 
 func (c contender) start(ctx context.Context, cluster *sandbox.Cluster, elect bool) (*sandbox.Scheduler, error) {

@@ -28,12 +28,12 @@ type scale struct {
 
 var scales = map[string]scale{
 	"quick": {
-		nodes: []int{150, 500}, groups: 40, blocked: 100, residents: 1500,
-		upstreamNodes: 200, upstreamPods: 1500, seeds: 1, fleetNodes: 12, settle: 15 * time.Second,
+		nodes: []int{150, 500}, groups: 24, blocked: 50, residents: 900,
+		upstreamNodes: 200, upstreamPods: 900, seeds: 1, fleetNodes: 12, settle: 15 * time.Second,
 	},
 	"full": {
-		nodes: []int{500, 1500, 5000}, groups: 200, blocked: 1000, residents: 30000,
-		upstreamNodes: 500, upstreamPods: 3000, seeds: 3, fleetNodes: 18, settle: 20 * time.Second,
+		nodes: []int{500, 1500, 5000}, groups: 150, blocked: 1000, residents: 30000,
+		upstreamNodes: 500, upstreamPods: 1500, seeds: 2, fleetNodes: 18, settle: 20 * time.Second,
 	},
 }
 
@@ -95,7 +95,7 @@ func newFlags(o *options, size *string, usage io.Writer) *flag.FlagSet {
 	choiceFlag(flags, &o.workloads, "workloads")
 	choiceFlag(flags, &o.schedulers, "schedulers")
 	numbersFlag(flags, &o.nodes, "nodes", "the cluster's sizes", 60, 20000)
-	flags.IntVar(&o.groups, "groups", o.groups, "the groups of three that a measurement places")
+	flags.IntVar(&o.groups, "groups", o.groups, "the groups of three that a measurement places; half as many with volumes")
 	flags.IntVar(&o.blocked, "blocked", o.blocked, "the unplaceable groups of the workload blocked")
 	flags.IntVar(&o.residents, "residents", o.residents, "the members that resident-many holds; resident-few holds a tenth")
 	numbersFlag(flags, &o.fills, "fills", "how full the fleets' disks are, in percent", 10, 90)

@@ -47,10 +47,10 @@ type workload struct {
 // workloads are in the order in which they run.
 var workloads = []workload{
 	{name: report.NoVolumes, everySize: true},
-	{name: report.Local, class: localClass, everySize: true, peerGroups: func(n int) int { return 4_500_000 / (n * n) }},
-	{name: report.Zonal, class: zonalClass, everySize: true, peerGroups: func(n int) int { return 100_000 / n }},
+	{name: report.Local, class: localClass, everySize: true, peerGroups: func(n int) int { return 2_500_000 / (n * n) }},
+	{name: report.Zonal, class: zonalClass, everySize: true, peerGroups: func(n int) int { return min(30, 75_000/n) }},
 	{
-		name: report.Returning, class: localClass, everySize: true, peerGroups: func(n int) int { return 150_000 / n },
+		name: report.Returning, class: localClass, everySize: true, peerGroups: func(n int) int { return 100_000 / n },
 		prepare: (*bench).seedVolumes, keepsClaims: true,
 	},
 	{name: report.NearlyFull, peerGroups: func(n int) int { return 300_000 / n }, prepare: (*bench).fillNodes},
@@ -58,11 +58,11 @@ var workloads = []workload{
 	{name: report.Live, class: localClass, berthOnly: true, live: true},
 	{name: report.Blocked, class: localClass, berthOnly: true, live: true, prepare: (*bench).addBlocked},
 	{
-		name: report.ResidentFew, peerGroups: func(n int) int { return 500_000 / n }, keepsBackground: true,
+		name: report.ResidentFew, berthOnly: true, keepsBackground: true,
 		prepare: func(b *bench, ctx context.Context) (int, error) { return b.addResidents(ctx, b.options.residents/10) },
 	},
 	{
-		name: report.ResidentMany, peerGroups: func(n int) int { return 500_000 / n }, keepsBackground: true,
+		name: report.ResidentMany, peerGroups: func(n int) int { return 300_000 / n }, keepsBackground: true,
 		prepare: func(b *bench, ctx context.Context) (int, error) { return b.addResidents(ctx, b.options.residents) },
 	},
 }
@@ -74,6 +74,9 @@ func (w *workload) groups(scheduler string, nodes, wanted int) (groups []group, 
 		g.members, g.ordered, g.unready = plannedMembers, true, true
 		return []group{g}, 1
 	}
+	if w.class != "" {
+		wanted = groupsWithVolumes(wanted)
+	}
 	if scheduler != report.Berth && w.peerGroups != nil {
 		wanted = min(wanted, max(1, w.peerGroups(nodes)))
 	}
@@ -82,6 +85,9 @@ func (w *workload) groups(scheduler string, nodes, wanted int) (groups []group, 
 	}
 	return groups, wanted * groupSize
 }
+
+// groupsWithVolumes halves the groups, since volumes take the control plane long to make and to delete.
+func groupsWithVolumes(groups int) int { return (groups + 1) / 2 }
 
 func smallGroup(index int, class string) group {
 	g := group{name: fmt.Sprintf("db%d", index), members: groupSize, milliCPU: memberMilliCPU, class: class}
@@ -96,7 +102,7 @@ func (b *bench) home(n int) string { return nodeName(n % (b.nodes - b.nodes%len(
 
 // seedVolumes makes the claims that the groups will look for, each bound to a volume on the member's home.
 func (b *bench) seedVolumes(ctx context.Context) (int, error) {
-	claims, members := b.Client.CoreV1().PersistentVolumeClaims(measuredNamespace), b.options.groups*groupSize
+	claims, members := b.Client.CoreV1().PersistentVolumeClaims(measuredNamespace), groupsWithVolumes(b.options.groups)*groupSize
 	err := inParallel(ctx, members, func(ctx context.Context, i int) error {
 		g := smallGroup(i/groupSize, localClass)
 		claim := g.claimTemplate(0)
