@@ -2,10 +2,17 @@
 package snapshot
 
 import (
+	"slices"
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+	storagelisters "k8s.io/client-go/listers/storage/v1"
+	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -27,4 +34,56 @@ type Snapshot struct {
 
 	// Missing says, by resource such as "nodes", why it could not be read, or only in part.
 	Missing map[string]string
+	// Namespace, if set, is the only one whose objects were asked for, or could be read.
+	Namespace string
+	// Server is the API server's version. It is nil for a file.
+	Server *version.Info
+
+	// partial are the Missing resources that were read in Namespace all the same.
+	partial map[string]bool
+}
+
+// Lacks reports whether a namespace's objects of a resource may be absent from the snapshot.
+func (s *Snapshot) Lacks(resource, namespace string) bool {
+	_, missing := s.Missing[resource]
+	return missing && (!s.partial[resource] || namespace != s.Namespace)
+}
+
+// Add files an object under its kind.
+func (s *Snapshot) Add(object *unstructured.Unstructured) error {
+	for _, k := range kinds {
+		if k.keep != nil && k.resource.GroupVersion().WithKind(k.name) == object.GroupVersionKind() {
+			return k.keep(s, object)
+		}
+	}
+	s.Others = append(s.Others, object)
+	return nil
+}
+
+// Of returns those of Others that belong to a resource.
+func (s *Snapshot) Of(resource schema.GroupResource) []*unstructured.Unstructured {
+	var found []*unstructured.Unstructured
+	for _, object := range s.Others {
+		// A file gives kinds, and there is no server to ask for their plurals.
+		gvk := object.GroupVersionKind()
+		ending, ok := strings.CutPrefix(resource.Resource, strings.TrimSuffix(strings.ToLower(gvk.Kind), "y"))
+		if ok && gvk.Group == resource.Group && slices.Contains([]string{"", "s", "es", "ys", "ies"}, ending) {
+			found = append(found, object)
+		}
+	}
+	return found
+}
+
+// Class returns the named StorageClass, or nil.
+func (s *Snapshot) Class(name string) *storagev1.StorageClass {
+	if i := slices.IndexFunc(s.Classes, func(c *storagev1.StorageClass) bool { return c.Name == name }); i >= 0 {
+		return s.Classes[i]
+	}
+	return nil
+}
+
+// DefaultClass returns the class that admission gives to a claim that names none, or nil.
+func (s *Snapshot) DefaultClass() *storagev1.StorageClass {
+	class, _ := volumeutil.GetDefaultClass(storagelisters.NewStorageClassLister(storeOf(s.Classes))) // A store in memory does not fail.
+	return class
 }

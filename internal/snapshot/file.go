@@ -1,0 +1,71 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+)
+
+// FromFiles reads what kubectl get has saved. An object that comes twice is taken from the later place.
+func FromFiles(paths []string, stdin io.Reader) (*Snapshot, error) {
+	type identity struct {
+		kind schema.GroupKind
+		name cache.ObjectName
+	}
+	s, seen := &Snapshot{}, map[identity]bool{}
+	for _, path := range slices.Backward(paths) {
+		objects, err := DecodeFile(path, stdin)
+		if err != nil {
+			return nil, err
+		}
+		for i, object := range slices.Backward(objects) {
+			id := identity{object.GroupVersionKind().GroupKind(), cache.MetaObjectToName(object)}
+			if id.name.Name == "" {
+				err = errors.New("metadata.name is missing, or is not a string")
+			} else if !seen[id] {
+				seen[id], err = true, s.Add(object)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: object %d, %s %q: %w", fileName(path), i+1, id.kind.Kind, id.name, err)
+			}
+			objects[i] = nil
+		}
+	}
+	s.noteUnsaved()
+	return s, nil
+}
+
+// noteUnsaved marks the kinds of which a file has no object, though it shows that the cluster does.
+func (s *Snapshot) noteUnsaved() {
+	mounts := slices.ContainsFunc(s.Pods, func(pod *v1.Pod) bool {
+		return slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	})
+	owned := slices.ContainsFunc(s.Pods, func(pod *v1.Pod) bool {
+		return len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].Kind == "StatefulSet"
+	})
+	bound := slices.ContainsFunc(s.Claims, func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName != "" })
+	classed := slices.ContainsFunc(s.Claims, func(claim *v1.PersistentVolumeClaim) bool {
+		return claim.Spec.StorageClassName != nil && *claim.Spec.StorageClassName != ""
+	})
+	running := false
+	for _, set := range s.StatefulSets {
+		running = running || set.Status.Replicas > 0
+	}
+	for resource, unsaved := range map[string]bool{
+		Nodes:        len(s.Nodes) == 0,
+		Pods:         len(s.Pods) == 0 && running,
+		StatefulSets: len(s.StatefulSets) == 0 && owned,
+		Claims:       len(s.Claims) == 0 && mounts,
+		Volumes:      len(s.Volumes) == 0 && bound,
+		Classes:      len(s.Classes) == 0 && classed,
+	} {
+		if unsaved {
+			s.miss(resource, "not in the file")
+		}
+	}
+}
