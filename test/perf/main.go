@@ -89,6 +89,7 @@ func runParts(ctx context.Context, o *options, results *report.Results) (err err
 	for _, part := range parts {
 		if slices.Contains(o.parts, part.name) && ctx.Err() == nil {
 			if failure := part.run(ctx, o, results); failure != nil {
+				progress("The part %s failed; the reason follows the tables", part.name)
 				err = errors.Join(err, fmt.Errorf("%s: %w", part.name, failure))
 			}
 		}

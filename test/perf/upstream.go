@@ -36,11 +36,11 @@ func runUpstream(ctx context.Context, o *options, results *report.Results) error
 		return err
 	}
 	dir, binary := filepath.Join(o.root, "test", "perf", "upstream"), filepath.Join(filepath.Dir(etcd), "scheduler-perf.test")
-	if err := runProgram(ctx, dir, nil, "go", "test", "-c", "-vet=off", "-o", binary); err != nil {
+	if err := o.runProgram(ctx, dir, nil, "go", "test", "-c", "-vet=off", "-o", binary); err != nil {
 		return err
 	}
 	for _, c := range cases {
-		if err := runUpstreamCase(ctx, dir, binary, &c); err != nil {
+		if err := o.runUpstreamCase(ctx, dir, binary, &c); err != nil {
 			return fmt.Errorf("%s under %s: %w", c.Workload, c.Scheduler, err)
 		}
 		results.Upstream = append(results.Upstream, c)
@@ -62,7 +62,7 @@ func upstreamCase(o *options, workload, scheduler string) report.Upstream {
 	return c
 }
 
-func runUpstreamCase(ctx context.Context, dir, binary string, c *report.Upstream) (err error) {
+func (o *options) runUpstreamCase(ctx context.Context, dir, binary string, c *report.Upstream) (err error) {
 	scratch, err := os.MkdirTemp("", "berth-perf-")
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func runUpstreamCase(ctx context.Context, dir, binary string, c *report.Upstream
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 	// etcd is beside the binary.
 	env := []string{"PATH=" + filepath.Dir(binary) + string(os.PathListSeparator) + os.Getenv("PATH"), "TMPDIR=" + scratch}
-	err = runProgram(ctx, dir, env, binary, "-test.bench=.", "-test.benchtime=1x", "-data-items-dir="+scratch,
+	err = o.runProgram(ctx, dir, env, binary, "-test.bench=.", "-test.benchtime=1x", "-data-items-dir="+scratch,
 		"-scheduler="+c.Scheduler, "-volumes="+strconv.FormatBool(c.Workload == report.Local),
 		"-nodes="+strconv.Itoa(c.Nodes), "-pods="+strconv.Itoa(c.Pods))
 	if err != nil {
@@ -113,7 +113,7 @@ func readDataItems(data []byte, c *report.Upstream) error {
 }
 
 // runProgram runs a program in a process group of its own, so that what it started ends with it.
-func runProgram(ctx context.Context, dir string, env []string, name string, args ...string) error {
+func (o *options) runProgram(ctx context.Context, dir string, env []string, name string, args ...string) error {
 	cmd := exec.CommandContext(ctx, name, args...) //nolint:gosec // The arguments are this package's own.
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, append(os.Environ(), env...), &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -124,6 +124,6 @@ func runProgram(ctx context.Context, dir string, env []string, name string, args
 	if cmd.Process != nil {
 		_ = cmd.Cancel() // Fails if nothing is left, as is usual.
 	}
-	const shown = 6000
-	return fmt.Errorf("%s: %w\nIts output ends:\n%s", filepath.Base(name), err, output[max(0, len(output)-shown):])
+	log := filepath.Join(o.out, filepath.Base(name)+".log")
+	return errors.Join(fmt.Errorf("%s: %w; its output is in %s", filepath.Base(name), err, log), os.WriteFile(log, output, 0o600))
 }

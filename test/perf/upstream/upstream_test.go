@@ -24,7 +24,11 @@ import (
 	"berth.dev/berth/test/sandbox/csi"
 )
 
-const class = "local"
+const (
+	class = "local"
+	// namespace is the one that the test case names. The claims need it earlier.
+	namespace = "members-0"
+)
 
 // Berth's defaults apply to a whole process, so each process runs one scheduler.
 var (
@@ -86,8 +90,12 @@ func (s *storage) start(ctx ktesting.TContext) (err error) {
 	if _, err := ctx.Client().StorageV1().StorageClasses().Create(ctx, s.driver.StorageClass(class), metav1.CreateOptions{}); err != nil {
 		return err
 	}
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+	if _, err := ctx.Client().CoreV1().Namespaces().Create(ctx, home, metav1.CreateOptions{}); err != nil {
+		return err
+	}
 	for i := range *pods {
-		_, err := ctx.Client().CoreV1().PersistentVolumeClaims(metav1.NamespaceDefault).Create(ctx, &corev1.PersistentVolumeClaim{
+		_, err := ctx.Client().CoreV1().PersistentVolumeClaims(namespace).Create(ctx, &corev1.PersistentVolumeClaim{
 			ObjectMeta: metav1.ObjectMeta{
 				Name: fmt.Sprintf("data-%d", i),
 				// No PersistentVolume controller runs that would hand the claim to the driver.

@@ -9,9 +9,12 @@
     - opcode: createNodes
       count: {{.Nodes}}
       nodeTemplatePath: testdata/node.yaml
+    - opcode: createNamespaces
+      prefix: members
+      count: 1
     - opcode: createPods
       count: {{.Pods}}
-      namespace: default
+      namespace: members-0
       podTemplatePath: testdata/member.yaml
       templateParams: {berth: {{.Berth}}, volumes: {{.Volumes}}}
       collectMetrics: true
