@@ -28,6 +28,18 @@ var (
 	berthProgram          = program{"./cmd/berth-scheduler", "bin/berth-scheduler"}
 )
 
+// ControlPlaneVariable names the environment variable that replaces the Kubernetes programs of go.mod with those of
+// another release. Its value is their directory, relative to the repository.
+const ControlPlaneVariable = "BERTH_SANDBOX_CONTROL_PLANE"
+
+func init() {
+	if dir := os.Getenv(ControlPlaneVariable); dir != "" {
+		for _, p := range []*program{&apiServerProgram, &controllerManagerProgram, &stockSchedulerProgram} {
+			*p = program{binary: filepath.Join(dir, filepath.Base(p.binary))}
+		}
+	}
+}
+
 // built records the programs that this process has already brought up to date.
 var built sync.Map
 
@@ -49,7 +61,7 @@ func (c *Cluster) build(ctx context.Context, programs ...program) error {
 		return err
 	}
 	for _, p := range programs {
-		if _, done := built.Load(p); done {
+		if _, done := built.Load(p); done || p.pkg == "" {
 			continue
 		}
 		if _, err := os.Stat(filepath.Join(c.root, p.binary)); err != nil {

@@ -1,0 +1,52 @@
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/sandbox"
+)
+
+func TestAMissingPermissionIsNamedAndKeepsBerthUnready(t *testing.T) {
+	w := newPrivateWorld(t, sandbox.Options{})
+	roles := w.Client.RbacV1().ClusterRoles()
+	whole, err := roles.Get(w.ctx, sandbox.BerthServiceAccount, metav1.GetOptions{})
+	w.must(err)
+	without := func(resource string) {
+		role := whole.DeepCopy()
+		role.ResourceVersion = ""
+		for i := range role.Rules {
+			role.Rules[i].Resources = slices.DeleteFunc(role.Rules[i].Resources, func(r string) bool { return r == resource })
+		}
+		role.Rules = only(role.Rules, func(rule rbacv1.PolicyRule) bool { return len(rule.Resources) > 0 })
+		_, err := roles.Update(w.ctx, role, metav1.UpdateOptions{})
+		w.must(err)
+	}
+
+	without("pods/binding")
+	ready := make(chan error, 1)
+	go func() {
+		_, err := w.StartBerth(w.ctx, sandbox.BerthOptions{LeaderElect: true})
+		ready <- err
+	}()
+	// The first is found by Berth's own check, and the second by an informer.
+	for _, step := range []struct{ logged, nextMissing string }{{"create pods/binding", "csinodes"}, {"csinodes", ""}} {
+		w.eventually("the log names "+step.logged, func() bool {
+			log, _ := os.ReadFile(filepath.Join(w.Dir, "berth-scheduler-1.log")) // It may not exist yet.
+			return strings.Contains(string(log), step.logged)
+		})
+		_, err := w.Client.CoordinationV1().Leases(sandbox.BerthNamespace).Get(w.ctx, "berth", metav1.GetOptions{})
+		if len(ready) > 0 || !apierrors.IsNotFound(err) {
+			t.Fatalf("without %s, Berth is ready, has exited or has taken the lease", step.logged)
+		}
+		without(step.nextMissing)
+	}
+	w.must(<-ready)
+}
