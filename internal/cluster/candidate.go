@@ -3,12 +3,14 @@ package cluster
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/storage"
@@ -43,6 +45,7 @@ type Candidate struct {
 type findings struct {
 	mu      sync.Mutex
 	closest *storage.Shortfall
+	seat    atomic.Pointer[string]
 }
 
 // Clone implements fwk.StateData.
@@ -90,6 +93,14 @@ func (f *findings) note(s *storage.Shortfall) {
 	if f.closest == nil || s.Closer(f.closest) {
 		f.closest = s
 	}
+}
+
+// Obstacles reports whether the storage rule has refused the candidate a node, and describes a seat that has.
+func (candidate *Candidate) Obstacles() (disk bool, seat string) {
+	f := candidate.findings
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.closest != nil, ptr.Deref(f.seat.Load(), "")
 }
 
 // TakeShortfall returns the nearest miss of the storage rule since the last call, or nil.

@@ -27,6 +27,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/metrics"
 	"berth.dev/berth/internal/storage"
 	"berth.dev/berth/internal/topology"
 	"berth.dev/berth/internal/wake"
@@ -153,6 +154,7 @@ func newCluster(ctx context.Context, handle fwk.Handle) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("adding event handlers: %w", err)
 	}
+	metrics.Register(c.holdings)
 	go c.run(ctx, handlers)
 	return c, nil
 }

@@ -1,21 +1,14 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/group"
-	"berth.dev/berth/internal/storage"
+	"berth.dev/berth/internal/metrics"
 )
 
 // reservation is a pod from Reserve until the informer shows it bound, or until Unreserve.
@@ -30,8 +23,8 @@ type reservation struct {
 	// waitsFor is the plugin that holds it at Permit, until it is released.
 	waitsFor string
 	released bool
-	// deadline is when it stops waiting. The framework's timer runs by the real clock.
-	deadline time.Time
+	// It waits from since until deadline, by the real clock, as the framework's timer does.
+	since, deadline time.Time
 	// withdrawn is why its plan was given up.
 	withdrawn string
 	bound     bool
@@ -63,12 +56,7 @@ func (c *Cluster) Reserve(candidate *Candidate, nodeName string) *fwk.Status {
 	r.record = c.record(r.key)
 	r.record.reservations = append(r.record.reservations, r)
 	if s := r.record.seats[r.member]; s != nil && s.planned {
-		if s.node == nodeName {
-			c.removeSeat(s) // The pod takes its place, so nobody gains.
-			c.Ledger.Release(s.hold)
-		} else {
-			c.dropSeat(r.record, r.member)
-		}
+		c.dropSeat(r.record, r.member) // The pods that it blocked are retried, if only to learn that the room is taken.
 	}
 	c.mark(r.key)
 	return nil
@@ -92,6 +80,7 @@ func (c *Cluster) Unreserve(candidate *Candidate) {
 		return
 	}
 	if r.waitsFor != "" {
+		r.waited(metrics.Withdrawn)
 		c.waker.Subscribe(pod, r.key) // Any other failure is retried by the scheduler, after its back-off.
 	}
 	switch {
@@ -149,123 +138,4 @@ func (c *Cluster) end(r *reservation) {
 		c.dirtyMu.Unlock()
 	}
 	c.Ledger.Release(string(r.pod.UID))
-}
-
-// AwaitClaims waits until the informer has seen what a failed binding wrote to a pod's claims. Without that, a sibling
-// could take the domain in the moment between Unreserve and the event.
-func (c *Cluster) AwaitClaims(ctx context.Context, candidate *Candidate) {
-	// The binding may have failed because ctx was cancelled.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	for _, claim := range candidate.Storage.Claims {
-		if !storage.Unplaced(claim) {
-			continue
-		}
-		live, err := c.handle.ClientSet().CoreV1().PersistentVolumeClaims(claim.Namespace).
-			Get(ctx, claim.Name, metav1.GetOptions{})
-		if err == nil {
-			err = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
-				seen := c.Index.Claim(claim.Namespace, claim.Name)
-				if seen == nil {
-					return true, nil
-				}
-				order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, live.ResourceVersion)
-				return order >= 0, err
-			})
-		}
-		if err != nil {
-			klog.FromContext(ctx).V(2).Info("Could not confirm a claim after a failed binding",
-				"claim", klog.KObj(claim), "err", err)
-		}
-	}
-}
-
-// RecheckPreFlight is the PreBindPreFlight of a plugin that calls Recheck. A pod that neither waits nor needs a volume
-// is bound at once, and skipping it saves a write of its nominated node.
-func (candidate *Candidate) RecheckPreFlight() (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	if candidate.Gated || slices.ContainsFunc(candidate.Storage.Claims, func(claim *v1.PersistentVolumeClaim) bool {
-		return claim.Spec.VolumeName == ""
-	}) || len(candidate.Pod.Spec.ResourceClaims) > 0 {
-		return &fwk.PreBindPreFlightResult{}, nil
-	}
-	return &fwk.PreBindPreFlightResult{}, fwk.NewStatus(fwk.Skip)
-}
-
-// Recheck refuses a reserved pod whose plan is withdrawn, or whose node has filled up. The default scheduler cannot see
-// reservations, so it may have.
-func (c *Cluster) Recheck(pod *v1.Pod) *fwk.Status {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	r := c.reservations[pod.UID]
-	if r == nil {
-		return nil
-	}
-	if r.withdrawn != "" {
-		return fwk.NewStatus(fwk.Unschedulable, r.withdrawn)
-	}
-	if err := c.stillFits(r.node, &r.requests, r); err != nil {
-		return fwk.NewStatus(fwk.Unschedulable, err.Error())
-	}
-	return nil
-}
-
-// stillFits checks requests against the pods that are bound to a node now, and those reserved there before self.
-func (c *Cluster) stillFits(nodeName string, requests *Resources, self *reservation) error {
-	node := c.Node(nodeName)
-	if node == nil {
-		return fmt.Errorf("node %s no longer exists", nodeName)
-	}
-	var used Resources
-	bound := map[*reservation]bool{}
-	pods, _ := c.Index.Pods.ByIndex(podsByNode, nodeName) // The index exists.
-	for _, obj := range pods {
-		pod := obj.(*v1.Pod)
-		r := c.reservations[pod.UID]
-		if bound[r] = true; r == nil || r != self {
-			one := RequestsOf(pod)
-			used.include(&one)
-		}
-	}
-	if n := c.nodes[nodeName]; n != nil {
-		for _, r := range n.reservations {
-			if r == self {
-				break // Each of the later ones counts this one, and gives way if both do not fit.
-			}
-			if !bound[r] {
-				used.include(&r.requests)
-			}
-		}
-	}
-	if short := lacking(requests, &used, framework.NewResource(node.Status.Allocatable)); short != "" {
-		return fmt.Errorf("node %s no longer has the %s that was reserved: another scheduler has used it", nodeName, short)
-	}
-	return nil
-}
-
-// Promises counts what is kept in memory for pods that are not bound. The Ledger has their disk.
-type Promises struct {
-	// Reserved are the pods between Reserve and their binding, and Waiting those of them at Permit.
-	Reserved, Waiting int
-	// PlannedSeats are for members without data, and AbsentSeats for members with data but no pod.
-	PlannedSeats, AbsentSeats int
-}
-
-// Promises returns what is promised now.
-func (c *Cluster) Promises() Promises {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	p := Promises{Reserved: len(c.reservations)}
-	for _, rec := range c.records {
-		p.Waiting += rec.waiting()
-	}
-	for _, n := range c.nodes {
-		for _, s := range n.seats {
-			if s.planned {
-				p.PlannedSeats++
-			} else if s.absent && !s.expired {
-				p.AbsentSeats++
-			}
-		}
-	}
-	return p
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -64,15 +65,11 @@ func (c *Cluster) planSeat(s *seat, pod *v1.Pod, fit *storage.Fit) {
 // dropSeat ends a member's seat, if it has one, and retries the pods that it blocked.
 func (c *Cluster) dropSeat(rec *record, member string) {
 	if s := rec.seats[member]; s != nil {
-		c.removeSeat(s)
+		delete(rec.seats, member)
+		c.editNode(s.node, func(n *nodeRecord) { n.seats = without(n.seats, s) })
 		c.Ledger.Release(s.hold)
 		c.waker.Wake(seatOn(s.node))
 	}
-}
-
-func (c *Cluster) removeSeat(s *seat) {
-	delete(s.record.seats, s.member)
-	c.editNode(s.node, func(n *nodeRecord) { n.seats = without(n.seats, s) })
 }
 
 func (c *Cluster) refreshSeats(rec *record, db *group.Database) {
@@ -188,11 +185,11 @@ func NodeReady(node *v1.Node) bool {
 	})
 }
 
-// held sums the seats on a node that hold against a candidate.
-func (c *Cluster) held(candidate *Candidate, node fwk.NodeInfo) (held Resources) {
+// held sums the seats on a node that hold against a candidate, and returns one of them.
+func (c *Cluster) held(candidate *Candidate, node fwk.NodeInfo) (held Resources, one *seat) {
 	n := c.nodes[node.Node().Name]
 	if n == nil {
-		return held
+		return held, nil
 	}
 	for _, s := range n.seats {
 		if s.expired || s.priority < candidate.Storage.Priority ||
@@ -203,16 +200,18 @@ func (c *Cluster) held(candidate *Candidate, node fwk.NodeInfo) (held Resources)
 			return info.GetPod().Name == s.podName && info.GetPod().Namespace == s.record.key.Namespace
 		}) {
 			held.include(&s.requests)
+			one = s
 		}
 	}
-	return held
+	return held, one
 }
 
 // Held returns the room that seats keep from a candidate on a node.
 func (c *Cluster) Held(candidate *Candidate, node fwk.NodeInfo) Resources {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.held(candidate, node)
+	held, _ := c.held(candidate, node)
+	return held
 }
 
 // EachWaitingSeat calls visit for the seats whose members have no pod on their node.
@@ -233,14 +232,25 @@ func (c *Cluster) EachWaitingSeat(visit func(node string, requests *Resources)) 
 func (c *Cluster) Unseats(candidate *Candidate, pod *Resources, node fwk.NodeInfo) v1.ResourceName {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	used := c.held(candidate, node)
-	if used.AllowedPodNumber == 0 {
+	used, one := c.held(candidate, node)
+	if one == nil {
 		return ""
 	}
 	used.add(node.GetRequested(), len(node.GetPods()))
 	short := lacking(pod, &used, node.GetAllocatable())
 	if short != "" {
+		candidate.findings.seat.Store(new(c.describe(one, candidate.Pod.Namespace)))
 		c.waker.Subscribe(candidate.Pod, seatOn(node.Node().Name))
 	}
 	return short
+}
+
+// describe says what a seat is for and when it ends. It names no database to the users of another namespace.
+func (c *Cluster) describe(s *seat, namespace string) string {
+	owner := "a member of a database in another namespace"
+	if s.record.key.Namespace == namespace {
+		owner = "a member of group " + s.record.key.Name
+	}
+	return fmt.Sprintf("node %s keeps room for %s, until that is placed, is scaled away or has been missing for %s; "+
+		"add room, or give this pod a higher priority", s.node, owner, c.settings.SeatTimeout)
 }

@@ -12,9 +12,11 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/metrics"
 	"berth.dev/berth/internal/storage"
 	"berth.dev/berth/internal/survival"
 	"berth.dev/berth/internal/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 const (
@@ -37,6 +39,9 @@ type View struct {
 	Started survival.Groups
 	// Withdrawing is true until the members of a withdrawn plan have let go.
 	Withdrawing bool
+	// MissingSet is the StatefulSet that should give the size, if it is deleted or has not been seen yet. Its pods must
+	// not start as a smaller group.
+	MissingSet string
 }
 
 // Seat is where a plan puts a member.
@@ -67,8 +72,7 @@ func (c *Cluster) View(candidate *Candidate) *View {
 			}
 		}
 	}
-	// The pods of a deleted StatefulSet go one by one. Those left must not start as a smaller group.
-	v.Withdrawing = rec.withdrawals > 0 && c.setIsGone(candidate.Pod)
+	v.MissingSet = c.missingSet(candidate.Pod)
 	for _, r := range rec.reservations {
 		v.Withdrawing = v.Withdrawing || r.withdrawn != ""
 		if !r.released {
@@ -88,14 +92,17 @@ func (c *Cluster) View(candidate *Candidate) *View {
 	return v
 }
 
-// setIsGone reports whether a pod is controlled by a StatefulSet that has been deleted.
-func (c *Cluster) setIsGone(pod *v1.Pod) bool {
+func (c *Cluster) missingSet(pod *v1.Pod) string {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "StatefulSet" {
-		return false
+	if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != group.KindStatefulSet ||
+		pod.Annotations[berth.AnnotationMembers] != "" {
+		return ""
 	}
 	set, exists, _ := c.Index.StatefulSets.GetByKey(pod.Namespace + "/" + owner.Name) // A store does not fail.
-	return !exists || set.(metav1.Object).GetDeletionTimestamp() != nil
+	if exists && set.(metav1.Object).GetDeletionTimestamp() == nil {
+		return ""
+	}
+	return owner.Name
 }
 
 // started reports whether a member of one of the groups is bound, pinned or released by Permit.
@@ -213,6 +220,13 @@ func (c *Cluster) awaits(rec *record, m *group.Member) bool {
 	return s != nil && s.planned && c.Arrived(m)
 }
 
+// waited records how long a pod was held at Permit, if it was.
+func (r *reservation) waited(result string) {
+	if !r.since.IsZero() {
+		metrics.PermitWaits.WithLabelValues(result).Observe(time.Since(r.since).Seconds())
+	}
+}
+
 func (r *reservation) beforePermit() bool { return r.waitsFor == "" && !r.released }
 
 // leaveOut keeps a pod out of its siblings' plans for a while, so that they can start if they are enough.
@@ -288,6 +302,7 @@ func (c *Cluster) Permit(plugin string, pod *v1.Pod, gated bool, timeout time.Du
 	if self.released {
 		return &Verdict{}
 	}
+	self.since = time.Now()
 	return &Verdict{WaitFor: missing, Withdrawn: self.withdrawn}
 }
 
@@ -312,6 +327,7 @@ func (c *Cluster) release(rec *record, waited bool) {
 			if waiting := c.handle.GetWaitingPod(r.pod.UID); waiting != nil {
 				waiting.Allow(r.waitsFor)
 			}
+			r.waited(metrics.Released)
 			r.waitsFor, r.released = "", true
 		}
 	}

@@ -45,6 +45,8 @@ type Decision struct {
 	Fits bool
 	// Refusal, if set, is why the member may not be placed at all.
 	Refusal *fwk.Status
+	// CannotStart is true if that is because too few members of its group fit.
+	CannotStart bool
 	// Gated is true if the member waits at Permit for its planned siblings.
 	Gated bool
 	// Unplanned is true if the search for a plan was given up, and the group is placed member by member.

@@ -61,7 +61,7 @@ func (c *Cycle) plan(ctx context.Context) Decision {
 			refusal += " without taking " + layout.List(spared, "or") + " below its quorum"
 		}
 	}
-	return Decision{Ranking: c.rank(), Refusal: fwk.NewStatus(fwk.UnschedulableAndUnresolvable, refusal)}
+	return Decision{Ranking: c.rank(), Refusal: fwk.NewStatus(fwk.UnschedulableAndUnresolvable, refusal), CannotStart: true}
 }
 
 func (c *Cycle) commit(ctx context.Context, assignments []cluster.Assignment) Decision {
@@ -93,6 +93,9 @@ func (c *Cycle) cannotStart(w *world, fit int) string {
 			fmt.Fprintf(&message, ": %s", o.shortfall.Explain())
 		}
 		fmt.Fprintf(&message, ": %s", c.Layout.Remedy(o.ranking))
+	}
+	if fit == 0 {
+		return message.String()
 	}
 	if c.Cluster.PodGroup(c.Candidate.Pod).MinMember > 0 {
 		return message.String() + ". To start with fewer, lower minMember in its PodGroup"

@@ -9,6 +9,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/metrics"
 )
 
 // Reserve counts a member on its node. It writes nothing to the API.
@@ -65,6 +66,7 @@ func (pl *plugin) PostBind(_ context.Context, cycle fwk.CycleState, pod *v1.Pod,
 	}
 	if node, ok := s.layout.Fleet.Index(nodeName); ok {
 		if warning := s.layout.Warning(node); warning != "" {
+			metrics.DegradedPlacements.Inc()
 			pl.warn(pod, reasonDegraded, warning)
 		}
 	}

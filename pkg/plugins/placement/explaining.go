@@ -3,6 +3,7 @@ package placement
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 
 	"berth.dev/berth/internal/cluster"
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/metrics"
 )
 
 // PostFilter adds numbers and a remedy to the event of a member that fits nowhere, and decides whether preemption,
@@ -21,6 +23,7 @@ func (pl *plugin) PostFilter(
 	_ context.Context, cycle fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
 	s, candidate := stateOf(cycle), cluster.CandidateIn(cycle)
+	metrics.Refusals.WithLabelValues(refusalReason(pod, s, candidate, statuses)).Inc()
 	noPreemption := func(message ...string) (*fwk.PostFilterResult, *fwk.Status) {
 		return framework.NewPostFilterResultWithNominatedNode(""), fwk.NewStatus(fwk.UnschedulableAndUnresolvable, message...)
 	}
@@ -45,14 +48,47 @@ func (pl *plugin) PostFilter(
 	if pin.Pinned() {
 		messages = append(messages, pl.keptFromData(pod, s, statuses))
 	}
-	if refusals := s.layout.Refusals(s.Ranking, s.Ranking.Nodes().Where(func(node int) bool {
-		return !s.Ranking.Allows(node) && statuses.Get(s.layout.Fleet.Node(node).Name).Plugin() == Name
-	}).All()); refusals != "" {
+	if refusals := s.layout.Refusals(s.Ranking, s.overCap(statuses)); refusals != "" {
 		messages = append(messages, refusals)
 	} else if s.Nodes == nil {
 		messages = append(messages, "for "+s.layout.Database.Subject.Name+", "+s.layout.Remedy(s.Ranking))
 	}
 	return nil, fwk.NewStatus(fwk.Unschedulable, messages...)
+}
+
+// overCap yields the nodes that passed the stock filters, and that the survival rule refused.
+func (s *preFilterState) overCap(statuses fwk.NodeToStatusReader) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for node := range s.Ranking.Nodes().All() {
+			if !s.Ranking.Allows(node) && statuses.Get(s.layout.Fleet.Node(node).Name).Plugin() == Name && !yield(node) {
+				return
+			}
+		}
+	}
+}
+
+// refusalReason is the label of a refusal in the metrics. s and candidate may be nil.
+func refusalReason(pod *v1.Pod, s *preFilterState, candidate *cluster.Candidate, statuses fwk.NodeToStatusReader) string {
+	if candidate == nil {
+		return metrics.RefusedOther
+	}
+	switch disk, seat := candidate.Obstacles(); {
+	case candidate.Storage.Pinned:
+		return metrics.RefusedPinned
+	case group.Validate(pod) != nil:
+		return metrics.RefusedInput
+	case s != nil && s.CannotStart:
+		return metrics.RefusedStart
+	case disk:
+		return metrics.RefusedStorage
+	case seat != "":
+		return metrics.RefusedSeat
+	case s != nil:
+		for range s.overCap(statuses) {
+			return metrics.RefusedSurvival
+		}
+	}
+	return metrics.RefusedOther
 }
 
 // unreachable explains a pin that no node satisfies.

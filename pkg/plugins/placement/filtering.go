@@ -123,6 +123,8 @@ func (pl *plugin) checkInput(candidate *cluster.Candidate, view *cluster.View) *
 		return refuse("%v", err)
 	case view == nil:
 		return nil
+	case view.MissingSet != "":
+		return refuse("StatefulSet %s is deleted or not visible yet, so the size of the group is unknown", view.MissingSet)
 	case view.Withdrawing:
 		return lookahead.Withdrawing(view)
 	}

@@ -26,6 +26,7 @@ type plugin struct {
 var (
 	_ fwk.PreFilterPlugin   = (*plugin)(nil)
 	_ fwk.FilterPlugin      = (*plugin)(nil)
+	_ fwk.PostFilterPlugin  = (*plugin)(nil)
 	_ fwk.PreBindPlugin     = (*plugin)(nil)
 	_ fwk.EnqueueExtensions = (*plugin)(nil)
 	_ fwk.SignPlugin        = (*plugin)(nil)
@@ -85,6 +86,18 @@ func (pl *plugin) Filter(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, inf
 			fmt.Sprintf("node(s) kept their %s as a seat for a database member that is planned or restarting", short))
 	}
 	return nil
+}
+
+// PostFilter says in the pod's event what one of the seats is for.
+func (pl *plugin) PostFilter(
+	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
+) (*fwk.PostFilterResult, *fwk.Status) {
+	if candidate := cluster.CandidateIn(cycle); candidate != nil {
+		if _, seat := candidate.Obstacles(); seat != "" {
+			return nil, fwk.NewStatus(fwk.Unschedulable, seat)
+		}
+	}
+	return nil, fwk.NewStatus(fwk.Unschedulable)
 }
 
 func (pl *plugin) PreBindPreFlight(
