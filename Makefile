@@ -87,6 +87,20 @@ bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BE
 test-race: ## Run the tests of the plugins and their state under the race detector.
 	go test -race -timeout 30m ./pkg/... ./internal/cluster/... ./internal/storage/... ./internal/wake/...
 
+SEED = 1
+.PHONY: soak
+soak: ## Inject 200 faults while groups come and go. SEED picks the run.
+	go test -count 1 -timeout 2h -v ./test/integration -run '^TestFaults$$' -faults 200 -seed $(SEED)
+
+# A directory, relative to this one, with kube-apiserver, kube-controller-manager and kube-scheduler.
+KUBERNETES_1_34 = bin/tools/kubernetes-1.34/bin
+.PHONY: test-1.34
+test-1.34: $(KUBERNETES_1_34)/kube-apiserver $(HELM) ## Run the integration tests on Kubernetes 1.34, fetched with micromamba.
+	BERTH_SANDBOX_CONTROL_PLANE=$(KUBERNETES_1_34) go test -count 1 -timeout 30m ./test/integration
+
+bin/tools/kubernetes-1.34/bin/kube-apiserver:
+	micromamba create --yes --prefix $(abspath $(@D)/..) --channel conda-forge kubernetes-server=1.34.3
+
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
 	go vet ./...

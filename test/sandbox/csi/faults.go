@@ -1,6 +1,8 @@
 package csi
 
 import (
+	"errors"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 	volumehelper "k8s.io/component-helpers/storage/volume"
@@ -42,10 +44,22 @@ func (d *Driver) Failures(class string) int {
 	return d.class(class).failures
 }
 
-func (d *Driver) countFailure(class string) {
+var errNoRoom = errors.New("no room")
+
+// Overbookings returns how many of those refusals were for lack of room.
+func (d *Driver) Overbookings(class string) int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.class(class).overbookings
+}
+
+func (d *Driver) countFailure(class string, cause error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.class(class).failures++
+	if errors.Is(cause, errNoRoom) {
+		d.class(class).overbookings++
+	}
 }
 
 // holdBack reports whether the claim's class is held, and if so remembers the claim for the release.

@@ -61,7 +61,7 @@ func (p *pool) check(from, to int64) error {
 		return fmt.Errorf("%s is more than the largest volume, %s", quantity(to), quantity(p.MaxVolumeSize.Value()))
 	}
 	if to-from > p.free() {
-		return fmt.Errorf("%s requested, %s free in pool %s", quantity(to-from), quantity(p.free()), p.segment())
+		return fmt.Errorf("%w: %s requested, %s free in pool %s", errNoRoom, quantity(to-from), quantity(p.free()), p.segment())
 	}
 	return nil
 }
@@ -70,8 +70,8 @@ func (p *pool) check(from, to int64) error {
 type class struct {
 	pools map[string]*pool // by segment
 	// keySets are the distinct sets of topology keys, by which a node's pool is found without a scan.
-	keySets  [][]string
-	failures int
+	keySets                [][]string
+	failures, overbookings int
 
 	capacityHeld bool
 	volumesHeld  bool

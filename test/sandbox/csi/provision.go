@@ -77,7 +77,7 @@ func (d *Driver) refuse(ctx context.Context, claim *corev1.PersistentVolumeClaim
 		}
 	}
 	class := volumehelper.GetPersistentVolumeClaimClass(claim)
-	d.countFailure(class)
+	d.countFailure(class, cause)
 	d.recorder.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed",
 		"failed to provision volume with StorageClass %q: %v", class, cause)
 	if selected {
