@@ -95,12 +95,15 @@ func (f *findings) note(s *storage.Shortfall) {
 	}
 }
 
-// Obstacles reports whether the storage rule has refused the candidate a node, and describes a seat that has.
-func (candidate *Candidate) Obstacles() (disk bool, seat string) {
+// Seat describes a seat that has refused the candidate a node, or is empty.
+func (candidate *Candidate) Seat() string { return ptr.Deref(candidate.findings.seat.Load(), "") }
+
+// Shortfall returns the nearest miss of the storage rule, or nil.
+func (candidate *Candidate) Shortfall() *storage.Shortfall {
 	f := candidate.findings
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.closest != nil, ptr.Deref(f.seat.Load(), "")
+	return f.closest
 }
 
 // TakeShortfall returns the nearest miss of the storage rule since the last call, or nil.

@@ -260,7 +260,10 @@ func (c *Cluster) withdraw(rec *record, reason string) bool {
 			withdrawn = true
 			r.withdrawn = "group " + rec.key.Name + " let go of its places, and will be planned again: " + reason
 			c.busy.Insert(rec)
-			c.reject(r)
+			// The scheduler itself rejects a deleted pod. If it has missed this one, the next tick will not.
+			if pod := c.Index.Pod(r.pod.Namespace, r.pod.Name); pod != nil && pod.UID == r.pod.UID && pod.DeletionTimestamp == nil {
+				c.reject(r)
+			}
 		}
 	}
 	if withdrawn {
@@ -269,8 +272,9 @@ func (c *Cluster) withdraw(rec *record, reason string) bool {
 	return withdrawn
 }
 
+// reject ends a wait at Permit, unless its timer is about to: two rejections at once race inside the framework.
 func (c *Cluster) reject(r *reservation) {
-	if waiting := c.handle.GetWaitingPod(r.pod.UID); waiting != nil {
+	if waiting := c.handle.GetWaitingPod(r.pod.UID); waiting != nil && time.Until(r.deadline) > tick {
 		waiting.Reject(r.waitsFor, r.withdrawn)
 	}
 }

@@ -128,10 +128,18 @@ func (c *Cycle) query(member int, ranking *survival.Ranking) probe.Query {
 
 // best places the subject alone.
 func (c *Cycle) best(ctx context.Context, ranking *survival.Ranking) Decision {
-	if node := c.subject.Best(ctx, c.query(c.Layout.Subject, ranking)); node >= 0 {
+	q := c.query(c.Layout.Subject, ranking)
+	q.Refusals = probe.Refusals{}
+	if node := c.subject.Best(ctx, q); node >= 0 {
 		return c.at(ranking, node, true)
 	}
-	return Decision{Ranking: ranking, Gated: c.start.need > 1}
+	d := Decision{Ranking: ranking, Gated: c.start.need > 1}
+	if q.Large() && !c.Cluster.MayPreempt(c.Candidate.Pod) {
+		d.Refusal = fwk.NewStatus(fwk.UnschedulableAndUnresolvable, c.noRoom(&obstacle{
+			c.View.Subject, ranking, q.Refusals, c.Candidate.Shortfall(),
+		}))
+	}
+	return d
 }
 
 func (c *Cycle) at(ranking *survival.Ranking, node int, fits bool) Decision {

@@ -1,6 +1,7 @@
 package lookahead
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -84,15 +85,8 @@ func (c *Cycle) cannotStart(w *world, fit int) string {
 	var message strings.Builder
 	fmt.Fprintf(&message, "group %s needs room for %d of its %d members to start, and has it for %d, so it creates no volume",
 		c.Layout.Database.GroupName(c.Layout.Group()), c.start.need, c.start.size, fit)
-	if o := w.obstacle; o != nil {
-		fmt.Fprintf(&message, ". No room for %s", o.member.Title())
-		if len(o.refusals) > 0 {
-			fmt.Fprintf(&message, " (%s)", o.refusals)
-		}
-		if o.shortfall != nil {
-			fmt.Fprintf(&message, ": %s", o.shortfall.Explain())
-		}
-		fmt.Fprintf(&message, ": %s", c.Layout.Remedy(o.ranking))
+	if w.obstacle != nil {
+		fmt.Fprintf(&message, ". %s", c.noRoom(w.obstacle))
 	}
 	if fit == 0 {
 		return message.String()
@@ -101,6 +95,25 @@ func (c *Cycle) cannotStart(w *world, fit int) string {
 		return message.String() + ". To start with fewer, lower minMember in its PodGroup"
 	}
 	return message.String() + ". To start with fewer, set start: Any in a PlacementPolicy"
+}
+
+// noRoom says why the allowed nodes do not fit a member, why it may not take the others, and the remedy.
+func (c *Cycle) noRoom(o *obstacle) string {
+	message := "No room for " + o.member.Title()
+	if len(o.refusals) > 0 {
+		message += " (" + o.refusals.String() + ")"
+	}
+	if o.shortfall != nil {
+		message += ": " + o.shortfall.Explain()
+	}
+	if seat := c.Candidate.Seat(); seat != "" {
+		message += ": " + seat
+	}
+	if o.member != c.View.Subject {
+		return message + ": " + c.Layout.Remedy(o.ranking)
+	}
+	capped := o.ranking.Nodes().Where(func(node int) bool { return !o.ranking.Allows(node) })
+	return message + ": " + cmp.Or(c.Layout.Refusals(o.ranking, capped.All()), c.Layout.Remedy(o.ranking))
 }
 
 // search looks for a plan. With subjectFirst, only one that includes the subject will do.

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"fmt"
 	"iter"
@@ -20,10 +19,10 @@ import (
 )
 
 const (
-	// smallCluster is the number of nodes up to which every one is scored, as the stock scheduler does.
+	// smallCluster is the number of eligible nodes up to which every one is scored, as the stock scheduler does.
 	smallCluster = 100
 	// sample is how many feasible nodes are scored in a larger cluster.
-	sample = 12
+	sample = 8
 )
 
 // preferences are the plugins that score what the pod itself asks for.
@@ -44,6 +43,12 @@ type Query struct {
 // Refusals counts nodes by why they did not fit.
 type Refusals map[string]int
 
+func (r Refusals) add(reason string, nodes int) {
+	if r != nil && nodes > 0 {
+		r[reason] += nodes
+	}
+}
+
 func (r Refusals) String() string {
 	var parts []string
 	for _, reason := range slices.Sorted(maps.Keys(r)) {
@@ -56,32 +61,31 @@ func (r Refusals) String() string {
 // away from other first members, then by the profile's other scores. It looks at no more nodes than the caller needs.
 func (b *Probe) Choices(ctx context.Context, q Query) iter.Seq[Choice] {
 	return func(yield func(Choice) bool) {
-		queue := b.entries(q.Ranking, q.Tree, q.First)
-		heap.Init(&queue)
-		var full []entry
-		for len(queue) > 0 {
-			var batch []entry
-			for rank := queue[0].rank; len(queue) > 0 && queue[0].rank == rank && len(batch) < b.batchSize(); {
-				e := heap.Pop(&queue).(entry)
-				status := b.Filter(ctx, int(e.node))
-				if status.IsSuccess() {
-					batch = append(batch, e)
-					continue
-				}
-				if q.Refusals != nil {
-					for _, reason := range status.Reasons() {
-						q.Refusals[reason]++
-					}
-				}
-				if q.Evict && status.Code() == fwk.Unschedulable {
-					full = append(full, e)
-				}
+		var batch, full []entry
+		flush := func() bool {
+			scored := b.score(ctx, b.extend(batch))
+			batch = nil
+			return !slices.ContainsFunc(scored, func(e entry) bool { return !yield(Choice{Node: int(e.node)}) })
+		}
+		size := b.batchSize(q)
+		for e := range b.ordered(q) {
+			if len(batch) > 0 && (len(batch) == size || e.rank != batch[0].rank) && !flush() {
+				return
 			}
-			for _, e := range b.score(ctx, b.extend(batch)) {
-				if !yield(Choice{Node: int(e.node)}) {
-					return
-				}
+			status := b.Filter(ctx, int(e.node))
+			if status.IsSuccess() {
+				batch = append(batch, e)
+				continue
 			}
+			for _, reason := range status.Reasons() {
+				q.Refusals.add(reason, 1)
+			}
+			if q.Evict && status.Code() == fwk.Unschedulable {
+				full = append(full, e)
+			}
+		}
+		if !flush() {
+			return
 		}
 		for batch := range slices.Chunk(full, smallCluster) {
 			for _, choice := range b.clearable(ctx, batch) {
@@ -93,6 +97,9 @@ func (b *Probe) Choices(ctx context.Context, q Query) iter.Seq[Choice] {
 	}
 }
 
+// Large reports whether the member has too many eligible nodes to look closely at them all.
+func (q Query) Large() bool { return q.Ranking.Nodes().Len() > smallCluster }
+
 // Best returns the first of Choices, or -1.
 func (b *Probe) Best(ctx context.Context, q Query) int {
 	for choice := range b.Choices(ctx, q) {
@@ -101,8 +108,8 @@ func (b *Probe) Best(ctx context.Context, q Query) int {
 	return -1
 }
 
-func (b *Probe) batchSize() int {
-	nodes, spec := len(b.prober.infos), &b.pod.Spec
+func (b *Probe) batchSize(q Query) int {
+	nodes, spec := q.Ranking.Nodes().Len(), &b.pod.Spec
 	// The order of the entries cannot foresee preferences about other pods, so those get the stock scheduler's sample.
 	if nodes <= smallCluster || spec.Affinity != nil && (spec.Affinity.PodAffinity != nil &&
 		len(spec.Affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||

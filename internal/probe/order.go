@@ -2,20 +2,22 @@ package probe
 
 import (
 	"cmp"
+	"iter"
 	"math"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/klog/v2"
-	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/cluster"
 	"berth.dev/berth/internal/storage"
-	"berth.dev/berth/internal/survival"
 	"berth.dev/berth/internal/topology"
 )
+
+// shortlist is how many nodes a first pass picks. Only if too few of those fit are all nodes sorted.
+const shortlist = 2 * sample
 
 // entry is a node with a cheap guess at how good it is. Nodes are filtered and scored in this order, so that the few
 // that are looked at are the ones that would have won.
@@ -43,137 +45,155 @@ func (a *entry) compare(b *entry) int {
 	return cmp.Compare(a.node, b.node)
 }
 
-// entries is a heap for container/heap, which is only ever shortened.
-type entries []entry
-
-func (h entries) Len() int           { return len(h) }
-func (h entries) Less(i, j int) bool { return h[i].compare(&h[j]) < 0 }
-func (h entries) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *entries) Push(x any)        { *h = append(*h, x.(entry)) }
-
-func (h *entries) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
+func compareEntries(a, b entry) int { return a.compare(&b) }
 
 // order is the part of the entries that depends on the pod.
 type order struct {
+	requests cluster.Resources
 	dislikes []int32
-	// diskLoads is 0 for the node with the most free disk, and 1 for a node with none.
-	diskLoads []float32
+	disks    []diskNeed
 }
 
-func (b *Probe) entries(ranking *survival.Ranking, tree *topology.Tree, first bool) entries {
-	p := b.prober
-	if p.loads == nil {
-		p.measureLoads()
+// ordered yields the allowed nodes that may fit, best guess first.
+func (b *Probe) ordered(q Query) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		if b.prober.loads == nil {
+			b.prober.measure()
+		}
+		if b.order == nil {
+			b.order = &order{cluster.RequestsOf(b.pod), b.dislikes(), b.diskNeeds()}
+		}
+		var firsts []uint64
+		if q.First {
+			firsts = b.prober.firsts(q.Tree)
+		}
+
+		best := make([]entry, 0, shortlist+1)
+		b.entries(q, firsts, func(e entry) {
+			if len(best) < shortlist || e.compare(&best[shortlist-1]) < 0 {
+				at, _ := slices.BinarySearchFunc(best, e, compareEntries)
+				best = slices.Insert(best, at, e)[:min(len(best)+1, shortlist)]
+			}
+		})
+		for _, e := range best {
+			if !yield(e) {
+				return
+			}
+		}
+		if len(best) < shortlist {
+			return
+		}
+
+		var rest []entry
+		q.Refusals = nil // They have been counted.
+		b.entries(q, firsts, func(e entry) {
+			if e.compare(&best[shortlist-1]) > 0 {
+				rest = append(rest, e)
+			}
+		})
+		slices.SortFunc(rest, compareEntries)
+		for _, e := range rest {
+			if !yield(e) {
+				return
+			}
+		}
 	}
-	if b.order == nil {
-		b.order = &order{b.dislikes(), b.diskLoads()}
-	}
-	var firsts []uint64
-	if first {
-		firsts = p.firsts(tree)
-	}
-	list := make(entries, 0, ranking.Nodes().Len())
-	for node, rank := range ranking.Allowed() {
-		if p.infos[node] == nil {
+}
+
+// entries visits the allowed nodes. In a large cluster it leaves out those that plainly lack the room, which costs far
+// less than asking the filters.
+func (b *Probe) entries(q Query, firsts []uint64, visit func(entry)) {
+	p, o := b.prober, b.order
+	screen := q.Large() && !q.Evict
+	var noCPU, noMemory, noDisk int
+	// Of the nodes that lack a class, the one with the most goes to the filters all the same. They then have the numbers
+	// for the event, and have the pod woken when there is space.
+	closest := slices.Repeat([]entry{{node: -1}}, len(o.disks))
+	for node, rank := range q.Ranking.Allowed() {
+		switch g := &p.gauges[node]; {
+		case p.infos[node] == nil:
+			continue
+		case screen && o.requests.MilliCPU > max(g.freeCPU, 0):
+			noCPU++
+			continue
+		case screen && o.requests.Memory > max(g.freeMemory, 0):
+			noMemory++
 			continue
 		}
-		e := entry{rank: rank, load: p.loads[node], node: int32(node)}
-		if len(p.overlay) > 0 && p.overlay[node] != nil {
-			e.load += load(p.overlay[node]) - load(p.infos[node])
+		e := entry{rank: rank, load: p.loads[node] + p.added(node), node: int32(node)}
+		if o.dislikes != nil {
+			e.dislike = o.dislikes[node]
 		}
-		if b.order.dislikes != nil {
-			e.dislike = b.order.dislikes[node]
+		if firsts != nil {
+			e.firsts = firsts[q.Tree.Leaf(node).ID]
 		}
-		if b.order.diskLoads != nil {
-			e.load += b.order.diskLoads[node]
+		diskLoad, lacked := o.disk(node)
+		if e.load += diskLoad; lacked < 0 || !screen {
+			visit(e)
+			continue
 		}
-		if first {
-			e.firsts = firsts[tree.Leaf(node).ID]
-		}
-		list = append(list, e)
-	}
-	return list
-}
-
-// share returns the mean of the fractions of a node's CPU and memory.
-func share(milliCPU, memory int64, info fwk.NodeInfo) float32 {
-	total := info.GetAllocatable()
-	return (float32(milliCPU)/float32(max(total.GetMilliCPU(), 1)) + float32(memory)/float32(max(total.GetMemory(), 1))) / 2
-}
-
-func load(info fwk.NodeInfo) float32 {
-	requested := info.GetNonZeroRequested()
-	return share(requested.GetMilliCPU(), requested.GetMemory(), info)
-}
-
-func (p *Prober) measureLoads() {
-	p.loads = make([]float32, len(p.infos))
-	for node, info := range p.infos {
-		if info != nil {
-			p.loads[node] = load(info)
+		noDisk++
+		if free, c := o.disks[lacked].free, &closest[lacked]; c.node < 0 || free[node] > free[c.node] {
+			*c = e
 		}
 	}
-	p.cluster.EachWaitingSeat(func(name string, requests *cluster.Resources) {
-		if node, ok := p.fleet.Index(name); ok && p.infos[node] != nil {
-			p.loads[node] += share(requests.MilliCPU, requests.Memory, p.infos[node])
+	for _, e := range closest {
+		if e.node >= 0 {
+			noDisk--
+			visit(e)
 		}
-	})
+	}
+	q.Refusals.add("Insufficient cpu", noCPU)
+	q.Refusals.add("Insufficient memory", noMemory)
+	q.Refusals.add((&storage.Shortfall{Obstacle: storage.NoRoom}).Reason(), noDisk)
+}
+
+// disk returns the highest load of the pod's classes on a node, and the index of one that lacks the space, or -1.
+func (o *order) disk(node int) (load float32, lacked int) {
+	lacked = -1
+	for i, need := range o.disks {
+		if load = max(load, need.load[node]); need.bytes > need.free[node] {
+			lacked = i
+		}
+	}
+	return load, lacked
+}
+
+// added returns the load that the picks put on a node.
+func (p *Prober) added(node int) float32 {
+	if p.picked == nil || !p.picked[node] || p.overlay[node] == nil {
+		return 0
+	}
+	return gaugeOf(p.overlay[node]).load - p.gauges[node].load
 }
 
 func (b *Probe) dislikes() []int32 {
 	var preferred *nodeaffinity.PreferredSchedulingTerms
-	if affinity := b.pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+	if affinity := b.pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil &&
+		len(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
 		// The NodeAffinity plugin reports terms that do not parse.
 		preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(
 			affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	var dislikes []int32
 	for node, info := range b.prober.infos {
-		if info == nil {
+		if info == nil || preferred == nil && !b.prober.gauges[node].avoided {
 			continue
 		}
-		var dislike int32
+		if dislikes == nil {
+			dislikes = make([]int32, len(b.prober.infos))
+		}
 		if preferred != nil {
-			dislike -= int32(min(preferred.Score(info.Node()), math.MaxInt16))
+			dislikes[node] -= int32(min(preferred.Score(info.Node()), math.MaxInt16))
 		}
-		for i, taint := range info.Node().Spec.Taints {
+		for _, taint := range info.Node().Spec.Taints {
 			if taint.Effect == v1.TaintEffectPreferNoSchedule &&
-				!corev1helpers.TolerationsTolerateTaint(klog.Background(), b.pod.Spec.Tolerations, &info.Node().Spec.Taints[i], true) {
-				dislike += math.MaxInt16 // The stock weight of taints is above that of node affinity.
+				!corev1helpers.TolerationsTolerateTaint(klog.Background(), b.pod.Spec.Tolerations, &taint, true) {
+				dislikes[node] += math.MaxInt16 // The stock weight of taints is above that of node affinity.
 			}
-		}
-		if dislike != 0 {
-			if dislikes == nil {
-				dislikes = make([]int32, len(b.prober.infos))
-			}
-			dislikes[node] = dislike
 		}
 	}
 	return dislikes
-}
-
-func (b *Probe) diskLoads() []float32 {
-	var loads []float32
-	for _, claim := range b.Storage().Claims {
-		if !storage.Unplaced(claim) {
-			continue
-		}
-		var most float32
-		free := make([]float32, len(b.prober.infos))
-		b.prober.cluster.Ledger.FreeByNode(volume.GetPersistentVolumeClaimClass(claim), b.prober.fleet,
-			func(node int, bytes int64) { free[node], most = float32(bytes), max(most, float32(bytes)) })
-		if most > 0 && loads == nil {
-			loads = make([]float32, len(free))
-		}
-		for node := 0; most > 0 && node < len(free); node++ {
-			loads[node] = max(loads[node], 1-free[node]/most)
-		}
-	}
-	return loads
 }
 
 // firsts returns a key for each leaf that orders leaves by the first members in their domains, widest level first.

@@ -42,6 +42,7 @@ type Profile struct {
 	fleet  *topology.Fleet
 	listed []fwk.NodeInfo
 	infos  []fwk.NodeInfo
+	gauges []gauge
 }
 
 // NewProfile checks that the framework can be probed.
@@ -59,9 +60,11 @@ type Prober struct {
 	candidate *cluster.Candidate
 	probes    []*Probe
 	picks     []pick
-	// overlay has the nodes that picks have changed.
+	// overlay has the nodes that picks have changed. picked marks those that it has ever had.
+	picked  []bool
 	overlay map[int]fwk.NodeInfo
 	loads   []float32
+	disks   []*disk
 	guard   *cluster.Guard
 	err     error
 	work    int
@@ -86,6 +89,7 @@ type Choice struct {
 func (p *Profile) Begin(candidate *cluster.Candidate, fleet *topology.Fleet, nodes []fwk.NodeInfo) *Prober {
 	if p.fleet != fleet || !slices.Equal(p.listed, nodes) {
 		p.fleet, p.listed, p.infos = fleet, slices.Clone(nodes), make([]fwk.NodeInfo, fleet.Len())
+		p.gauges = make([]gauge, fleet.Len())
 		for _, info := range nodes {
 			if node, ok := fleet.Index(info.Node().Name); ok {
 				p.infos[node] = info
@@ -229,6 +233,10 @@ func (b *Probe) Place(ctx context.Context, model *v1.Pod, choice Choice) *storag
 		p.check(fwk.AsStatus(info.RemovePod(klog.FromContext(ctx), victim.GetPod())))
 	}
 	info.AddPodInfo(k.pod)
+	if p.picked == nil {
+		p.picked = make([]bool, len(p.infos))
+	}
+	p.picked[choice.Node] = true
 	p.overlay[choice.Node], p.picks = info, append(p.picks, k)
 	for _, probe := range p.probes {
 		probe.follow(ctx, &k, true)

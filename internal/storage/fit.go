@@ -104,6 +104,11 @@ func Delayed(class *storagev1.StorageClass) bool {
 	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
+func (l *Ledger) tracked(class *storagev1.StorageClass) bool {
+	driver := l.objects.Driver(class.Provisioner)
+	return driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
+}
+
 func (l *Ledger) fitClass(
 	fit *Fit, request *Request, node *v1.Node, class *storagev1.StorageClass, claims []*v1.PersistentVolumeClaim,
 ) *Shortfall {
@@ -114,7 +119,7 @@ func (l *Ledger) fitClass(
 	shortfall := &Shortfall{Class: class.Name}
 	for _, claim := range claims {
 		shortfall.Claims = append(shortfall.Claims, claim.Name)
-		shortfall.Needed = plus(shortfall.Needed, bytesOf(claim.Spec.Resources.Requests))
+		shortfall.Needed = plus(shortfall.Needed, Size(claim))
 	}
 	if class.Provisioner == volume.NotSupportedProvisioner {
 		return shortfall
@@ -124,7 +129,7 @@ func (l *Ledger) fitClass(
 			return &Shortfall{Obstacle: Failed, Class: class.Name, Claims: []string{claim.Name}}
 		}
 	}
-	if driver := l.objects.Driver(class.Provisioner); driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
+	if !l.tracked(class) {
 		return nil
 	}
 
@@ -138,7 +143,7 @@ func (l *Ledger) fitClass(
 	}
 	for _, claim := range claims {
 		fit.provisions = append(fit.provisions, provision{
-			Key(claim), demand{class: class.Name, site: node.Labels, bytes: bytesOf(claim.Spec.Resources.Requests)}, pools,
+			Key(claim), demand{class: class.Name, site: node.Labels, bytes: Size(claim)}, pools,
 		})
 	}
 	return nil
@@ -150,7 +155,7 @@ func (l *Ledger) matchPremade(
 	fit *Fit, request *Request, node *v1.Node, class string, claims []*v1.PersistentVolumeClaim,
 ) []*v1.PersistentVolumeClaim {
 	slices.SortStableFunc(claims, func(a, b *v1.PersistentVolumeClaim) int {
-		return cmp.Compare(bytesOf(a.Spec.Resources.Requests), bytesOf(b.Spec.Resources.Requests))
+		return cmp.Compare(Size(a), Size(b))
 	})
 	if l.classes[class] == nil {
 		return claims
@@ -182,7 +187,7 @@ func (l *Ledger) bestPool(
 	pools []*pool, request *Request, claims []*v1.PersistentVolumeClaim, sum *Shortfall,
 ) (int64, *Shortfall) {
 	largest := claims[len(claims)-1]
-	size := bytesOf(largest.Spec.Resources.Requests)
+	size := Size(largest)
 	closest := *sum
 	closest.Obstacle = NoPool
 	left, fits := unknown, false

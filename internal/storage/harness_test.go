@@ -118,7 +118,7 @@ func (b *bench) volumeOn(name string, node int, gibibytes int64) *v1.PersistentV
 
 // provision makes a claim's volume and binds it.
 func (b *bench) provision(claim *v1.PersistentVolumeClaim, node int) *v1.PersistentVolume {
-	pv := b.volumeOn("pv-"+claim.Name, node, bytesOf(claim.Spec.Resources.Requests)/gi)
+	pv := b.volumeOn("pv-"+claim.Name, node, Size(claim)/gi)
 	pv.Annotations = map[string]string{volume.AnnDynamicallyProvisioned: "driver"}
 	pv.Spec.CSI = &v1.CSIPersistentVolumeSource{}
 	pv.Spec.ClaimRef = &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}

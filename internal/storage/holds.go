@@ -72,7 +72,7 @@ func (l *Ledger) Imply(owner string, followers []Follower) {
 	for _, f := range followers {
 		if _, made := l.landedClaims[string(f.Claim.UID)]; !made {
 			fit.provisions = append(fit.provisions, provision{key: Key(f.Claim), demand: demand{
-				class: volume.GetPersistentVolumeClaimClass(f.Claim), site: f.Site, bytes: bytesOf(f.Claim.Spec.Resources.Requests),
+				class: volume.GetPersistentVolumeClaimClass(f.Claim), site: f.Site, bytes: Size(f.Claim),
 			}})
 		}
 	}

@@ -126,6 +126,9 @@ func Unplaced(claim *v1.PersistentVolumeClaim) bool {
 	return claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] == ""
 }
 
+// Size returns the bytes that a claim asks for.
+func Size(claim *v1.PersistentVolumeClaim) int64 { return bytesOf(claim.Spec.Resources.Requests) }
+
 // maxBytes bounds one size, at 64 PiB, so that absurd requests cannot overflow a pool's sums.
 const maxBytes = 1 << 56
 

@@ -171,13 +171,13 @@ func TestThePoolIsNeverOverbooked(t *testing.T) {
 			case action == 0:
 				claim := claimOf(fmt.Sprint("c", n), 1+rng.Int64N(9))
 				if b.Reserve(claim.Name, &Request{Claims: []*v1.PersistentVolumeClaim{claim}}, b.nodes[0]) == nil {
-					promised, pending = promised+bytesOf(claim.Spec.Resources.Requests)/gi, append(pending, claim)
+					promised, pending = promised+Size(claim)/gi, append(pending, claim)
 					b.Bind(claim.Name)
 				}
 			case action == 1 && len(pending) > 0:
 				i := rng.IntN(len(pending))
 				claim := pending[i]
-				pending, used = slices.Delete(pending, i, i+1), used+bytesOf(claim.Spec.Resources.Requests)/gi
+				pending, used = slices.Delete(pending, i, i+1), used+Size(claim)/gi
 				late = append(late, func() { b.selectNode(claim, 0) }, func() { b.provision(claim, 0); b.Release(claim.Name) })
 			case action == 2 && len(late) > 0:
 				late[0]()

@@ -42,7 +42,7 @@ func (l *Ledger) ObserveClaim(claim *v1.PersistentVolumeClaim) {
 	var selected *demand
 	if _, made := l.landedClaims[string(claim.UID)]; !made {
 		if node := l.objects.Node(claim.Annotations[volume.AnnSelectedNode]); node != nil {
-			selected = &demand{class, node.Labels, bytesOf(claim.Spec.Resources.Requests), noSeats}
+			selected = &demand{class, node.Labels, Size(claim), noSeats}
 		}
 	}
 	e := l.entry(key)
@@ -68,14 +68,14 @@ func (l *Ledger) ObserveFailure(claim *v1.PersistentVolumeClaim, node string) {
 
 func (l *Ledger) observeGrowth(claim *v1.PersistentVolumeClaim, pv *v1.PersistentVolume) {
 	key := growthKey(Key(claim))
-	growth := bytesOf(claim.Spec.Resources.Requests) - bytesOf(pv.Spec.Capacity)
+	growth := Size(claim) - bytesOf(pv.Spec.Capacity)
 	switch {
 	case growth > 0 && claim.Status.AllocatedResourceStatuses[v1.ResourceStorage] !=
 		v1.PersistentVolumeClaimControllerResizeInfeasible:
 		l.entry(key).selected = &demand{pv.Spec.StorageClassName, Site(pv), growth, noSeats}
 	case l.claims[key] == nil:
 		return
-	case growth <= 0 && bytesOf(claim.Status.Capacity) < bytesOf(claim.Spec.Resources.Requests):
+	case growth <= 0 && bytesOf(claim.Status.Capacity) < Size(claim):
 		return // The volume has just grown, and ObserveVolume is about to take over the charge.
 	default:
 		l.claims[key].selected = nil

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/topology"
 )
@@ -30,9 +31,9 @@ type class struct {
 	premade segments[*v1.PersistentVolume]
 	byName  map[string]*v1.PersistentVolume
 
-	// byNode caches a pool for each node of fleet.
+	// byNode caches the pools of each node of fleet.
 	fleet  *topology.Fleet
-	byNode []*pool
+	byNode [][]*pool
 }
 
 func (l *Ledger) class(name string) *class {
@@ -79,6 +80,9 @@ func (p *pool) free(priority int64) int64 {
 		return maxBytes
 	}
 	free := p.capacity - p.firm
+	if priority == noSeats || len(p.seats) == 0 {
+		return free
+	}
 	for seatPriority, bytes := range p.seats {
 		if seatPriority >= priority {
 			free -= bytes
@@ -195,8 +199,9 @@ func (p *pool) credit(bytes int64) {
 	}
 }
 
-// FreeByNode calls visit for each node of the fleet that has a pool of the class, with that pool's free space.
-func (l *Ledger) FreeByNode(name string, fleet *topology.Fleet, visit func(node int, free int64)) {
+// FreeByNode calls visit for each node of the fleet that has a pool of the class. It gives the most free space of the
+// node's pools, without the seats and with them.
+func (l *Ledger) FreeByNode(name string, fleet *topology.Fleet, visit func(node int, free, besideSeats int64)) {
 	l.mu.Lock()
 	defer l.unlock()
 	l.attachAll()
@@ -205,18 +210,33 @@ func (l *Ledger) FreeByNode(name string, fleet *topology.Fleet, visit func(node 
 		return
 	}
 	if c.fleet != fleet {
-		c.fleet, c.byNode = fleet, make([]*pool, fleet.Len())
+		c.fleet, c.byNode = fleet, make([][]*pool, fleet.Len())
 		for i := range c.byNode {
-			if pools := c.poolsAt(fleet.Node(i).Labels); len(pools) > 0 {
-				c.byNode[i] = pools[0]
-			}
+			c.byNode[i] = c.poolsAt(fleet.Node(i).Labels)
 		}
 	}
-	for node, p := range c.byNode {
-		if p != nil {
-			visit(node, p.free(math.MinInt32))
+	for node, pools := range c.byNode {
+		var free, besideSeats int64
+		for _, p := range pools {
+			free, besideSeats = max(free, p.free(noSeats)), max(besideSeats, p.free(math.MinInt32))
+		}
+		if len(pools) > 0 {
+			visit(node, free, besideSeats)
 		}
 	}
+}
+
+// NeedsFreeSpace reports whether a claim can only be met from what FreeByNode gives: its driver tracks capacity, no
+// pre-made volume could serve, and it is not charged already.
+func (l *Ledger) NeedsFreeSpace(claim *v1.PersistentVolumeClaim) bool {
+	l.mu.Lock()
+	defer l.unlock()
+	class := l.objects.Class(volume.GetPersistentVolumeClaimClass(claim))
+	if !Delayed(class) || !l.tracked(class) || len(l.class(class.Name).byName) > 0 {
+		return false
+	}
+	e := l.claims[Key(claim)]
+	return e == nil || e.charge.priority != noSeats
 }
 
 // NodeLocal reports whether a class has pools or pre-made volumes that belong to single nodes.

@@ -23,7 +23,7 @@ func (pl *plugin) PostFilter(
 	_ context.Context, cycle fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
 	s, candidate := stateOf(cycle), cluster.CandidateIn(cycle)
-	metrics.Refusals.WithLabelValues(refusalReason(pod, s, candidate, statuses)).Inc()
+	metrics.Refusals.WithLabelValues(refusalReason(pod, s, candidate)).Inc()
 	noPreemption := func(message ...string) (*fwk.PostFilterResult, *fwk.Status) {
 		return framework.NewPostFilterResultWithNominatedNode(""), fwk.NewStatus(fwk.UnschedulableAndUnresolvable, message...)
 	}
@@ -68,25 +68,23 @@ func (s *preFilterState) overCap(statuses fwk.NodeToStatusReader) iter.Seq[int] 
 }
 
 // refusalReason is the label of a refusal in the metrics. s and candidate may be nil.
-func refusalReason(pod *v1.Pod, s *preFilterState, candidate *cluster.Candidate, statuses fwk.NodeToStatusReader) string {
+func refusalReason(pod *v1.Pod, s *preFilterState, candidate *cluster.Candidate) string {
 	if candidate == nil {
 		return metrics.RefusedOther
 	}
-	switch disk, seat := candidate.Obstacles(); {
+	switch {
 	case candidate.Storage.Pinned:
 		return metrics.RefusedPinned
 	case group.Validate(pod) != nil:
 		return metrics.RefusedInput
 	case s != nil && s.CannotStart:
 		return metrics.RefusedStart
-	case disk:
+	case candidate.Shortfall() != nil:
 		return metrics.RefusedStorage
-	case seat != "":
+	case candidate.Seat() != "":
 		return metrics.RefusedSeat
-	case s != nil:
-		for range s.overCap(statuses) {
-			return metrics.RefusedSurvival
-		}
+	case s != nil && s.Ranking.Nodes().Where(s.Ranking.Allows).Len() < s.Ranking.Nodes().Len():
+		return metrics.RefusedSurvival
 	}
 	return metrics.RefusedOther
 }

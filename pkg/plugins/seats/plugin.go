@@ -93,7 +93,7 @@ func (pl *plugin) PostFilter(
 	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
 	if candidate := cluster.CandidateIn(cycle); candidate != nil {
-		if _, seat := candidate.Obstacles(); seat != "" {
+		if seat := candidate.Seat(); seat != "" {
 			return nil, fwk.NewStatus(fwk.Unschedulable, seat)
 		}
 	}
