@@ -1,0 +1,113 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"berth.dev/berth/internal/layout"
+	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/topology"
+)
+
+// Loss is what goes down at the same time: the nodes that have any of the labels, and the named ones.
+type Loss struct {
+	Labels []Label
+	Nodes  []string
+}
+
+// Label is a label of nodes.
+type Label struct{ Key, Value string }
+
+// Effect is what a loss does to a group.
+type Effect string
+
+// The effects. Doubtful is for a group that seems to keep its quorum, but of which something is not known.
+const (
+	Down        Effect = "Down"
+	AlreadyDown Effect = "AlreadyDown"
+	Doubtful    Effect = "Unknown"
+	Degraded    Effect = "Degraded"
+	Unaffected  Effect = "Unaffected"
+)
+
+// Effects returns them all, worst first.
+func Effects() []Effect { return []Effect{Down, AlreadyDown, Doubtful, Degraded, Unaffected} }
+
+// AfterLoss is a group after a loss.
+type AfterLoss struct {
+	Effect Effect `json:"effect"`
+	Ready  int    `json:"ready"`
+}
+
+// lostNodes refuses a loss that takes no node, since a slip in a name must not pass for good news.
+func (a *auditor) lostNodes() (*topology.NodeSet, error) {
+	var lost []int
+	for _, name := range a.Loss.Nodes {
+		node, ok := a.fleet.Index(name)
+		if !ok && a.blind {
+			return nil, fmt.Errorf("no pod that could be read is on node %q, and nodes are missing: %s", name, a.snapshot.Missing[snapshot.Nodes])
+		} else if !ok {
+			return nil, fmt.Errorf("there is no node %q", name)
+		}
+		lost = append(lost, node)
+	}
+	for _, label := range a.Loss.Labels {
+		before, values := len(lost), sets.New[string]()
+		for node := range a.fleet.Len() {
+			if value, ok := a.fleet.Node(node).Labels[label.Key]; ok && value == label.Value {
+				lost = append(lost, node)
+			} else if ok {
+				values.Insert(value)
+			}
+		}
+		switch {
+		case len(lost) > before:
+		case a.blind:
+			return nil, fmt.Errorf("cannot tell which nodes have %s=%s, since nodes are missing: %s; try --lose-node",
+				label.Key, label.Value, a.snapshot.Missing[snapshot.Nodes])
+		case values.Len() == 0:
+			return nil, fmt.Errorf("no node has the label %q; give the whole key, such as %s", label.Key, v1.LabelTopologyZone)
+		default:
+			return nil, fmt.Errorf("no node has %s=%s; its values are %s", label.Key, label.Value, layout.List(sets.List(values), "and"))
+		}
+	}
+	return topology.SetOf(lost...), nil
+}
+
+func (a *auditor) afterLoss(g *Group, lost *topology.NodeSet) *AfterLoss {
+	left, unlabelled := g.Ready, 0
+	for _, m := range g.Members {
+		if m.State != Ready {
+			continue
+		}
+		if lost.Has(m.node) {
+			left--
+		} else if slices.ContainsFunc(a.Loss.Labels, func(label Label) bool {
+			level := slices.Index(g.tree.Levels, label.Key)
+			return level >= 0 && g.tree.Leaf(m.node).At(level).Unknown && a.fleet.Node(m.node).Labels[label.Key] == ""
+		}) {
+			unlabelled++
+		}
+	}
+	effect := g.effect(left)
+	if a.snapshot.Lacks(snapshot.Pods, g.Namespace) || left >= g.Needed && (g.partial || left-unlabelled < g.Needed) {
+		effect = Doubtful
+	}
+	return &AfterLoss{Effect: effect, Ready: left}
+}
+
+// effect says what it means for a group to be left with so many ready members.
+func (g *Group) effect(left int) Effect {
+	switch {
+	case g.Ready < g.Needed:
+		return AlreadyDown
+	case left < g.Needed:
+		return Down
+	case left < g.Ready:
+		return Degraded
+	}
+	return Unaffected
+}

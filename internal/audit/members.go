@@ -1,0 +1,95 @@
+package audit
+
+import (
+	"math/bits"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/volume"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/layout"
+	"berth.dev/berth/internal/survival"
+	"berth.dev/berth/internal/topology"
+)
+
+const noNode = -1
+
+// member says how a member is.
+func (a *auditor) member(m *group.Member) Member {
+	member := Member{State: Unplaced, Node: m.Node, Primary: m.Pod != nil && isPrimary(m.Pod), node: noNode}
+	if !group.Unnamed(m.Name) {
+		member.Name = m.Name
+	}
+	node, placed := a.fleet.Index(m.Node)
+	switch {
+	case m.Lost && (!a.blind || m.Pin.Gone == ""): // Without the nodes, any volume's seems to be gone.
+		member.State = Lost
+	case !placed:
+	case podutil.IsPodReady(m.Pod) && m.Pod.DeletionTimestamp == nil && !isDown(a.fleet.Node(node)):
+		member.State, member.node = Ready, node
+	default:
+		member.State, member.node = NotReady, node
+	}
+	return member
+}
+
+// isDown reports whether a node has stopped, which its pods may not show yet.
+func isDown(node *v1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
+		return c.Type == v1.NodeReady && c.Status != v1.ConditionTrue
+	})
+}
+
+// standing is a member as the survival rule needs it.
+func standing(tree *topology.Tree, m *group.Member, member Member, eligible *topology.NodeSet) survival.Standing {
+	// Moving a primary costs a switchover, and moving a member of two groups may hurt the other.
+	s := survival.Standing{Nodes: eligible, Weight: 4 * bits.OnesCount8(uint8(m.Groups))}
+	if member.Primary {
+		s.Weight += 2
+	}
+	if member.State == Ready {
+		s.Weight++
+	}
+	if member.node != noNode {
+		s.Home, s.Up = tree.Leaf(member.node), true
+	} else if member.State != Lost {
+		s.Home = tree.Reach(m.Pin.Nodes).Anchor
+	}
+	return s
+}
+
+// eligible returns, for each model, the nodes that it could use if it were made again, with new volumes.
+func (a *auditor) eligible(models []group.Model) []*topology.NodeSet {
+	nodes := make([]*topology.NodeSet, len(models))
+	if a.blind {
+		return nodes
+	}
+	eligibility := layout.NewEligibility(a.fleet, a.classes)
+	for i, model := range models {
+		eligibility.DefaultClasses(model)
+		anew := group.Model{Pod: model.Pod}
+		for _, claim := range model.Claims {
+			if class := a.classes.Class(volume.GetPersistentVolumeClaimClass(claim)); class != nil && len(class.AllowedTopologies) > 0 {
+				anew.Claims = append(anew.Claims, &v1.PersistentVolumeClaim{Spec: v1.PersistentVolumeClaimSpec{StorageClassName: &class.Name}})
+			}
+		}
+		nodes[i] = eligibility.Of(anew)
+	}
+	return nodes
+}
+
+// models is [group.Database.Models], with a plain pod for a member of which only claims are left.
+func models(db *group.Database) []group.Model {
+	models := db.Models(db.Members)
+	for i := range models {
+		if model := &models[i]; model.Pod == nil {
+			model.Pod = &v1.Pod{}
+			if len(model.Claims) > 0 {
+				model.Pod.Labels = model.Claims[0].Labels
+			}
+		}
+	}
+	return models
+}

@@ -1,0 +1,213 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/policy"
+	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/survival"
+	"berth.dev/berth/internal/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// judge returns the groups of a database.
+func (a *auditor) judge(db *group.Database) []*Group {
+	if db.Err != nil {
+		if a.Selector != nil && !a.Selector.Empty() && !a.selects(models(db)) {
+			return nil
+		}
+		return []*Group{{
+			Namespace: db.Key.Namespace, Name: db.Key.Name, Source: db.Key.Kind, Quorum: db.Quorums("", nil)[0], Verdict: Unknown,
+			Reason: db.Err.Error(), Missing: []string{db.Err.Error()}, Levels: []Level{}, Members: []Member{}, partial: true,
+		}}
+	}
+	models := models(db)
+	if !a.selects(models) {
+		return nil
+	}
+	eligible, missing := a.eligible(models), a.missing(db)
+	var groups []*Group
+	for index := range db.Quorums("", nil) {
+		// A policy's quorum is for a member's last group, so the member that speaks for a group is one of those.
+		speaker := slices.IndexFunc(db.Members, func(m *group.Member) bool { return m.Groups>>index == 1 })
+		if speaker < 0 {
+			speaker = slices.IndexFunc(db.Members, func(m *group.Member) bool { return m.Groups.Has(index) })
+		}
+		if speaker < 0 {
+			continue
+		}
+		pod := models[speaker].Pod
+		effective := policy.Resolve(a.policies[db.Key.Namespace], a.DefaultPolicy(pod.Spec.SchedulerName), db.Operator(), pod.Labels)
+		g := &Group{
+			Namespace: db.Key.Namespace, Name: db.GroupName(index), Source: db.Key.Kind, Policy: effective.Name,
+			Quorum: db.Quorums(effective.Quorum, db.Members[speaker])[index], Missing: slices.Clip(missing),
+			tree: a.tree(effective.Levels), partial: len(missing) > 0,
+		}
+		standings := make([]survival.Standing, 0, len(db.Members))
+		for i, m := range db.Members {
+			if m.Groups.Has(index) {
+				member := a.member(m)
+				g.Members, standings = append(g.Members, member), append(standings, standing(g.tree, m, member, eligible[i]))
+			}
+		}
+		g.Size, g.Needed, g.Ready = len(g.Members), survival.Needed(g.Quorum, len(g.Members)), g.count(Ready)
+		a.decide(g, standings, effective.Survive)
+		groups = append(groups, g)
+	}
+	return groups
+}
+
+func (a *auditor) selects(models []group.Model) bool {
+	return a.Selector == nil || slices.ContainsFunc(models, func(m group.Model) bool { return a.Selector.Matches(labels.Set(m.Pod.Labels)) })
+}
+
+// missing names what keeps the view of a database from being whole.
+func (a *auditor) missing(db *group.Database) []string {
+	resources := []string{snapshot.Nodes, snapshot.Pods, snapshot.StatefulSets, snapshot.Policies, snapshot.Claims}
+	if slices.ContainsFunc(db.Members, func(m *group.Member) bool { return len(m.Claims) > 0 }) {
+		resources = append(resources, snapshot.Volumes, snapshot.Classes)
+	}
+	if db.Recogniser != nil && db.Recogniser.Size != nil {
+		resources = append(resources, db.Recogniser.Resource.GroupResource().String())
+	}
+	missing := slices.DeleteFunc(resources, func(resource string) bool { return !a.snapshot.Lacks(resource, db.Key.Namespace) })
+	if !db.Declared {
+		missing = append(missing, "its size (annotate its pods with "+berth.AnnotationMembers+")")
+	}
+	if a.outside.Has(db.Key) {
+		missing = append(missing, "the members outside this cluster")
+	}
+	for _, m := range db.Members {
+		if len(missing) > 0 || m.Lost {
+			continue
+		}
+		if m.Pin.Unseen != "" {
+			missing = append(missing, "the volume of claim "+m.Pin.Unseen)
+		} else if m.Node != "" {
+			if _, complete := a.index.ClaimsOf(m.Pod); !complete {
+				missing = append(missing, "a claim of pod "+m.Pod.Name)
+			}
+		}
+	}
+	return missing
+}
+
+// decide gives the verdict: the first of AtRisk, Unknown, Safe and Limited that fits.
+func (a *auditor) decide(g *Group, standings []survival.Standing, survive string) {
+	assessment := survival.Assess(g.tree, g.Quorum, survive, standings)
+	var unmet, failed *survival.LevelAssessment
+	for i := range assessment.Levels {
+		l := &assessment.Levels[i]
+		key := g.tree.Levels[l.Level]
+		g.Levels = append(g.Levels, Level{Key: key, Outcome: l.Outcome, Domains: l.Domains, Spread: l.Spread})
+		if l.Outcome == survival.Fails && key == survive {
+			unmet = l
+		}
+		if l.Outcome == survival.Fails && (l.Domains > 1 || key == v1.LabelHostname) {
+			failed = l
+		}
+		switch {
+		case a.blind || l.Outcome == survival.Survives || g.Size == g.Needed:
+		case l.Unlabelled && key != v1.LabelHostname:
+			g.Missing = append(g.Missing, "the label "+key+" on some of its nodes")
+		case a.stray != "" && !slices.Contains(g.Missing, "node "+a.stray):
+			g.Missing = append(g.Missing, "node "+a.stray) // With all the nodes, more might be possible.
+		}
+	}
+
+	switch {
+	case a.snapshot.Lacks(snapshot.Pods, g.Namespace): // No member seems to be placed, which proves nothing.
+		g.Verdict, g.Reason, g.Levels = Unknown, "missing: "+strings.Join(g.Missing, ", "), []Level{}
+	case assessment.Better != nil:
+		g.Verdict, g.Reason = AtRisk, g.weakness(assessment.Better, assessment.Uneven)
+		g.addMoves(assessment.Moves, standings)
+	case unmet != nil:
+		g.Verdict = AtRisk
+		g.Reason = fmt.Sprintf("its policy says to survive a %s, but %s", topology.LevelName(survive), g.limit(unmet))
+	case len(g.Missing) > 0:
+		g.Verdict, g.Reason = Unknown, "missing: "+strings.Join(g.Missing, ", ")
+	case failed == nil:
+		g.Verdict = Safe
+	default:
+		g.Verdict, g.Reason = Limited, g.limit(failed)
+	}
+}
+
+func (g *Group) count(states ...State) int {
+	count := 0
+	for _, m := range g.Members {
+		if slices.Contains(states, m.State) {
+			count++
+		}
+	}
+	return count
+}
+
+// weakness says what is wrong at a level.
+func (g *Group) weakness(l *survival.LevelAssessment, uneven bool) string {
+	down := g.count(Unplaced, Lost)
+	if l.Fullest == nil || g.Size-down < g.Needed && !uneven {
+		return fmt.Sprintf("%d of %d members are placed, and it needs %d", g.Size-down, g.Size, g.Needed)
+	}
+	held := 0
+	for _, m := range g.Members {
+		if m.node != noNode && l.Fullest.Contains(g.tree.Leaf(m.node)) {
+			held++
+		}
+	}
+	text := fmt.Sprintf("%s holds %d of %d", g.tree.Describe(l.Fullest), held, g.Size)
+	if uneven {
+		return text + ", more than its share"
+	} else if down > 0 {
+		return fmt.Sprintf("%s, with %d down", text, down)
+	}
+	return text
+}
+
+// limit says why no layout survives a level.
+func (g *Group) limit(l *survival.LevelAssessment) string {
+	level := topology.LevelName(g.tree.Levels[l.Level])
+	switch {
+	case g.Size == 1:
+		return "it has one member"
+	case g.Size == g.Needed:
+		return "a majority of 2 is both"
+	case l.Domains == 1:
+		return "it can use only one " + level
+	case l.Domains == 0:
+		return g.weakness(l, false)
+	}
+	return fmt.Sprintf("no layout of its %d members on the %d %ss that they can use outlives one", g.Size, l.Domains, level)
+}
+
+func (g *Group) addMoves(moves []survival.Move, standings []survival.Standing) {
+	for _, move := range moves {
+		member, home, action := g.Members[move.Member], standings[move.Member].Home, ActionMove
+		if member.State == Lost {
+			action = ActionReplace
+		} else if home == nil || move.To.Contains(home) || home.Contains(move.To) {
+			action = ActionStart
+		}
+		g.Moves = append(g.Moves, Move{Action: action, Member: member.Name, To: domainOf(g.tree, move.To)})
+	}
+}
+
+// sturdiness counts the levels that a group does not fail, and is least for one that has no quorum now.
+func (g *Group) sturdiness() int {
+	if g.Ready < g.Needed {
+		return -1
+	}
+	count := 0
+	for i := range g.Levels {
+		if g.Levels[i].Outcome != survival.Fails {
+			count++
+		}
+	}
+	return count
+}
