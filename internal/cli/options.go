@@ -32,10 +32,14 @@ func (o *options) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringArrayVar(&o.from, "from", nil,
 		"Read the output of kubectl get -o yaml or -o json from this `file` in place of a cluster. Repeatable; - is standard input")
-	flags.StringVar(&o.configFile, "config", "", "The scheduler's configuration `file`, for its defaultPolicy and recognisers")
+	flags.StringVar(&o.configFile, "config", "",
+		"The scheduler's configuration `file`, for its defaultPolicy and recognisers, in place of the installed one")
 	flags.StringVar(&o.colour, "color", "auto", "When to colour the output: auto, always or never")
 	flags.Int64Var(&o.chunkSize, "chunk-size", 500, "Read long lists in pages of this size, or whole with 0")
 	o.kube.AddFlags(flags)
+	completeFlag(root, "color", fixed(colourModes))
+	completeFlag(root, "namespace", o.completeNamespaces)
+	completeFlag(root, "context", o.completeContexts)
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		if o.chunkSize < 0 {
 			return fmt.Errorf("--chunk-size is %d; use 0 or more", o.chunkSize)
@@ -60,8 +64,7 @@ func (o *options) snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
 
 // read is snapshot for a command that needs less of a cluster.
 func (o *options) read(ctx context.Context, request snapshot.Request) (*snapshot.Snapshot, error) {
-	settings, err := o.settings()
-	if err != nil {
+	if _, err := o.settings(); err != nil {
 		return nil, err
 	}
 	progress := startProgress(o.ErrOut)
@@ -78,7 +81,12 @@ func (o *options) read(ctx context.Context, request snapshot.Request) (*snapshot
 		return nil, err
 	}
 	progress.set("Reading " + config.Host)
-	request.Recognisers, request.PageSize = settings.recognisers, o.chunkSize
+	if o.configFile == "" {
+		if err := o.adoptInstalled(ctx, config); err != nil {
+			return nil, err
+		}
+	}
+	request.Recognisers, request.PageSize = o.loaded.recognisers, o.chunkSize
 	request.Progress = func(resource string, objects int) { progress.set(fmt.Sprintf("Reading %s: %d", resource, objects)) }
 	return snapshot.FromCluster(ctx, config, request)
 }

@@ -52,5 +52,6 @@ member is where it is. It only reads, and works where Berth is not installed.`,
 
 	o := newOptions(streams)
 	o.addFlags(root)
+	root.AddCommand(newAudit(o), newCheck(o))
 	return root
 }

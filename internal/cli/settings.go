@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"os"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/klog/v2"
-	scheduleroptions "k8s.io/kubernetes/cmd/kube-scheduler/app/options"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
-	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 
 	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/profile"
@@ -17,7 +21,7 @@ import (
 	config "berth.dev/berth/pkg/apis/config/v1"
 )
 
-// settings are the scheduler's configuration: that of --config, or else Berth's defaults.
+// settings are the scheduler's configuration: that of --config, else the installed one, else Berth's defaults.
 type settings struct {
 	configuration *schedulerconfig.KubeSchedulerConfiguration
 	recognisers   recognise.Set
@@ -25,30 +29,60 @@ type settings struct {
 	defaults map[string]berth.Placement
 }
 
+const emptyConfiguration = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration"
+
 var installDefaults = sync.OnceFunc(profile.InstallDefaults)
 
+// settings returns the scheduler's configuration. Call it after reading the snapshot, which may find an installed one.
 func (o *options) settings() (*settings, error) {
-	if o.loaded == nil {
-		loaded, err := loadSettings(o.configFile)
-		if err != nil {
-			return nil, fmt.Errorf("--config %s: %w", o.configFile, err)
-		}
-		o.loaded = loaded
+	if o.loaded != nil {
+		return o.loaded, nil
+	}
+	text, err := []byte(emptyConfiguration), error(nil)
+	if o.configFile != "" {
+		text, err = os.ReadFile(o.configFile)
+	}
+	if err == nil {
+		o.loaded, err = parseSettings(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--config %s: %w", o.configFile, err)
 	}
 	return o.loaded, nil
 }
 
-func loadSettings(file string) (s *settings, err error) {
-	installDefaults()
-	s = &settings{defaults: map[string]berth.Placement{}}
-	if file == "" {
-		s.configuration, err = latest.Default()
-	} else {
-		s.configuration, err = scheduleroptions.LoadConfigFromFile(klog.Background(), file)
+// adoptInstalled takes the configuration that Berth's chart has put in the cluster, if the user may read it. Only the
+// chart's own namespace is asked, since anyone could make a ConfigMap of that name in theirs.
+func (o *options) adoptInstalled(ctx context.Context, cluster *rest.Config) error {
+	client, err := corev1client.NewForConfig(cluster)
+	if err != nil {
+		return err
 	}
+	const name = "berth-scheduler"
+	installed, err := client.ConfigMaps(profile.LeaseNamespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("cannot read the cluster; check --kubeconfig and --context, or read a file with --from: %w", err)
+	}
+	if o.loaded, err = parseSettings([]byte(installed.Data["config.yaml"])); err != nil {
+		return fmt.Errorf("ConfigMap %s/%s cannot be read; give a configuration with --config: %w", profile.LeaseNamespace, name, err)
+	}
+	return nil
+}
+
+func parseSettings(text []byte) (*settings, error) {
+	installDefaults()
+	object, kind, err := scheme.Codecs.UniversalDecoder().Decode(text, nil, nil)
 	if err != nil {
 		return nil, err
 	}
+	configuration, ok := object.(*schedulerconfig.KubeSchedulerConfiguration)
+	if !ok {
+		return nil, fmt.Errorf("it is a %s, and not a KubeSchedulerConfiguration", kind.Kind)
+	}
+	configuration.APIVersion = kind.GroupVersion().String() // Conversion clears it, and the scheduler wants it.
+	s := &settings{configuration: configuration, defaults: map[string]berth.Placement{}}
 	var custom []config.Recogniser
 	for _, p := range s.configuration.Profiles {
 		s.defaults[p.SchedulerName] = berth.Placement{}
