@@ -41,14 +41,14 @@ func (c *Cluster) Configure(ctx context.Context, name string, profile Profile, s
 	}
 	c.settings, c.Index.Recognisers = &settings, recognisers
 
-	// A scheduler that runs on objects from a file has no API server.
+	// A scheduler that runs on a snapshot has no API server.
+	var client dynamic.Interface
 	if kubeConfig := c.handle.KubeConfig(); kubeConfig != nil {
-		client, err := dynamic.NewForConfig(kubeConfig)
-		if err != nil {
+		if client, err = dynamic.NewForConfig(kubeConfig); err != nil {
 			return fmt.Errorf("making a client for custom resources: %w", err)
 		}
-		c.sources = newSources(ctx, client, c.namespaceChanged)
-		c.Index.Declared, c.Index.Gang = c.sources.declared, c.sources.minMember
 	}
+	c.sources = newSources(ctx, client, c.namespaceChanged)
+	c.Index.Declared, c.Index.Gang = c.sources.declared, c.sources.minMember
 	return nil
 }

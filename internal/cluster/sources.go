@@ -10,6 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
@@ -20,15 +21,22 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
+// source is one custom resource: a watch, or objects that were read earlier.
+type source[T any] interface {
+	List(namespace string) map[string]T
+	Freshen(ctx context.Context, namespace string, since time.Time)
+	Unreadable() error
+}
+
 // sources are the custom resources that Berth reads. PodGroups and an operator's resource are watched only from the
 // first pod that needs them.
 type sources struct {
-	policies  *optional.Resource[*policy.Policy]
-	podGroups func() *optional.Resource[coscheduling.PodGroupSpec]
-	watchSize func(*recognise.Recogniser) *optional.Resource[[]recognise.Declared]
+	policies  source[*policy.Policy]
+	podGroups func() source[coscheduling.PodGroupSpec]
+	watchSize func(*recognise.Recogniser) source[[]recognise.Declared]
 
 	mu    sync.Mutex
-	sizes map[*recognise.Recogniser]*optional.Resource[[]recognise.Declared]
+	sizes map[*recognise.Recogniser]source[[]recognise.Declared]
 }
 
 func typed[T any](object *unstructured.Unstructured) (*T, error) {
@@ -37,29 +45,40 @@ func typed[T any](object *unstructured.Unstructured) (*T, error) {
 	return out, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, out)
 }
 
+// open follows a resource through the client or, without one, among the objects of [WithCustomResources].
+func open[T any](
+	ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource,
+	convert func(*unstructured.Unstructured) (T, error), changed func(namespace string),
+) source[T] {
+	if client == nil {
+		return newFixed(ctx, resource, convert)
+	}
+	return optional.Watch(ctx, client, resource, convert, changed)
+}
+
 func newSources(ctx context.Context, client dynamic.Interface, changed func(namespace string)) *sources {
 	return &sources{
-		policies: optional.Watch(ctx, client, berth.GroupVersion.WithResource("placementpolicies"),
+		policies: open(ctx, client, berth.GroupVersion.WithResource("placementpolicies"),
 			func(object *unstructured.Unstructured) (*policy.Policy, error) {
 				p, err := typed[berth.PlacementPolicy](object)
 				return policy.Compile(p), err
 			}, changed),
-		podGroups: sync.OnceValue(func() *optional.Resource[coscheduling.PodGroupSpec] {
-			return optional.Watch(ctx, client, coscheduling.SchemeGroupVersion.WithResource("podgroups"),
+		podGroups: sync.OnceValue(func() source[coscheduling.PodGroupSpec] {
+			return open(ctx, client, coscheduling.SchemeGroupVersion.WithResource("podgroups"),
 				func(object *unstructured.Unstructured) (coscheduling.PodGroupSpec, error) {
 					podGroup, err := typed[coscheduling.PodGroup](object)
 					return podGroup.Spec, err
 				}, changed)
 		}),
-		watchSize: func(r *recognise.Recogniser) *optional.Resource[[]recognise.Declared] {
-			return optional.Watch(ctx, client, r.Resource, r.Declare, changed)
+		watchSize: func(r *recognise.Recogniser) source[[]recognise.Declared] {
+			return open(ctx, client, r.Resource, r.Declare, changed)
 		},
-		sizes: map[*recognise.Recogniser]*optional.Resource[[]recognise.Declared]{},
+		sizes: map[*recognise.Recogniser]source[[]recognise.Declared]{},
 	}
 }
 
 // size returns the watch of a recogniser's resource, or nil if it has none.
-func (s *sources) size(r *recognise.Recogniser) *optional.Resource[[]recognise.Declared] {
+func (s *sources) size(r *recognise.Recogniser) source[[]recognise.Declared] {
 	if r == nil || r.Size == nil {
 		return nil
 	}
