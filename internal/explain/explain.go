@@ -1,0 +1,191 @@
+// Package explain says why a pod is Pending, or what holds it where it is. Every verdict comes from the scheduler's
+// plugins, run by internal/simulate. This package adds the numbers and the words.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/layout"
+	"berth.dev/berth/internal/simulate"
+	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/topology"
+)
+
+// Explanation is the answer for one pod.
+type Explanation struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Node is empty for a pod that has not been scheduled.
+	Node string `json:"node,omitempty"`
+	// Membership is nil for a pod that is in no group.
+	Membership *Membership `json:"membership,omitempty"`
+	// Held says what keeps a placed pod on its node, and Move how to move it.
+	Held string `json:"held,omitempty"`
+	Move string `json:"move,omitempty"`
+	// Diagnosis is about the pod as it is or, if it is placed, as it would be after a restart.
+	Diagnosis
+	// Warning says which losses its group will not survive.
+	Warning string `json:"warning,omitempty"`
+	// Reported is the scheduler's last message, where the simulation has no refusal to give.
+	Reported string   `json:"reported,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	// Missing says, by resource, why it could not be read in full.
+	Missing map[string]string `json:"missing,omitempty"`
+}
+
+// Pod explains one of a snapshot's pods.
+func Pod(ctx context.Context, objects *snapshot.Snapshot, profiles simulate.Profiles, pod *v1.Pod) (*Explanation, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sim, err := simulate.Start(ctx, withUnplaced(objects, pod, profiles), profiles)
+	if err != nil {
+		return nil, err
+	}
+	subject := sim.Cluster.Index.Pod(pod.Namespace, pod.Name)
+	e := &Explanation{
+		Namespace: pod.Namespace, Name: pod.Name, Node: pod.Spec.NodeName, Notes: notes(pod, subject), Missing: Missing(objects),
+	}
+	if lacks := Blind(sim, subject); lacks != "" {
+		e.Membership, e.Why, e.Reported = Describe(sim, subject, nil), lacks, reported(pod)
+		if e.Node != "" {
+			e.Held, e.Why = lacks, ""
+		}
+		return e, nil
+	}
+
+	// The pods ahead of it take their room first. A placed pod has its own.
+	if e.Node == "" {
+		if err := sim.Run(ctx, subject); err != nil {
+			return nil, err
+		}
+	}
+	attempt, err := sim.Try(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	if e.Diagnosis, err = Diagnose(ctx, sim, attempt); err != nil {
+		return nil, err
+	}
+	e.Membership = Describe(sim, subject, attempt.Layout)
+	if e.Node != "" {
+		e.placed(sim, attempt)
+	} else if attempt.Node != "" && len(pod.Spec.SchedulingGates) == 0 {
+		e.fits(sim, attempt, pod)
+	}
+	return e, nil
+}
+
+// withUnplaced returns the snapshot with the pod as its controller would create it again, and in Berth's hands.
+func withUnplaced(objects *snapshot.Snapshot, pod *v1.Pod, profiles simulate.Profiles) *snapshot.Snapshot {
+	subject := pod.DeepCopy()
+	if subject.Spec.NodeName != "" || subject.Status.Phase != v1.PodPending {
+		subject.Status = v1.PodStatus{}
+	}
+	subject.Spec.NodeName, subject.DeletionTimestamp = "", nil
+	subject.Spec.SchedulerName = profiles.For(pod.Spec.SchedulerName)
+	changed := *objects
+	changed.Pods = slices.Clone(objects.Pods)
+	changed.Pods[slices.Index(objects.Pods, pod)] = subject
+	return &changed
+}
+
+func notes(pod, subject *v1.Pod) []string {
+	var notes []string
+	if pod.Spec.SchedulerName != subject.Spec.SchedulerName {
+		notes = append(notes, fmt.Sprintf("its scheduler is %s, which knows none of these rules; this is what it would get with "+
+			"schedulerName: %s", cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName), subject.Spec.SchedulerName))
+	}
+	switch phase := pod.Status.Phase; {
+	case pod.DeletionTimestamp != nil:
+		notes = append(notes, "it is being deleted")
+	case phase == v1.PodSucceeded || phase == v1.PodFailed:
+		notes = append(notes, "it has ended, in phase "+string(phase))
+	case phase == v1.PodPending && pod.Spec.NodeName != "":
+		notes = append(notes, "it is scheduled, and Pending only until its node has started it; see kubectl describe pod "+pod.Name)
+	}
+	if len(pod.Spec.ResourceClaims) > 0 {
+		notes = append(notes, "it claims devices, which are not simulated")
+	}
+	return notes
+}
+
+func reported(pod *v1.Pod) string {
+	if _, condition := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); condition != nil {
+		return condition.Message
+	}
+	return ""
+}
+
+func pinOf(sim *simulate.Simulation, pod *v1.Pod) group.Pin {
+	claims, _ := sim.Cluster.Index.ClaimsOf(pod)
+	return sim.Cluster.Index.PinOf(claims, sim.Cluster.Fleet())
+}
+
+// fits explains a pod that is Pending although it has a place.
+func (e *Explanation) fits(sim *simulate.Simulation, a *simulate.Attempt, pod *v1.Pod) {
+	e.Reported = reported(pod)
+	e.Why = "nothing stands in its way now: Berth would put it on node " + a.Node
+	switch pin := pinOf(sim, a.Pod); {
+	case len(a.Victims) > 0:
+		e.Why = "it fits on node " + a.Node + " once it has preempted " + layout.List(Names(a.Victims), "and")
+	case pin.Pinned() && pin.Claim.Spec.VolumeName == "":
+		e.Why = fmt.Sprintf("it has node %s, and waits for the driver to create the volume of claim %s", a.Node, pin.Claim.Name)
+		e.Fix = []string{"if that does not end, see kubectl describe pvc " + pin.Claim.Name}
+	case pod.Spec.SchedulerName != a.Pod.Spec.SchedulerName:
+		e.Fix = []string{"set schedulerName: " + a.Pod.Spec.SchedulerName + " in its template, and recreate the pod"}
+	default:
+		e.Fix = []string{"if it stays Pending, run kubectl berth check: the scheduler may not be running"}
+	}
+}
+
+// placed says what holds a pod. The attempt is the one that it would make after a restart.
+func (e *Explanation) placed(sim *simulate.Simulation, a *simulate.Attempt) {
+	fleet, pin := sim.Cluster.Fleet(), pinOf(sim, a.Pod)
+	switch {
+	case !pin.Pinned() && a.Node != "":
+		e.Held = "nothing: no volume ties it to a place, and after a restart Berth would put it on node " + a.Node
+	case !pin.Pinned():
+		e.Held = "nothing: no volume ties it to a place"
+	case pin.Node != "":
+		e.Held = fmt.Sprintf("claim %s has its volume on node %s, so it can run nowhere else", pin.Claim.Name, pin.Node)
+	default:
+		e.Held = fmt.Sprintf("claim %s has its volume where %s can reach it", pin.Claim.Name, count(pin.Nodes.Len(), "node"))
+		if tree := fleet.Tree(topology.DefaultLevels()); pin.Nodes.Len() > 0 {
+			if d := tree.Reach(pin.Nodes).Anchor; d != nil && d.Value != "" {
+				e.Held += ", in " + tree.Describe(d)
+			}
+		}
+	}
+	if pin.Pinned() && a.Node != "" {
+		e.Move = fmt.Sprintf("delete claim %s and the pod: it is placed anew, and loses its copy of the data", pin.Claim.Name)
+	}
+	if a.Node == "" {
+		e.Why = "after a restart it would stay Pending: " + e.Why
+	}
+	if node, ok := fleet.Index(e.Node); ok && a.Layout != nil {
+		e.Warning = a.Layout.Warning(node)
+	}
+}
+
+// Names returns pods as "namespace/name".
+func Names(pods []*v1.Pod) []string {
+	var names []string
+	for _, pod := range pods {
+		names = append(names, pod.Namespace+"/"+pod.Name)
+	}
+	return names
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,95 @@
+package explain
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/layout"
+	"berth.dev/berth/internal/simulate"
+	"berth.dev/berth/internal/survival"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Membership is who a pod is to Berth, and what governs it.
+type Membership struct {
+	Member string `json:"member"`
+	// InferredFrom says how its groups were found.
+	InferredFrom string `json:"inferredFrom"`
+	// Declared is false if nothing gives a size, so that the members known so far are counted.
+	Declared bool    `json:"sizeDeclared"`
+	Groups   []Group `json:"groups"`
+	Policy   Policy  `json:"policy"`
+}
+
+// Group is one of the groups that a member is in.
+type Group struct {
+	Name   string       `json:"name"`
+	Size   int          `json:"size"`
+	Quorum berth.Quorum `json:"quorum"`
+	// Needed is how many members it needs in order to serve.
+	Needed int `json:"needed"`
+	// Caps are widest first, and leave out the levels without a limit. They are nil if the nodes are not known.
+	Caps []Cap `json:"caps"`
+}
+
+// Cap is the most members that one domain of a level may hold.
+type Cap struct {
+	Level string `json:"level"`
+	Most  int    `json:"most"`
+}
+
+// Policy is what a member's policy comes to.
+type Policy struct {
+	// Name is empty if no PlacementPolicy selects the pod.
+	Name      string      `json:"name,omitempty"`
+	Survive   string      `json:"survive,omitempty"`
+	Start     berth.Start `json:"start,omitempty"`
+	Preferred bool        `json:"preferred,omitempty"`
+}
+
+// Describe returns a pod's membership, or nil. It has caps only with the layout of one of the pod's cycles.
+func Describe(sim *simulate.Simulation, pod *v1.Pod, l *layout.Layout) *Membership {
+	c := sim.Cluster
+	id, member := c.Index.Identify(pod)
+	if !member {
+		return nil
+	}
+	var rule *survival.Rule
+	if l != nil {
+		rule = survival.New(l.Problem)
+	} else {
+		db := c.Index.Resolve(id.Key, pod, c.Fleet())
+		l = layout.New(db, c.Policy(db, pod), c.Fleet(), c)
+	}
+	db := l.Database
+	m := &Membership{
+		Member: db.Subject.Name, InferredFrom: inferredFrom(db.Key), Declared: db.Declared,
+		Policy: Policy{l.Policy.Name, l.Policy.Survive, l.Policy.Start, l.Policy.Preferred},
+	}
+	for i, quorum := range l.Problem.Groups {
+		if !db.Subject.Groups.Has(i) {
+			continue
+		}
+		g := Group{Name: db.GroupName(i), Size: l.Size(i), Quorum: quorum, Needed: survival.Needed(quorum, l.Size(i))}
+		if rule != nil {
+			g.Caps = []Cap{}
+			for level, key := range l.Problem.Tree.Levels {
+				if most := rule.Cap(i, level); most > 0 {
+					g.Caps = append(g.Caps, Cap{key, most})
+				}
+			}
+		}
+		m.Groups = append(m.Groups, g)
+	}
+	return m
+}
+
+func inferredFrom(key group.Key) string {
+	switch key.Kind {
+	case group.KindLabel:
+		return "its label " + berth.LabelGroup
+	case group.KindStatefulSet:
+		return "its StatefulSet"
+	}
+	return "its operator's labels (recogniser " + key.Kind + ")"
+}

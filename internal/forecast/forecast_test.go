@@ -1,0 +1,205 @@
+package forecast_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
+
+	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/forecast"
+	"berth.dev/berth/internal/profile"
+	"berth.dev/berth/internal/snapshot"
+)
+
+type objects = snapshot.Snapshot
+
+func clusterOf(zones ...string) *objects {
+	s := &objects{Nodes: fixture.Nodes(zones...)}
+	s.Classes, s.Drivers, s.Capacities = fixture.LocalDisks(s.Nodes, "100Gi")
+	return s
+}
+
+func addYAML(t *testing.T, s *objects, text string) {
+	t.Helper()
+	decoded, err := snapshot.Decode("test", strings.NewReader(text))
+	for _, object := range decoded {
+		if err == nil {
+			err = s.Add(object)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// run adds a set that runs on the first nodes.
+func run(s *objects, set *appsv1.StatefulSet) {
+	s.StatefulSets = append(s.StatefulSets, set)
+	for i := range int(*set.Spec.Replicas) {
+		pod, claims := fixture.Member(set, i)
+		pod.Spec.NodeName = fixture.NodeName(i)
+		s.Pods, s.Claims = append(s.Pods, pod), append(s.Claims, claims...)
+		for _, claim := range claims {
+			s.Volumes = append(s.Volumes, fixture.Bind(claim, pod.Spec.NodeName))
+		}
+	}
+}
+
+func parallel(set *appsv1.StatefulSet) *appsv1.StatefulSet {
+	set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+	return set
+}
+
+func sets(list ...*appsv1.StatefulSet) []*appsv1.StatefulSet { return list }
+
+// summary gives "db: Placed Pending [1]": the states of its pods, and its spread.
+func summary(w *forecast.Workload) string {
+	text := w.Name + ":"
+	for _, p := range w.Pods {
+		text += " " + strings.Join(append([]string{string(p.State)}, p.Preempts...), "<")
+	}
+	return fmt.Sprint(text, " ", slices.Sorted(maps.Values(w.Spread)))
+}
+
+const policy = "{apiVersion: berth.dev/v1alpha1, kind: PlacementPolicy, metadata: {name: p, namespace: shop}, spec: {%s}}"
+
+func TestMake(t *testing.T) {
+	profile.InstallDefaults()
+	configuration, err := latest.Default()
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, abc := fixture.StatefulSet, []string{"a", "b", "c"}
+	for name, c := range map[string]struct {
+		zones   []string
+		sets    []*appsv1.StatefulSet
+		yaml    string
+		prepare func(cluster, manifest *objects)
+		want    []string
+		// wantText is part of a reason, a warning or a note.
+		wantText string
+	}{
+		"five members on three zones": {
+			zones: []string{"a", "a", "a", "b", "b", "c"}, sets: sets(set("db", 5, "1", "1Gi")),
+			want: []string{"db: Placed Placed Placed Placed Placed [1 2 2]"},
+		},
+		"the first of two ordered sets takes the room": {
+			zones: abc, sets: sets(set("z", 3, "3", "1Gi"), set("a", 3, "3", "1Gi")),
+			want: []string{"z: Placed Placed Placed [1 1 1]", "a: Pending NotCreated NotCreated []"}, wantText: "room for 2 of its 3",
+		},
+		"two claims are summed": {
+			zones: abc, sets: sets(parallel(set("x", 3, "1", "30Gi", "30Gi")), parallel(set("y", 3, "1", "30Gi", "30Gi"))),
+			want: []string{"x: Placed Placed Placed [1 1 1]", "y: Pending Pending Pending []"}, wantText: "60Gi needed, 40Gi free",
+		},
+		"a quorum starts without the rest": {
+			zones: abc, sets: sets(set("db", 5, "3", "1Gi")), want: []string{"db: Placed Placed Placed Pending NotCreated [1 1 1]"},
+		},
+		"the manifest's policy applies": {
+			zones: abc, sets: sets(set("db", 5, "3", "1Gi")), yaml: "#\n" + fmt.Sprintf(policy, "start: All"),
+			want: []string{"db: Pending NotCreated NotCreated NotCreated NotCreated []"}, wantText: "room for 5 of its 5",
+		},
+		"two zones give a warning": {
+			zones: []string{"a", "a", "b"}, sets: sets(set("db", 3, "1", "1Gi")),
+			want: []string{"db: Placed Placed Placed [1 2]"}, wantText: "will not survive the loss of zone a",
+		},
+		"a scale-up keeps the members that run": {
+			zones: []string{"a", "b", "c", "a", "a", "b"}, sets: sets(set("db", 5, "1", "1Gi")),
+			prepare: func(cluster, _ *objects) { run(cluster, set("db", 3, "1", "1Gi")) },
+			want:    []string{"db: Stays Stays Stays Placed Placed [1 2 2]"},
+		},
+		"a scale-down frees its room": {
+			zones: abc, sets: sets(set("old", 0, "3", "1Gi"), set("db", 3, "3", "1Gi")),
+			prepare: func(cluster, _ *objects) { run(cluster, set("old", 3, "3", "1Gi")) },
+			want:    []string{"db: Placed Placed Placed [1 1 1]"},
+		},
+		"a set that is being rolled out comes first": {
+			zones: abc, sets: sets(set("db", 3, "3", "1Gi")),
+			prepare: func(cluster, _ *objects) {
+				run(cluster, set("old", 1, "3", "1Gi"))
+				*cluster.StatefulSets[0].Spec.Replicas = 3
+			},
+			want: []string{"db: Pending NotCreated NotCreated []"},
+		},
+		"a higher priority preempts": {
+			zones: []string{"a"}, sets: sets(set("db", 1, "3", "1Gi")),
+			yaml: "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: high}\nvalue: 10",
+			prepare: func(cluster, manifest *objects) {
+				cluster.Pods = []*v1.Pod{fixture.Pod("web", "3")}
+				cluster.Pods[0].Spec.NodeName = fixture.NodeName(0)
+				manifest.StatefulSets[0].Spec.Template.Spec.PriorityClassName = "high"
+			},
+			want: []string{"db: Placed<shop/web [1]"},
+		},
+		"an operator's resource gives the size": {
+			zones: []string{"a"},
+			yaml: "apiVersion: postgresql.cnpg.io/v1\nkind: Cluster\nmetadata: {name: pg, namespace: shop}\nspec: {instances: 3}\n---\n" +
+				fmt.Sprintf(policy, "start: All"),
+			prepare: func(_, manifest *objects) {
+				manifest.Pods = []*v1.Pod{fixture.Pod("pg-1", "3")}
+				manifest.Pods[0].Labels = map[string]string{"cnpg.io/cluster": "pg", "cnpg.io/instanceName": "pg-1", "cnpg.io/podRole": "instance"}
+			},
+			want: []string{"pg: Pending []"}, wantText: "room for 3 of its 3",
+		},
+		"another scheduler's set is planned as Berth's": {
+			zones: abc, sets: sets(set("db", 3, "1", "1Gi")),
+			prepare: func(_, manifest *objects) { manifest.StatefulSets[0].Spec.Template.Spec.SchedulerName = "" },
+			want:    []string{"db: Placed Placed Placed [1 1 1]"}, wantText: "is for default-scheduler",
+		},
+		"an Immediate class is an assumption": {
+			zones: abc, sets: sets(set("db", 3, "1", "1Gi")),
+			prepare: func(cluster, _ *objects) {
+				cluster.Classes[0].VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
+			},
+			want: []string{"db: Placed Placed Placed [1 1 1]"}, wantText: "class local binds at once",
+		},
+		"a missing class is named": {
+			zones: abc, sets: sets(set("db", 1, "1", "1Gi")),
+			prepare: func(_, manifest *objects) {
+				manifest.StatefulSets[0].Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new("fast")
+			},
+			want: []string{"db: Pending []"}, wantText: "storage class fast, which does not exist",
+		},
+		"without nodes the outcome is unknown": {
+			sets:    sets(set("db", 2, "1", "1Gi")),
+			prepare: func(cluster, _ *objects) { cluster.Missing = map[string]string{snapshot.Nodes: "forbidden"} },
+			want:    []string{"db: Unknown Unknown []"}, wantText: "not known without nodes",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster, manifest := clusterOf(c.zones...), &objects{StatefulSets: c.sets}
+			if c.yaml != "" {
+				addYAML(t, manifest, c.yaml)
+			}
+			if c.prepare != nil {
+				c.prepare(cluster, manifest)
+			}
+			inputs := func() string {
+				return fmt.Sprint(cluster.Pods, cluster.Claims, cluster.StatefulSets, manifest.StatefulSets)
+			}
+			before := inputs()
+			f, err := forecast.Make(t.Context(), cluster, manifest, configuration.Profiles)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []string
+			text := fmt.Sprint(f.Notes)
+			for _, w := range f.Workloads {
+				got, text = append(got, summary(w)), text+fmt.Sprint(w.Diagnosis, w.Warning)
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" || !strings.Contains(text, c.wantText) {
+				t.Errorf("(-want +got):\n%s\nwant %q in %s", diff, c.wantText, text)
+			}
+			if inputs() != before {
+				t.Error("the snapshots were changed")
+			}
+		})
+	}
+}

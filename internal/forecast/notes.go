@@ -1,0 +1,118 @@
+package forecast
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"berth.dev/berth/internal/layout"
+	"berth.dev/berth/internal/policy"
+	"berth.dev/berth/internal/simulate"
+	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/storage"
+)
+
+var notSimulated = []string{
+	"other schedulers", "autoscalers", "quotas, limit ranges and webhooks", "rolling updates", "devices", "disruption budgets",
+	"pods or volumes that fail to start",
+}
+
+// makesPods are the built-in kinds, besides StatefulSet, whose pods would take room.
+var makesPods = []string{"Deployment", "ReplicaSet", "DaemonSet", "Job", "CronJob", "ReplicationController"}
+
+// noteList keeps each note once.
+type noteList []string
+
+func (n *noteList) add(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(*n, note) {
+		*n = append(*n, note)
+	}
+}
+
+// notes lists where this forecast rests on an assumption.
+func notes(sim *simulate.Simulation, cluster, manifest *snapshot.Snapshot, profiles simulate.Profiles, workloads []*Workload) []string {
+	var n noteList
+	spec := func(kind, name string, spec *v1.PodSpec) {
+		if ours := profiles.For(spec.SchedulerName); ours != spec.SchedulerName && spec.NodeName == "" {
+			n.add("%s %s is for %s; this is what it would get with schedulerName: %s", kind, name,
+				cmp.Or(spec.SchedulerName, v1.DefaultSchedulerName), ours)
+		}
+		if class := spec.PriorityClassName; class != "" && !sim.HasPriorityClass(class) {
+			n.add("%s %s names the PriorityClass %s, which was not found; without it, no pod is admitted", kind, name, class)
+		}
+	}
+	for _, set := range manifest.StatefulSets {
+		spec("StatefulSet", set.Name, &set.Spec.Template.Spec)
+	}
+	for _, pod := range manifest.Pods {
+		spec("pod", pod.Name, &pod.Spec)
+	}
+	for _, p := range manifest.Policies {
+		if err := policy.Compile(p).Err; err != nil {
+			n.add("%v", err)
+		}
+	}
+
+	ours := map[string]bool{}
+	for _, w := range workloads {
+		for _, p := range w.Pods {
+			if ours[w.Namespace+"/"+p.Name] = true; p.State == Placed {
+				n.claims(sim, sim.Cluster.Index.Pod(w.Namespace, p.Name))
+			}
+		}
+	}
+	var ahead, unexpanded []string
+	for _, pod := range cluster.Pods {
+		if name := pod.Namespace + "/" + pod.Name; !ours[name] && sim.Placed(pod) != nil {
+			ahead = append(ahead, name)
+		}
+	}
+	if len(ahead) > 0 {
+		n.add("room also goes to pods that are Pending already: %s", layout.List(ahead, "and"))
+	}
+	for _, o := range manifest.Others {
+		if slices.Contains(makesPods, o.GetKind()) || declaresMembers(sim, manifest, o.GroupVersionKind()) {
+			unexpanded = append(unexpanded, o.GetKind()+" "+o.GetName())
+		}
+	}
+	if len(unexpanded) > 0 {
+		n.add("no pods are made for %s", layout.List(unexpanded, "or"))
+	}
+	return n
+}
+
+// declaresMembers reports whether a kind is a known operator's resource.
+func declaresMembers(sim *simulate.Simulation, manifest *snapshot.Snapshot, kind schema.GroupVersionKind) bool {
+	for _, r := range sim.Cluster.Index.Recognisers {
+		if objects := manifest.Of(r.Resource.GroupResource()); r.Size != nil && len(objects) > 0 && objects[0].GroupVersionKind() == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// claims notes the classes of a placed pod of which the scheduler knows too little.
+func (n *noteList) claims(sim *simulate.Simulation, pod *v1.Pod) {
+	if pod == nil {
+		return
+	}
+	claims, _ := sim.Cluster.Index.ClaimsOf(pod)
+	for _, claim := range claims {
+		class := sim.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim))
+		switch {
+		case class == nil:
+		case !storage.Delayed(class) && sim.IsNew(claim):
+			n.add("class %s binds at once, so its driver and not Berth decides where these pods can run; this supposes that "+
+				"its volumes reach every node. Give it volumeBindingMode: WaitForFirstConsumer", class.Name)
+		case storage.Unplaced(claim) && class.Provisioner != volume.NotSupportedProvisioner:
+			if driver := sim.Cluster.Driver(class.Provisioner); driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
+				n.add("the free space of class %s is not known, so its volumes are taken to fit", class.Name)
+			}
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package simulate
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	appsdefaults "k8s.io/kubernetes/pkg/apis/apps/v1"
+	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
+	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
+
+	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/snapshot"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// admission does to a new object what the API server would: it gives it an identity, defaults and a priority.
+type admission struct {
+	// priorities are the PriorityClasses by name, and the global default under "".
+	priorities map[string]*schedulingv1.PriorityClass
+	// last is the creation time of the newest object. New objects are in strict order, after all of the cluster's.
+	last     time.Time
+	admitted sets.Set[types.UID]
+}
+
+func newAdmission(objects *snapshot.Snapshot) admission {
+	a := admission{priorities: map[string]*schedulingv1.PriorityClass{}, last: time.Now(), admitted: sets.New[types.UID]()}
+	for class := range ofKind[schedulingv1.PriorityClass](objects, schedulingv1.GroupName, "PriorityClass") {
+		if a.priorities[class.Name] = class; class.GlobalDefault {
+			a.priorities[""] = class
+		}
+	}
+	return a
+}
+
+func ofKind[T any](objects *snapshot.Snapshot, group, kind string) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for _, object := range objects.Others {
+			if object.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: group, Kind: kind}) {
+				continue
+			}
+			typed := new(T)
+			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed) == nil && !yield(typed) {
+				return
+			}
+		}
+	}
+}
+
+type object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// admit completes a new object in place.
+func (a *admission) admit(o object) {
+	o.SetUID(uuid.NewUUID())
+	o.SetResourceVersion("1")
+	a.admitted.Insert(o.GetUID())
+	if created := o.GetCreationTimestamp(); created.IsZero() {
+		a.last = a.last.Add(time.Microsecond)
+		o.SetCreationTimestamp(metav1.NewTime(a.last))
+	}
+	switch o := o.(type) {
+	case *v1.Pod:
+		coredefaults.SetObjectDefaults_Pod(o)
+		if class := a.priorities[o.Spec.PriorityClassName]; class != nil && o.Spec.Priority == nil {
+			o.Spec.Priority, o.Spec.PreemptionPolicy = &class.Value, class.PreemptionPolicy
+		}
+	case *v1.Node:
+		coredefaults.SetObjectDefaults_Node(o)
+	case *v1.PersistentVolumeClaim:
+		coredefaults.SetObjectDefaults_PersistentVolumeClaim(o)
+	case *v1.PersistentVolume:
+		if coredefaults.SetObjectDefaults_PersistentVolume(o); o.Spec.ClaimRef == nil {
+			o.Status.Phase = v1.VolumeAvailable
+		}
+	case *appsv1.StatefulSet:
+		appsdefaults.SetObjectDefaults_StatefulSet(o)
+	case *storagev1.StorageClass:
+		storagedefaults.SetObjectDefaults_StorageClass(o)
+	}
+}
+
+// IsNew reports whether an object exists only in the simulation.
+func (s *Simulation) IsNew(o metav1.Object) bool { return s.admission.admitted.Has(o.GetUID()) }
+
+// HasPriorityClass reports whether the snapshot has the named PriorityClass.
+func (s *Simulation) HasPriorityClass(name string) bool { return s.admission.priorities[name] != nil }
+
+// stored yields the objects that the scheduler's informers would hold. One without a UID is new.
+func (a *admission) stored(s *snapshot.Snapshot) iter.Seq[runtime.Object] {
+	pods := slices.DeleteFunc(slices.Clone(s.Pods), func(pod *v1.Pod) bool {
+		return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
+	})
+	drivers := s.Drivers
+	if s.Missing[snapshot.Capacities] != "" {
+		drivers = nil // No capacity object would mean no room. Without its driver, a class's capacity is unknown.
+	}
+	all := slices.Concat(asObjects(s.Nodes), asObjects(s.StatefulSets), asObjects(pods), asObjects(s.Claims),
+		asObjects(s.Volumes), asObjects(s.Classes), asObjects(drivers), asObjects(s.CSINodes), asObjects(s.Capacities),
+		asObjects(slices.Collect(ofKind[v1.Namespace](s, v1.GroupName, "Namespace"))))
+	return func(yield func(runtime.Object) bool) {
+		for _, o := range all {
+			if o.GetUID() == "" {
+				o = o.DeepCopyObject().(object)
+				a.admit(o)
+			}
+			if !yield(o) {
+				return
+			}
+		}
+	}
+}
+
+func asObjects[T object](list []T) []object {
+	objects := make([]object, len(list))
+	for i, o := range list {
+		objects[i] = o
+	}
+	return objects
+}
+
+// customResources serves a snapshot's policies, PodGroups and operators' resources.
+func customResources(s *snapshot.Snapshot) cluster.CustomResources {
+	return func(resource schema.GroupVersionResource) (found []*unstructured.Unstructured) {
+		if resource.Group == berth.GroupVersion.Group {
+			now := time.Now()
+			for i, p := range s.Policies {
+				content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(p) // API types always convert.
+				found = append(found, &unstructured.Unstructured{Object: content})
+				if p.CreationTimestamp.IsZero() { // The oldest wins, and timestamps have whole seconds.
+					found[i].SetCreationTimestamp(metav1.NewTime(now.Add(time.Duration(i+1) * time.Second)))
+				}
+			}
+			return found
+		}
+		return s.Of(resource.GroupResource())
+	}
+}
