@@ -53,5 +53,6 @@ member is where it is. It only reads, and works where Berth is not installed.`,
 	o := newOptions(streams)
 	o.addFlags(root)
 	root.AddCommand(newAudit(o), newCheck(o))
+	root.AddCommand(newExplain(o), newPlan(o))
 	return root
 }
