@@ -75,7 +75,12 @@ func run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Print(drawReport(results, paletteFor(os.Stdout)))
+	progress("Auditing the databases with kubectl berth")
+	audited, err := audit(ctx, cluster, paletteFor(os.Stdout))
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Print(drawReport(results, paletteFor(os.Stdout)), audited)
 	return err
 }
 
