@@ -74,7 +74,7 @@ func Run(s *snapshot.Snapshot, options Options) (*Report, error) {
 
 	r := &Report{
 		TypeMeta: metav1.TypeMeta{APIVersion: APIVersion, Kind: "Audit"},
-		Groups:   []*Group{}, Missing: s.Missing, LostNodes: lost.Len(),
+		Groups:   []*Group{}, Missing: s.Missing, LostNodes: lost.Len(), StrayNode: a.stray,
 	}
 	for _, key := range index.Keys() {
 		if options.Namespace == "" || key.Namespace == options.Namespace {

@@ -3,7 +3,9 @@ package audit
 import (
 	"fmt"
 	"math/rand/v2"
+	"syscall"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
@@ -69,7 +71,8 @@ func onNodes(names ...string) *v1.NodeSelector {
 }
 
 func (w *world) policy(placement berth.Placement) {
-	w.Policies = append(w.Policies, &berth.PlacementPolicy{ObjectMeta: w.meta("policy"), Spec: berth.PlacementPolicySpec{Placement: placement}})
+	spec := berth.PlacementPolicySpec{Placement: placement}
+	w.Policies = append(w.Policies, &berth.PlacementPolicy{ObjectMeta: w.meta("policy"), Spec: spec})
 }
 
 func (w *world) audit(tb testing.TB, options Options) *Report {
@@ -103,9 +106,21 @@ func BenchmarkAudit(b *testing.B) {
 	for _, nodes := range []int{1250, 2500, 5000} {
 		b.Run(fmt.Sprintf("%d nodes %d members", nodes, 6*nodes), func(b *testing.B) {
 			w := largeWorld(nodes, 2*nodes)
+			before := cpuTime(b)
 			for b.Loop() {
 				w.audit(b, Options{})
 			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
+}
+
+// cpuTime is that of the whole process. Unlike the clock, it hardly depends on what else the machine does.
+func cpuTime(b *testing.B) time.Duration {
+	b.Helper()
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

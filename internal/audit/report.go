@@ -27,6 +27,8 @@ type Report struct {
 	// Map is the whole fleet, and LostNodes is how many nodes a Loss takes.
 	Map       *Exposure `json:"-"`
 	LostNodes int       `json:"-"`
+	// StrayNode is one that a pod of a file is on, and that the file lacks. Members on such nodes count as down.
+	StrayNode string `json:"-"`
 }
 
 // Verdict sums up a group.

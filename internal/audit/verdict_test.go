@@ -102,7 +102,8 @@ func TestWorstDomainsCountGroupsAndPrimaries(t *testing.T) {
 	w.set("crowded", 0, 1, 2)
 	w.set("spread", 0, 2, 3)[2].Labels["cnpg.io/instanceRole"] = "primary"
 	got := w.audit(t, Options{}).Domains
-	if len(got) < 2 || got[0].Name != "zone a" || got[0].Down != 1 || got[0].Degraded != 1 || got[1].Name != "zone c" || got[1].Primaries != 1 {
+	if len(got) < 2 || got[0].Name != "zone a" || got[0].Down != 1 || got[0].Degraded != 1 ||
+		got[1].Name != "zone c" || got[1].Primaries != 1 {
 		t.Errorf("got %+v, want zone a for its group and zone c for its primary", got)
 	}
 }

@@ -101,6 +101,8 @@ func (c *checker) lacking(resources ...string) bool {
 	for _, resource := range resources {
 		if why, missing := c.Missing[resource]; missing {
 			causes = append(causes, resource+": "+why)
+		} else if resource == snapshot.Classes && c.Server == nil && len(c.Classes) == 0 {
+			causes = append(causes, resource+": not in the file")
 		}
 	}
 	if len(causes) > 0 {

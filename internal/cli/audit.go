@@ -125,6 +125,9 @@ func (o *auditOptions) run(ctx context.Context) error {
 		err = o.printReport(report, question.Namespace)
 	}
 	o.warnOfMissing(s)
+	if report.StrayNode != "" {
+		_, _ = fmt.Fprintf(o.ErrOut, "Warning: pods are on nodes that are not in the file, such as %q, and count as down.\n", report.StrayNode)
+	}
 	if err == nil && report.Alarming() {
 		return errFindings
 	}

@@ -6,8 +6,10 @@ import (
 	"io"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -24,10 +26,16 @@ func FromFiles(paths []string, stdin io.Reader) (*Snapshot, error) {
 			return nil, err
 		}
 		for i, object := range slices.Backward(objects) {
+			if object.GetNamespace() == "" && slices.ContainsFunc(kinds, func(k kind) bool { return k.namespaced && k.name == object.GetKind() }) {
+				object.SetNamespace(v1.NamespaceDefault)
+			}
 			id := identity{object.GroupVersionKind().GroupKind(), cache.MetaObjectToName(object)}
-			if id.name.Name == "" {
+			switch {
+			case id.name.Name == "":
 				err = errors.New("metadata.name is missing, or is not a string")
-			} else if !seen[id] {
+			case (id.kind.Group == v1.GroupName || id.kind.Group == appsv1.GroupName) && !scheme.Scheme.Recognizes(object.GroupVersionKind()):
+				err = fmt.Errorf("apiVersion %q has no kind %q; check the spelling of both", object.GetAPIVersion(), id.kind.Kind)
+			case !seen[id]:
 				seen[id], err = true, s.Add(object)
 			}
 			if err != nil {
@@ -52,10 +60,7 @@ func (s *Snapshot) noteUnsaved() {
 	classed := slices.ContainsFunc(s.Claims, func(claim *v1.PersistentVolumeClaim) bool {
 		return claim.Spec.StorageClassName != nil && *claim.Spec.StorageClassName != ""
 	})
-	running := false
-	for _, set := range s.StatefulSets {
-		running = running || set.Status.Replicas > 0
-	}
+	running := slices.ContainsFunc(s.StatefulSets, func(set *appsv1.StatefulSet) bool { return set.Status.Replicas > 0 })
 	for resource, unsaved := range map[string]bool{
 		Nodes:        len(s.Nodes) == 0,
 		Pods:         len(s.Pods) == 0 && running,

@@ -1,0 +1,58 @@
+package check
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/version"
+
+	"berth.dev/berth/internal/snapshot"
+)
+
+func TestFindings(t *testing.T) {
+	const (
+		pod     = "apiVersion: v1\nkind: Pod\nmetadata: {name: db-0, creationTimestamp: '2026-01-01T12:00:00Z'}\n"
+		running = pod + "spec: {schedulerName: berth, nodeName: n1}\n"
+		node    = "apiVersion: v1\nkind: Node\nmetadata: {name: n1}\n"
+		class   = "apiVersion: storage.k8s.io/v1\nkind: StorageClass\nmetadata: {name: fast}\nprovisioner: lvm\n" +
+			"volumeBindingMode: WaitForFirstConsumer\n"
+		driver = "---\napiVersion: storage.k8s.io/v1\nkind: CSIDriver\nmetadata: {name: lvm}\nspec: {storageCapacity: true}\n"
+	)
+	lease := func(renewed string) string {
+		return "---\napiVersion: coordination.k8s.io/v1\nkind: Lease\nmetadata: {name: berth}\n" +
+			"spec: {holderIdentity: one, leaseDurationSeconds: 15, renewTime: '2026-01-01T" + renewed + ":00.000000Z'}\n"
+	}
+	for name, tc := range map[string]struct {
+		// minor is the server's version, or empty for a file.
+		objects, minor, check string
+		want                  Status
+	}{
+		"an old server":                   {node, "20", "version", Failed},
+		"a newer server":                  {node, "99", "version", Warning},
+		"no zones":                        {node, "", "topology", Warning},
+		"a file without nodes":            {class, "", "topology", Unknown},
+		"a file without drivers":          {class, "", "capacity", Unknown},
+		"a driver that published nothing": {class + driver, "37", "capacity", Warning},
+		"a taint of the autoscaler":       {node + "spec: {taints: [{key: ToBeDeletedByClusterAutoscaler}]}", "", "autoscaler", Warning},
+		"a lease that is held":            {running + lease("12:00"), "", "schedulers", OK},
+		"a lease that has run out":        {running + lease("11:00"), "", "schedulers", Failed},
+		"a file without leases":           {running, "", "schedulers", Unknown},
+		"a scheduler without a lease":     {running, "37", "schedulers", Warning},
+		"a slip in the scheduler's name":  {pod + "spec: {schedulerName: birth}\n" + lease("12:05"), "", "schedulers", Failed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, err := snapshot.FromFiles([]string{"-"}, strings.NewReader(tc.objects))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if tc.minor != "" {
+				s.Server = &version.Info{Major: "1", Minor: tc.minor}
+			}
+			findings := Run(s, Options{Schedulers: []string{"berth"}, Lease: "berth"}).Findings
+			if got := findings[slices.IndexFunc(findings, func(f Finding) bool { return f.Check == tc.check })]; got.Status != tc.want {
+				t.Errorf("got %+v, want %s", got, tc.want)
+			}
+		})
+	}
+}

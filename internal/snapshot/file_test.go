@@ -1,0 +1,98 @@
+package snapshot
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	nodeYAML = "apiVersion: v1\nkind: Node\nmetadata:\n  name: n1\n"
+	nodeJSON = `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}}`
+	listYAML = "apiVersion: v1\nitems:\n- " + nodeJSON + "\nkind: List\n"
+)
+
+func fromText(text string) (*Snapshot, error) {
+	return FromFiles([]string{"-"}, strings.NewReader(text))
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(listYAML)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"a list":                      listYAML,
+		"PowerShell's UTF-16":         utf16,
+		"JSON after a BOM":            "\ufeff" + nodeJSON,
+		"CRLF and empty documents":    strings.ReplaceAll("---\n# nodes\n---\n"+nodeYAML+"---\n", "\n", "\r\n"),
+		"appended JSON with a repeat": nodeJSON + "\n" + nodeJSON,
+		"an array from jq":            "[" + nodeJSON + "]",
+		"the API's own list":          `{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "n1"}}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			if s, err := fromText(text); err != nil || len(s.Nodes) != 1 || s.Nodes[0].Name != "n1" {
+				t.Errorf("got %+v and %v, want the node n1", s, err)
+			}
+		})
+	}
+}
+
+func TestABrokenFileGetsItsNameAndThePlace(t *testing.T) {
+	bomb := "a0: &a0 [x]\n"
+	for _, level := range "123456789" {
+		bomb += "a" + string(level) + ": &a" + string(level) + " [" + strings.Repeat("*a"+string(level-1)+",", 9) + "]\n"
+	}
+	for name, tc := range map[string]struct{ text, want string }{
+		"empty":                      {"", "no Kubernetes objects"},
+		"a table":                    {"NAME STATUS\nn1 Ready\n", "not a Kubernetes object"},
+		"a tab in a later document":  {nodeYAML + "---\nkind: Node\nmetadata:\n\tname: n2\n", "line 8"},
+		"two lists run together":     {listYAML + listYAML, `line 5: key "apiVersion" already set`},
+		"a list that is cut short":   {strings.TrimSuffix(listYAML, "kind: List\n"), "cut short"},
+		"JSON that is cut short":     {"{\n\"kind\":\n", "line 2"},
+		"a slip in later JSON":       {nodeJSON + "\n\n{\n\"kind\": Node}", "line 4"},
+		"an item without a kind":     {listYAML + "---\nkind: List\nitems: [{}]\n", "line 6: item 1"},
+		"a field of the wrong type":  {nodeYAML + "  labels: {rack: 1}\n", "metadata.labels"},
+		"JSON that is nested deeply": {strings.Repeat("[", 10001), "max depth"},
+		"YAML that is nested deeply": {"a: " + strings.Repeat("[", 10001), "max depth"},
+		"a misspelt kind":            {strings.Replace(nodeYAML, "Node", "node", 1), `no kind "node"`},
+		"aliases that multiply":      {bomb, "excessive aliasing"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := fromText(tc.text)
+			if err == nil || !strings.HasPrefix(err.Error(), "standard input: ") || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("got %v, want the name and %q", err, tc.want)
+			}
+		})
+	}
+}
+
+func TestALargeFileIsRefusedUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "large.yaml")
+	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, MaxFileSize+1)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := DecodeFile(path, nil); !errors.Is(err, errTooLarge) {
+		t.Errorf("got %v, want %v", err, errTooLarge)
+	}
+}
+
+func TestKindsThatWereNotSavedAreMissing(t *testing.T) {
+	s, err := fromText(`
+apiVersion: v1
+kind: Pod
+metadata: {name: db-0, ownerReferences: [{kind: StatefulSet, name: db}]}
+spec: {volumes: [{persistentVolumeClaim: {claimName: data-db-0}}]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := slices.Sorted(maps.Keys(s.Missing)), []string{Nodes, Claims, StatefulSets}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
