@@ -31,6 +31,7 @@ type seat struct {
 	podName  string
 	requests Resources
 	priority int32
+	sizedBy  podVersion
 	// planned is true for a member that has no data yet. The ledger keeps its disk under the name hold.
 	planned bool
 	hold    string
@@ -40,6 +41,11 @@ type seat struct {
 	absent  bool
 	aged    time.Duration
 	expired bool
+}
+
+type podVersion struct {
+	uid        types.UID
+	generation int64
 }
 
 func (c *Cluster) addSeat(s *seat) {
@@ -136,8 +142,12 @@ func (c *Cluster) seatPinned(rec *record, db *group.Database, m *group.Member) {
 		c.dropSeat(rec, m.Name)
 		return
 	}
+	if s != nil && !s.planned && s.node == m.Pin.Node && s.sizedBy == (podVersion{pod.UID, pod.Generation}) && !s.absent {
+		return
+	}
 	next := &seat{
-		record: rec, member: m.Name, groups: m.Groups, node: m.Pin.Node, podName: m.PodName(),
+		sizedBy: podVersion{pod.UID, pod.Generation},
+		record:  rec, member: m.Name, groups: m.Groups, node: m.Pin.Node, podName: m.PodName(),
 		requests: RequestsOf(pod), priority: corev1helpers.PodPriority(pod), absent: m.Pod == nil,
 	}
 	if s != nil && !s.planned && s.node == next.node && s.podName == next.podName && s.priority == next.priority &&

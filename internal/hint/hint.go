@@ -3,6 +3,7 @@
 package hint
 
 import (
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -32,7 +33,7 @@ func OwnClaim(_ klog.Logger, pod *v1.Pod, oldObj, newObj any) (fwk.QueueingHint,
 	if err != nil {
 		return fwk.Queue, err
 	}
-	return If(mounts(pod, claim.Namespace, claim.Name)), nil
+	return If(Mounts(pod, claim.Namespace, claim.Name)), nil
 }
 
 // UsableVolume retries a pod when a volume changes that is free, or is for one of its claims.
@@ -41,10 +42,37 @@ func UsableVolume(_ klog.Logger, pod *v1.Pod, oldObj, newObj any) (fwk.QueueingH
 	if err != nil {
 		return fwk.Queue, err
 	}
-	return If(pv.Spec.ClaimRef == nil || mounts(pod, pv.Spec.ClaimRef.Namespace, pv.Spec.ClaimRef.Name)), nil
+	return If(pv.Spec.ClaimRef == nil || Mounts(pod, pv.Spec.ClaimRef.Namespace, pv.Spec.ClaimRef.Name)), nil
 }
 
-func mounts(pod *v1.Pod, namespace, claim string) bool {
+// Mounts reports whether a pod mounts a claim.
+func Mounts(pod *v1.Pod, namespace, claim string) bool {
 	return pod.Namespace == namespace &&
 		slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return group.ClaimName(pod, &v) == claim })
+}
+
+// DependsOnOtherPods reports whether a pod's own rules may be met by the arrival of another.
+func DependsOnOtherPods(pod *v1.Pod) bool {
+	affinity := pod.Spec.Affinity
+	if affinity != nil && affinity.PodAffinity != nil &&
+		len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		return true
+	}
+	for _, constraint := range pod.Spec.TopologySpreadConstraints {
+		if constraint.WhenUnsatisfiable == v1.DoNotSchedule {
+			return true
+		}
+	}
+	return false
+}
+
+// Edited retries a pod that has been changed, but not for the condition that its own refusal has written.
+func Edited(_ klog.Logger, _ *v1.Pod, oldObj, newObj any) (fwk.QueueingHint, error) {
+	before, after, err := schedutil.As[*v1.Pod](oldObj, newObj)
+	if err != nil || before == nil || after == nil {
+		return fwk.Queue, err
+	}
+	return If(before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) ||
+		!maps.Equal(before.Annotations, after.Annotations) ||
+		len(before.Status.ResourceClaimStatuses) != len(after.Status.ResourceClaimStatuses)), nil
 }

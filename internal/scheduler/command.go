@@ -92,6 +92,7 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
 	if err != nil {
 		return err
 	}
+	sched.SchedulingQueue = screenedQueue{sched.SchedulingQueue}
 	utilfeature.DefaultMutableFeatureGate.AddMetrics()
 	opts.ComponentGlobalsRegistry.AddMetrics()
 

@@ -22,9 +22,9 @@ func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint,
 		// A pod may have left room, a port or a volume attachment.
 		hint.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
 		// Another pod may now satisfy the pod's own affinity or spread.
-		hint.On(fwk.AssignedPod, fwk.Add|fwk.UpdatePodLabel, ifPod(dependsOnOtherPods)),
+		hint.On(fwk.AssignedPod, fwk.Add|fwk.UpdatePodLabel, ifPod(hint.DependsOnOtherPods)),
 		// The pod may have been corrected, shrunk or given a toleration.
-		hint.On(fwk.TargetPod, fwk.Update, nil),
+		hint.On(fwk.TargetPod, fwk.Update, hint.Edited),
 		// Its claims may have come, or been bound.
 		hint.On(fwk.PersistentVolumeClaim, fwk.Add|fwk.Update, hint.OwnClaim),
 		hint.On(fwk.PersistentVolume, fwk.Add|fwk.Update, hint.UsableVolume),
@@ -42,20 +42,6 @@ func ifPod(concerned func(*v1.Pod) bool) fwk.QueueingHintFn {
 	return func(_ klog.Logger, pod *v1.Pod, _, _ any) (fwk.QueueingHint, error) {
 		return hint.If(concerned(pod)), nil
 	}
-}
-
-func dependsOnOtherPods(pod *v1.Pod) bool {
-	affinity := pod.Spec.Affinity
-	if affinity != nil && affinity.PodAffinity != nil &&
-		len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
-		return true
-	}
-	for _, constraint := range pod.Spec.TopologySpreadConstraints {
-		if constraint.WhenUnsatisfiable == v1.DoNotSchedule {
-			return true
-		}
-	}
-	return false
 }
 
 func claimsDevices(pod *v1.Pod) bool { return len(pod.Spec.ResourceClaims) > 0 }
