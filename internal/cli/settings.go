@@ -33,7 +33,7 @@ const emptyConfiguration = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: Ku
 
 var installDefaults = sync.OnceFunc(profile.InstallDefaults)
 
-// settings returns the scheduler's configuration. Call it after reading the snapshot, which may find an installed one.
+// settings returns the scheduler's configuration. Reading a cluster changes it in place, if one is installed there.
 func (o *options) settings() (*settings, error) {
 	if o.loaded != nil {
 		return o.loaded, nil
@@ -65,9 +65,11 @@ func (o *options) adoptInstalled(ctx context.Context, cluster *rest.Config) erro
 	} else if err != nil {
 		return fmt.Errorf("cannot read the cluster; check --kubeconfig and --context, or read a file with --from: %w", err)
 	}
-	if o.loaded, err = parseSettings([]byte(installed.Data["config.yaml"])); err != nil {
+	adopted, err := parseSettings([]byte(installed.Data["config.yaml"]))
+	if err != nil {
 		return fmt.Errorf("ConfigMap %s/%s cannot be read; give a configuration with --config: %w", profile.LeaseNamespace, name, err)
 	}
+	*o.loaded = *adopted
 	return nil
 }
 
