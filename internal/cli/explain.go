@@ -9,13 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/internal/audit"
 	"berth.dev/berth/internal/explain"
 	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/snapshot"
 )
 
-var dataFormats = []string{"json", "yaml"}
+var sheetFormats = []string{"wide", "json", "yaml"}
 
 type explainOptions struct {
 	*options
@@ -47,14 +49,14 @@ The exit status is 0 whenever there is an answer, and 2 on an error.`,
 		ValidArgsFunction: o.completePods,
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) },
 	}
-	cmd.Flags().StringVarP(&o.output, "output", "o", "", "Output format: json or yaml")
-	completeFlag(cmd, "output", fixed(dataFormats))
+	cmd.Flags().StringVarP(&o.output, "output", "o", "", "Output format: wide, json or yaml")
+	completeFlag(cmd, "output", fixed(sheetFormats))
 	return cmd
 }
 
 func (o *explainOptions) run(ctx context.Context, name string) error {
 	if o.output != "" {
-		if err := oneOf("--output", o.output, dataFormats); err != nil {
+		if err := oneOf("--output", o.output, sheetFormats); err != nil {
 			return err
 		}
 	}
@@ -79,10 +81,17 @@ func (o *explainOptions) run(ctx context.Context, name string) error {
 		return err
 	}
 	o.warnOfMissing(&snapshot.Snapshot{Missing: e.Missing})
-	if o.output != "" {
-		return o.printData(o.output, e)
+	if o.output != "" && o.output != "wide" {
+		return o.printData(o.output, struct {
+			metav1.TypeMeta
+			*explain.Explanation
+		}{reportOfKind("Explanation"), e})
 	}
 	return o.printExplanation(e)
+}
+
+func reportOfKind(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: audit.APIVersion, Kind: kind}
 }
 
 // findPod takes NAME or, as kubectl does, pod/NAME.

@@ -12,13 +12,15 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// mostDomains bounds the domains in text. JSON and YAML have all.
+// mostDomains bounds the domains in text that is not wide.
 const mostDomains = 6
 
 // sheet is text with a label in the margin, as kubectl describe writes it.
 type sheet struct {
 	bytes.Buffer
 	indent string
+	// wide leaves nothing out.
+	wide bool
 }
 
 // field writes the lines that are not empty, the first of them under a label.
@@ -33,7 +35,7 @@ func (s *sheet) field(label string, lines ...string) {
 }
 
 func (o *explainOptions) printExplanation(e *explain.Explanation) error {
-	var s sheet
+	s := sheet{wide: o.output == "wide"}
 	state := o.paint(yellow, "Pending")
 	if e.Node != "" {
 		state = o.paint(green, "on node "+printLine(e.Node))
@@ -87,6 +89,8 @@ func describePolicy(p explain.Policy) string {
 	parts := []string{"the default, since no PlacementPolicy selects it"}
 	if p.Name != "" {
 		parts[0] = "PlacementPolicy " + p.Name
+	} else if p.Unread {
+		parts[0] = "the default is assumed, since the PlacementPolicies could not be read"
 	}
 	if p.Survive != "" {
 		parts = append(parts, "survive: "+p.Survive)
@@ -113,7 +117,7 @@ func describeCaps(caps []explain.Cap) string {
 
 func (s *sheet) diagnosis(d explain.Diagnosis) {
 	s.field("Why", d.Why)
-	s.field("Domains", describeDomains(d.Domains)...)
+	s.field("Domains", s.describeDomains(d.Domains)...)
 	fixes := slices.Clone(d.Fix)
 	for i := 1; i < len(fixes); i++ {
 		fixes[i] = "or " + fixes[i]
@@ -121,9 +125,9 @@ func (s *sheet) diagnosis(d explain.Diagnosis) {
 	s.field("Fix", fixes...)
 }
 
-func describeDomains(domains []explain.Domain) (lines []string) {
+func (s *sheet) describeDomains(domains []explain.Domain) (lines []string) {
 	var rest []explain.Domain
-	if len(domains) > mostDomains+1 {
+	if len(domains) > mostDomains+1 && !s.wide {
 		domains, rest = domains[:mostDomains], domains[mostDomains:]
 	}
 	width := 0
@@ -142,7 +146,7 @@ func describeDomains(domains []explain.Domain) (lines []string) {
 		}
 	}
 	if len(rest) > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more; -o yaml has them all", len(rest)))
+		lines = append(lines, fmt.Sprintf("and %d more; -o wide has them all", len(rest)))
 	}
 	return lines
 }

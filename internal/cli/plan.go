@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/forecast"
 	"berth.dev/berth/internal/snapshot"
@@ -48,15 +49,15 @@ The exit status is 1 unless every pod is known to get a node, and 2 on an error.
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "The manifest: a `file`, a directory, or - for standard input. Repeatable")
-	flags.StringVarP(&o.output, "output", "o", "", "Output format: json or yaml")
+	flags.StringVarP(&o.output, "output", "o", "", "Output format: wide, json or yaml")
 	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
-	completeFlag(cmd, "output", fixed(dataFormats))
+	completeFlag(cmd, "output", fixed(sheetFormats))
 	return cmd
 }
 
 func (o *planOptions) run(ctx context.Context) error {
 	if o.output != "" {
-		if err := oneOf("--output", o.output, dataFormats); err != nil {
+		if err := oneOf("--output", o.output, sheetFormats); err != nil {
 			return err
 		}
 	}
@@ -84,8 +85,11 @@ func (o *planOptions) run(ctx context.Context) error {
 		return err
 	}
 	o.warnOfMissing(&snapshot.Snapshot{Missing: f.Missing})
-	if o.output != "" {
-		err = o.printData(o.output, f)
+	if o.output != "" && o.output != "wide" {
+		err = o.printData(o.output, struct {
+			metav1.TypeMeta
+			*forecast.Forecast
+		}{reportOfKind("Plan"), f})
 	} else {
 		err = o.printForecast(f)
 	}
@@ -96,12 +100,12 @@ func (o *planOptions) run(ctx context.Context) error {
 }
 
 func (o *planOptions) printForecast(f *forecast.Forecast) error {
-	var s sheet
+	s := sheet{wide: o.output == "wide"}
 	for _, w := range f.Workloads {
 		fmt.Fprintf(&s, "%s: %s\n", o.paint(bold, printLine(w.Namespace+"/"+w.Name)), o.describeOutcome(w))
 		s.indent = "  "
 		s.field("Pods", describePods(w)...)
-		if w.Membership != nil && w.Placed != forecast.All {
+		if w.Membership != nil && (w.Placed != forecast.All || s.wide) {
 			s.membership(w.Membership)
 		} else if w.Membership != nil && w.Membership.Policy.Name != "" {
 			s.field("Policy", describePolicy(w.Membership.Policy))
@@ -145,36 +149,44 @@ func (o *planOptions) describeOutcome(w *forecast.Workload) string {
 	}
 	var parts []string
 	for _, domain := range slices.Sorted(maps.Keys(w.Spread)) {
-		parts = append(parts, fmt.Sprintf("%d in %s", w.Spread[domain], domain))
+		parts = append(parts, fmt.Sprintf("%s=%d", domain, w.Spread[domain]))
 	}
-	return text + printLine("; by "+topology.LevelName(w.Level)+", "+strings.Join(parts, ", "))
+	return text + printLine("; members by "+topology.LevelName(w.Level)+": "+strings.Join(parts, " "))
 }
 
 // describePods gives a line to each pod that has a node, and one to each run of pods that have none.
-func describePods(w *forecast.Workload) (lines []string) {
+func describePods(w *forecast.Workload) []string {
+	var names, lines []string
 	width := 0
-	for _, p := range w.Pods {
-		width = max(width, len(p.Name))
+	for first, last := 0, 0; first < len(w.Pods); first = last + 1 {
+		p := w.Pods[first]
+		for last = first; p.Node == "" && last+1 < len(w.Pods) && w.Pods[last+1].State == p.State; {
+			last++
+		}
+		name := p.Name
+		if last == first+1 {
+			name += ", " + w.Pods[last].Name
+		} else if last > first {
+			name += " to " + w.Pods[last].Name
+		}
+		names, lines, width = append(names, name), append(lines, describeFate(p, topology.LevelName(w.Level))), max(width, len(name))
 	}
-	for i := 0; i < len(w.Pods); i++ {
-		p, name := w.Pods[i], w.Pods[i].Name
-		if p.Node == "" {
-			for i+1 < len(w.Pods) && w.Pods[i+1].State == p.State {
-				i++
-				name = p.Name + " to " + w.Pods[i].Name
-			}
-		}
-		text := map[forecast.State]string{
-			forecast.Placed: "goes to " + p.Node, forecast.Stays: "stays on " + p.Node, forecast.Pending: "Pending",
-			forecast.NotCreated: "not created until the pod before is ready", forecast.Undecided: "unknown",
-		}[p.State]
-		if level := topology.LevelName(w.Level); p.Domain != "" && level != "node" {
-			text += " (" + level + " " + p.Domain + ")"
-		}
-		if len(p.Preempts) > 0 {
-			text += ", preempting " + strings.Join(p.Preempts, ", ")
-		}
-		lines = append(lines, fmt.Sprintf("%-*s  %s", width, name, text))
+	for i, name := range names {
+		lines[i] = fmt.Sprintf("%-*s  %s", width, name, lines[i])
 	}
 	return lines
+}
+
+func describeFate(p forecast.Pod, level string) string {
+	text := map[forecast.State]string{
+		forecast.Placed: "goes to " + p.Node, forecast.Stays: "stays on " + p.Node, forecast.Pending: "Pending",
+		forecast.NotCreated: "not created until the pod before is ready", forecast.Undecided: "unknown",
+	}[p.State]
+	if p.Domain != "" && level != "node" {
+		text += " (" + level + " " + p.Domain + ")"
+	}
+	if len(p.Preempts) > 0 {
+		text += ", preempting " + strings.Join(p.Preempts, ", ")
+	}
+	return text
 }

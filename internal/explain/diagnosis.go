@@ -56,7 +56,11 @@ func Diagnose(ctx context.Context, sim *simulate.Simulation, a *simulate.Attempt
 	case pin.Pinned():
 		d.Why, d.Fix = "no node that reaches the volume of claim "+pin.Claim.Name+" can take it", alternatives(nearest.fix())
 	case a.Layout != nil:
-		d.Why, d.Fix = "no node can take it", alternatives(nearest.fix(), a.Layout.Remedy(a.Decision.Ranking))
+		remedy := a.Layout.Remedy(a.Decision.Ranking)
+		if nearest != nil {
+			remedy = strings.TrimSuffix(remedy, ", or make room on one") // The first fix says on which.
+		}
+		d.Why, d.Fix = "no node can take it", alternatives(nearest.fix(), remedy)
 		if ranking := a.Decision.Ranking; ranking.Nodes().Where(ranking.Allows).Len() < ranking.Nodes().Len() {
 			d.Why = "no node that keeps its group within its caps can take it"
 		}

@@ -53,9 +53,10 @@ func Pod(ctx context.Context, objects *snapshot.Snapshot, profiles simulate.Prof
 		Namespace: pod.Namespace, Name: pod.Name, Node: pod.Spec.NodeName, Notes: notes(pod, subject), Missing: Missing(objects),
 	}
 	if lacks := Blind(sim, subject); lacks != "" {
-		e.Membership, e.Why, e.Reported = Describe(sim, subject, nil), lacks, reported(pod)
-		if e.Node != "" {
-			e.Held, e.Why = lacks, ""
+		if e.Membership = Describe(sim, subject, nil); e.Node != "" {
+			e.Held = lacks
+		} else {
+			e.Why, e.Reported = lacks, reported(pod)
 		}
 		return e, nil
 	}
@@ -138,6 +139,8 @@ func (e *Explanation) fits(sim *simulate.Simulation, a *simulate.Attempt, pod *v
 	case pin.Pinned() && pin.Claim.Spec.VolumeName == "":
 		e.Why = fmt.Sprintf("it has node %s, and waits for the driver to create the volume of claim %s", a.Node, pin.Claim.Name)
 		e.Fix = []string{"if that does not end, see kubectl describe pvc " + pin.Claim.Name}
+	case Crowding(sim.Objects) != "":
+		e.Why = "it seems to fit on node " + a.Node + ", but " + Crowding(sim.Objects)
 	case pod.Spec.SchedulerName != a.Pod.Spec.SchedulerName:
 		e.Fix = []string{"set schedulerName: " + a.Pod.Spec.SchedulerName + " in its template, and recreate the pod"}
 	default:

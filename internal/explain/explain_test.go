@@ -123,7 +123,7 @@ func TestPod(t *testing.T) {
 				s.subject, s.Nodes = fixture.Pod("web", "2"), s.Nodes[:1]
 				s.Pods = []*v1.Pod{s.subject}
 			},
-			want: []string{"2 cpu needed, 1 free (after 3 promised to other pods)"},
+			want: []string{"2 cpu needed, 1 free (after 3 promised to planned or restarting members)"},
 		},
 		"nothing stands in its way": {
 			arrange: func(s *scene) { s.third(-1, -1) },

@@ -6,6 +6,7 @@ import (
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/simulate"
+	"berth.dev/berth/internal/snapshot"
 	"berth.dev/berth/internal/survival"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -45,6 +46,8 @@ type Policy struct {
 	Survive   string      `json:"survive,omitempty"`
 	Start     berth.Start `json:"start,omitempty"`
 	Preferred bool        `json:"preferred,omitempty"`
+	// Unread is true if the namespace's policies could not be read, so that the default is only assumed.
+	Unread bool `json:"unread,omitempty"`
 }
 
 // Describe returns a pod's membership, or nil. It has caps only with the layout of one of the pod's cycles.
@@ -59,12 +62,20 @@ func Describe(sim *simulate.Simulation, pod *v1.Pod, l *layout.Layout) *Membersh
 		rule = survival.New(l.Problem)
 	} else {
 		db := c.Index.Resolve(id.Key, pod, c.Fleet())
+		if sim.Objects.Lacks(snapshot.Nodes, pod.Namespace) {
+			for _, m := range db.Members {
+				m.Lost = m.Lost && m.Pin.Gone == "" // Its node is out of sight, and not gone.
+			}
+		}
 		l = layout.New(db, c.Policy(db, pod), c.Fleet(), c)
 	}
 	db := l.Database
 	m := &Membership{
 		Member: db.Subject.Name, InferredFrom: inferredFrom(db.Key), Declared: db.Declared,
-		Policy: Policy{l.Policy.Name, l.Policy.Survive, l.Policy.Start, l.Policy.Preferred},
+		Policy: Policy{
+			Name: l.Policy.Name, Survive: l.Policy.Survive, Start: l.Policy.Start, Preferred: l.Policy.Preferred,
+			Unread: sim.Objects.Lacks(snapshot.Policies, pod.Namespace),
+		},
 	}
 	for i, quorum := range l.Problem.Groups {
 		if !db.Subject.Groups.Has(i) {

@@ -23,6 +23,14 @@ func Missing(objects *snapshot.Snapshot) map[string]string {
 	return missing
 }
 
+// Crowding says that nodes may be fuller than they look, or returns "".
+func Crowding(objects *snapshot.Snapshot) string {
+	if objects.Missing[snapshot.Pods] == "" {
+		return ""
+	}
+	return "not all pods could be read, so the nodes may be fuller than they look"
+}
+
 // Blind says why a pod's cycle is not worth running, or returns "". It is not if the scheduler would refuse the pod for
 // lack of an object that exists, but could not be read.
 func Blind(sim *simulate.Simulation, pod *v1.Pod) string {

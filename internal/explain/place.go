@@ -14,6 +14,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 
 	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/storage"
 	"berth.dev/berth/pkg/plugins/seats"
 )
@@ -80,7 +81,9 @@ func refusal(node *v1.Node, status *fwk.Status) obstacle {
 func (s *surveyor) resources(node *v1.Node) []obstacle {
 	info, candidate := s.sim.NodeInfo(node.Name), s.attempt.Candidate()
 	promised := v1.ResourceList{}
-	promise := func(r cluster.Resources) {
+	var holders []string
+	promise := func(holder string, r cluster.Resources) {
+		holders = append(holders, holder)
 		for name, amount := range r.AsPod().Spec.Containers[0].Resources.Requests {
 			amount.Add(promised[name])
 			promised[name] = amount
@@ -88,11 +91,11 @@ func (s *surveyor) resources(node *v1.Node) []obstacle {
 	}
 	for _, other := range info.GetPods() {
 		if s.sim.Placed(other.GetPod()) != nil {
-			promise(cluster.RequestsOf(other.GetPod()))
+			promise(other.GetPod().Name, cluster.RequestsOf(other.GetPod()))
 		}
 	}
 	if held := s.sim.Cluster.Held(candidate, info); held.AllowedPodNumber > 0 && !candidate.Storage.Pinned {
-		promise(held)
+		promise("planned or restarting members", held)
 		info = withPod(info, held.AsPod())
 	}
 
@@ -111,7 +114,7 @@ func (s *surveyor) resources(node *v1.Node) []obstacle {
 			o.fact = fmt.Sprintf("%s %s needed, %s in all", amount(name, lack.Requested), name, amount(name, lack.Capacity))
 			o.fix, o.short = fmt.Sprintf("add %s %s", amount(name, missing), name), hopeless
 		case !kept.IsZero():
-			o.fact += " (after " + kept.String() + " promised to other pods)"
+			o.fact += " (after " + kept.String() + " promised to " + layout.List(holders, "and") + ")"
 		}
 		obstacles = append(obstacles, o)
 	}

@@ -190,6 +190,9 @@ func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error
 	if w.Placed != All && w.Why == "" {
 		w.Why = "its StatefulSet creates no more pods until those that exist are ready"
 	}
+	if doubt := explain.Crowding(sim.Objects); doubt != "" && w.Placed == All && last != nil {
+		w.Placed, w.Why = Unknown, doubt
+	}
 	if last != nil && last.Layout != nil {
 		node, _ := last.Layout.Fleet.Index(last.Node)
 		w.Warning = last.Layout.Warning(node)

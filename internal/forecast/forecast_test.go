@@ -167,6 +167,11 @@ func TestMake(t *testing.T) {
 			},
 			want: []string{"db: Pending []"}, wantText: "storage class fast, which does not exist",
 		},
+		"without all pods a fit is in doubt": {
+			zones: abc, sets: sets(set("db", 1, "1", "1Gi")),
+			prepare: func(cluster, _ *objects) { cluster.Missing = map[string]string{snapshot.Pods: "forbidden"} },
+			want:    []string{"db: Placed [1]"}, wantText: "may be fuller than they look",
+		},
 		"without nodes the outcome is unknown": {
 			sets:    sets(set("db", 2, "1", "1Gi")),
 			prepare: func(cluster, _ *objects) { cluster.Missing = map[string]string{snapshot.Nodes: "forbidden"} },

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/policy"
@@ -106,6 +108,8 @@ func (s Source) add(manifest *snapshot.Snapshot, object *unstructured.Unstructur
 		})
 	case kind.Kind == "StatefulSet" && kind.Group == appsv1.GroupName:
 		return errors.New("its apiVersion must be apps/v1")
+	case (kind.Group == v1.GroupName || strings.EqualFold(kind.Group, appsv1.GroupName)) && !scheme.Scheme.Recognizes(kind):
+		return fmt.Errorf("there is no kind %q in version %q; check their spelling and case", kind.Kind, object.GetAPIVersion())
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ func TestReadRefusesWhatWouldMislead(t *testing.T) {
 		"an invalid policy":    {set + policy + "spec: {start: Most}", "object 2, PlacementPolicy"},
 		"another namespace":    {strings.Replace(set, "name: db", "name: db, namespace: x", 1), "but -n says shop"},
 		"an old apiVersion":    {strings.Replace(set, "apps/v1", "apps/v1beta2", 1), "must be apps/v1"},
+		"a misspelt kind":      {strings.Replace(set, "StatefulSet", "Statefulset", 1), `no kind "Statefulset"`},
 		"nothing to place":     {policy, "no StatefulSet or Pod"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,8 +7,10 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
+	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
 	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/policy"
@@ -42,6 +44,9 @@ func notes(sim *simulate.Simulation, cluster, manifest *snapshot.Snapshot, profi
 			n.add("%s %s is for %s; this is what it would get with schedulerName: %s", kind, name,
 				cmp.Or(spec.SchedulerName, v1.DefaultSchedulerName), ours)
 		}
+		if len(spec.ResourceClaims) > 0 {
+			n.add("%s %s claims devices, which are not simulated, so it may start although it is shown as Pending", kind, name)
+		}
 		if class := spec.PriorityClassName; class != "" && !sim.HasPriorityClass(class) {
 			n.add("%s %s names the PriorityClass %s, which was not found; without it, no pod is admitted", kind, name, class)
 		}
@@ -66,7 +71,7 @@ func notes(sim *simulate.Simulation, cluster, manifest *snapshot.Snapshot, profi
 			}
 		}
 	}
-	var ahead, unexpanded []string
+	var ahead, unexpanded, unknown []string
 	for _, pod := range cluster.Pods {
 		if name := pod.Namespace + "/" + pod.Name; !ours[name] && sim.Placed(pod) != nil {
 			ahead = append(ahead, name)
@@ -78,10 +83,15 @@ func notes(sim *simulate.Simulation, cluster, manifest *snapshot.Snapshot, profi
 	for _, o := range manifest.Others {
 		if slices.Contains(makesPods, o.GetKind()) || declaresMembers(sim, manifest, o.GroupVersionKind()) {
 			unexpanded = append(unexpanded, o.GetKind()+" "+o.GetName())
+		} else if kind := o.GroupVersionKind(); !scheme.Scheme.Recognizes(kind) && kind.Group != coscheduling.SchemeGroupVersion.Group {
+			unknown = append(unknown, o.GetKind()+" "+o.GetName())
 		}
 	}
 	if len(unexpanded) > 0 {
-		n.add("no pods are made for %s", layout.List(unexpanded, "or"))
+		n.add("the pods of %s are left out: only StatefulSets and pods are planned", layout.List(unexpanded, "and"))
+	}
+	if len(unknown) > 0 {
+		n.add("objects of unknown kinds are ignored: %s", layout.List(unknown, "and"))
 	}
 	return n
 }
