@@ -1,0 +1,146 @@
+package integration
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// setManifest returns, as a YAML document, the set that world.statefulSet would create.
+func (w *world) setManifest(name string, replicas int32, options ...option) string {
+	w.t.Helper()
+	l := w.newWorkload(append([]option{volumes("1Gi"), labelled("app", name)}, options...))
+	set := &appsv1.StatefulSet{
+		TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"}, ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: appsv1.StatefulSetSpec{
+			Replicas: &replicas, PodManagementPolicy: l.policy, Template: l.PodTemplateSpec,
+			Selector: metav1.SetAsLabelSelector(map[string]string{"app": name}),
+		},
+	}
+	for i, size := range l.sizes {
+		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates,
+			corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: volumeName(i)}, Spec: w.claimSpec(l.class, size)})
+	}
+	encoded, err := json.Marshal(set)
+	w.must(err)
+	return "---\n" + string(encoded) + "\n"
+}
+
+func (w *world) saveManifest(manifest string) (path string) {
+	w.t.Helper()
+	path = filepath.Join(w.t.TempDir(), "manifest.yaml")
+	w.must(os.WriteFile(path, []byte(manifest), 0o600))
+	return path
+}
+
+// planThenApply checks a manifest's plan against what the scheduler then does: how many pods of each set run and wait,
+// and their spread over zones. It returns how many run of each.
+func (w *world) planThenApply(manifest string) (running []int) {
+	w.t.Helper()
+	podsBefore := len(w.podsOf(""))
+	result, err := w.Plugin(w.ctx, "plan", "-n", w.namespace, "-f", w.saveManifest(manifest), "-o", "json")
+	w.must(err)
+	var plan struct {
+		Workloads []struct {
+			Name   string
+			Spread map[string]int
+			Pods   []struct{ State string }
+		}
+	}
+	if err := json.Unmarshal([]byte(result.Stdout), &plan); err != nil {
+		w.t.Fatalf("%v: %+v", err, result)
+	}
+	if len(w.podsOf("")) != podsBefore {
+		w.t.Fatal("plan has created pods")
+	}
+
+	wantStatus := 0
+	documents := strings.Split(manifest, "---\n")[1:]
+	for _, workload := range plan.Workloads {
+		// Sets that are applied together race. Each is applied once the one before has been through the scheduler.
+		for applied := false; !applied; documents = documents[1:] {
+			w.must(w.Apply(w.ctx, w.namespace, []byte(documents[0])))
+			applied = strings.Contains(documents[0], `"StatefulSet"`)
+		}
+		w.awaitPodThat(ordinal(workload.Name, 0), "has had a cycle", func(pod *corev1.Pod) bool {
+			return pod.Spec.NodeName != "" || isRefused(pod)
+		})
+	}
+	for _, workload := range plan.Workloads {
+		states := map[string]int{}
+		for _, pod := range workload.Pods {
+			states[pod.State]++
+		}
+		pods, _ := w.awaitOutcome(workload.Name, states["Placed"]+states["Stays"], states["Pending"])
+		spread := slices.Sorted(maps.Values(workload.Spread))
+		slices.Reverse(spread)
+		w.wantSpread(pods, byZone, spread...)
+		if running = append(running, len(pods)); len(pods) < len(workload.Pods) {
+			wantStatus = 1
+		}
+	}
+	if result.Status != wantStatus {
+		w.t.Errorf("plan exited with %d, want %d", result.Status, wantStatus)
+	}
+	return running
+}
+
+func (w *world) wantPlanned(manifest string, want ...int) {
+	w.t.Helper()
+	if got := w.planThenApply(manifest); !slices.Equal(got, want) {
+		w.t.Errorf("the sets run %v pods, want %v", got, want)
+	}
+}
+
+func TestPlanAgreesOnCompetingGroups(t *testing.T) {
+	for order, policy := range podPolicies {
+		for resource, scarce := range map[string]option{"CPU": oneANode, "two claims": volumes("30Gi", "30Gi")} {
+			t.Run(order+" "+resource, func(t *testing.T) {
+				w := newWorld(t)
+				w.addZones(zones{"a": 3, "b": 2, "c": 2})
+				var manifest strings.Builder
+				for _, set := range []string{"users", "carts", "orders"} {
+					manifest.WriteString(w.setManifest(set, 3, policy, scarce))
+				}
+				w.wantPlanned(manifest.String(), 3, 3, 0)
+			})
+		}
+	}
+}
+
+func TestPlanAgreesOnAQuorumThatStartsWithoutTheRest(t *testing.T) {
+	for order, policy := range podPolicies {
+		t.Run(order, func(t *testing.T) {
+			w := newWorld(t)
+			w.addZones(zones{"a": 2, "b": 1, "c": 1})
+			w.wantPlanned(w.setManifest("db", 5, policy, oneANode), 4)
+		})
+	}
+}
+
+func TestPlanAgreesOnAScaleUp(t *testing.T) {
+	w := newWorld(t)
+	w.addZones(zones{"a": 4, "b": 2, "c": 1})
+	w.wantPlanned(w.setManifest("db", 3), 3)
+	w.wantPlanned(w.setManifest("db", 5), 5)
+}
+
+func TestPlanAgreesOnAPolicyInTheManifest(t *testing.T) {
+	const policy = `---
+apiVersion: berth.dev/v1alpha1
+kind: PlacementPolicy
+metadata: {name: zones}
+spec: {survive: topology.kubernetes.io/zone}
+`
+	w := newWorld(t)
+	w.addZones(zones{"a": 2, "b": 2})
+	w.wantPlanned(policy+w.setManifest("db", 3), 2)
+}
