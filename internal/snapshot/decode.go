@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -51,6 +52,7 @@ func fileName(path string) string {
 func Decode(name string, r io.Reader) ([]*unstructured.Unstructured, error) {
 	limited := &io.LimitedReader{R: r, N: MaxFileSize + 1}
 	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	text = lineEnd.ReplaceAll(text, []byte("\n"))
 	var d decoder
 	switch start := bytes.TrimSpace(text); {
 	case err != nil:
@@ -69,6 +71,9 @@ func Decode(name string, r io.Reader) ([]*unstructured.Unstructured, error) {
 	}
 	return d.objects, nil
 }
+
+// lineEnd matches the other line ends of YAML. Its reader splits documents only at a line feed.
+var lineEnd = regexp.MustCompile(`\r\n?`)
 
 type decoder struct{ objects []*unstructured.Unstructured }
 

@@ -32,6 +32,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"PowerShell's UTF-16":         utf16,
 		"JSON after a BOM":            "\ufeff" + nodeJSON,
 		"CRLF and empty documents":    strings.ReplaceAll("---\n# nodes\n---\n"+nodeYAML+"---\n", "\n", "\r\n"),
+		"CR alone":                    strings.ReplaceAll("# nodes\n---\nnull\n---\n"+nodeYAML, "\n", "\r"),
 		"appended JSON with a repeat": nodeJSON + "\n" + nodeJSON,
 		"an array from jq":            "[" + nodeJSON + "]",
 		"the API's own list":          `{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "n1"}}]}`,
