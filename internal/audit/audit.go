@@ -31,27 +31,28 @@ type Options struct {
 }
 
 type auditor struct {
-	Options
+	Judge
+	Loss     Loss
 	snapshot *snapshot.Snapshot
-	index    *group.Index
-	fleet    *topology.Fleet
-	policies map[string][]*policy.Policy
-	classes  classes
-	// blind is true if the nodes could not be read. The fleet then has only the names that pods give.
-	blind bool
-	// stray is a node that a pod of a file is on, and that the file lacks.
-	stray string
-	// outside are the databases that have members beyond the cluster.
-	outside sets.Set[group.Key]
 }
 
-// classes spares each member the search for the default class.
-type classes struct {
+// frozen is a snapshot as a [Cluster]. It spares each member the search for its policies and the default class.
+type frozen struct {
 	*snapshot.Snapshot
+	fleet     *topology.Fleet
+	policies  map[string][]*policy.Policy
 	byDefault *storagev1.StorageClass
 }
 
-func (c classes) DefaultClass() *storagev1.StorageClass { return c.byDefault }
+func (f frozen) DefaultClass() *storagev1.StorageClass      { return f.byDefault }
+func (f frozen) Policies(namespace string) []*policy.Policy { return f.policies[namespace] }
+
+func (f frozen) Node(name string) *v1.Node {
+	if node, ok := f.fleet.Index(name); ok {
+		return f.fleet.Node(node)
+	}
+	return nil
+}
 
 // Run audits a snapshot.
 func Run(s *snapshot.Snapshot, options Options) (*Report, error) {
@@ -63,10 +64,11 @@ func Run(s *snapshot.Snapshot, options Options) (*Report, error) {
 		options.DefaultPolicy = func(string) berth.Placement { return berth.Placement{} }
 	}
 	a := &auditor{
-		Options: options, snapshot: s, index: index, policies: s.CompiledPolicies(), classes: classes{s, s.DefaultClass()},
-		blind: s.Lacks(snapshot.Nodes, ""), outside: withOutsiders(s),
+		Judge: Judge{Index: index, DefaultPolicy: options.DefaultPolicy, blind: s.Lacks(snapshot.Nodes, "")},
+		Loss:  options.Loss, snapshot: s,
 	}
 	a.buildFleet()
+	a.Cluster = frozen{s, a.Fleet, s.CompiledPolicies(), s.DefaultClass()}
 	lost, err := a.lostNodes()
 	if err != nil {
 		return nil, err
@@ -77,8 +79,11 @@ func Run(s *snapshot.Snapshot, options Options) (*Report, error) {
 		Groups:   []*Group{}, Missing: s.Missing, LostNodes: lost.Len(), StrayNode: a.stray,
 	}
 	for _, key := range index.Keys() {
-		if options.Namespace == "" || key.Namespace == options.Namespace {
-			r.Groups = append(r.Groups, a.judge(index.Resolve(key, nil, a.fleet))...)
+		if options.Namespace != "" && key.Namespace != options.Namespace {
+			continue
+		}
+		if db := index.Resolve(key, nil, a.Fleet); selects(options.Selector, db) {
+			r.Groups = append(r.Groups, a.Groups(db)...)
 		}
 	}
 	if lost.Len() > 0 {
@@ -93,10 +98,10 @@ func Run(s *snapshot.Snapshot, options Options) (*Report, error) {
 }
 
 func (a *auditor) buildFleet() {
-	a.fleet = topology.NewFleet(a.snapshot.Nodes)
+	a.Fleet = topology.NewFleet(a.snapshot.Nodes)
 	unseen := sets.New[string]()
 	for _, pod := range a.snapshot.Pods {
-		if _, ok := a.fleet.Index(pod.Spec.NodeName); !ok && pod.Spec.NodeName != "" {
+		if _, ok := a.Fleet.Index(pod.Spec.NodeName); !ok && pod.Spec.NodeName != "" {
 			unseen.Insert(pod.Spec.NodeName)
 		}
 	}
@@ -105,18 +110,15 @@ func (a *auditor) buildFleet() {
 		for name := range unseen {
 			nodes = append(nodes, &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1.LabelHostname: name}}})
 		}
-		a.fleet = topology.NewFleet(nodes)
+		a.Fleet = topology.NewFleet(nodes)
 	} else if unseen.Len() > 0 && a.snapshot.Server == nil {
 		a.stray = sets.List(unseen)[0]
 	}
 }
 
-// tree always has the hosts, since a verdict speaks of them whatever levels a policy names.
-func (a *auditor) tree(levels []string) *topology.Tree {
-	if !slices.Contains(levels, v1.LabelHostname) && len(levels) < topology.MaxLevels {
-		levels = append(slices.Clip(levels), v1.LabelHostname)
-	}
-	return a.fleet.Tree(levels)
+func selects(selector labels.Selector, db *group.Database) bool {
+	return selector == nil || selector.Empty() ||
+		slices.ContainsFunc(models(db), func(m group.Model) bool { return selector.Matches(labels.Set(m.Pod.Labels)) })
 }
 
 // worstFirst orders by the effect of the loss, the verdict, and then the narrowest level that fails.

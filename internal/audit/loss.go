@@ -46,7 +46,7 @@ type AfterLoss struct {
 func (a *auditor) lostNodes() (*topology.NodeSet, error) {
 	var lost []int
 	for _, name := range a.Loss.Nodes {
-		node, ok := a.fleet.Index(name)
+		node, ok := a.Fleet.Index(name)
 		if !ok && a.blind {
 			return nil, fmt.Errorf("no pod that could be read is on node %q, and nodes are missing: %s", name, a.snapshot.Missing[snapshot.Nodes])
 		} else if !ok {
@@ -56,8 +56,8 @@ func (a *auditor) lostNodes() (*topology.NodeSet, error) {
 	}
 	for _, label := range a.Loss.Labels {
 		before, values := len(lost), sets.New[string]()
-		for node := range a.fleet.Len() {
-			if value, ok := a.fleet.Node(node).Labels[label.Key]; ok && value == label.Value {
+		for node := range a.Fleet.Len() {
+			if value, ok := a.Fleet.Node(node).Labels[label.Key]; ok && value == label.Value {
 				lost = append(lost, node)
 			} else if ok {
 				values.Insert(value)
@@ -87,7 +87,7 @@ func (a *auditor) afterLoss(g *Group, lost *topology.NodeSet) *AfterLoss {
 			left--
 		} else if slices.ContainsFunc(a.Loss.Labels, func(label Label) bool {
 			level := slices.Index(g.tree.Levels, label.Key)
-			return level >= 0 && g.tree.Leaf(m.node).At(level).Unknown && a.fleet.Node(m.node).Labels[label.Key] == ""
+			return level >= 0 && g.tree.Leaf(m.node).At(level).Unknown && a.Fleet.Node(m.node).Labels[label.Key] == ""
 		}) {
 			unlabelled++
 		}

@@ -17,17 +17,17 @@ import (
 const noNode = -1
 
 // member says how a member is.
-func (a *auditor) member(m *group.Member) Member {
+func (j *Judge) member(m *group.Member) Member {
 	member := Member{State: Unplaced, Node: m.Node, Primary: m.Pod != nil && isPrimary(m.Pod), node: noNode}
 	if !group.Unnamed(m.Name) {
 		member.Name = m.Name
 	}
-	node, placed := a.fleet.Index(m.Node)
+	node, placed := j.Fleet.Index(m.Node)
 	switch {
-	case m.Lost && (!a.blind || m.Pin.Gone == ""): // Without the nodes, any volume's seems to be gone.
+	case m.Lost && (!j.blind || m.Pin.Gone == ""): // Without the nodes, any volume's seems to be gone.
 		member.State = Lost
 	case !placed:
-	case podutil.IsPodReady(m.Pod) && m.Pod.DeletionTimestamp == nil && !isDown(a.fleet.Node(node)):
+	case podutil.IsPodReady(m.Pod) && m.Pod.DeletionTimestamp == nil && !isDown(j.Cluster.Node(m.Node)):
 		member.State, member.node = Ready, node
 	default:
 		member.State, member.node = NotReady, node
@@ -37,7 +37,7 @@ func (a *auditor) member(m *group.Member) Member {
 
 // isDown reports whether a node has stopped, which its pods may not show yet.
 func isDown(node *v1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
+	return node == nil || slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
 		return c.Type == v1.NodeReady && c.Status != v1.ConditionTrue
 	})
 }
@@ -61,17 +61,17 @@ func standing(tree *topology.Tree, m *group.Member, member Member, eligible *top
 }
 
 // eligible returns, for each model, the nodes that it could use if it were made again, with new volumes.
-func (a *auditor) eligible(models []group.Model) []*topology.NodeSet {
+func (j *Judge) eligible(models []group.Model) []*topology.NodeSet {
 	nodes := make([]*topology.NodeSet, len(models))
-	if a.blind {
+	if j.blind {
 		return nodes
 	}
-	eligibility := layout.NewEligibility(a.fleet, a.classes)
+	eligibility := layout.NewEligibility(j.Fleet, j.Cluster)
 	for i, model := range models {
 		eligibility.DefaultClasses(model)
 		anew := group.Model{Pod: model.Pod}
 		for _, claim := range model.Claims {
-			if class := a.classes.Class(volume.GetPersistentVolumeClaimClass(claim)); class != nil && len(class.AllowedTopologies) > 0 {
+			if class := j.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim)); class != nil && len(class.AllowedTopologies) > 0 {
 				anew.Claims = append(anew.Claims, &v1.PersistentVolumeClaim{Spec: v1.PersistentVolumeClaimSpec{StorageClassName: &class.Name}})
 			}
 		}
@@ -92,4 +92,12 @@ func models(db *group.Database) []group.Model {
 		}
 	}
 	return models
+}
+
+// roleLabels are those with which CloudNativePG, Zalando and Crunchy mark a primary. Placement has no use for them,
+// since they come only once a pod runs.
+var roleLabels = []string{"cnpg.io/instanceRole", "spilo-role", "postgres-operator.crunchydata.com/role"}
+
+func isPrimary(pod *v1.Pod) bool {
+	return slices.ContainsFunc(roleLabels, func(key string) bool { return pod.Labels[key] == "primary" || pod.Labels[key] == "master" })
 }

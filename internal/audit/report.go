@@ -1,11 +1,14 @@
-// Package audit judges every group of a snapshot by the survival rule. It uses no API client.
+// Package audit judges groups as they stand, by the survival rule. It uses no API client.
 package audit
 
 import (
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/survival"
 	"berth.dev/berth/internal/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -67,9 +70,23 @@ type Group struct {
 	// AfterLoss is set if the audit was asked about a loss.
 	AfterLoss *AfterLoss `json:"afterLoss,omitempty"`
 
+	Basis `json:"-"`
+
 	tree *topology.Tree
 	// partial is true if more is missing than labels, so that even the count of members is in doubt.
 	partial bool
+}
+
+// Basis is what a group was judged by.
+type Basis struct {
+	Database *group.Database
+	// Index is the group's number in its database.
+	Index int
+	// Pod stands for the members. It may be a template.
+	Pod       *v1.Pod
+	Effective policy.Effective
+	// Unmeetable is true if no layout that it could take would meet its policy's survive.
+	Unmeetable bool
 }
 
 // Level says whether a group survives the loss of any one domain of a level.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/snapshot"
 	"berth.dev/berth/internal/survival"
@@ -16,22 +16,43 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// judge returns the groups of a database.
-func (a *auditor) judge(db *group.Database) []*Group {
+// Cluster is what a verdict depends on, besides the members.
+type Cluster interface {
+	layout.Classes
+	Policies(namespace string) []*policy.Policy
+	// Node returns a node with its current status, or nil.
+	Node(name string) *v1.Node
+	// Lacks reports whether a namespace's objects of a resource could not be read. Resources are named as in a snapshot.
+	Lacks(resource, namespace string) bool
+}
+
+// Judge gives verdicts, on a snapshot or on the caches of a running program.
+type Judge struct {
+	Cluster Cluster
+	Index   *group.Index
+	Fleet   *topology.Fleet
+	// DefaultPolicy returns the policy for the pods that name a scheduler, where no PlacementPolicy selects them.
+	DefaultPolicy func(scheduler string) berth.Placement
+
+	// blind is true if the nodes could not be read. The fleet then has only the names that pods give.
+	blind bool
+	// stray is a node that a pod of a file is on, and that the file lacks.
+	stray string
+}
+
+// Groups judges the groups of a database.
+func (j *Judge) Groups(db *group.Database) []*Group {
 	if db.Err != nil {
-		if a.Selector != nil && !a.Selector.Empty() && !a.selects(models(db)) {
-			return nil
-		}
 		return []*Group{{
 			Namespace: db.Key.Namespace, Name: db.Key.Name, Source: db.Key.Kind, Quorum: db.Quorums("", nil)[0], Verdict: Unknown,
 			Reason: db.Err.Error(), Missing: []string{db.Err.Error()}, Levels: []Level{}, Members: []Member{}, partial: true,
+			Basis: Basis{Database: db, Pod: &v1.Pod{}},
 		}}
 	}
 	models := models(db)
-	if !a.selects(models) {
-		return nil
-	}
-	eligible, missing := a.eligible(models), a.missing(db)
+	// An override is for placing members in an outage. It changes nothing of what the group should survive.
+	policies := slices.DeleteFunc(slices.Clone(j.Cluster.Policies(db.Key.Namespace)), (*policy.Policy).OnlyOverrides)
+	eligible, missing := j.eligible(models), j.missing(db)
 	var groups []*Group
 	for index := range db.Quorums("", nil) {
 		// A policy's quorum is for a member's last group, so the member that speaks for a group is one of those.
@@ -43,32 +64,37 @@ func (a *auditor) judge(db *group.Database) []*Group {
 			continue
 		}
 		pod := models[speaker].Pod
-		effective := policy.Resolve(a.policies[db.Key.Namespace], a.DefaultPolicy(pod.Spec.SchedulerName), db.Operator(), pod.Labels)
+		effective := policy.Resolve(policies, j.DefaultPolicy(pod.Spec.SchedulerName), db.Operator(), pod.Labels)
 		g := &Group{
 			Namespace: db.Key.Namespace, Name: db.GroupName(index), Source: db.Key.Kind, Policy: effective.Name,
 			Quorum: db.Quorums(effective.Quorum, db.Members[speaker])[index], Missing: slices.Clip(missing),
-			tree: a.tree(effective.Levels), partial: len(missing) > 0,
+			tree: j.tree(effective.Levels), partial: len(missing) > 0,
+			Basis: Basis{Database: db, Index: index, Pod: pod, Effective: effective},
 		}
 		standings := make([]survival.Standing, 0, len(db.Members))
 		for i, m := range db.Members {
 			if m.Groups.Has(index) {
-				member := a.member(m)
-				g.Members, standings = append(g.Members, member), append(standings, standing(g.tree, m, member, eligible[i]))
+				member := j.member(m)
+				g.Members, standings = append(g.Members, member), append(standings, standing(g.tree, m, member, m.Within(eligible[i])))
 			}
 		}
 		g.Size, g.Needed, g.Ready = len(g.Members), survival.Needed(g.Quorum, len(g.Members)), g.count(Ready)
-		a.decide(g, standings, effective.Survive)
+		j.decide(g, standings, effective.Survive)
 		groups = append(groups, g)
 	}
 	return groups
 }
 
-func (a *auditor) selects(models []group.Model) bool {
-	return a.Selector == nil || slices.ContainsFunc(models, func(m group.Model) bool { return a.Selector.Matches(labels.Set(m.Pod.Labels)) })
+// tree always has the hosts, since a verdict speaks of them whatever levels a policy names.
+func (j *Judge) tree(levels []string) *topology.Tree {
+	if !slices.Contains(levels, v1.LabelHostname) && len(levels) < topology.MaxLevels {
+		levels = append(slices.Clip(levels), v1.LabelHostname)
+	}
+	return j.Fleet.Tree(levels)
 }
 
 // missing names what keeps the view of a database from being whole.
-func (a *auditor) missing(db *group.Database) []string {
+func (j *Judge) missing(db *group.Database) []string {
 	resources := []string{snapshot.Nodes, snapshot.Pods, snapshot.StatefulSets, snapshot.Policies, snapshot.Claims}
 	if slices.ContainsFunc(db.Members, func(m *group.Member) bool { return len(m.Claims) > 0 }) {
 		resources = append(resources, snapshot.Volumes, snapshot.Classes)
@@ -76,11 +102,11 @@ func (a *auditor) missing(db *group.Database) []string {
 	if db.Recogniser != nil && db.Recogniser.Size != nil {
 		resources = append(resources, db.Recogniser.Resource.GroupResource().String())
 	}
-	missing := slices.DeleteFunc(resources, func(resource string) bool { return !a.snapshot.Lacks(resource, db.Key.Namespace) })
+	missing := slices.DeleteFunc(resources, func(resource string) bool { return !j.Cluster.Lacks(resource, db.Key.Namespace) })
 	if !db.Declared {
 		missing = append(missing, "its size (annotate its pods with "+berth.AnnotationMembers+")")
 	}
-	if a.outside.Has(db.Key) {
+	if db.Outside {
 		missing = append(missing, "the members outside this cluster")
 	}
 	for _, m := range db.Members {
@@ -90,7 +116,7 @@ func (a *auditor) missing(db *group.Database) []string {
 		if m.Pin.Unseen != "" {
 			missing = append(missing, "the volume of claim "+m.Pin.Unseen)
 		} else if m.Node != "" {
-			if _, complete := a.index.ClaimsOf(m.Pod); !complete {
+			if _, complete := j.Index.ClaimsOf(m.Pod); !complete {
 				missing = append(missing, "a claim of pod "+m.Pod.Name)
 			}
 		}
@@ -99,7 +125,7 @@ func (a *auditor) missing(db *group.Database) []string {
 }
 
 // decide gives the verdict: the first of AtRisk, Unknown, Safe and Limited that fits.
-func (a *auditor) decide(g *Group, standings []survival.Standing, survive string) {
+func (j *Judge) decide(g *Group, standings []survival.Standing, survive string) {
 	assessment := survival.Assess(g.tree, g.Quorum, survive, standings)
 	var unmet, failed *survival.LevelAssessment
 	for i := range assessment.Levels {
@@ -113,22 +139,22 @@ func (a *auditor) decide(g *Group, standings []survival.Standing, survive string
 			failed = l
 		}
 		switch {
-		case a.blind || l.Outcome == survival.Survives || g.Size == g.Needed:
+		case j.blind || l.Outcome == survival.Survives || g.Size == g.Needed:
 		case l.Unlabelled && key != v1.LabelHostname:
 			g.Missing = append(g.Missing, "the label "+key+" on some of its nodes")
-		case a.stray != "" && !slices.Contains(g.Missing, "node "+a.stray):
-			g.Missing = append(g.Missing, "node "+a.stray) // With all the nodes, more might be possible.
+		case j.stray != "" && !slices.Contains(g.Missing, "node "+j.stray):
+			g.Missing = append(g.Missing, "node "+j.stray) // With all the nodes, more might be possible.
 		}
 	}
 
 	switch {
-	case a.snapshot.Lacks(snapshot.Pods, g.Namespace): // No member seems to be placed, which proves nothing.
+	case j.Cluster.Lacks(snapshot.Pods, g.Namespace): // No member seems to be placed, which proves nothing.
 		g.Verdict, g.Reason, g.Levels = Unknown, "missing: "+strings.Join(g.Missing, ", "), []Level{}
 	case assessment.Better != nil:
 		g.Verdict, g.Reason = AtRisk, g.weakness(assessment.Better, assessment.Uneven)
 		g.addMoves(assessment.Moves, standings)
 	case unmet != nil:
-		g.Verdict = AtRisk
+		g.Verdict, g.Unmeetable = AtRisk, true
 		g.Reason = fmt.Sprintf("its policy says to survive a %s, but %s", topology.LevelName(survive), g.limit(unmet))
 	case len(g.Missing) > 0:
 		g.Verdict, g.Reason = Unknown, "missing: "+strings.Join(g.Missing, ", ")

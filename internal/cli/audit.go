@@ -110,7 +110,7 @@ func (o *auditOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	question.Recognisers, question.DefaultPolicy = settings.recognisers, settings.defaultPolicy
+	question.Recognisers, question.DefaultPolicy = settings.Recognisers, settings.DefaultPolicy
 	report, err := audit.Run(s, question)
 	if err != nil {
 		return err

@@ -53,9 +53,9 @@ func runCheck(ctx context.Context, o *options, output string) error {
 		return err
 	}
 	options := check.Options{
-		DefaultPolicy: settings.defaultPolicy(berth.SchedulerName), Lease: settings.configuration.LeaderElection.ResourceName,
+		DefaultPolicy: settings.DefaultPolicy(berth.SchedulerName), Lease: settings.Configuration.LeaderElection.ResourceName,
 	}
-	for _, p := range settings.configuration.Profiles {
+	for _, p := range settings.Configuration.Profiles {
 		options.Schedulers = append(options.Schedulers, p.SchedulerName)
 	}
 	if s.Server != nil {

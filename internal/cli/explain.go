@@ -76,7 +76,7 @@ func (o *explainOptions) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	e, err := explain.Pod(ctx, objects, settings.configuration.Profiles, pod)
+	e, err := explain.Pod(ctx, objects, settings.Configuration.Profiles, pod)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"berth.dev/berth/internal/settings"
 	"berth.dev/berth/internal/snapshot"
 )
 
@@ -21,7 +22,7 @@ type options struct {
 	colour     string
 	chunkSize  int64
 
-	loaded *settings
+	loaded *settings.Settings
 }
 
 func newOptions(streams genericiooptions.IOStreams) *options {
@@ -86,7 +87,7 @@ func (o *options) read(ctx context.Context, request snapshot.Request) (*snapshot
 			return nil, err
 		}
 	}
-	request.Recognisers, request.PageSize = o.loaded.recognisers, o.chunkSize
+	request.Recognisers, request.PageSize = o.loaded.Recognisers, o.chunkSize
 	request.Progress = func(resource string, objects int) { progress.set(fmt.Sprintf("Reading %s: %d", resource, objects)) }
 	return snapshot.FromCluster(ctx, config, request)
 }

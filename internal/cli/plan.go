@@ -80,7 +80,7 @@ func (o *planOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f, err := forecast.Make(ctx, cluster, manifest, settings.configuration.Profiles)
+	f, err := forecast.Make(ctx, cluster, manifest, settings.Configuration.Profiles)
 	if err != nil {
 		return err
 	}

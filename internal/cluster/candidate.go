@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -62,11 +64,16 @@ func (c *Cluster) Candidate(ctx context.Context, state fwk.CycleState, pod *v1.P
 		return nil, err
 	}
 	claims, complete := c.Index.ClaimsOf(pod)
+	placed := slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return !storage.Unplaced(claim) })
 	candidate := &Candidate{Pod: pod, Key: c.keyOf(pod), Incomplete: !complete, findings: &findings{}}
 	candidate.Storage = storage.Request{
 		Claims: claims, Priority: corev1helpers.PodPriority(pod),
 		Refused: func(s *storage.Shortfall) {
-			c.waker.SubscribeAbove(pod, roomIn(s.Class), s.Needed)
+			least := s.Needed
+			if placed {
+				least = math.MinInt64 // The room that is announced has this pod's other claims taken off already.
+			}
+			c.waker.SubscribeAbove(pod, roomIn(s.Class), least)
 			candidate.findings.note(s)
 		},
 	}

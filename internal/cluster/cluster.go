@@ -26,6 +26,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/utils/clock"
 
+	"berth.dev/berth/internal/custom"
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/metrics"
 	"berth.dev/berth/internal/storage"
@@ -60,7 +61,7 @@ type Cluster struct {
 	handle  fwk.Handle
 	clock   clock.PassiveClock
 	waker   *wake.Waker
-	sources *sources
+	sources *custom.Resources
 	// settings and profiles do not change once the informers have started.
 	settings *Settings
 	profiles map[string]Profile
@@ -79,6 +80,8 @@ type Cluster struct {
 	nodes        map[string]*nodeRecord
 	// busy are the records that have a timer running.
 	busy sets.Set[*record]
+	// stranded are the databases with a member whose node is gone, and may come back.
+	stranded sets.Set[group.Key]
 	// arrivals says when each pending pod was first seen, or is zero once its policies have been read.
 	arrivals  map[types.UID]time.Time
 	evictions evictions
@@ -138,7 +141,8 @@ func newCluster(ctx context.Context, handle fwk.Handle) (*Cluster, error) {
 		},
 		handle: handle, profiles: map[string]Profile{}, synced: make(chan struct{}), dirty: sets.New[group.Key](),
 		records: map[group.Key]*record{}, reservations: map[types.UID]*reservation{}, nodes: map[string]*nodeRecord{},
-		busy: sets.New[*record](), arrivals: map[types.UID]time.Time{}, evictions: newEvictions(),
+		busy: sets.New[*record](), stranded: sets.New[group.Key](),
+		arrivals: map[types.UID]time.Time{}, evictions: newEvictions(),
 		clock: clockIn(ctx),
 	}
 	c.waker = wake.New(ctx, func(pod *v1.Pod) {

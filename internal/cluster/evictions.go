@@ -256,3 +256,11 @@ func (c *Cluster) standing(key group.Key) *standing {
 	}
 	return s
 }
+
+// Doomed reports whether preemption has chosen a pod as a victim.
+func (c *Cluster) Doomed(pod *v1.Pod) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	_, doomed := c.evictions.doomed[pod.UID]
+	return doomed
+}

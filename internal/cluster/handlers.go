@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"time"
@@ -133,15 +134,16 @@ func (c *Cluster) nodeChanged(before, after *v1.Node) {
 		return
 	}
 	c.nodeChanges.Add(1)
-	if before != nil {
-		c.mu.RLock()
-		if n := c.nodes[before.Name]; n != nil {
-			for _, s := range n.seats {
-				c.mark(s.record.key)
-			}
+	c.mu.RLock()
+	if n := c.nodes[cmp.Or(before, after).Name]; n != nil {
+		for _, s := range n.seats {
+			c.mark(s.record.key)
 		}
-		c.mu.RUnlock()
 	}
+	for key := range c.stranded {
+		c.mark(key)
+	}
+	c.mu.RUnlock()
 	c.waker.Wake(anyNode{})
 }
 

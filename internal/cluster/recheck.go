@@ -106,6 +106,9 @@ func (c *Cluster) awaitClaim(ctx context.Context, namespace, name string) error 
 		if err == nil {
 			version = live.ResourceVersion
 		}
+		if apierrors.IsForbidden(err) {
+			return false, err
+		}
 		return err == nil || apierrors.IsNotFound(err), nil
 	})
 	if err != nil || version == "" {

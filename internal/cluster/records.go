@@ -101,7 +101,11 @@ func (c *Cluster) refresh(key group.Key) {
 // apply brings what is kept for a database in line with its members.
 func (c *Cluster) apply(db *group.Database) {
 	var followers []storage.Follower
+	c.stranded.Delete(db.Key)
 	for _, m := range db.Members {
+		if m.Pin.Pinned() && m.Pin.Nodes.Len() == 0 {
+			c.stranded.Insert(db.Key)
+		}
 		if !m.Lost {
 			followers = append(followers, c.followers(m.Claims, m.Pin)...)
 		}

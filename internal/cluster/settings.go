@@ -10,10 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/dynamic"
 
+	"berth.dev/berth/internal/custom"
 	"berth.dev/berth/internal/recognise"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	config "berth.dev/berth/pkg/apis/config/v1"
 )
+
+// DefaultSeatTimeout is how long room is kept for a member without a pod, unless the configuration says otherwise.
+const DefaultSeatTimeout = 10 * time.Minute
 
 // Settings are the same for every profile, because profiles share their members and their seats.
 type Settings struct {
@@ -48,7 +52,7 @@ func (c *Cluster) Configure(ctx context.Context, name string, profile Profile, s
 			return fmt.Errorf("making a client for custom resources: %w", err)
 		}
 	}
-	c.sources = newSources(ctx, client, c.namespaceChanged)
-	c.Index.Declared, c.Index.Gang = c.sources.declared, c.sources.minMember
+	c.sources = custom.Watch(ctx, client, c.namespaceChanged)
+	c.Index.Declared, c.Index.Gang = c.sources.Declared, c.sources.MinMember
 	return nil
 }

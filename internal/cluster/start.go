@@ -105,10 +105,17 @@ func (c *Cluster) missingSet(pod *v1.Pod) string {
 	return owner.Name
 }
 
-// started reports whether a member of one of the groups is bound, pinned or released by Permit.
+// started reports whether a member of one of the groups is bound, has data or is released by Permit.
 func (c *Cluster) started(rec *record, db *group.Database, groups survival.Groups) bool {
 	return slices.ContainsFunc(db.Members, func(m *group.Member) bool {
-		return m.Groups&groups != 0 && (m.Pin.Pinned() || m.Node != "" && !rec.holdsBack(m.Name))
+		return m.Groups&groups != 0 && (c.hasData(m) || m.Node != "" && !rec.holdsBack(m.Name))
+	})
+}
+
+// hasData also counts a volume that any node reaches, if it took a scheduled pod to bind it.
+func (c *Cluster) hasData(m *group.Member) bool {
+	return m.Pin.Pinned() || slices.ContainsFunc(m.Claims, func(claim *v1.PersistentVolumeClaim) bool {
+		return claim.Status.Phase == v1.ClaimBound && storage.Delayed(c.Class(volume.GetPersistentVolumeClaimClass(claim)))
 	})
 }
 
@@ -134,7 +141,7 @@ func (rec *record) pause() time.Duration { return 50 * time.Millisecond << min(r
 func (c *Cluster) Arrived(m *group.Member) bool {
 	pod := m.Pod
 	if pod == nil || !c.serves(pod) || pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) > 0 ||
-		group.Validate(pod) != nil {
+		group.Validate(pod) != nil || m.Unbound() != nil {
 		return false
 	}
 	claims, complete := c.Index.ClaimsOf(pod)

@@ -10,6 +10,7 @@ import (
 	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/recognise"
 	"berth.dev/berth/internal/survival"
+	"berth.dev/berth/internal/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -27,6 +28,8 @@ type Database struct {
 	Subject *Member
 	// Declared is false if nothing says how many members there will be.
 	Declared bool
+	// Outside is true if its operator's resource lists members that are no pods of this cluster.
+	Outside bool
 	// Err is set if the database is too large. Members is then incomplete.
 	Err error
 }
@@ -37,9 +40,9 @@ type Member struct {
 	Groups survival.Groups
 	// Pod is nil while the member is absent, or does not exist yet.
 	Pod *v1.Pod
-	// Claims are those that exist.
-	Claims []*v1.PersistentVolumeClaim
-	Pin    Pin
+	// Claims are those that exist and hold its data. Shared are the others that it mounts, which pin nobody.
+	Claims, Shared []*v1.PersistentVolumeClaim
+	Pin            Pin
 	// Node is where its pod is. A scheduler also sets it for a pod that it has assumed.
 	Node string
 	// Lost members count in neither size nor occupancy when others are placed.
@@ -47,6 +50,8 @@ type Member struct {
 
 	ordinal int
 	pool    string
+	// reach is empty unless its shared volumes are confined to some nodes.
+	reach *topology.NodeSet
 	// set is the StatefulSet that wants the member, and podName the name that it gives the pod.
 	set     *appsv1.StatefulSet
 	podName string
@@ -106,6 +111,9 @@ func (d *Database) GroupName(group int) string {
 func (d *Database) Counted() []*Member {
 	return slices.DeleteFunc(slices.Clone(d.Members), func(m *Member) bool { return m.Lost && m != d.Subject })
 }
+
+// StatefulSet returns the set that wants the member, or nil.
+func (m *Member) StatefulSet() *appsv1.StatefulSet { return m.set }
 
 // Title names the member for people.
 func (m *Member) Title() string {

@@ -110,8 +110,8 @@ func (d *Database) modelClaims(m, like *Member) []*v1.PersistentVolumeClaim {
 		}
 	} else if len(claims) == 0 && like != nil && (m.Pod == nil || mountsClaims(m.Pod)) {
 		for i, claim := range like.Claims {
-			// A claim that many may mount is probably one that all members share.
-			if !slices.Contains(claim.Spec.AccessModes, v1.ReadWriteMany) {
+			// A claim that many may mount is probably one that all members will share.
+			if !shareable(claim) {
 				expect(fmt.Sprint(d.Key, "/", m.Name, "/", i), claim.Spec)
 			}
 		}

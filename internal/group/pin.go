@@ -37,7 +37,7 @@ func (x *Index) PinOf(claims []*v1.PersistentVolumeClaim, fleet *topology.Fleet)
 		switch {
 		case pv != nil && pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil:
 			if nodes = fleet.Matching(pv.Spec.NodeAffinity.Required); nodes.Len() == 0 {
-				gone = goneNode(pv.Spec.NodeAffinity.Required, fleet)
+				nodes, gone = namedNodes(pv.Spec.NodeAffinity.Required, fleet)
 			}
 		case pv == nil && selected != "" && claim.Status.Phase != v1.ClaimLost:
 			if node, ok := fleet.Index(selected); ok {
@@ -64,22 +64,22 @@ func (x *Index) PinOf(claims []*v1.PersistentVolumeClaim, fleet *topology.Fleet)
 	return pin
 }
 
-// goneNode returns the node that a volume's affinity names, if no node that it names exists. It is empty for a volume
-// of a zone, since a zone without nodes still has its disks, and for a node that only lacks its driver's label.
-func goneNode(selector *v1.NodeSelector, fleet *topology.Fleet) string {
-	gone := ""
+// namedNodes is for a volume whose affinity matches no node. It returns the nodes that the affinity names, which only
+// lack their driver's label so far, or else one that is gone. It returns neither for a volume of a zone, since a zone
+// without nodes still has its disks.
+func namedNodes(selector *v1.NodeSelector, fleet *topology.Fleet) (nodes *topology.NodeSet, gone string) {
 	for _, term := range selector.NodeSelectorTerms {
 		for _, req := range slices.Concat(term.MatchExpressions, term.MatchFields) {
 			if req.Operator != v1.NodeSelectorOpIn || !fleet.NamesNode(req.Key) {
 				continue
 			}
 			for _, name := range req.Values {
-				if _, exists := fleet.Index(name); exists {
-					return ""
+				if node, exists := fleet.Index(name); exists {
+					return topology.SetOf(node), ""
 				}
 				gone = cmp.Or(gone, name)
 			}
 		}
 	}
-	return gone
+	return topology.SetOf(), gone
 }

@@ -36,7 +36,7 @@ func TestPins(t *testing.T) {
 		{"node gone", "c1 reaches 0, x is gone", []setup{on(zone, "c"), on(host, "x"), on(zone, "a")}},
 		{"selected node gone", "c0 reaches 0, x is gone", []setup{selected("x")}},
 		{"node gone, by a driver's label", "c0 reaches 0, x is gone", []setup{on(driver, "x")}},
-		{"node back, its driver not yet", "c0 reaches 0", []setup{on(driver, "n0000")}},
+		{"node back, its driver not yet", "c0 reaches 1 n0000", []setup{on(driver, "n0000")}},
 		{"one of two nodes gone", "c0 reaches 1 n0002", []setup{on(host, "x", "n0002")}},
 		{"volume not seen yet", "free, c0 is unseen", []setup{unseen}},
 	} {

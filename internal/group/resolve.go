@@ -32,6 +32,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	}
 	if r.db.Recogniser != nil && x.Declared != nil {
 		r.declared = x.Declared(r.db.Recogniser, key)
+		r.db.Outside = slices.ContainsFunc(r.declared, func(d recognise.Declared) bool { return d.Outside > 0 })
 	}
 	pods := lookup[*v1.Pod](x.Pods, byDatabase, key.String())
 	if subject != nil {
@@ -53,6 +54,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 		r.db.Subject.Pod, r.db.Subject.Node = subject, ""
 	}
 	r.addLabelledClaims()
+	r.separateShared(fleet)
 	for _, m := range r.db.Members {
 		m.Pin = x.PinOf(m.Claims, fleet)
 		m.Lost = m.Pin.Gone != "" || m.Pod != nil && retiring(m.Pod) || slices.ContainsFunc(m.Claims, endsMember)
@@ -111,6 +113,8 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 		return
 	}
 	r.db.Declared = true
+	common, _ := r.ClaimsOf(&v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace}, Spec: set.Spec.Template.Spec})
+	common = slices.DeleteFunc(common, func(claim *v1.PersistentVolumeClaim) bool { return !shareable(claim) })
 	for ordinal := first; ordinal < end; ordinal++ {
 		id, _ := r.IdentifySet(set, ordinal)
 		podName := set.Name + "-" + strconv.Itoa(ordinal)
@@ -124,6 +128,9 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 			if claim := r.Claim(set.Namespace, set.Spec.VolumeClaimTemplates[i].Name+"-"+podName); claim != nil {
 				m.Claims = addClaim(m.Claims, claim)
 			}
+		}
+		for _, claim := range common {
+			m.Claims = addClaim(m.Claims, claim)
 		}
 	}
 }
@@ -156,7 +163,9 @@ func (r *resolver) addPod(pod *v1.Pod) *Member {
 }
 
 func sharesClaim(a, b []*v1.PersistentVolumeClaim) bool {
-	return slices.ContainsFunc(a, func(claim *v1.PersistentVolumeClaim) bool { return hasClaim(b, claim.Name) })
+	return slices.ContainsFunc(a, func(claim *v1.PersistentVolumeClaim) bool {
+		return hasClaim(b, claim.Name) && (len(b) == 1 || !shareable(claim))
+	})
 }
 
 // addLabelledClaims adds the claims that name the database, unless a StatefulSet or a pod has said whose they are.

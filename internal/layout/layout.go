@@ -53,7 +53,7 @@ func New(db *group.Database, effective policy.Effective, fleet *topology.Fleet, 
 		}
 		eligibility.DefaultClasses(l.Models[i])
 		if m.Pin.Nodes.Len() != 1 {
-			member.Nodes = eligibility.Of(l.Models[i])
+			member.Nodes = m.Within(eligibility.Of(l.Models[i]))
 		}
 		if member.Pinned {
 			// If it can use none of its data's nodes today, the data is there all the same.

@@ -11,6 +11,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/probe"
 	"berth.dev/berth/internal/storage"
@@ -67,6 +68,10 @@ func (c *Cycle) Decide(ctx context.Context) Decision {
 	if pin := c.View.Subject.Pin; pin.Pinned() {
 		return c.returning(ctx)
 	}
+	if claim := c.View.Subject.Unbound(); claim != nil && c.underWay(claim) {
+		return Decision{Ranking: c.rank(), Refusal: fwk.NewStatus(fwk.UnschedulableAndUnresolvable,
+			"claim "+claim.Name+", which the members share, is being provisioned; if that lasts, see its events")}
+	}
 	if c.subject = c.Prober.Subject(ctx); !c.subject.Status.IsSuccess() {
 		return Decision{Ranking: c.rank(), Refusal: fwk.NewStatus(c.subject.Status.Code(), c.subject.Status.Reasons()...)}
 	}
@@ -90,6 +95,13 @@ func (c *Cycle) Decide(ctx context.Context) Decision {
 		}
 	}
 	return c.planAgain(ctx)
+}
+
+// underWay reports whether a node has been chosen for a shared claim, be it only by a sibling's reservation.
+func (c *Cycle) underWay(claim *v1.PersistentVolumeClaim) bool {
+	return !storage.Unplaced(claim) || slices.ContainsFunc(c.View.Members, func(m *group.Member) bool {
+		return m.Node != "" && slices.Contains(m.Shared, claim)
+	})
 }
 
 // returning places a member that has data. It waits for nobody.
@@ -146,7 +158,7 @@ func (c *Cycle) at(ranking *survival.Ranking, node int, fits bool) Decision {
 	return Decision{Ranking: ranking, Nodes: topology.SetOf(node), Fits: fits, Gated: c.start.need > 1}
 }
 
-// takeSeat reports whether the subject's seat is still good.
+// takeSeat reports whether the subject's seat is still good, or another node is that leaves the rest of the plan whole.
 func (c *Cycle) takeSeat(ctx context.Context, seat cluster.Seat) (Decision, bool) {
 	ranking := c.rank()
 	node, ok := c.View.Fleet.Index(seat.Node)
@@ -156,11 +168,12 @@ func (c *Cycle) takeSeat(ctx context.Context, seat cluster.Seat) (Decision, bool
 	if c.subject.Filter(ctx, node).IsSuccess() {
 		return c.at(ranking, node, true), true
 	}
-	if seat.Evicts == nil {
-		return Decision{}, false
-	}
+	// A plan cannot see a sibling's attach limits or devices, so the next one might offer this node again.
 	if d := c.best(ctx, ranking); d.Fits {
 		return d, true
+	}
+	if seat.Evicts == nil {
+		return Decision{}, false
 	}
 	c.Candidate.Evicts = seat.Evicts
 	return c.at(ranking, node, false), true

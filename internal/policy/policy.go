@@ -4,6 +4,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,6 +37,11 @@ func (p *Policy) Selects(podLabels map[string]string) bool {
 	return p.selector.Matches(labels.Set(podLabels))
 }
 
+// OnlyOverrides reports whether the policy says nothing but enforcement: Preferred, as one for an outage does.
+func (p *Policy) OnlyOverrides() bool {
+	return reflect.DeepEqual(p.Spec.Placement, berth.Placement{Enforcement: berth.EnforcementPreferred})
+}
+
 // precedes orders policies that match the same pod: one with a selector first, and then the oldest.
 func precedes(a, b *Policy) int {
 	if a.selector.Empty() != b.selector.Empty() {
@@ -58,6 +64,8 @@ type Effective struct {
 	// Survive is one of Levels, or empty.
 	Survive   string
 	Preferred bool
+	// DisruptionBudget is true if the controller is to keep one.
+	DisruptionBudget bool
 }
 
 // Operator is what a recogniser says of a database. The zero value is for a database of no known operator.
@@ -85,7 +93,7 @@ func Resolve(policies []*Policy, fallback berth.Placement, operator Operator, po
 		}
 	}
 
-	e.Quorum, e.Start, e.Levels = spec.Quorum, spec.Start, levelKeys(spec.Levels)
+	e.Quorum, e.Start, e.Levels, e.DisruptionBudget = spec.Quorum, spec.Start, levelKeys(spec.Levels), spec.DisruptionBudget
 	if slices.Contains(e.Levels, string(spec.Survive)) {
 		e.Survive = string(spec.Survive)
 	}

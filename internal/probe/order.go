@@ -106,8 +106,8 @@ func (b *Probe) entries(q Query, firsts []uint64, visit func(entry)) {
 	p, o := b.prober, b.order
 	screen := q.Large() && !q.Evict
 	var noCPU, noMemory, noDisk int
-	// Of the nodes that lack a class, the one with the most goes to the filters all the same. They then have the numbers
-	// for the event, and have the pod woken when there is space.
+	// Of the nodes that lack a class, the one with the most goes to the ledger, whatever the filters say of it. That gives
+	// the numbers for the event, and has the pod woken when there is space.
 	closest := slices.Repeat([]entry{{node: -1}}, len(o.disks))
 	for node, rank := range q.Ranking.Allowed() {
 		switch g := &p.gauges[node]; {
@@ -139,6 +139,7 @@ func (b *Probe) entries(q Query, firsts []uint64, visit func(entry)) {
 	}
 	for _, e := range closest {
 		if e.node >= 0 {
+			p.cluster.Ledger.Fit(b.Storage(), p.infos[e.node].Node())
 			noDisk--
 			visit(e)
 		}

@@ -59,7 +59,7 @@
         ["arbiter", set[2].?arbiter.enabled.orValue(false) ? set[2].arbiter.size : 0],
         ["hidden", set[2].?hidden.enabled.orValue(false) ? set[2].hidden.size : 0],
         ["nonVoting", set[2].?nonvoting.enabled.orValue(false) ? set[2].nonvoting.size : 0]
-      ].map(part, {"count": part[1], "labels": {
+      ].map(part, {"count": part[1], "outside": part[0] == set[1] ? size(set[2].?externalNodes.orValue([])) : 0, "labels": {
         "app.kubernetes.io/instance": object.metadata.name,
         "app.kubernetes.io/replset": set[0],
         "app.kubernetes.io/component": part[0]}})).flatten()

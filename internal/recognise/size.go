@@ -43,20 +43,23 @@ type Declared struct {
 	Pool     string
 	Groups   survival.Groups
 	Count    int
+	// Outside is how many more it lists that are no pods of this cluster.
+	Outside int
 }
 
 // Declare reads the members that one of the operator's resources asks for.
 func (r *Recogniser) Declare(object *unstructured.Unstructured) ([]Declared, error) {
 	var pools []struct {
-		Count  int               `json:"count"`
-		Labels map[string]string `json:"labels"`
+		Count   int               `json:"count"`
+		Outside int               `json:"outside"`
+		Labels  map[string]string `json:"labels"`
 	}
 	if err := r.evaluate(object, &pools); err != nil {
 		return nil, fmt.Errorf("size.members of recogniser %s: %w", r.Name, err)
 	}
 	var declared []Declared
 	for _, pool := range pools {
-		d := Declared{r.database(pool.Labels), r.Pool(pool.Labels), r.groupsOf(pool.Labels), max(pool.Count, 0)}
+		d := Declared{r.database(pool.Labels), r.Pool(pool.Labels), r.groupsOf(pool.Labels), max(pool.Count, 0), pool.Outside}
 		if d.Database == "" {
 			return nil, fmt.Errorf("size.members of recogniser %s: labels %v must include each of groupLabels %v",
 				r.Name, pool.Labels, r.GroupLabels)

@@ -53,6 +53,7 @@ func needs(election componentbaseconfig.LeaderElectionConfiguration) []authoriza
 		"storageclasses.storage.k8s.io", "csidrivers.storage.k8s.io", "csistoragecapacities.storage.k8s.io")
 	add("create", "pods/binding", "events.events.k8s.io")
 	add("patch", "pods/status")
+	add("get", "persistentvolumeclaims")
 	add("delete", "pods")
 	add("update", "persistentvolumeclaims", "persistentvolumes")
 	if election.LeaderElect {

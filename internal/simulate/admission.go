@@ -20,7 +20,7 @@ import (
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
 
-	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/custom"
 	"berth.dev/berth/internal/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -133,7 +133,7 @@ func asObjects[T object](list []T) []object {
 }
 
 // customResources serves a snapshot's policies, PodGroups and operators' resources.
-func customResources(s *snapshot.Snapshot) cluster.CustomResources {
+func customResources(s *snapshot.Snapshot) custom.Objects {
 	return func(resource schema.GroupVersionResource) (found []*unstructured.Unstructured) {
 		if resource.Group == berth.GroupVersion.Group {
 			now := time.Now()

@@ -23,6 +23,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/custom"
 	"berth.dev/berth/internal/profile"
 	"berth.dev/berth/internal/snapshot"
 )
@@ -48,7 +49,7 @@ type Simulation struct {
 
 // Start loads a snapshot, which it does not change. The simulation ends with ctx.
 func Start(ctx context.Context, objects *snapshot.Snapshot, profiles Profiles) (*Simulation, error) {
-	ctx = quiet(cluster.WithCustomResources(ctx, customResources(objects)))
+	ctx = quiet(custom.WithObjects(ctx, customResources(objects)))
 	s := &Simulation{
 		Objects: objects, nodes: schedulercache.NewEmptySnapshot(), admission: newAdmission(objects),
 		seatTimeout: profiles.seatTimeout(), placed: map[types.UID]*Attempt{},

@@ -144,3 +144,19 @@ func TestS5FreedSpaceWakesAWaitingPod(t *testing.T) {
 	w.awaitPod("new")
 	w.wantNoFailedProvisioning()
 }
+
+// The pool never shows room for the second claim twice over: once as the member's own charge, and once as free.
+func TestRoomForTheRestOfAPinnedMemberWakesIt(t *testing.T) {
+	w := newQuietWorld(t)
+	w.addNodes(node{name: "a1", zone: "a", disk: "50Gi"})
+	w.pod("other", volumes("20Gi"))
+	w.awaitPod("other")
+	w.awaitPublished(local, "30Gi")
+	w.addData("db", local, "a1")
+	w.statefulSet("db", 1, volumes("1Gi", "40Gi"))
+	w.awaitRefused("db-0", "40Gi needed")
+
+	w.deletePod("other")
+	w.deleteClaim("data-other")
+	w.awaitPod("db-0")
+}

@@ -28,3 +28,19 @@ func TestALargeClusterIsSearchedToTheLastNode(t *testing.T) {
 	w.awaitRefused("huge-0", "106 Insufficient cpu")
 	w.wantNoFailedProvisioning()
 }
+
+func TestALargeClusterGivesNumbersAndWakesWhenItsRoomiestNodeIsCordoned(t *testing.T) {
+	w := newQuietWorld(t)
+	nodes := []node{{name: "cordoned", zone: "a", disk: "30Gi"}}
+	for i := range 101 {
+		nodes = append(nodes, node{name: fmt.Sprint("n", i), zone: "a", disk: noDisk})
+	}
+	w.addNodes(nodes...)
+	w.awaitPublished(local, "30Gi")
+	w.cordon("cordoned")
+
+	w.statefulSet("db", 1, volumes("40Gi"))
+	w.awaitRefused("db-0", "40Gi needed")
+	w.addLocalPool(local, "n7", "50Gi")
+	w.wantOn(w.awaitPod("db-0"), "n7")
+}

@@ -39,6 +39,9 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [update]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
   # Allocating devices, for pods that claim them.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]

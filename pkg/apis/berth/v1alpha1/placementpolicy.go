@@ -78,6 +78,12 @@ type Placement struct {
 	// a group with node-local volumes, and else Any.
 	// +optional
 	Start Start `json:"start,omitempty"`
+
+	// disruptionBudget makes berth-controller keep a PodDisruptionBudget for each group, with minAvailable at the quorum
+	// of its declared size. It makes none where another budget covers the pods, or where one would block every drain. The
+	// condition DisruptionBudgets then says why.
+	// +optional
+	DisruptionBudget bool `json:"disruptionBudget,omitempty"`
 }
 
 // PlacementPolicySpec selects member pods and says what their groups must survive.
@@ -97,10 +103,18 @@ type PlacementPolicySpec struct {
 // placed, and moves none.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=berth
+// +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Quorum",type=string,JSONPath=`.spec.quorum`
 // +kubebuilder:printcolumn:name="Survive",type=string,JSONPath=`.spec.survive`
 // +kubebuilder:printcolumn:name="Enforcement",type=string,JSONPath=`.spec.enforcement`
 // +kubebuilder:printcolumn:name="Start",type=string,JSONPath=`.spec.start`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Active")].reason`
+// +kubebuilder:printcolumn:name="Groups",type=integer,JSONPath=`.status.groups`
+// +kubebuilder:printcolumn:name="Safe",type=integer,JSONPath=`.status.safe`
+// +kubebuilder:printcolumn:name="Limited",type=integer,JSONPath=`.status.limited`
+// +kubebuilder:printcolumn:name="Unknown",type=integer,JSONPath=`.status.unknown`
+// +kubebuilder:printcolumn:name="AtRisk",type=integer,JSONPath=`.status.atRisk`
+// +kubebuilder:printcolumn:name="Budgets",type=string,JSONPath=`.status.conditions[?(@.type=="DisruptionBudgets")].reason`,priority=1
 // +kubebuilder:printcolumn:name="Selector",type=string,JSONPath=`.spec.selector`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type PlacementPolicy struct {
@@ -110,6 +124,10 @@ type PlacementPolicy struct {
 	// spec selects member pods and says what their groups must survive. Every field is optional.
 	// +optional
 	Spec PlacementPolicySpec `json:"spec,omitempty"`
+
+	// status says how the groups that the policy governs stand. It is absent unless berth-controller runs.
+	// +optional
+	Status *PlacementPolicyStatus `json:"status,omitempty"`
 }
 
 // PlacementPolicyList is a list of PlacementPolicy objects.

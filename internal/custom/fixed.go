@@ -1,23 +1,22 @@
-package cluster
+package custom
 
 import (
 	"context"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// CustomResources returns the objects of one resource.
-type CustomResources func(schema.GroupVersionResource) []*unstructured.Unstructured
+// Objects returns the objects of one resource.
+type Objects func(schema.GroupVersionResource) []*unstructured.Unstructured
 
-type customResourcesKey struct{}
+type objectsKey struct{}
 
-// WithCustomResources returns a context for a scheduler without an API server, which reads its policies, PodGroups and
+// WithObjects returns a context for a scheduler without an API server, which reads its policies, PodGroups and
 // operators' resources from the given function.
-func WithCustomResources(ctx context.Context, objects CustomResources) context.Context {
-	return context.WithValue(ctx, customResourcesKey{}, objects)
+func WithObjects(ctx context.Context, objects Objects) context.Context {
+	return context.WithValue(ctx, objectsKey{}, objects)
 }
 
 // fixed is a source that never changes. It has the values by namespace and name.
@@ -28,7 +27,7 @@ func newFixed[T any](
 	ctx context.Context, resource schema.GroupVersionResource, convert func(*unstructured.Unstructured) (T, error),
 ) fixed[T] {
 	f := fixed[T]{}
-	objects, ok := ctx.Value(customResourcesKey{}).(CustomResources)
+	objects, ok := ctx.Value(objectsKey{}).(Objects)
 	if !ok {
 		return f
 	}
@@ -46,11 +45,4 @@ func newFixed[T any](
 func (f fixed[T]) List(namespace string) map[string]T       { return f[namespace] }
 func (fixed[T]) Freshen(context.Context, string, time.Time) {}
 func (fixed[T]) Unreadable() error                          { return nil }
-
-// Doomed reports whether preemption has chosen a pod as a victim.
-func (c *Cluster) Doomed(pod *v1.Pod) bool {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	_, doomed := c.evictions.doomed[pod.UID]
-	return doomed
-}
+func (fixed[T]) Synced() bool                               { return true }

@@ -1,0 +1,171 @@
+// Package custom reads the custom resources that say what a group asks for: PlacementPolicies, PodGroups and the
+// operators' own. A cluster may lack any of them.
+package custom
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
+
+	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/optional"
+	"berth.dev/berth/internal/policy"
+	"berth.dev/berth/internal/recognise"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// source is one custom resource: a watch, or objects that were read earlier.
+type source[T any] interface {
+	state
+	List(namespace string) map[string]T
+	Freshen(ctx context.Context, namespace string, since time.Time)
+}
+
+type state interface {
+	Synced() bool
+	Unreadable() error
+}
+
+// Resources are watched until their context ends. PodGroups and an operator's resource are watched only from the first
+// pod that needs them.
+type Resources struct {
+	policies  source[*policy.Policy]
+	podGroups func() source[coscheduling.PodGroupSpec]
+	watchSize func(*recognise.Recogniser) source[[]recognise.Declared]
+
+	mu    sync.Mutex
+	sizes map[*recognise.Recogniser]source[[]recognise.Declared]
+	// opened are all the sources so far.
+	opened []state
+}
+
+func typed[T any](object *unstructured.Unstructured) (*T, error) {
+	out := new(T)
+	object.SetManagedFields(nil)
+	return out, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, out)
+}
+
+func open[T any](
+	ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource,
+	convert func(*unstructured.Unstructured) (T, error), changed func(namespace string),
+) source[T] {
+	if client == nil {
+		return newFixed(ctx, resource, convert)
+	}
+	return optional.Watch(ctx, client, resource, convert, changed)
+}
+
+// Watch follows the resources through the client or, without one, among the objects of [WithObjects]. It calls changed
+// with the namespace of each change.
+func Watch(ctx context.Context, client dynamic.Interface, changed func(namespace string)) *Resources {
+	r := &Resources{
+		policies: open(ctx, client, berth.GroupVersion.WithResource("placementpolicies"),
+			func(object *unstructured.Unstructured) (*policy.Policy, error) {
+				p, err := typed[berth.PlacementPolicy](object)
+				return policy.Compile(p), err
+			}, changed),
+		watchSize: func(r *recognise.Recogniser) source[[]recognise.Declared] {
+			return open(ctx, client, r.Resource, r.Declare, changed)
+		},
+		sizes: map[*recognise.Recogniser]source[[]recognise.Declared]{},
+	}
+	r.opened = []state{r.policies}
+	r.podGroups = sync.OnceValue(func() source[coscheduling.PodGroupSpec] {
+		podGroups := open(ctx, client, coscheduling.SchemeGroupVersion.WithResource("podgroups"),
+			func(object *unstructured.Unstructured) (coscheduling.PodGroupSpec, error) {
+				podGroup, err := typed[coscheduling.PodGroup](object)
+				return podGroup.Spec, err
+			}, changed)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.opened = append(r.opened, podGroups)
+		return podGroups
+	})
+	return r
+}
+
+// size returns the watch of a recogniser's resource, or nil if it has none.
+func (r *Resources) size(recogniser *recognise.Recogniser) source[[]recognise.Declared] {
+	if recogniser == nil || recogniser.Size == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sizes[recogniser] == nil {
+		r.sizes[recogniser] = r.watchSize(recogniser)
+		r.opened = append(r.opened, r.sizes[recogniser])
+	}
+	return r.sizes[recogniser]
+}
+
+// Declared returns what an operator's resources declare for a database.
+func (r *Resources) Declared(recogniser *recognise.Recogniser, key group.Key) []recognise.Declared {
+	size := r.size(recogniser)
+	if size == nil {
+		return nil
+	}
+	var found []recognise.Declared
+	objects := size.List(key.Namespace)
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		for _, d := range objects[name] {
+			if d.Database == key.Name {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+// PodGroup returns the spec of the scheduling.x-k8s.io PodGroup that a pod's label names. It is zero if there is none.
+func (r *Resources) PodGroup(pod *v1.Pod) coscheduling.PodGroupSpec {
+	if name := pod.Labels[coscheduling.PodGroupLabel]; name != "" {
+		return r.podGroups().List(pod.Namespace)[name]
+	}
+	return coscheduling.PodGroupSpec{}
+}
+
+// MinMember returns that field of a pod's PodGroup, or 0.
+func (r *Resources) MinMember(pod *v1.Pod) int { return int(r.PodGroup(pod).MinMember) }
+
+// Policies returns the PlacementPolicies of a namespace.
+func (r *Resources) Policies(namespace string) []*policy.Policy {
+	return slices.Collect(maps.Values(r.policies.List(namespace)))
+}
+
+// Freshen reads what concerns a pod from the API server, unless that has been done since the given time.
+func (r *Resources) Freshen(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser, since time.Time) {
+	r.policies.Freshen(ctx, pod.Namespace, since)
+	if pod.Labels[coscheduling.PodGroupLabel] != "" {
+		r.podGroups().Freshen(ctx, pod.Namespace, since)
+	}
+	if size := r.size(recogniser); size != nil {
+		size.Freshen(ctx, pod.Namespace, since)
+	}
+}
+
+// PoliciesUnreadable returns why PlacementPolicies are missing or forbidden, or nil.
+func (r *Resources) PoliciesUnreadable() error { return r.policies.Unreadable() }
+
+// SizeUnreadable returns why a recogniser's resource is missing or forbidden, or nil.
+func (r *Resources) SizeUnreadable(recogniser *recognise.Recogniser) error {
+	if size := r.size(recogniser); size != nil {
+		return size.Unreadable()
+	}
+	return nil
+}
+
+// Known returns how many resources have been asked for, and whether each has been listed or found unreadable.
+func (r *Resources) Known() (asked int, all bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.opened), !slices.ContainsFunc(r.opened, func(s state) bool { return !s.Synced() && s.Unreadable() == nil })
+}

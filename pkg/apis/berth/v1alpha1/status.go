@@ -1,0 +1,43 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The types of a PlacementPolicy's conditions.
+const (
+	// ConditionActive is true if the policy has an effect on any group.
+	ConditionActive = "Active"
+	// ConditionSatisfied is false if a group that the policy governs is at risk.
+	ConditionSatisfied = "Satisfied"
+	// ConditionDisruptionBudgets is true if every group has the budget that the policy asks for.
+	ConditionDisruptionBudgets = "DisruptionBudgets"
+)
+
+// PlacementPolicyStatus says how the groups that a policy governs stand.
+type PlacementPolicyStatus struct {
+	// observedGeneration is the generation of the policy that this status is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// groups is how many groups the policy governs. It is the sum of safe, limited, unknown and atRisk.
+	// +optional
+	Groups int32 `json:"groups"`
+	// safe groups survive the loss of any node, and of any one domain at each level that has several.
+	// +optional
+	Safe int32 `json:"safe"`
+	// limited groups do not, and nothing better is possible on this cluster at their size.
+	// +optional
+	Limited int32 `json:"limited"`
+	// unknown groups lack a label, a size or a permission that a verdict needs.
+	// +optional
+	Unknown int32 `json:"unknown"`
+	// atRisk groups do not meet survive, or could survive more in another layout.
+	// +optional
+	AtRisk int32 `json:"atRisk"`
+
+	// conditions are Active, which says whether the policy matches anything or is shadowed; Satisfied, which names the
+	// groups at risk; and DisruptionBudgets, if the policy asks for them.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
