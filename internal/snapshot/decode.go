@@ -63,9 +63,6 @@ func Decode(name string, r io.Reader) ([]*unstructured.Unstructured, error) {
 	default:
 		err = d.readYAML(text)
 	}
-	if err == nil && len(d.objects) == 0 {
-		err = errors.New("it holds no Kubernetes objects")
-	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -111,10 +108,12 @@ func (d *decoder) readYAML(text []byte) error {
 		} else if err != nil {
 			return fmt.Errorf("after line %d: %w", line, err)
 		}
-		// Strictly, because of two lists with no "---" between them only the second would be seen.
-		converted, err := yaml.YAMLToJSONStrict(document)
+		converted, err := yaml.YAMLToJSON(document)
 		if err != nil {
 			return yamlError(document, line, err)
+		}
+		if err := repeatedKey(document, line); err != nil {
+			return err
 		}
 		if err := d.document(converted, line); err != nil {
 			return err
@@ -123,16 +122,32 @@ func (d *decoder) readYAML(text []byte) error {
 	}
 }
 
+// topKey matches a line that starts an entry of a document's outermost map.
+var topKey = regexp.MustCompile(`^["']?(\w+)["']? *:\s`)
+
+// repeatedKey refuses two objects with no "---" between them, of which only the second would be seen.
+func repeatedKey(document []byte, line int) error {
+	seen := map[string]bool{}
+	for text := range bytes.Lines(document) {
+		if match := topKey.FindSubmatch(text); match != nil {
+			key := string(match[1])
+			if seen[key] {
+				return fmt.Errorf(`line %d: key %.100q already set; remove one, or put a line "---" between two documents`, line, key)
+			}
+			seen[key] = true
+		}
+		line++
+	}
+	return nil
+}
+
 // yamlError gives a document's error with lines that count from the top of the file.
 func yamlError(document []byte, line int, err error) error {
 	if line > 1 {
-		_, err = yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), line-1), document...))
+		_, err = yaml.YAMLToJSON(append(bytes.Repeat([]byte("\n"), line-1), document...))
 	}
 	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
 	message, _, _ = strings.Cut(message, "\n")
-	if strings.HasSuffix(message, "already set in map") {
-		message += `; remove one, or put a line "---" between two documents`
-	}
 	if !strings.HasPrefix(message, "line ") {
 		return fmt.Errorf("document at line %d: %.300s", line, message)
 	}

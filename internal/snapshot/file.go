@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 )
 
 // FromFiles reads what kubectl get has saved. An object that comes twice is taken from the later place.
@@ -44,6 +47,13 @@ func FromFiles(paths []string, stdin io.Reader) (*Snapshot, error) {
 			objects[i] = nil
 		}
 	}
+	if len(seen) == 0 {
+		names := make([]string, len(paths))
+		for i, path := range paths {
+			names[i] = fileName(path)
+		}
+		return nil, fmt.Errorf("%s: there are no Kubernetes objects", strings.Join(names, ", "))
+	}
 	s.noteUnsaved()
 	return s, nil
 }
@@ -61,6 +71,7 @@ func (s *Snapshot) noteUnsaved() {
 		return claim.Spec.StorageClassName != nil && *claim.Spec.StorageClassName != ""
 	})
 	running := slices.ContainsFunc(s.StatefulSets, func(set *appsv1.StatefulSet) bool { return set.Status.Replicas > 0 })
+	published := slices.ContainsFunc(s.Drivers, func(d *storagev1.CSIDriver) bool { return ptr.Deref(d.Spec.StorageCapacity, false) })
 	for resource, unsaved := range map[string]bool{
 		Nodes:        len(s.Nodes) == 0,
 		Pods:         len(s.Pods) == 0 && running,
@@ -68,6 +79,7 @@ func (s *Snapshot) noteUnsaved() {
 		Claims:       len(s.Claims) == 0 && mounts,
 		Volumes:      len(s.Volumes) == 0 && bound,
 		Classes:      len(s.Classes) == 0 && classed,
+		Capacities:   len(s.Capacities) == 0 && published,
 	} {
 		if unsaved {
 			s.miss(resource, "not in the file")

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	nodeYAML = "apiVersion: v1\nkind: Node\nmetadata:\n  name: n1\n"
-	nodeJSON = `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}}`
-	listYAML = "apiVersion: v1\nitems:\n- " + nodeJSON + "\nkind: List\n"
+	nodeYAML   = "apiVersion: v1\nkind: Node\nmetadata:\n  name: n1\n"
+	nodeJSON   = `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}}`
+	policyYAML = "apiVersion: berth.dev/v1alpha1\nkind: PlacementPolicy\nmetadata: {name: p}\n"
+	listYAML   = "apiVersion: v1\nitems:\n- " + nodeJSON + "\nkind: List\n"
 )
 
 func fromText(text string) (*Snapshot, error) {
@@ -28,14 +29,15 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"a list":                      listYAML,
-		"PowerShell's UTF-16":         utf16,
-		"JSON after a BOM":            "\ufeff" + nodeJSON,
-		"CRLF and empty documents":    strings.ReplaceAll("---\n# nodes\n---\n"+nodeYAML+"---\n", "\n", "\r\n"),
-		"CR alone":                    strings.ReplaceAll("# nodes\n---\nnull\n---\n"+nodeYAML, "\n", "\r"),
-		"appended JSON with a repeat": nodeJSON + "\n" + nodeJSON,
-		"an array from jq":            "[" + nodeJSON + "]",
-		"the API's own list":          `{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "n1"}}]}`,
+		"a list":                       listYAML,
+		"PowerShell's UTF-16":          utf16,
+		"JSON after a BOM":             "\ufeff" + nodeJSON,
+		"CRLF and empty documents":     strings.ReplaceAll("---\n# nodes\n---\n"+nodeYAML+"---\n", "\n", "\r\n"),
+		"CR alone":                     strings.ReplaceAll("# nodes\n---\nnull\n---\n"+nodeYAML, "\n", "\r"),
+		"appended JSON with a repeat":  nodeJSON + "\n" + nodeJSON,
+		"a merge key with an override": nodeYAML + "  labels: &l {a: b}\n  annotations:\n    <<: *l\n    a: c\n",
+		"an array from jq":             "[" + nodeJSON + "]",
+		"the API's own list":           `{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "n1"}}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if s, err := fromText(text); err != nil || len(s.Nodes) != 1 || s.Nodes[0].Name != "n1" {
@@ -63,6 +65,11 @@ func TestABrokenFileGetsItsNameAndThePlace(t *testing.T) {
 		"JSON that is nested deeply": {strings.Repeat("[", 10001), "max depth"},
 		"YAML that is nested deeply": {"a: " + strings.Repeat("[", 10001), "max depth"},
 		"a misspelt kind":            {strings.Replace(nodeYAML, "Node", "node", 1), `no kind "node"`},
+		"an empty list":              {"apiVersion: v1\nkind: List\nitems: []\n", "no Kubernetes objects"},
+		"a level that is no label":   {policyYAML + "spec: {survive: zone}", "spec.survive"},
+		"a quorum in lower case":     {policyYAML + "spec: {quorum: anycopy}", "spec.quorum"},
+		"a misspelt policy field":    {policyYAML + "spec: {survives: x}", "spec.survives"},
+		"an unknown policy version":  {strings.Replace(policyYAML, "v1alpha1", "v1", 1), "berth.dev/v1alpha1"},
 		"aliases that multiply":      {bomb, "excessive aliasing"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,6 +78,12 @@ func TestABrokenFileGetsItsNameAndThePlace(t *testing.T) {
 				t.Errorf("got %v, want the name and %q", err, tc.want)
 			}
 		})
+	}
+}
+
+func TestAnEmptyFileBesideOthersIsNoError(t *testing.T) {
+	if s, err := FromFiles([]string{os.DevNull, "-", os.DevNull}, strings.NewReader(nodeYAML)); err != nil || len(s.Nodes) != 1 {
+		t.Errorf("got %+v and %v, want one node", s, err)
 	}
 }
 
@@ -89,11 +102,13 @@ func TestKindsThatWereNotSavedAreMissing(t *testing.T) {
 apiVersion: v1
 kind: Pod
 metadata: {name: db-0, ownerReferences: [{kind: StatefulSet, name: db}]}
-spec: {volumes: [{persistentVolumeClaim: {claimName: data-db-0}}]}`)
+spec: {volumes: [{persistentVolumeClaim: {claimName: data-db-0}}]}
+---
+{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: lvm}, spec: {storageCapacity: true}}`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := slices.Sorted(maps.Keys(s.Missing)), []string{Nodes, Claims, StatefulSets}; !slices.Equal(got, want) {
+	if got, want := slices.Sorted(maps.Keys(s.Missing)), []string{Capacities, Nodes, Claims, StatefulSets}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

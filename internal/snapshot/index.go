@@ -63,6 +63,17 @@ func (s *Snapshot) CompiledPolicies() map[string][]*policy.Policy {
 	return compiled
 }
 
+// IgnoredPolicies says which policies of a namespace, or of all for "", select nothing because of an error.
+func (s *Snapshot) IgnoredPolicies(namespace string) []string {
+	var ignored []string
+	for _, p := range s.Policies {
+		if err := policy.Compile(p).Err; err != nil && (namespace == "" || namespace == p.Namespace) {
+			ignored = append(ignored, fmt.Sprintf("in namespace %s, %v", p.Namespace, err))
+		}
+	}
+	return ignored
+}
+
 func (s *Snapshot) miss(resource, why string) {
 	if s.Missing == nil {
 		s.Missing = map[string]string{}

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,11 +10,14 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/version"
 	storagelisters "k8s.io/client-go/listers/storage/v1"
 	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 
+	"berth.dev/berth/internal/policy"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -49,8 +53,11 @@ func (s *Snapshot) Lacks(resource, namespace string) bool {
 	return missing && (!s.partial[resource] || namespace != s.Namespace)
 }
 
-// Add files an object under its kind.
+// Add files an object under its kind. It refuses a policy that the API server would.
 func (s *Snapshot) Add(object *unstructured.Unstructured) error {
+	if err := validatePolicy(object); err != nil {
+		return err
+	}
 	for _, k := range kinds {
 		if k.keep != nil && k.resource.GroupVersion().WithKind(k.name) == object.GroupVersionKind() {
 			return k.keep(s, object)
@@ -58,6 +65,22 @@ func (s *Snapshot) Add(object *unstructured.Unstructured) error {
 	}
 	s.Others = append(s.Others, object)
 	return nil
+}
+
+// validatePolicy checks an object that is, or is meant to be, a PlacementPolicy.
+func validatePolicy(object *unstructured.Unstructured) error {
+	kind, want := object.GroupVersionKind(), berth.GroupVersion.WithKind("PlacementPolicy")
+	if kind.Group != want.Group && object.GetAPIVersion() != want.Group {
+		return nil
+	} else if kind != want {
+		return fmt.Errorf("apiVersion %q has no kind %q; Berth reads %s of %s", object.GetAPIVersion(), kind.Kind, want.Kind, berth.GroupVersion)
+	}
+	var p berth.PlacementPolicy
+	spec := map[string]any{"spec": object.Object["spec"]}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(spec, &p, true); err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	return policy.Validate(field.NewPath("spec"), p.Spec.Placement).ToAggregate()
 }
 
 // Of returns those of Others that belong to a resource.
