@@ -101,7 +101,7 @@ func (c *checker) lacking(resources ...string) bool {
 	for _, resource := range resources {
 		if why, missing := c.Missing[resource]; missing {
 			causes = append(causes, resource+": "+why)
-		} else if resource == snapshot.Classes && c.Server == nil && len(c.Classes) == 0 {
+		} else if c.Server == nil && (resource == snapshot.Classes && len(c.Classes) == 0 || resource == snapshot.Pods && len(c.Pods) == 0) {
 			causes = append(causes, resource+": not in the file")
 		}
 	}

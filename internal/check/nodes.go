@@ -9,6 +9,7 @@ import (
 
 	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/policy"
+	"berth.dev/berth/internal/snapshot"
 	"berth.dev/berth/internal/topology"
 )
 
@@ -91,17 +92,27 @@ func (c *checker) autoscalerSign() string {
 }
 
 func (c *checker) autoscaler() {
-	var covered []string
+	var covered, bare []string
 	for _, p := range c.Policies {
-		if p.Spec.Survive != "" {
+		switch {
+		case policy.Compile(p).Err != nil:
+		case p.Spec.Survive != "":
 			covered = append(covered, p.Namespace+"/"+p.Name)
+		default:
+			bare = append(bare, p.Namespace+"/"+p.Name)
 		}
 	}
 	switch sign := c.autoscalerSign(); {
 	case sign == "":
 		c.report(OK, "no sign of one; if nodes come on demand all the same, set survive in defaultPolicy")
+	case c.DefaultPolicy.Survive != "" && len(bare) > 0:
+		c.report(Warning, "nodes seem to come on demand (%s), and PlacementPolicy %s takes the place of defaultPolicy without survive, "+
+			"so its groups would settle for the nodes that exist; set survive: %s there",
+			sign, layout.List(bare, "and"), c.DefaultPolicy.Survive)
 	case c.DefaultPolicy.Survive != "":
-		c.report(OK, "%s, and defaultPolicy says to survive %s", sign, c.DefaultPolicy.Survive)
+		if !c.lacking(snapshot.Policies) {
+			c.report(OK, "%s, and defaultPolicy says to survive %s", sign, c.DefaultPolicy.Survive)
+		}
 	default:
 		only := ""
 		if len(covered) > 0 {

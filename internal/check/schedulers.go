@@ -18,6 +18,9 @@ import (
 // patience is how long a scheduler may take to answer a pod, or be late with its lease. It covers a skewed clock.
 const patience = 30 * time.Second
 
+// bindPatience is how long a scheduler that runs may hold a pod without a word, at Permit or while its volumes are made.
+const bindPatience = 15 * time.Minute
+
 func (c *checker) leases() []*coordinationv1.Lease {
 	var leases []*coordinationv1.Lease
 	for _, object := range c.Of(coordinationv1.Resource(snapshot.Leases)) {
@@ -47,9 +50,9 @@ func (c *checker) now(leases []*coordinationv1.Lease) time.Time {
 
 // clients are the pods that name one scheduler.
 type clients struct {
-	// unanswered have neither a node nor a refusal, and overdue is true if one has waited too long for that.
+	// unanswered have neither a node nor a refusal, and waited is the longest that one of them has.
 	all, unanswered []string
-	overdue         bool
+	waited          time.Duration
 }
 
 func (c *checker) clients(now time.Time) map[string]clients {
@@ -63,7 +66,7 @@ func (c *checker) clients(now time.Time) map[string]clients {
 		pods.all = append(pods.all, pod.Namespace+"/"+pod.Name)
 		if _, answer := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); answer == nil && pod.Spec.NodeName == "" {
 			pods.unanswered = append(pods.unanswered, pod.Namespace+"/"+pod.Name)
-			pods.overdue = pods.overdue || now.Sub(pod.CreationTimestamp.Time) > patience
+			pods.waited = max(pods.waited, now.Sub(pod.CreationTimestamp.Time))
 		}
 		byScheduler[name] = pods
 	}
@@ -91,8 +94,15 @@ func (c *checker) schedulers() {
 			}
 		}
 		switch {
+		case held && pods.waited <= patience:
 		case held:
-		case pods.overdue || len(pods.unanswered) > 0 && !hidden:
+			status := Warning
+			if pods.waited > bindPatience {
+				status = Failed
+			}
+			c.report(status, "scheduler %q has not answered pod %s, though the lease %q is held; correct spec.schedulerName, or see "+
+				"the scheduler's log", name, layout.List(pods.unanswered, "and"), leaseName)
+		case pods.waited > patience || len(pods.unanswered) > 0 && !hidden:
 			c.report(Failed, "scheduler %q does not seem to run, and has not answered pod %s; start it, or correct spec.schedulerName",
 				name, layout.List(pods.unanswered, "and"))
 		case found:

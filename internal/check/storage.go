@@ -55,11 +55,7 @@ func (c *checker) capacity() {
 		c.report(Warning, "driver %s: no capacity is published, so Berth cannot tell whether volumes fit; for local disks, turn on "+
 			"the driver's storageCapacity", layout.List(slices.Compact(silent), "and"))
 	}
-	switch {
-	case len(empty) == 0:
-	case c.Server == nil && len(c.Capacities) == 0:
-		c.report(Unknown, "csistoragecapacities: not in the file")
-	default:
+	if len(empty) > 0 {
 		c.report(Warning, "storage class %s: the driver sets storageCapacity and has published none, which means no room anywhere; "+
 			"look at the driver's provisioner", layout.List(empty, "and"))
 	}
