@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
+
 	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -17,7 +19,7 @@ type Exposure struct {
 	Domain `json:",inline"`
 	// Key is the level's label.
 	Key string `json:"key"`
-	// Down counts the groups that would lose quorum, and Degraded those that would lose members and keep it.
+	// Down counts the groups that would lose quorum, and Degraded those that would lose members and are known to keep it.
 	Down      int `json:"down"`
 	Degraded  int `json:"degraded"`
 	Primaries int `json:"primaries"`
@@ -61,11 +63,32 @@ func (a *auditor) expose(groups []*Group) *Exposure {
 		}
 		for _, d := range touched {
 			left := g.Ready - held[d.ID]
-			byDomain[d.ID].add(Hit{index, AfterLoss{g.effect(left), left}})
+			effect := g.effect(left)
+			if left >= g.Needed && (g.partial || left-a.unlabelled(g, tree, d) < g.Needed) {
+				effect = Doubtful
+			}
+			byDomain[d.ID].add(Hit{index, AfterLoss{effect, left}})
 			held[d.ID] = 0
 		}
 	}
 	return root
+}
+
+// unlabelled counts a group's ready members that seem to be outside a domain, on nodes that may really be in it.
+func (a *auditor) unlabelled(g *Group, tree *topology.Tree, d *topology.Domain) (count int) {
+	key := tree.Levels[d.Level]
+	if key == v1.LabelHostname {
+		return 0
+	}
+	for _, m := range g.Members {
+		if m.State != Ready {
+			continue
+		}
+		if at := tree.Leaf(m.node).At(d.Level); at != d && at.Unknown && a.Fleet.Node(m.node).Labels[key] == "" {
+			count++
+		}
+	}
+	return count
 }
 
 func (e *Exposure) add(hit Hit) {

@@ -42,10 +42,16 @@ func isDown(node *v1.Node) bool {
 	})
 }
 
+// open reports whether a node is ready and schedulable.
+func (j *Judge) open(index int) bool {
+	node := j.Cluster.Node(j.Fleet.Node(index).Name)
+	return !isDown(node) && !node.Spec.Unschedulable
+}
+
 // standing is a member as the survival rule needs it.
-func standing(tree *topology.Tree, m *group.Member, member Member, eligible *topology.NodeSet) survival.Standing {
+func (j *Judge) standing(tree *topology.Tree, m *group.Member, member Member, eligible *topology.NodeSet) survival.Standing {
 	// Moving a primary costs a switchover, and moving a member of two groups may hurt the other.
-	s := survival.Standing{Nodes: eligible, Weight: 4 * bits.OnesCount8(uint8(m.Groups))}
+	s := survival.Standing{Nodes: eligible, Open: j.open, Weight: 4 * bits.OnesCount8(uint8(m.Groups))}
 	if member.Primary {
 		s.Weight += 2
 	}

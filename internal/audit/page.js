@@ -28,7 +28,7 @@ function choose(field, value, button, among) {
 function drawDomains(parent, domains) {
   for (const domain of domains) {
     const label = domain.children ? `${domain.level} ${domain.value || "(no label)"}` : domain.value;
-    const tone = domain.down > 0 ? "hurts" : Object.keys(domain.hits).length > 0 ? "holds" : "";
+    const tone = domain.down > 0 ? "hurts" : domain.hits.Unknown ? "Unknown" : Object.keys(domain.hits).length > 0 ? "holds" : "";
     const button = element("button", tone, element("span", "", label));
     if (domain.down > 0) button.append(element("b", "", domain.down));
     button.title = domain.name;
@@ -60,8 +60,9 @@ function summary(matching) {
   const { domain } = view;
   if (!domain) return `${quantity(matching, "group", "groups")}, worst first.`;
   const primaries = domain.primaries > 0 ? ` It holds ${quantity(domain.primaries, "primary", "primaries")}.` : "";
+  const unknown = domain.hits.Unknown ? ` For ${quantity(domain.hits.Unknown.length, "group", "groups")} it is not known.` : "";
   return `${quantity(domain.down, "group loses", "groups lose")} quorum, and ` +
-    `${quantity(domain.hits.Degraded?.length ?? 0, "keeps", "keep")} it with fewer members.${primaries}`;
+    `${quantity(domain.hits.Degraded?.length ?? 0, "keeps", "keep")} it with fewer members.${unknown}${primaries}`;
 }
 
 function drawGroups() {

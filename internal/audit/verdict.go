@@ -75,7 +75,7 @@ func (j *Judge) Groups(db *group.Database) []*Group {
 		for i, m := range db.Members {
 			if m.Groups.Has(index) {
 				member := j.member(m)
-				g.Members, standings = append(g.Members, member), append(standings, standing(g.tree, m, member, m.Within(eligible[i])))
+				g.Members, standings = append(g.Members, member), append(standings, j.standing(g.tree, m, member, m.Within(eligible[i])))
 			}
 		}
 		g.Size, g.Needed, g.Ready = len(g.Members), survival.Needed(g.Quorum, len(g.Members)), g.count(Ready)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"berth.dev/berth/internal/snapshot"
@@ -36,6 +37,22 @@ func TestVerdicts(t *testing.T) {
 			change: func(w *world) { w.policy(berth.Placement{Survive: v1.LabelTopologyZone}) }},
 		"the primary stays": {nodes: threeZones, at: []int{0, 1, 3}, want: AtRisk, wantText: "move db-0 to zone c",
 			change: func(w *world) { w.Pods[2].Labels["spilo-role"] = "master" }},
+		"an override for an outage": {nodes: []string{"a", "a", "b"}, at: []int{0, 1, 2}, want: AtRisk, wantText: "its policy says",
+			change: func(w *world) {
+				w.policy(berth.Placement{Survive: v1.LabelTopologyZone})
+				w.policy(berth.Placement{Enforcement: berth.EnforcementPreferred})
+				w.Policies[1].Name, w.Policies[1].Spec.Selector = "outage", metav1.SetAsLabelSelector(w.Pods[0].Labels)
+			}},
+		"a cordoned and a dead destination": {nodes: []string{"a", "a", "a", "a", "a"}, at: []int{0, 0, 4}, want: AtRisk,
+			wantText: "to node n0003", change: func(w *world) {
+				w.Nodes[1].Spec.Unschedulable, w.Nodes[2].Status.Conditions[0].Status = true, v1.ConditionUnknown
+			}},
+		"a zone that is cordoned": {nodes: []string{"a", "a", "b", "c", "d"}, at: []int{0, 1, 2}, want: AtRisk, wantText: "to zone d",
+			change: func(w *world) { w.Nodes[3].Spec.Unschedulable = true }},
+		"only a cordoned destination": {nodes: threeZones, at: []int{0, 1, 3}, want: AtRisk, wantText: "to zone c",
+			change: func(w *world) { w.Nodes[2].Spec.Unschedulable = true }},
+		"shards within their cap": {nodes: []string{"a", "a", "b", "b", "c"}, at: []int{0, 1, 2, 3}, want: Safe,
+			change: func(w *world) { w.policy(berth.Placement{Quorum: berth.QuorumSharded}) }},
 		"a retiring member": {nodes: threeZones, at: []int{0, 1, 2}, want: AtRisk, wantText: "replace db-1 in zone b",
 			change: func(w *world) { w.Pods[1].Annotations = map[string]string{berth.AnnotationRetiring: "true"} }},
 		"a node that is gone": {nodes: threeZones, at: []int{3, 1, 2}, want: AtRisk, wantText: "replace db-0 in zone a",
@@ -105,5 +122,28 @@ func TestWorstDomainsCountGroupsAndPrimaries(t *testing.T) {
 	if len(got) < 2 || got[0].Name != "zone a" || got[0].Down != 1 || got[0].Degraded != 1 ||
 		got[1].Name != "zone c" || got[1].Primaries != 1 {
 		t.Errorf("got %+v, want zone a for its group and zone c for its primary", got)
+	}
+}
+
+func TestTheMapDoubtsWhatALossDoes(t *testing.T) {
+	for name, tc := range map[string]struct {
+		third   string
+		missing map[string]string
+		want    Effect
+	}{
+		"a whole view":          {third: "c", want: Degraded},
+		"a partial view":        {third: "c", missing: map[string]string{snapshot.Policies: "forbidden"}, want: Doubtful},
+		"a node without a zone": {want: Doubtful},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld("a", "b", tc.third)
+			w.set("db", 0, 1, 2)
+			w.Missing = tc.missing
+			report := w.audit(t, Options{Loss: Loss{Labels: []Label{{v1.LabelTopologyZone, "a"}}}})
+			zone := report.Map.Children[slices.IndexFunc(report.Map.Children, func(e *Exposure) bool { return e.Value == "a" })]
+			if onMap, asked := zone.Hits[0].Effect, report.Groups[0].AfterLoss.Effect; onMap != tc.want || asked != tc.want {
+				t.Errorf("got %s on the map and %s for the loss, want %s", onMap, asked, tc.want)
+			}
+		})
 	}
 }

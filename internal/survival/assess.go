@@ -17,6 +17,8 @@ type Standing struct {
 	Up bool
 	// Nodes are where it could be, with new volumes.
 	Nodes *topology.NodeSet
+	// Open, if set, reports whether a node takes pods now. It breaks ties between destinations.
+	Open func(node int) bool
 	// Weight breaks ties between members of which one has to move: the lightest does.
 	Weight int
 }

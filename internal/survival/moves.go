@@ -40,7 +40,7 @@ func newMover(r *Rule, members []Standing, level int) *mover {
 		if member.Home != nil && member.Home.Level >= level && !member.Home.At(level).Unknown {
 			m.home[i] = member.Home.At(level)
 		}
-		if m.home[i] != nil || m.room(i, r.tree.Domains[0]) != nil {
+		if m.home[i] != nil || m.roomIn(i, r.tree.Domains[0], false) != nil {
 			m.countable = append(m.countable, i)
 		}
 	}
@@ -96,11 +96,28 @@ func (m *mover) reaches(member int, d *topology.Domain) bool {
 	return m.rule.members[member].reach.Has(d)
 }
 
-// room returns a domain of the level, inside the given one, that can take a member. It prefers the emptiest at each
-// level, widest first.
-func (m *mover) room(member int, within *topology.Domain) *topology.Domain {
+// open reports whether a domain has a node that can take a member now.
+func (m *mover) open(member int, d *topology.Domain) bool {
+	s := &m.members[member]
+	return slices.ContainsFunc(d.Nodes, func(node int) bool { return s.Nodes.Has(node) && s.Open(node) }) ||
+		slices.ContainsFunc(d.Children, func(child *topology.Domain) bool { return m.open(member, child) })
+}
+
+// room returns a domain of the level that can take a member, and an open one if there is any.
+func (m *mover) room(member int) *topology.Domain {
+	root := m.rule.tree.Domains[0]
+	if m.members[member].Open != nil {
+		if found := m.roomIn(member, root, true); found != nil {
+			return found
+		}
+	}
+	return m.roomIn(member, root, false)
+}
+
+// roomIn looks inside one domain. It prefers the emptiest at each level, widest first.
+func (m *mover) roomIn(member int, within *topology.Domain, onlyOpen bool) *topology.Domain {
 	if within.Level == m.level {
-		if within.Unknown || m.held[within] >= m.most {
+		if within.Unknown || m.held[within] >= m.most || onlyOpen && !m.open(member, within) {
 			return nil
 		}
 		return within
@@ -112,13 +129,13 @@ func (m *mover) room(member int, within *topology.Domain) *topology.Domain {
 		}
 		if m.held[d] > 0 {
 			occupied = append(occupied, d)
-		} else if found := m.room(member, d); found != nil {
+		} else if found := m.roomIn(member, d, onlyOpen); found != nil {
 			return found
 		}
 	}
 	slices.SortStableFunc(occupied, func(a, b *topology.Domain) int { return cmp.Compare(m.held[a], m.held[b]) })
 	for _, d := range occupied {
-		if found := m.room(member, d); found != nil {
+		if found := m.roomIn(member, d, onlyOpen); found != nil {
 			return found
 		}
 	}
@@ -163,7 +180,7 @@ func (m *mover) augment(source int) bool {
 		d, reach := m.home[i], m.rule.members[i].reach
 		if d == nil || m.held[d] >= m.most {
 			if d, ok = rooms[reach]; !ok {
-				d = m.room(i, m.rule.tree.Domains[0])
+				d = m.room(i)
 				rooms[reach] = d
 			}
 		}
