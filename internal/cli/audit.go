@@ -39,7 +39,8 @@ layout and a verdict, worst first.
   AtRisk   another layout would survive more, or its policy's survive is not met
   Unknown  a label, a size or a permission is missing
   Limited  it does not survive every loss, and no layout on this cluster would
-  Safe     it survives the loss of any one node, rack, zone or region
+  Safe     it survives the loss of any one node, and of any one rack, zone or
+           region where it could use several
 
 The exit status is 1 if a group is AtRisk or would go down, and 2 on an error.`,
 		Example: `  # Audit every namespace
@@ -125,6 +126,9 @@ func (o *auditOptions) run(ctx context.Context) error {
 		err = o.printReport(report, question.Namespace)
 	}
 	o.warnOfMissing(s)
+	for _, ignored := range s.IgnoredPolicies(question.Namespace) {
+		_, _ = fmt.Fprintf(o.ErrOut, "Warning: %s\n", printLine(ignored))
+	}
 	if report.StrayNode != "" {
 		_, _ = fmt.Fprintf(o.ErrOut, "Warning: pods are on nodes that are not in the file, such as %q, and count as down.\n", report.StrayNode)
 	}

@@ -180,7 +180,7 @@ func describePods(w *forecast.Workload) []string {
 func describeFate(p forecast.Pod, level string) string {
 	text := map[forecast.State]string{
 		forecast.Placed: "goes to " + p.Node, forecast.Stays: "stays on " + p.Node, forecast.Pending: "Pending",
-		forecast.NotCreated: "not created until the pod before is ready", forecast.Undecided: "unknown",
+		forecast.NotCreated: "not created until the pod before is ready", forecast.Undecided: "unknown", forecast.Refused: "refused",
 	}[p.State]
 	if p.Domain != "" && level != "node" {
 		text += " (" + level + " " + p.Domain + ")"

@@ -123,6 +123,8 @@ func unusableClaim(sim *simulate.Simulation, pod *v1.Pod) string {
 				"as the default", name)
 		case class == nil:
 			return fmt.Sprintf("claim %s names the storage class %s, which does not exist; create it, or name another", name, className)
+		case !storage.Delayed(class) && class.Provisioner == volume.NotSupportedProvisioner:
+			return fmt.Sprintf("claim %s matches no free volume, and class %s creates none; add a PersistentVolume", name, className)
 		case !storage.Delayed(class):
 			return fmt.Sprintf("claim %s has no volume yet, and class %s creates it before the pod is scheduled; see kubectl "+
 				"describe pvc %[1]s", name, className)

@@ -7,10 +7,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
+	"berth.dev/berth/internal/cluster"
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/simulate"
@@ -52,6 +54,7 @@ func Pod(ctx context.Context, objects *snapshot.Snapshot, profiles simulate.Prof
 	e := &Explanation{
 		Namespace: pod.Namespace, Name: pod.Name, Node: pod.Spec.NodeName, Notes: notes(pod, subject), Missing: Missing(objects),
 	}
+	e.Notes = append(e.Notes, objects.IgnoredPolicies(pod.Namespace)...)
 	if lacks := Blind(sim, subject); lacks != "" {
 		if e.Membership = Describe(sim, subject, nil); e.Node != "" {
 			e.Held = lacks
@@ -131,7 +134,7 @@ func pinOf(sim *simulate.Simulation, pod *v1.Pod) group.Pin {
 
 // fits explains a pod that is Pending although it has a place.
 func (e *Explanation) fits(sim *simulate.Simulation, a *simulate.Attempt, pod *v1.Pod) {
-	e.Reported = reported(pod)
+	e.Reported, e.Notes = reported(pod), append(e.Notes, Assumptions(sim, a.Pod)...)
 	e.Why = "nothing stands in its way now: Berth would put it on node " + a.Node
 	switch pin := pinOf(sim, a.Pod); {
 	case len(a.Victims) > 0:
@@ -167,7 +170,7 @@ func (e *Explanation) placed(sim *simulate.Simulation, a *simulate.Attempt) {
 		}
 	}
 	if pin.Pinned() && a.Node != "" {
-		e.Move = fmt.Sprintf("delete claim %s and the pod: it is placed anew, and loses its copy of the data", pin.Claim.Name)
+		e.Move = move(sim, a.Pod)
 	}
 	if a.Node == "" {
 		e.Why = "after a restart it would stay Pending: " + e.Why
@@ -175,6 +178,42 @@ func (e *Explanation) placed(sim *simulate.Simulation, a *simulate.Attempt) {
 	if node, ok := fleet.Index(e.Node); ok && a.Layout != nil {
 		e.Warning = a.Layout.Warning(node)
 	}
+}
+
+// move says which claims to delete so that a pod is placed anew, and at what cost. It is empty if a shared claim would
+// keep the pod where it is.
+func move(sim *simulate.Simulation, pod *v1.Pod) string {
+	index, fleet := sim.Cluster.Index, sim.Cluster.Fleet()
+	claims, _ := index.ClaimsOf(pod)
+	isShared := func(claim *v1.PersistentVolumeClaim) bool { return len(index.Mounting(claim)) > 1 }
+	cost := "this deletes the only copy of the data, since the pod is in no group"
+	if id, member := index.Identify(pod); member {
+		db := index.Resolve(id.Key, pod, fleet)
+		isShared = func(claim *v1.PersistentVolumeClaim) bool { return slices.Contains(db.Subject.Shared, claim) }
+		cost = "this deletes the only copy of the data that is up, since no other member is"
+		if slices.ContainsFunc(db.Members, func(m *group.Member) bool { return m.Groups&db.Subject.Groups != 0 && isUp(m, fleet) }) {
+			cost = "loses its copy of the data"
+		}
+	}
+	var names []string
+	var shared []*v1.PersistentVolumeClaim
+	for i, claim := range claims {
+		if isShared(claim) {
+			shared = append(shared, claim)
+		} else if index.PinOf(claims[i:i+1], fleet).Claim != nil {
+			names = append(names, "claim "+claim.Name)
+		}
+	}
+	if len(names) == 0 || index.PinOf(shared, fleet).Node != "" {
+		return ""
+	}
+	return fmt.Sprintf("delete %s and the pod: it is placed anew, and %s", strings.Join(names, ", "), cost)
+}
+
+// isUp reports whether a member is ready on a ready node. The subject is on none.
+func isUp(m *group.Member, fleet *topology.Fleet) bool {
+	node, placed := fleet.Index(m.Node)
+	return placed && !m.Lost && m.Pod.DeletionTimestamp == nil && podutil.IsPodReady(m.Pod) && cluster.NodeReady(fleet.Node(node))
 }
 
 // Names returns pods as "namespace/name".

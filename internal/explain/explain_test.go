@@ -27,6 +27,7 @@ func (s *scene) member(podOn, dataOn int) {
 	pod, claims := fixture.Member(s.StatefulSets[0], len(s.Claims))
 	if podOn >= 0 {
 		pod.Spec.NodeName = fixture.NodeName(podOn)
+		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}}
 	}
 	if dataOn >= 0 {
 		s.Volumes = append(s.Volumes, fixture.Bind(claims[0], fixture.NodeName(dataOn)))
@@ -39,6 +40,18 @@ func (s *scene) third(podOn, dataOn int) {
 	s.member(0, 0)
 	s.member(1, 1)
 	s.member(podOn, dataOn)
+}
+
+// mount gives the subject one more claim, with its volume on a node.
+func (s *scene) mount(name string, node int, mode v1.PersistentVolumeAccessMode) *v1.PersistentVolume {
+	claim := s.Claims[0].DeepCopy()
+	claim.Name, claim.Spec.AccessModes = name, []v1.PersistentVolumeAccessMode{mode}
+	pv := fixture.Bind(claim, fixture.NodeName(node))
+	s.Claims, s.Volumes = append(s.Claims, claim), append(s.Volumes, pv)
+	s.subject.Spec.Volumes = append(s.subject.Spec.Volumes, v1.Volume{
+		Name: name, VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
+	})
+	return pv
 }
 
 func (s *scene) occupy(node int, cpu string) {
@@ -132,6 +145,31 @@ func TestPod(t *testing.T) {
 		"it is held by its volume": {
 			arrange: func(s *scene) { s.third(3, 3) },
 			want:    []string{"Held:claim data0-db-2 has its volume on node n0003", "will not survive the loss of zone a"},
+		},
+		"two claims hold it, and a shared one reaches further": {
+			arrange: func(s *scene) {
+				s.third(2, 2)
+				s.mount("wal", 2, v1.ReadWriteOnce)
+				reach := &s.mount("backup", 2, v1.ReadWriteMany).Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0]
+				reach.Values = append(reach.Values, fixture.NodeName(4))
+			},
+			want: []string{"Move:delete claim data0-db-2, claim wal and the pod: it is placed anew, and loses its copy"},
+		},
+		"a shared claim keeps it on its node": {
+			arrange: func(s *scene) { s.third(2, 2); s.mount("backup", 2, v1.ReadWriteMany) },
+			want:    []string{"Move: Diagnosis"},
+		},
+		"no other member is up": {
+			arrange: func(s *scene) { s.third(2, 2); s.Pods[0].Status.Conditions, s.Pods[1].Status.Conditions = nil, nil },
+			want:    []string{"deletes the only copy"},
+		},
+		"it has a volume and no group": {
+			arrange: func(s *scene) { s.member(0, 0); s.subject.OwnerReferences, s.StatefulSets = nil, nil },
+			want:    []string{"deletes the only copy"},
+		},
+		"free space is not known": {
+			arrange: func(s *scene) { s.third(-1, -1); s.Drivers, s.Capacities = nil, nil },
+			want:    []string{"the free space of class local is not known"},
 		},
 		"it could not come back": {
 			arrange: func(s *scene) { s.third(2, 2); s.Nodes[2].Spec.Unschedulable = true },

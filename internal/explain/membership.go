@@ -52,8 +52,7 @@ type Policy struct {
 
 // Describe returns a pod's membership, or nil. It has caps only with the layout of one of the pod's cycles.
 func Describe(sim *simulate.Simulation, pod *v1.Pod, l *layout.Layout) *Membership {
-	c := sim.Cluster
-	id, member := c.Index.Identify(pod)
+	id, member := sim.Cluster.Index.Identify(pod)
 	if !member {
 		return nil
 	}
@@ -61,13 +60,10 @@ func Describe(sim *simulate.Simulation, pod *v1.Pod, l *layout.Layout) *Membersh
 	if l != nil {
 		rule = survival.New(l.Problem)
 	} else {
-		db := c.Index.Resolve(id.Key, pod, c.Fleet())
-		if sim.Objects.Lacks(snapshot.Nodes, pod.Namespace) {
-			for _, m := range db.Members {
-				m.Lost = m.Lost && m.Pin.Gone == "" // Its node is out of sight, and not gone.
-			}
-		}
-		l = layout.New(db, c.Policy(db, pod), c.Fleet(), c)
+		l = layoutOf(sim, id.Key, pod)
+	}
+	if l == nil {
+		return nil
 	}
 	db := l.Database
 	m := &Membership{
@@ -93,6 +89,32 @@ func Describe(sim *simulate.Simulation, pod *v1.Pod, l *layout.Layout) *Membersh
 		m.Groups = append(m.Groups, g)
 	}
 	return m
+}
+
+// layoutOf lays out a pod's database without a cycle. It returns nil for a pod that has ended or is being deleted.
+func layoutOf(sim *simulate.Simulation, key group.Key, pod *v1.Pod) *layout.Layout {
+	c := sim.Cluster
+	db := c.Index.Resolve(key, pod, c.Fleet())
+	if db.Subject == nil {
+		return nil
+	}
+	if sim.Objects.Lacks(snapshot.Nodes, pod.Namespace) {
+		for _, m := range db.Members {
+			m.Lost = m.Lost && m.Pin.Gone == "" // Its node is out of sight, and not gone.
+		}
+	}
+	return layout.New(db, c.Policy(db, pod), c.Fleet(), c)
+}
+
+// Warning says which losses the group of a pod that has its node already will not survive.
+func Warning(sim *simulate.Simulation, pod *v1.Pod) string {
+	id, member := sim.Cluster.Index.Identify(pod)
+	if node, known := sim.Cluster.Fleet().Index(pod.Spec.NodeName); member && known {
+		if l := layoutOf(sim, id.Key, pod); l != nil && l.Database.Err == nil {
+			return l.Warning(node)
+		}
+	}
+	return ""
 }
 
 func inferredFrom(key group.Key) string {

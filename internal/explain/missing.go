@@ -6,10 +6,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/storage"
 )
 
 // Missing returns the unread resources on which a simulation depends, or nil.
@@ -29,6 +31,27 @@ func Crowding(objects *snapshot.Snapshot) string {
 		return ""
 	}
 	return "not all pods could be read, so the nodes may be fuller than they look"
+}
+
+// Assumptions names the classes of a pod that fits of which the scheduler knows too little.
+func Assumptions(sim *simulate.Simulation, pod *v1.Pod) []string {
+	var notes []string
+	claims, _ := sim.Cluster.Index.ClaimsOf(pod)
+	for _, claim := range claims {
+		class, pv := sim.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim)), sim.Cluster.Volume(claim.Spec.VolumeName)
+		switch {
+		case class == nil || class.Provisioner == volume.NotSupportedProvisioner:
+		case !storage.Delayed(class) && sim.IsNew(claim) && pv != nil && pv.Spec.NodeAffinity == nil:
+			notes = append(notes, "class "+class.Name+" binds at once, so its driver and not Berth decides where these pods can run; "+
+				"this supposes that its volumes reach every node. Give it volumeBindingMode: WaitForFirstConsumer")
+		case storage.Unplaced(claim):
+			if driver := sim.Cluster.Driver(class.Provisioner); driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
+				notes = append(notes, "the free space of class "+class.Name+" is not known, so its volumes are taken to fit")
+			}
+		}
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
 }
 
 // Blind says why a pod's cycle is not worth running, or returns "". It is not if the scheduler would refuse the pod for

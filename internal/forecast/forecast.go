@@ -64,7 +64,9 @@ const (
 	Pending State = "Pending"
 	// NotCreated pods wait for an earlier one of their OrderedReady set.
 	NotCreated State = "NotCreated"
-	Undecided  State = "Unknown"
+	// Refused pods are turned away by the API server, or by the node that they name.
+	Refused   State = "Refused"
+	Undecided State = "Unknown"
 )
 
 // Pod is one pod's forecast.
@@ -89,6 +91,9 @@ func Make(ctx context.Context, cluster, manifest *snapshot.Snapshot, profiles si
 	sim, err := simulate.Start(ctx, simulate.Apply(cluster, manifest, profiles), profiles)
 	if err != nil {
 		return nil, err
+	}
+	for _, pod := range manifest.Pods {
+		sim.Create(pod, profiles)
 	}
 	if err := sim.Run(ctx, nil); err != nil {
 		return nil, err
@@ -137,17 +142,27 @@ func workloads(sim *simulate.Simulation, manifest *snapshot.Snapshot) []*Workloa
 func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error {
 	var first, pending *v1.Pod
 	var last *simulate.Attempt
-	placed := 0
+	placed, refusal, doubt := 0, "", ""
 	for i := range w.Pods {
 		p, pod := &w.Pods[i], sim.Cluster.Index.Pod(w.Namespace, w.Pods[i].Name)
 		if p.State = NotCreated; pod == nil {
+			if r := sim.Refused(w.Namespace, p.Name); r != nil {
+				if p.State = Refused; pending == nil {
+					pending, refusal = r.Pod, r.Why
+				}
+			}
 			continue
 		}
 		if p.Node = sim.NodeOf(pod); first == nil {
 			first = pod
 		}
+		if class := pod.Spec.PriorityClassName; class != "" && sim.Created(pod) && !sim.HasPriorityClass(class) {
+			doubt = "not known without priorityclasses: no pod is admitted unless the cluster has the PriorityClass " + class
+		}
 		if a := sim.Placed(pod); a != nil {
 			p.State, p.Preempts, last = Placed, explain.Names(a.Victims), a
+		} else if p.Node != "" && sim.Created(pod) {
+			p.State = Placed
 		} else if p.State = Stays; p.Node == "" {
 			if p.State = Pending; pending == nil {
 				pending = pod
@@ -173,6 +188,8 @@ func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error
 				w.Pods[i].State = Undecided
 			}
 		}
+	case refusal != "":
+		w.Why, w.Membership = refusal, explain.Describe(sim, pending, nil)
 	case pending != nil:
 		a, err := sim.Try(ctx, pending)
 		if err != nil {
@@ -190,12 +207,17 @@ func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error
 	if w.Placed != All && w.Why == "" {
 		w.Why = "its StatefulSet creates no more pods until those that exist are ready"
 	}
-	if doubt := explain.Crowding(sim.Objects); doubt != "" && w.Placed == All && last != nil {
+	if doubt == "" && w.Placed == All && slices.ContainsFunc(w.Pods, func(p Pod) bool { return p.State == Placed }) {
+		doubt = explain.Crowding(sim.Objects)
+	}
+	if doubt != "" {
 		w.Placed, w.Why = Unknown, doubt
 	}
 	if last != nil && last.Layout != nil {
 		node, _ := last.Layout.Fleet.Index(last.Node)
 		w.Warning = last.Layout.Warning(node)
+	} else if first != nil {
+		w.Warning = explain.Warning(sim, first)
 	}
 	if first != nil {
 		w.spread(sim, first)

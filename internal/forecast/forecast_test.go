@@ -11,6 +11,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 
 	"berth.dev/berth/internal/fixture"
@@ -58,6 +60,28 @@ func parallel(set *appsv1.StatefulSet) *appsv1.StatefulSet {
 	return set
 }
 
+// again has the manifest ask for a member that the cluster has, in some state.
+func again(change func(*v1.Pod)) func(cluster, manifest *objects) {
+	return func(cluster, manifest *objects) {
+		pod := fixture.Pod("g-0", "3")
+		pod.Labels = map[string]string{"berth.dev/group": "g"}
+		manifest.Pods, cluster.Pods = []*v1.Pod{pod.DeepCopy()}, []*v1.Pod{pod}
+		pod.Spec.NodeName = fixture.NodeName(0)
+		change(pod)
+	}
+}
+
+func podOn(name, cpu, node string) *v1.Pod {
+	pod := fixture.Pod(name, cpu)
+	pod.Spec.NodeName = node
+	return pod
+}
+
+func withPriority(set *appsv1.StatefulSet, class string) *appsv1.StatefulSet {
+	set.Spec.Template.Spec.PriorityClassName = class
+	return set
+}
+
 func sets(list ...*appsv1.StatefulSet) []*appsv1.StatefulSet { return list }
 
 // summary gives "db: Placed Pending [1]": the states of its pods, and its spread.
@@ -70,6 +94,8 @@ func summary(w *forecast.Workload) string {
 }
 
 const policy = "{apiVersion: berth.dev/v1alpha1, kind: PlacementPolicy, metadata: {name: p, namespace: shop}, spec: {%s}}"
+
+const highPriority = "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: high}\nvalue: 10"
 
 func TestMake(t *testing.T) {
 	profile.InstallDefaults()
@@ -86,6 +112,8 @@ func TestMake(t *testing.T) {
 		want    []string
 		// wantText is part of a reason, a warning or a note.
 		wantText string
+		// placed, if set, is the outcome of the first workload.
+		placed forecast.Outcome
 	}{
 		"five members on three zones": {
 			zones: []string{"a", "a", "a", "b", "b", "c"}, sets: sets(set("db", 5, "1", "1Gi")),
@@ -130,7 +158,7 @@ func TestMake(t *testing.T) {
 		},
 		"a higher priority preempts": {
 			zones: []string{"a"}, sets: sets(set("db", 1, "3", "1Gi")),
-			yaml: "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: high}\nvalue: 10",
+			yaml: highPriority,
 			prepare: func(cluster, manifest *objects) {
 				cluster.Pods = []*v1.Pod{fixture.Pod("web", "3")}
 				cluster.Pods[0].Spec.NodeName = fixture.NodeName(0)
@@ -159,6 +187,66 @@ func TestMake(t *testing.T) {
 				cluster.Classes[0].VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
 			},
 			want: []string{"db: Placed Placed Placed [1 1 1]"}, wantText: "class local binds at once",
+		},
+		"free volumes need no class": {
+			zones: abc, sets: sets(set("db", 4, "1", "1Gi")),
+			prepare: func(_, manifest *objects) {
+				template := &manifest.StatefulSets[0].Spec.VolumeClaimTemplates[0]
+				template.Spec.StorageClassName = new("manual")
+				for i := range 3 {
+					pv := fixture.Bind(template.DeepCopy(), fixture.NodeName(i))
+					pv.Name, pv.Spec.StorageClassName = fmt.Sprint("v", i), "manual"
+					pv.Spec.ClaimRef, pv.Spec.AccessModes = nil, template.Spec.AccessModes
+					manifest.Volumes = append(manifest.Volumes, pv)
+				}
+			},
+			want: []string{"db: Placed Placed Placed Pending [1 1 1]"},
+		},
+		"a class without a provisioner makes no volume": {
+			zones: abc, sets: sets(set("db", 1, "1", "1Gi")),
+			prepare: func(cluster, _ *objects) {
+				cluster.Classes[0].VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
+				cluster.Classes[0].Provisioner = volume.NotSupportedProvisioner
+			},
+			want: []string{"db: Pending []"}, wantText: "matches no free volume",
+		},
+		"a terminating pod is made again": {
+			zones: []string{"a"}, prepare: again(func(pod *v1.Pod) { pod.DeletionTimestamp = new(metav1.Now()) }),
+			want: []string{"g: Placed [1]"},
+		},
+		"a finished pod is made again": {
+			zones: []string{"a"}, prepare: again(func(pod *v1.Pod) { pod.Status.Phase = v1.PodSucceeded }), want: []string{"g: Placed [1]"},
+		},
+		"a missing PriorityClass admits no pod": {
+			zones: abc, sets: sets(withPriority(set("db", 2, "1"), "hihg")),
+			prepare: func(cluster, _ *objects) { addYAML(t, cluster, highPriority) },
+			want:    []string{"db: Refused NotCreated []"}, wantText: "there is no PriorityClass hihg", placed: forecast.None,
+		},
+		"an unread PriorityClass leaves a doubt": {
+			zones: abc, sets: sets(withPriority(set("db", 1, "1"), "other")), yaml: highPriority,
+			want: []string{"db: Placed [1]"}, wantText: "not known without priorityclasses", placed: forecast.Unknown,
+		},
+		"a built-in PriorityClass exists": {
+			zones: abc, sets: sets(withPriority(set("db", 1, "1"), "system-cluster-critical")),
+			want: []string{"db: Placed [1]"}, placed: forecast.All,
+		},
+		"a pod that names its node needs room there": {
+			zones: []string{"a"},
+			prepare: func(_, manifest *objects) {
+				node := fixture.NodeName(0)
+				manifest.Pods = []*v1.Pod{podOn("p", "1", "ghost"), podOn("q", "3", node), podOn("r", "3", node), podOn("s", "3", "")}
+			},
+			want: []string{"p: Refused []", "q: Placed []", "r: Refused []", "s: Pending []"}, wantText: "Insufficient cpu", placed: forecast.None,
+		},
+		"a scale-down that crowds a zone gives a warning": {
+			zones: []string{"a", "a", "b", "b", "c"}, sets: sets(set("db", 3, "1", "1Gi")),
+			prepare: func(cluster, _ *objects) { run(cluster, set("db", 5, "1", "1Gi")) },
+			want:    []string{"db: Stays Stays Stays [1 2]"}, wantText: "will not survive the loss of zone a",
+		},
+		"a scale-down into one zone gives a warning": {
+			zones: []string{"a", "a", "a", "b", "c"}, sets: sets(set("db", 3, "1", "1Gi")),
+			prepare: func(cluster, _ *objects) { run(cluster, set("db", 5, "1", "1Gi")) },
+			want:    []string{"db: Stays Stays Stays [3]"}, wantText: "will not survive the loss of zone a",
 		},
 		"a missing class is named": {
 			zones: abc, sets: sets(set("db", 1, "1", "1Gi")),
@@ -201,6 +289,9 @@ func TestMake(t *testing.T) {
 			}
 			if diff := cmp.Diff(c.want, got); diff != "" || !strings.Contains(text, c.wantText) {
 				t.Errorf("(-want +got):\n%s\nwant %q in %s", diff, c.wantText, text)
+			}
+			if c.placed != "" && f.Workloads[0].Placed != c.placed {
+				t.Errorf("got %s, want %s", f.Workloads[0].Placed, c.placed)
 			}
 			if inputs() != before {
 				t.Error("the snapshots were changed")

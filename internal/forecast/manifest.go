@@ -19,7 +19,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"berth.dev/berth/internal/group"
-	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -39,13 +38,17 @@ type Source struct {
 
 // Read reads a manifest. It refuses what would make a forecast wrong, such as a misspelt field.
 func (s Source) Read() (*snapshot.Snapshot, error) {
-	manifest := &snapshot.Snapshot{}
+	manifest, generated := &snapshot.Snapshot{}, 0
 	for _, path := range s.files() {
 		objects, err := snapshot.DecodeFile(path, s.Stdin)
 		if err != nil {
 			return nil, err
 		}
 		for i, object := range objects {
+			if object.GetName() == "" && object.GetGenerateName() != "" {
+				generated++
+				object.SetName(fmt.Sprint(object.GetGenerateName(), "#", generated)) // No real name has a "#".
+			}
 			if err := s.add(manifest, object); err != nil {
 				if path == "-" {
 					path = "standard input"
@@ -87,9 +90,6 @@ func (s Source) add(manifest *snapshot.Snapshot, object *unstructured.Unstructur
 	default:
 		object.SetNamespace(cmp.Or(namespace, s.Namespace))
 	}
-	if object.GetName() == "" {
-		object.SetName(object.GetGenerateName())
-	}
 	if err := manifest.Add(object); err != nil {
 		return err
 	}
@@ -103,9 +103,7 @@ func (s Source) add(manifest *snapshot.Snapshot, object *unstructured.Unstructur
 	case kind == storagev1.SchemeGroupVersion.WithKind("StorageClass"):
 		return check(object, func(*storagev1.StorageClass) field.ErrorList { return nil })
 	case kind == berth.GroupVersion.WithKind("PlacementPolicy"):
-		return check(object, func(p *berth.PlacementPolicy) field.ErrorList {
-			return policy.Validate(field.NewPath("spec"), p.Spec.Placement)
-		})
+		return check(object, func(*berth.PlacementPolicy) field.ErrorList { return nil })
 	case kind.Kind == "StatefulSet" && kind.Group == appsv1.GroupName:
 		return errors.New("its apiVersion must be apps/v1")
 	case (kind.Group == v1.GroupName || strings.EqualFold(kind.Group, appsv1.GroupName)) && !scheme.Scheme.Recognizes(kind):

@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -28,5 +29,13 @@ func TestReadRefusesWhatWouldMislead(t *testing.T) {
 				t.Errorf("got %v, want an error with %q", err, c.want)
 			}
 		})
+	}
+}
+
+func TestReadSkipsAnEmptyFileAndKeepsGeneratedPodsApart(t *testing.T) {
+	const pod = "---\napiVersion: v1\nkind: Pod\nmetadata: {generateName: w-}\nspec: {containers: [{name: a}]}\n"
+	manifest, err := forecast.Source{Paths: []string{os.DevNull, "-"}, Stdin: strings.NewReader(pod + pod)}.Read()
+	if err != nil || len(manifest.Pods) != 2 || manifest.Pods[0].Name == manifest.Pods[1].Name {
+		t.Errorf("got %+v and %v, want two pods of different names", manifest, err)
 	}
 }

@@ -8,15 +8,12 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
+	"berth.dev/berth/internal/explain"
 	"berth.dev/berth/internal/layout"
-	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/snapshot"
-	"berth.dev/berth/internal/storage"
 )
 
 var notSimulated = []string{
@@ -33,6 +30,12 @@ type noteList []string
 func (n *noteList) add(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(*n, note) {
 		*n = append(*n, note)
+	}
+}
+
+func (n *noteList) addAll(notes []string) {
+	for _, note := range notes {
+		n.add("%s", note)
 	}
 }
 
@@ -57,17 +60,13 @@ func notes(sim *simulate.Simulation, cluster, manifest *snapshot.Snapshot, profi
 	for _, pod := range manifest.Pods {
 		spec("pod", pod.Name, &pod.Spec)
 	}
-	for _, p := range manifest.Policies {
-		if err := policy.Compile(p).Err; err != nil {
-			n.add("%v", err)
-		}
-	}
 
 	ours := map[string]bool{}
 	for _, w := range workloads {
+		n.addAll(sim.Objects.IgnoredPolicies(w.Namespace))
 		for _, p := range w.Pods {
 			if ours[w.Namespace+"/"+p.Name] = true; p.State == Placed {
-				n.claims(sim, sim.Cluster.Index.Pod(w.Namespace, p.Name))
+				n.addAll(explain.Assumptions(sim, sim.Cluster.Index.Pod(w.Namespace, p.Name)))
 			}
 		}
 	}
@@ -104,25 +103,4 @@ func declaresMembers(sim *simulate.Simulation, manifest *snapshot.Snapshot, kind
 		}
 	}
 	return false
-}
-
-// claims notes the classes of a placed pod of which the scheduler knows too little.
-func (n *noteList) claims(sim *simulate.Simulation, pod *v1.Pod) {
-	if pod == nil {
-		return
-	}
-	claims, _ := sim.Cluster.Index.ClaimsOf(pod)
-	for _, claim := range claims {
-		class := sim.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim))
-		switch {
-		case class == nil:
-		case !storage.Delayed(class) && sim.IsNew(claim):
-			n.add("class %s binds at once, so its driver and not Berth decides where these pods can run; this supposes that "+
-				"its volumes reach every node. Give it volumeBindingMode: WaitForFirstConsumer", class.Name)
-		case storage.Unplaced(claim) && class.Provisioner != volume.NotSupportedProvisioner:
-			if driver := sim.Cluster.Driver(class.Provisioner); driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
-				n.add("the free space of class %s is not known, so its volumes are taken to fit", class.Name)
-			}
-		}
-	}
 }

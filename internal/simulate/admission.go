@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -14,11 +15,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/klog/v2"
 	appsdefaults "k8s.io/kubernetes/pkg/apis/apps/v1"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
+	schedulingdefaults "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/custom"
 	"berth.dev/berth/internal/snapshot"
@@ -36,12 +42,20 @@ type admission struct {
 
 func newAdmission(objects *snapshot.Snapshot) admission {
 	a := admission{priorities: map[string]*schedulingv1.PriorityClass{}, last: time.Now(), admitted: sets.New[types.UID]()}
+	for _, class := range schedulingdefaults.SystemPriorityClasses() {
+		a.priorities[class.Name] = class
+	}
 	for class := range ofKind[schedulingv1.PriorityClass](objects, schedulingv1.GroupName, "PriorityClass") {
 		if a.priorities[class.Name] = class; class.GlobalDefault {
 			a.priorities[""] = class
 		}
 	}
 	return a
+}
+
+// lacksPriorities reports whether the cluster may have PriorityClasses that the snapshot does not.
+func lacksPriorities(s *snapshot.Snapshot) bool {
+	return s.Lacks(snapshot.PriorityClasses, "") || s.Server == nil && len(s.Of(schedulingv1.Resource(snapshot.PriorityClasses))) == 0
 }
 
 func ofKind[T any](objects *snapshot.Snapshot, group, kind string) iter.Seq[*T] {
@@ -98,6 +112,66 @@ func (s *Simulation) IsNew(o metav1.Object) bool { return s.admission.admitted.H
 
 // HasPriorityClass reports whether the snapshot has the named PriorityClass.
 func (s *Simulation) HasPriorityClass(name string) bool { return s.admission.priorities[name] != nil }
+
+// Refusal is a new pod that the API server or a kubelet would turn away.
+type Refusal struct {
+	Pod *v1.Pod
+	Why string
+}
+
+// Refused returns the refusal of the named pod, or nil.
+func (s *Simulation) Refused(namespace, name string) *Refusal { return s.refused[namespace+"/"+name] }
+
+// Created reports whether the simulation has made a pod.
+func (s *Simulation) Created(pod *v1.Pod) bool { return s.created.Has(pod.UID) }
+
+// create adds a new pod, and reports whether it was let in. One that names its node takes its room there at once.
+func (s *Simulation) create(pod *v1.Pod, since time.Time) bool {
+	s.admission.admit(pod)
+	key, why := pod.Namespace+"/"+pod.Name, ""
+	if class := pod.Spec.PriorityClassName; class != "" && !s.HasPriorityClass(class) && !lacksPriorities(s.Objects) {
+		why = fmt.Sprintf("the API server refuses pod %s, since there is no PriorityClass %s", pod.Name, class)
+	} else if pod.Spec.NodeName != "" {
+		why = s.kubeletRefusal(pod)
+	}
+	if why != "" {
+		s.refused[key] = &Refusal{pod, why}
+		return false
+	}
+	delete(s.refused, key)
+	s.created.Insert(pod.UID)
+	utilruntime.Must(s.Cluster.Index.Pods.Add(pod)) // A store in memory does not fail.
+	if pod.Spec.NodeName != "" {
+		utilruntime.Must(s.scheduler.Cache.AddPod(klog.Logger{}, pod)) // It fails only for a UID that it has.
+	}
+	s.enqueue(pod, since)
+	return true
+}
+
+// kubeletRefusal says why a pod would not run on the node that it names, or returns "".
+func (s *Simulation) kubeletRefusal(pod *v1.Pod) string {
+	prefix := fmt.Sprintf("pod %s names node %s, ", pod.Name, pod.Spec.NodeName)
+	if err := s.scheduler.Cache.UpdateSnapshot(klog.Logger{}, s.nodes); err != nil {
+		return prefix + err.Error()
+	}
+	node, exists := s.NodeInfo(pod.Spec.NodeName).(*framework.NodeInfo)
+	if !exists {
+		return prefix + "which does not exist"
+	}
+	if failed := scheduler.AdmissionCheck(pod, node, false); len(failed) > 0 {
+		why := failed[0].Reason
+		if lack := failed[0].InsufficientResource; lack != nil {
+			why = lack.Reason
+		}
+		return prefix + "whose kubelet refuses it: " + why
+	}
+	s.createEphemeralClaims(pod)
+	claims, complete := s.Cluster.Index.ClaimsOf(pod)
+	if !complete || slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" }) {
+		return prefix + "so no scheduler sees it, and one of its claims gets no volume"
+	}
+	return ""
+}
 
 // stored yields the objects that the scheduler's informers would hold. One without a UID is new.
 func (a *admission) stored(s *snapshot.Snapshot) iter.Seq[runtime.Object] {

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/snapshot"
 	"berth.dev/berth/internal/storage"
 )
 
@@ -49,11 +51,12 @@ func newController(set *appsv1.StatefulSet) *controller {
 func (s *Simulation) advance(c *controller) {
 	for ; c.next < c.end; c.next++ {
 		pod := s.Cluster.Index.Pod(c.set.Namespace, PodName(c.set, c.next))
-		if pod == nil {
-			pod = s.createPod(c.set, c.next)
-			s.enqueue(pod, c.set.CreationTimestamp.Time)
+		exists := pod != nil
+		if !exists {
+			pod = s.newPod(c.set, c.next)
+			exists = s.create(pod, c.set.CreationTimestamp.Time)
 		}
-		if c.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !s.becomesReady(pod) {
+		if c.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && (!exists || !s.becomesReady(pod)) {
 			return
 		}
 	}
@@ -68,7 +71,8 @@ func (s *Simulation) becomesReady(pod *v1.Pod) bool {
 	return ready == nil || ready.Status == v1.ConditionTrue || time.Since(ready.LastTransitionTime.Time) < s.seatTimeout
 }
 
-func (s *Simulation) createPod(set *appsv1.StatefulSet, ordinal int) *v1.Pod {
+// newPod returns a set's pod, and creates its claims.
+func (s *Simulation) newPod(set *appsv1.StatefulSet, ordinal int) *v1.Pod {
 	template := set.Spec.Template.DeepCopy()
 	pod := &v1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace, pod.Name = set.Namespace, PodName(set, ordinal)
@@ -89,8 +93,6 @@ func (s *Simulation) createPod(set *appsv1.StatefulSet, ordinal int) *v1.Pod {
 			VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}},
 		})
 	}
-	s.admission.admit(pod)
-	utilruntime.Must(s.Cluster.Index.Pods.Add(pod)) // A store in memory does not fail.
 	return pod
 }
 
@@ -115,22 +117,44 @@ func (s *Simulation) createClaim(claim *v1.PersistentVolumeClaim) {
 	}
 }
 
-// storeClaim gives a new claim the default class and, where that does not wait for the scheduler, its volume. Where the
-// driver would put that volume is not known, so it can be reached from every node.
+// storeClaim gives a new claim the default class, and any claim that does not wait for the scheduler its volume.
 func (s *Simulation) storeClaim(claim *v1.PersistentVolumeClaim) {
-	if class := s.Cluster.DefaultClass(); class != nil && !volume.PersistentVolumeClaimHasClass(claim) {
+	if class := s.Cluster.DefaultClass(); class != nil && s.IsNew(claim) && !volume.PersistentVolumeClaimHasClass(claim) {
 		claim.Spec.StorageClassName = &class.Name
 	}
-	class := s.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim))
-	if claim.Spec.VolumeName == "" && class != nil && !storage.Delayed(class) {
-		pv := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)}}
-		s.admission.admit(pv)
-		utilruntime.Must(s.Cluster.Index.Volumes.Add(pv))
-		claim.Spec.VolumeName = pv.Name
+	pv := s.Cluster.Volume(claim.Spec.VolumeName)
+	if claim.Spec.VolumeName == "" {
+		pv = s.volumeFor(claim)
 	}
-	if s.Cluster.Volume(claim.Spec.VolumeName) != nil {
+	if pv != nil {
+		pv = pv.DeepCopy()
+		pv.Spec.ClaimRef = cmp.Or(pv.Spec.ClaimRef, &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID})
+		pv.Status.Phase, claim.Status.Phase, claim.Spec.VolumeName = v1.VolumeBound, v1.ClaimBound, pv.Name
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
-		claim.Status.Phase = v1.ClaimBound
+		utilruntime.Must(s.Cluster.Index.Volumes.Add(pv)) // A store in memory does not fail.
 	}
 	utilruntime.Must(s.Cluster.Index.Claims.Add(claim))
+}
+
+// volumeFor returns the volume that a claim gets without the scheduler, or nil: a free one, or else one from its class's
+// driver. Where the driver would put that is not known, so it can be reached from every node.
+func (s *Simulation) volumeFor(claim *v1.PersistentVolumeClaim) *v1.PersistentVolume {
+	name := volume.GetPersistentVolumeClaimClass(claim)
+	class := s.Cluster.Class(name)
+	if storage.Delayed(class) || class == nil && name != "" && s.Objects.Lacks(snapshot.Classes, "") {
+		return nil
+	}
+	var free []*v1.PersistentVolume
+	for _, obj := range s.Cluster.Index.Volumes.List() {
+		if pv := obj.(*v1.PersistentVolume); pv.Status.Phase != v1.VolumeBound && volume.CheckAccessModes(claim, pv) {
+			free = append(free, pv)
+		}
+	}
+	slices.SortFunc(free, func(a, b *v1.PersistentVolume) int { return byAge(a, b) })
+	pv, _ := volume.FindMatchingVolume(claim, free, nil, nil, false, true) // A selector that does not parse matches none.
+	if pv == nil && s.IsNew(claim) && class != nil && class.Provisioner != volume.NotSupportedProvisioner {
+		pv = &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)}}
+		s.admission.admit(pv)
+	}
+	return pv
 }

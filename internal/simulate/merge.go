@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -8,19 +9,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/snapshot"
 )
 
 // Apply returns a cluster as it would be just after a manifest was applied, before any controller has acted, but
-// without the pods that a scale-down removes. The manifest's pods and sets are given to Berth, whichever scheduler they
-// name. Neither argument is changed.
+// without the pods that a scale-down removes, or that the manifest wants and that are on their way out. The manifest's
+// own pods are left for [Simulation.Create]. Its sets and pending pods are given to Berth, whichever scheduler they name.
+// Neither argument is changed.
 func Apply(cluster, manifest *snapshot.Snapshot, profiles Profiles) *snapshot.Snapshot {
 	merged := *cluster
+	if lacksPriorities(cluster) { // The manifest's own classes would hide that.
+		merged.Missing = map[string]string{snapshot.PriorityClasses: "not in the file"}
+		maps.Copy(merged.Missing, cluster.Missing)
+	}
 	merged.Nodes = merge(cluster.Nodes, manifest.Nodes, keepStatus)
 	merged.Volumes = merge(cluster.Volumes, manifest.Volumes, keepOld)
 	merged.Claims = merge(cluster.Claims, manifest.Claims, keepOld)
-	merged.Pods = merge(cluster.Pods, manifest.Pods, keepOld)
 	merged.Classes = merge(cluster.Classes, manifest.Classes, nil)
 	merged.Drivers = merge(cluster.Drivers, manifest.Drivers, nil)
 	merged.CSINodes = merge(cluster.CSINodes, manifest.CSINodes, nil)
@@ -51,10 +57,12 @@ func Apply(cluster, manifest *snapshot.Snapshot, profiles Profiles) *snapshot.Sn
 			}
 		}
 	}
-	merged.Pods = slices.DeleteFunc(merged.Pods, func(pod *v1.Pod) bool {
+	merged.Pods = slices.DeleteFunc(slices.Clone(cluster.Pods), func(pod *v1.Pod) bool {
+		if wanted.Has(pod.Namespace + "/" + pod.Name) {
+			return pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod)
+		}
 		owner := metav1.GetControllerOfNoCopy(pod)
-		return owner != nil && owner.Kind == "StatefulSet" && applied.Has(pod.Namespace+"/"+owner.Name) &&
-			!wanted.Has(pod.Namespace+"/"+pod.Name)
+		return owner != nil && owner.Kind == "StatefulSet" && applied.Has(pod.Namespace+"/"+owner.Name)
 	})
 	for i, pod := range merged.Pods {
 		if pod.Spec.NodeName == "" && wanted.Has(pod.Namespace+"/"+pod.Name) {
@@ -89,6 +97,7 @@ func merge[T object](existing, applied []T, update func(old, applied T) T) []T {
 	}
 	for _, o := range applied {
 		o = o.DeepCopyObject().(T)
+		o.SetDeletionTimestamp(nil)
 		i, exists := at[key(o)]
 		if !exists {
 			o.SetUID("")

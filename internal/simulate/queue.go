@@ -27,10 +27,18 @@ type entry struct {
 // fillQueue finds the work that the snapshot holds for Berth: pending pods, and sets that lack pods.
 func (s *Simulation) fillQueue() {
 	index := s.Cluster.Index
+	var claims []*v1.PersistentVolumeClaim
 	for _, obj := range index.Claims.List() {
-		if claim := obj.(*v1.PersistentVolumeClaim); s.IsNew(claim) {
-			s.storeClaim(claim.DeepCopy())
+		if claim := obj.(*v1.PersistentVolumeClaim); s.IsNew(claim) || claim.Spec.VolumeName == "" {
+			claims = append(claims, claim)
 		}
+	}
+	// They compete for volumes, and those that name one come first.
+	slices.SortFunc(claims, func(a, b *v1.PersistentVolumeClaim) int {
+		return cmp.Or(cmp.Compare(b.Spec.VolumeName, a.Spec.VolumeName), byAge(a, b))
+	})
+	for _, claim := range claims {
+		s.storeClaim(claim.DeepCopy())
 	}
 	for _, obj := range index.Pods.List() {
 		pod := obj.(*v1.Pod)
@@ -45,7 +53,13 @@ func (s *Simulation) fillQueue() {
 			s.sets = append(s.sets, newController(set))
 		}
 	}
+	slices.SortFunc(s.sets, func(a, b *controller) int { return byAge(a.set, b.set) })
 	s.advanceSets()
+}
+
+func byAge(a, b metav1.Object) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetNamespace(), b.GetNamespace()),
+		cmp.Compare(a.GetName(), b.GetName()))
 }
 
 // SetOf returns the StatefulSet that controls a pod, or nil.

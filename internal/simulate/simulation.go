@@ -14,6 +14,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/events"
@@ -45,6 +46,9 @@ type Simulation struct {
 	// placed has the last attempt of each pod that has been given a node, and atPermit those that still wait there.
 	placed   map[types.UID]*Attempt
 	atPermit []*entry
+	// created are the pods that it has made, and refused, by "namespace/name", those that it could not.
+	created sets.Set[types.UID]
+	refused map[string]*Refusal
 }
 
 // Start loads a snapshot, which it does not change. The simulation ends with ctx.
@@ -53,6 +57,7 @@ func Start(ctx context.Context, objects *snapshot.Snapshot, profiles Profiles) (
 	s := &Simulation{
 		Objects: objects, nodes: schedulercache.NewEmptySnapshot(), admission: newAdmission(objects),
 		seatTimeout: profiles.seatTimeout(), placed: map[types.UID]*Attempt{},
+		created: sets.New[types.UID](), refused: map[string]*Refusal{},
 	}
 	client, err := s.newClient(objects)
 	if err != nil {
@@ -77,6 +82,16 @@ func Start(ctx context.Context, objects *snapshot.Snapshot, profiles Profiles) (
 	}
 	s.fillQueue()
 	return s, nil
+}
+
+// Create adds a copy of a manifest's pod for Berth, unless one of its name exists.
+func (s *Simulation) Create(pod *v1.Pod, profiles Profiles) {
+	if s.Cluster.Index.Pod(pod.Namespace, pod.Name) == nil {
+		pod = pod.DeepCopy()
+		pod.CreationTimestamp.Reset()
+		pod.DeletionTimestamp, pod.Status, pod.Spec.SchedulerName = nil, v1.PodStatus{}, profiles.For(pod.Spec.SchedulerName)
+		s.create(pod, s.admission.last.Add(time.Microsecond))
+	}
 }
 
 // quiet drops the scheduler's log, which is about a cluster that does not exist.
