@@ -9,6 +9,7 @@ LDFLAGS = -X k8s.io/component-base/version.gitVersion=$(KUBE_VERSION) \
 
 GOLANGCI_LINT = bin/tools/v2.15.0/golangci-lint
 CONTROLLER_GEN = bin/tools/v0.23.0/controller-gen
+OPENAPI_GEN = bin/tools/$(shell awk '$$1 == "k8s.io/kube-openapi" { print $$2 }' go.mod)/openapi-gen
 HELM = bin/tools/v4.3.2/helm
 GOVULNCHECK = bin/tools/v1.10.0/govulncheck
 
@@ -115,9 +116,12 @@ fmt: $(GOLANGCI_LINT) ## Format the source.
 	$(GOLANGCI_LINT) fmt
 
 .PHONY: generate
-generate: $(CONTROLLER_GEN) $(HELM) ## Write the generated code and manifests.
+generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code and manifests.
 	$(CONTROLLER_GEN) object paths=./pkg/apis/...
 	$(CONTROLLER_GEN) crd paths=./pkg/apis/berth/... output:crd:dir=manifests/crds
+	$(OPENAPI_GEN) --output-dir internal/replicagroup --output-pkg berth.dev/berth/internal/replicagroup \
+		--output-file zz_generated.openapi.go --output-model-name-file zz_generated.model_name.go \
+		--readonly-pkg k8s.io/apimachinery/pkg/apis/meta/v1 --report-filename /dev/null ./pkg/apis/status/v1alpha1
 	rm -f manifests/chart/files/crds/*.yaml
 	cp manifests/crds/*.yaml manifests/chart/files/crds
 	hack/render-manifest.sh $(HELM) $(LOCAL_IMAGE) >bin/install.yaml
@@ -136,6 +140,7 @@ helm-path: $(HELM)
 # A tool is built from its own module, so that its dependencies stay out of go.mod.
 $(GOLANGCI_LINT): PACKAGE = github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 $(CONTROLLER_GEN): PACKAGE = sigs.k8s.io/controller-tools/cmd/controller-gen
+$(OPENAPI_GEN): PACKAGE = k8s.io/kube-openapi/cmd/openapi-gen
 $(HELM): PACKAGE = helm.sh/helm/v4/cmd/helm
 $(GOVULNCHECK): PACKAGE = golang.org/x/vuln/cmd/govulncheck
 bin/tools/%:

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-checksums() { find pkg manifests docs -type f -exec cksum {} + | sort -k 3; }
+checksums() { find pkg internal manifests docs -type f -exec cksum {} + | sort -k 3; }
 
 before=$(checksums)
 make --no-print-directory generate

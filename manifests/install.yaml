@@ -40,6 +40,24 @@ spec:
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
+  name: berth-controller
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+  namespace: "berth-system"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: berth
+      app.kubernetes.io/component: controller
+
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
   name: berth-scheduler
   namespace: "berth-system"
   labels:
@@ -53,6 +71,17 @@ spec:
     matchLabels:
       app.kubernetes.io/name: berth
       app.kubernetes.io/component: scheduler
+
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: berth-controller
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+  namespace: "berth-system"
 
 ---
 apiVersion: v1
@@ -133,6 +162,28 @@ spec:
     - jsonPath: .spec.start
       name: Start
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].reason
+      name: Status
+      type: string
+    - jsonPath: .status.groups
+      name: Groups
+      type: integer
+    - jsonPath: .status.safe
+      name: Safe
+      type: integer
+    - jsonPath: .status.limited
+      name: Limited
+      type: integer
+    - jsonPath: .status.unknown
+      name: Unknown
+      type: integer
+    - jsonPath: .status.atRisk
+      name: AtRisk
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="DisruptionBudgets")].reason
+      name: Budgets
+      priority: 1
+      type: string
     - jsonPath: .spec.selector
       name: Selector
       priority: 1
@@ -168,6 +219,12 @@ spec:
             description: spec selects member pods and says what their groups must
               survive. Every field is optional.
             properties:
+              disruptionBudget:
+                description: |-
+                  disruptionBudget makes berth-controller keep a PodDisruptionBudget for each group, with minAvailable at the quorum
+                  of its declared size. It makes none where another budget covers the pods, or where one would block every drain. The
+                  condition DisruptionBudgets then says why.
+                type: boolean
               enforcement:
                 description: |-
                   enforcement is Required (the default) or Preferred. Preferred turns every cap into a preference, which is the
@@ -298,10 +355,108 @@ spec:
             - fieldPath: .survive
               message: must be one of spec.levels
               rule: '!has(self.survive) || !has(self.levels) || self.survive in self.levels'
+          status:
+            description: status says how the groups that the policy governs stand.
+              It is absent unless berth-controller runs.
+            properties:
+              atRisk:
+                description: atRisk groups do not meet survive, or could survive more
+                  in another layout.
+                format: int32
+                type: integer
+              conditions:
+                description: |-
+                  conditions are Active, which says whether the policy matches anything or is shadowed; Satisfied, which names the
+                  groups at risk; and DisruptionBudgets, if the policy asks for them.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              groups:
+                description: groups is how many groups the policy governs. It is the
+                  sum of safe, limited, unknown and atRisk.
+                format: int32
+                type: integer
+              limited:
+                description: limited groups do not, and nothing better is possible
+                  on this cluster at their size.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: observedGeneration is the generation of the policy that
+                  this status is about.
+                format: int64
+                type: integer
+              safe:
+                description: safe groups survive the loss of any node, and of any
+                  one domain at each level that has several.
+                format: int32
+                type: integer
+              unknown:
+                description: unknown groups lack a label, a size or a permission that
+                  a verdict needs.
+                format: int32
+                type: integer
+            type: object
         type: object
     served: true
     storage: true
-    subresources: {}
+    subresources:
+      status: {}
 
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -347,6 +502,9 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [update]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
   # Allocating devices, for pods that claim them.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
@@ -357,7 +515,76 @@ rules:
   - apiGroups: [""]
     resources: [pods/finalizers]
     verbs: [update]
-  # Checking who asks for /metrics.
+  # Checking who a caller is, and what they may read.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # What a group asks for.
+  - apiGroups: [berth.dev]
+    resources: [placementpolicies]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
+  # The operators' resources that declare how many members a database has.
+  - apiGroups: [clickhouse-keeper.altinity.com]
+    resources: [clickhousekeeperinstallations]
+    verbs: [list, watch]
+  - apiGroups: [clickhouse.altinity.com]
+    resources: [clickhouseinstallations]
+    verbs: [list, watch]
+  - apiGroups: [core.pingcap.com]
+    resources: [pdgroups, tikvgroups]
+    verbs: [list, watch]
+  - apiGroups: [elasticsearch.k8s.elastic.co]
+    resources: [elasticsearches]
+    verbs: [list, watch]
+  - apiGroups: [kafka.strimzi.io]
+    resources: [kafkanodepools]
+    verbs: [list, watch]
+  - apiGroups: [planetscale.com]
+    resources: [etcdlockservers, vitessshards]
+    verbs: [list, watch]
+  - apiGroups: [postgres-operator.crunchydata.com]
+    resources: [postgresclusters]
+    verbs: [list, watch]
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters]
+    verbs: [list, watch]
+  - apiGroups: [psmdb.percona.com]
+    resources: [perconaservermongodbs]
+    verbs: [list, watch]
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-controller
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # Finding groups, and judging them.
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumeclaims, persistentvolumes, pods]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [berth.dev]
+    resources: [placementpolicies/status]
+    verbs: [update]
+  # Checking who a caller is, and what they may read.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
@@ -415,6 +642,57 @@ subjects:
 
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-controller
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-controller}
+subjects:
+  - {kind: ServiceAccount, name: berth-controller, namespace: "berth-system"}
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: berth-controller
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+  namespace: "berth-system"
+rules:
+  # Placeholders, and the Deployment that owns them.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [berth-controller]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [berth-scheduler]
+    verbs: [get]
+  # Leader election. RBAC cannot limit a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth-controller]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: berth-scheduler
@@ -441,6 +719,20 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: berth-controller
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+  namespace: "berth-system"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-controller}
+subjects:
+  - {kind: ServiceAccount, name: berth-controller, namespace: "berth-system"}
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: berth-scheduler
   namespace: "berth-system"
   labels:
@@ -450,6 +742,90 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-scheduler}
 subjects:
   - {kind: ServiceAccount, name: berth-scheduler, namespace: "berth-system"}
+
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: berth-controller
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+  namespace: "berth-system"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: berth
+      app.kubernetes.io/component: controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: controller
+        app.kubernetes.io/name: berth
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        # It reads the scheduler's configuration at start.
+        checksum/config: "a9923f042029b408edc252221f5077a12dfcf4861ee3a778f4312b733bb7e4b6"
+    spec:
+      # Berth must not need itself in order to start.
+      schedulerName: default-scheduler
+      serviceAccountName: berth-controller
+      priorityClassName: "system-cluster-critical"
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      # Preferences, so that both replicas run on one node or in the zones that an outage leaves.
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: berth
+              app.kubernetes.io/component: controller
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: berth
+              app.kubernetes.io/component: controller
+      nodeSelector:
+        kubernetes.io/os: linux
+      containers:
+        - name: controller
+          image: "localhost/berth:0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [/berth-controller]
+          args:
+            - --namespace=berth-system
+            - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8443
+          ports:
+            - {name: health, containerPort: 8081}
+            - {name: metrics, containerPort: 8443}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            requests:
+              cpu: 50m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
 
 ---
 apiVersion: apps/v1
@@ -486,6 +862,26 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      # Preferences, so that both replicas run on one node or in the zones that an outage leaves.
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: berth
+              app.kubernetes.io/component: scheduler
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: berth
+              app.kubernetes.io/component: scheduler
+      nodeSelector:
+        kubernetes.io/os: linux
       containers:
         - name: scheduler
           image: "localhost/berth:0.1.0"
@@ -521,23 +917,3 @@ spec:
       volumes:
         - name: config
           configMap: {name: berth-scheduler}
-      # Preferences, so that both replicas run on one node or in the zones that an outage leaves.
-      topologySpreadConstraints:
-        - topologyKey: topology.kubernetes.io/zone
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          matchLabelKeys: [pod-template-hash]
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: berth
-              app.kubernetes.io/component: scheduler
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          matchLabelKeys: [pod-template-hash]
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: berth
-              app.kubernetes.io/component: scheduler
-      nodeSelector:
-        kubernetes.io/os: linux

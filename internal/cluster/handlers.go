@@ -9,12 +9,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-helpers/storage/volume"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
+	"berth.dev/berth/internal/change"
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/storage"
 	"berth.dev/berth/internal/topology"
@@ -22,32 +22,6 @@ import (
 
 // kindPod is the Kind of the group.Key that stands for one pod that is no member.
 const kindPod = "Pod"
-
-// onChange turns a function of the old and the new object, either of which may be nil, into a handler.
-func onChange[T any, P interface {
-	*T
-	metav1.Object
-}](changed func(before, after P)) cache.ResourceEventHandler {
-	return cache.ResourceEventHandlerFuncs{
-		AddFunc: func(obj any) { changed(nil, obj.(P)) },
-		UpdateFunc: func(oldObj, newObj any) {
-			if before, after := oldObj.(P), newObj.(P); before.GetUID() == after.GetUID() {
-				changed(before, after)
-			} else {
-				changed(before, nil)
-				changed(nil, after)
-			}
-		},
-		DeleteFunc: func(obj any) {
-			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
-				obj = tombstone.Obj
-			}
-			if before, ok := obj.(P); ok {
-				changed(before, nil)
-			}
-		},
-	}
-}
 
 func (c *Cluster) addHandlers(factory informers.SharedInformerFactory) ([]cache.InformerSynced, error) {
 	var synced []cache.InformerSynced
@@ -60,14 +34,14 @@ func (c *Cluster) addHandlers(factory informers.SharedInformerFactory) ([]cache.
 		}
 	}
 	core, store := factory.Core().V1(), factory.Storage().V1()
-	add(core.Pods().Informer(), onChange(c.podChanged))
-	add(core.Nodes().Informer(), onChange(c.nodeChanged))
-	add(core.PersistentVolumeClaims().Informer(), onChange(c.claimChanged))
-	add(core.PersistentVolumes().Informer(), onChange(c.volumeChanged))
-	add(factory.Apps().V1().StatefulSets().Informer(), onChange(c.setChanged))
-	add(store.CSIStorageCapacities().Informer(), onChange(c.capacityChanged))
-	add(store.StorageClasses().Informer(), onChange(func(_, _ *storagev1.StorageClass) { c.waker.Wake(anyNode{}) }))
-	add(store.CSIDrivers().Informer(), onChange(func(_, _ *storagev1.CSIDriver) { c.waker.Wake(anyNode{}) }))
+	add(core.Pods().Informer(), change.Handler(c.podChanged))
+	add(core.Nodes().Informer(), change.Handler(c.nodeChanged))
+	add(core.PersistentVolumeClaims().Informer(), change.Handler(c.claimChanged))
+	add(core.PersistentVolumes().Informer(), change.Handler(c.volumeChanged))
+	add(factory.Apps().V1().StatefulSets().Informer(), change.Handler(c.setChanged))
+	add(store.CSIStorageCapacities().Informer(), change.Handler(c.capacityChanged))
+	add(store.StorageClasses().Informer(), change.Handler(func(_, _ *storagev1.StorageClass) { c.waker.Wake(anyNode{}) }))
+	add(store.CSIDrivers().Informer(), change.Handler(func(_, _ *storagev1.CSIDriver) { c.waker.Wake(anyNode{}) }))
 	return synced, errors.Join(errs...)
 }
 

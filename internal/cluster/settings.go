@@ -16,9 +16,6 @@ import (
 	config "berth.dev/berth/pkg/apis/config/v1"
 )
 
-// DefaultSeatTimeout is how long room is kept for a member without a pod, unless the configuration says otherwise.
-const DefaultSeatTimeout = 10 * time.Minute
-
 // Settings are the same for every profile, because profiles share their members and their seats.
 type Settings struct {
 	Recognisers []config.Recogniser

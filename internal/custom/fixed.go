@@ -2,6 +2,8 @@ package custom
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,6 +44,7 @@ func newFixed[T any](
 	return f
 }
 
+func (f fixed[T]) Namespaces() []string                     { return slices.Collect(maps.Keys(f)) }
 func (f fixed[T]) List(namespace string) map[string]T       { return f[namespace] }
 func (fixed[T]) Freshen(context.Context, string, time.Time) {}
 func (fixed[T]) Unreadable() error                          { return nil }

@@ -26,6 +26,7 @@ import (
 // source is one custom resource: a watch, or objects that were read earlier.
 type source[T any] interface {
 	state
+	Namespaces() []string
 	List(namespace string) map[string]T
 	Freshen(ctx context.Context, namespace string, since time.Time)
 }
@@ -141,6 +142,9 @@ func (r *Resources) Policies(namespace string) []*policy.Policy {
 	return slices.Collect(maps.Values(r.policies.List(namespace)))
 }
 
+// PolicyNamespaces returns the namespaces that have PlacementPolicies.
+func (r *Resources) PolicyNamespaces() []string { return r.policies.Namespaces() }
+
 // Freshen reads what concerns a pod from the API server, unless that has been done since the given time.
 func (r *Resources) Freshen(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser, since time.Time) {
 	r.policies.Freshen(ctx, pod.Namespace, since)
@@ -152,13 +156,21 @@ func (r *Resources) Freshen(ctx context.Context, pod *v1.Pod, recogniser *recogn
 	}
 }
 
+// unreadable passes over a refusal of what has been listed before, such as an API server gives while it starts.
+func unreadable(s state) error {
+	if s.Synced() {
+		return nil
+	}
+	return s.Unreadable()
+}
+
 // PoliciesUnreadable returns why PlacementPolicies are missing or forbidden, or nil.
-func (r *Resources) PoliciesUnreadable() error { return r.policies.Unreadable() }
+func (r *Resources) PoliciesUnreadable() error { return unreadable(r.policies) }
 
 // SizeUnreadable returns why a recogniser's resource is missing or forbidden, or nil.
 func (r *Resources) SizeUnreadable(recogniser *recognise.Recogniser) error {
 	if size := r.size(recogniser); size != nil {
-		return size.Unreadable()
+		return unreadable(size)
 	}
 	return nil
 }

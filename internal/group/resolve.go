@@ -66,7 +66,8 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	return r.db
 }
 
-func finished(pod *v1.Pod) bool {
+// Finished reports whether a pod has ended for good, and so takes no room.
+func Finished(pod *v1.Pod) bool {
 	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
 }
 
@@ -137,7 +138,7 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 
 // addPod adds a pod to its member, and returns that.
 func (r *resolver) addPod(pod *v1.Pod) *Member {
-	if finished(pod) {
+	if Finished(pod) {
 		return nil
 	}
 	id, _ := r.Identify(pod)
@@ -190,7 +191,7 @@ func (r *resolver) addLabelledClaim(claim *v1.PersistentVolumeClaim) {
 	if owners, _ := r.setsOf(claim); len(owners) > 0 && len(r.declared) == 0 {
 		return // A scale-down left it behind.
 	}
-	for _, pod := range slices.DeleteFunc(r.Mounting(claim), finished) {
+	for _, pod := range slices.DeleteFunc(r.Mounting(claim), Finished) {
 		if owner, ok := r.Identify(pod); ok && owner.Key == id.Key {
 			id = owner // The pod is terminating, or it would have brought the claim.
 		} else if id.Member == claim.Name {

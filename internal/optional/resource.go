@@ -207,6 +207,11 @@ func (r *Resource[T]) expire(namespace string, old *read[T]) {
 	}
 }
 
+// Namespaces returns those in which the watch has seen objects.
+func (r *Resource[T]) Namespaces() []string {
+	return r.informer.GetIndexer().ListIndexFuncValues(cache.NamespaceIndex)
+}
+
 // List returns the values of a namespace's objects, by name.
 func (r *Resource[T]) List(namespace string) map[string]T {
 	watched, _ := r.informer.GetIndexer().ByIndex(cache.NamespaceIndex, namespace) // The index exists.

@@ -4,7 +4,6 @@ package policy
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +38,9 @@ func (p *Policy) Selects(podLabels map[string]string) bool {
 
 // OnlyOverrides reports whether the policy says nothing but enforcement: Preferred, as one for an outage does.
 func (p *Policy) OnlyOverrides() bool {
-	return reflect.DeepEqual(p.Spec.Placement, berth.Placement{Enforcement: berth.EnforcementPreferred})
+	s := &p.Spec
+	return s.Enforcement == berth.EnforcementPreferred &&
+		s.Quorum == "" && s.Levels == nil && s.Survive == "" && s.Start == "" && !s.DisruptionBudget
 }
 
 // precedes orders policies that match the same pod: one with a selector first, and then the oldest.

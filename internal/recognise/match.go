@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"berth.dev/berth/internal/survival"
 )
@@ -84,6 +85,29 @@ func (r *Recogniser) Pool(objectLabels map[string]string) string {
 		return ""
 	}
 	return objectLabels[r.Claims.PoolLabel]
+}
+
+// Selectors returns, for each of a group's selectors, one for the members that it matches in the database of a pod.
+func (r *Recogniser) Selectors(group int, podLabels map[string]string) []labels.Selector {
+	database := labels.Set{}
+	for _, key := range r.GroupLabels {
+		database[key] = podLabels[key]
+	}
+	common, _ := database.AsSelectorPreValidated().Requirements()
+	if len(r.MemberLabels) == 1 {
+		named, _ := labels.NewRequirement(r.MemberLabels[0], selection.Exists, nil) // The key has been validated.
+		common = append(common, *named)
+	}
+	base := r.pods.Add(common...)
+	if len(r.groups[group]) == 0 {
+		return []labels.Selector{base}
+	}
+	selectors := make([]labels.Selector, len(r.groups[group]))
+	for i, selector := range r.groups[group] {
+		requirements, _ := selector.Requirements()
+		selectors[i] = base.Add(requirements...)
+	}
+	return selectors
 }
 
 func (r *Recogniser) database(objectLabels map[string]string) string {

@@ -15,7 +15,6 @@ import (
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 
-	"berth.dev/berth/internal/cluster"
 	"berth.dev/berth/internal/policy"
 	"berth.dev/berth/internal/profile"
 	"berth.dev/berth/internal/recognise"
@@ -80,7 +79,7 @@ func parse(text []byte) (*Settings, error) {
 		return nil, fmt.Errorf("it is a %s, and not a KubeSchedulerConfiguration", kind.Kind)
 	}
 	configuration.APIVersion = kind.GroupVersion().String() // Conversion clears it, and the scheduler wants it.
-	s := &Settings{Configuration: configuration, SeatTimeout: cluster.DefaultSeatTimeout, defaults: map[string]berth.Placement{}}
+	s := &Settings{Configuration: configuration, defaults: map[string]berth.Placement{}}
 	var custom []config.Recogniser
 	for _, p := range s.Configuration.Profiles {
 		s.defaults[p.SchedulerName] = berth.Placement{}
@@ -90,9 +89,7 @@ func parse(text []byte) (*Settings, error) {
 					return nil, err
 				}
 				s.defaults[p.SchedulerName], custom = args.DefaultPolicy, args.Recognisers
-				if args.SeatTimeout != nil {
-					s.SeatTimeout = args.SeatTimeout.Duration
-				}
+				s.SeatTimeout = args.SeatTimeout.Duration
 			}
 		}
 	}

@@ -29,7 +29,7 @@ leaderElection:
 extraArgs: []
 
 rbac:
-  # Added to the scheduler's ClusterRole.
+  # Added to the ClusterRoles of the scheduler and the controller.
   extraRules: []
 
 # One replica schedules, and the others stand by with warm caches.
@@ -39,6 +39,7 @@ resources:
   requests:
     cpu: 100m
     memory: 256Mi
+# This and the values down to podAnnotations are for the controller's pods too.
 priorityClassName: system-cluster-critical
 # Some clusters admit critical pods outside kube-system only where a ResourceQuota covers them.
 priorityQuota: true
@@ -48,6 +49,33 @@ tolerations: []
 affinity: {}
 podLabels: {}
 podAnnotations: {}
+
+# Keeps a restarting member's room from the default scheduler, policy status and disruption budgets: see docs/controller.md.
+controller:
+  enabled: true
+  # One replica reconciles, and all serve the webhooks and the API.
+  replicas: 2
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+  # More flags, such as --v=2 or --placeholder-image=...
+  extraArgs: []
+  # Hands members to Berth in namespaces labelled berth.dev/schedule=enabled, and warns of policies that cannot be met.
+  webhooks:
+    enabled: false
+    # The API server must be able to reach this port of the pods.
+    port: 9443
+  # kubectl get replicagroups. While it is unavailable, no namespace in the cluster can finish being deleted.
+  api:
+    enabled: false
+    port: 9444
+  # For the webhooks and the API.
+  certificates:
+    # berth, which needs no other install, or cert-manager.
+    issuer: berth
+    # A certificate is renewed halfway through it.
+    lifetime: 2160h
 
 crds:
   # The PlacementPolicy CRD. It is upgraded with the release, and stays after an uninstall.
@@ -61,12 +89,12 @@ databasePriorityClass:
 
 # The labels are those by which your Prometheus or Grafana selects such objects.
 monitoring:
-  # Needs the Prometheus Operator. Comes with a Service, and a token that may only read metrics.
+  # Needs the Prometheus Operator. Comes with Services, and a token that may only read metrics.
   serviceMonitor:
     enabled: false
     interval: 30s
     labels: {}
-  # A PrometheusRule. Like the dashboard, it expects job="berth-scheduler", as the ServiceMonitor gives.
+  # A PrometheusRule. Like the dashboard, it expects the jobs berth-scheduler and berth-controller, as the ServiceMonitors give.
   alerts:
     enabled: false
     labels: {}

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,6 +109,9 @@ func TestOptionalObjectsFollowTheirValues(t *testing.T) {
 		"monitoring.serviceMonitor.enabled=true": "kind: ServiceMonitor",
 		"monitoring.alerts.enabled=true":         "kind: PrometheusRule",
 		"monitoring.dashboard.enabled=true":      "grafana_dashboard",
+		"controller.enabled=false":               "name: berth-controller",
+		"controller.webhooks.enabled=true":       "kind: MutatingWebhookConfiguration",
+		"controller.api.enabled=true":            "kind: APIService",
 		"crds.create=false":                      "kind: CustomResourceDefinition",
 		"databasePriorityClass.create=false":     "kind: PriorityClass",
 		"priorityQuota=false":                    "kind: ResourceQuota",
@@ -119,6 +123,27 @@ func TestOptionalObjectsFollowTheirValues(t *testing.T) {
 		want := strings.HasSuffix(values, "=true")
 		if before, after := strings.Contains(defaults, text), strings.Contains(out, text); before == want || after != want {
 			t.Errorf("%q is rendered by default: %t, and with %s: %t", text, before, values, after)
+		}
+	}
+}
+
+func TestOnlyBerthsOwnIssuerMayTouchSecretsAndWebhooks(t *testing.T) {
+	const both = "controller.webhooks.enabled=true,controller.api.enabled=true"
+	powers := []string{"resources: [secrets]", "resources: [mutatingwebhookconfigurations", "resources: [apiservices]", "--issue-certificates"}
+	certManager := []string{"kind: Certificate", "cert-manager.io/inject-ca-from: storage/berth-controller"}
+	for values, want := range map[string][]string{
+		"":   nil,
+		both: powers,
+		both + ",controller.certificates.issuer=cert-manager": certManager,
+	} {
+		out, err := template(t, values, "--namespace", "storage")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range slices.Concat(powers, certManager) {
+			if got := strings.Contains(out, text); got != slices.Contains(want, text) {
+				t.Errorf("with %q, %q is rendered: %t", values, text, got)
+			}
 		}
 	}
 }

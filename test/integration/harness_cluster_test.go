@@ -29,7 +29,9 @@ var (
 	// busyCluster runs many worlds at once, and quietCluster one at a time.
 	busyCluster, quietCluster sharedCluster
 	quietTurn                 sync.Mutex
-	privateSlots              = make(chan struct{}, maxPrivateClusters)
+	// controlledCluster is like busyCluster, with all of berth-controller.
+	controlledCluster = sharedCluster{options: sandbox.Options{SkipInstall: true}}
+	privateSlots      = make(chan struct{}, maxPrivateClusters)
 )
 
 func TestMain(m *testing.M) {
@@ -38,7 +40,7 @@ func TestMain(m *testing.M) {
 	}
 	klog.SetLogger(klog.Logger{}) // Clients complain whenever a test stops a server.
 	code := m.Run()
-	if err := errors.Join(busyCluster.close(), quietCluster.close()); err != nil {
+	if err := errors.Join(busyCluster.close(), quietCluster.close(), controlledCluster.close()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
@@ -88,15 +90,17 @@ func (c *cluster) close() error {
 
 // sharedCluster starts a cluster, and Berth on it, when a test first needs them.
 type sharedCluster struct {
+	options                sandbox.Options
 	clusterOnce, berthOnce sync.Once
 	clusterErr, berthErr   error
 	cluster                *cluster
 	berth                  *sandbox.Scheduler
+	controller             *sandbox.Controller
 }
 
 func (s *sharedCluster) get(t *testing.T) *cluster {
 	t.Helper()
-	s.clusterOnce.Do(func() { s.cluster, s.clusterErr = startCluster(sandbox.Options{}) })
+	s.clusterOnce.Do(func() { s.cluster, s.clusterErr = startCluster(s.options) })
 	if s.clusterErr != nil {
 		t.Fatal(s.clusterErr)
 	}

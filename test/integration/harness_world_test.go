@@ -36,6 +36,8 @@ type world struct {
 	scheduler string
 	// berth is nil until Berth is started.
 	berth *sandbox.Scheduler
+	// controller is nil until one is started.
+	controller *sandbox.Controller
 	// nodes holds every node that was ever added, by its full name.
 	nodes map[string]*corev1.Node
 }
@@ -144,6 +146,9 @@ func (w *world) describeIfFailed() {
 				add("berth: %s", strings.TrimSpace(line))
 			}
 		}
+	}
+	if w.controller != nil {
+		add("the controller's log ends:\n%s", w.controller.LogTail())
 	}
 	w.t.Logf("namespace %s:\n%s", w.namespace, strings.Join(lines, "\n"))
 }

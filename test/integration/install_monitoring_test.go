@@ -15,7 +15,7 @@ import (
 
 var (
 	// Every selector in the chart's queries names the job, which is what makes them easy to find.
-	querySelector = regexp.MustCompile(`(\w+)\{(job="berth-scheduler"[^}]*)\}`)
+	querySelector = regexp.MustCompile(`(\w+)\{(job="berth-\w+"[^}]*)\}`)
 	queryLabel    = regexp.MustCompile(`(\w+)!?=~?"`)
 	queryGrouping = regexp.MustCompile(`by \(([^)]*)\) \((?:\w+\()?(\w+)\{`)
 	metricName    = regexp.MustCompile(`\b(?:berth|scheduler|leader)_\w+`)
@@ -25,7 +25,7 @@ var (
 func monitoringQueries(w *world) (queries []string) {
 	w.t.Helper()
 	type expressions []struct{ Expr string }
-	for _, name := range []string{"alerts.yaml", "dashboard.json"} {
+	for _, name := range []string{"alerts.yaml", "controller-alerts.yaml", "dashboard.json"} {
 		data, err := os.ReadFile("../../manifests/chart/files/" + name) //nolint:gosec // The names are constants.
 		w.must(err)
 		var file struct {
@@ -95,6 +95,7 @@ spec:
 	}
 	w.installChart("monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}")
 	w.startBerth(sandbox.BerthOptions{LeaderElect: true, GuardMetrics: true})
+	w.startController(sandbox.ControllerOptions{LeaderElect: true})
 
 	// A metric with labels may appear only once it has something to count: a degraded group, and a refusal.
 	w.addZones(zones{"a": 2, "b": 1})
@@ -105,6 +106,9 @@ spec:
 
 	if _, err := w.berth.Metrics(w.ctx); err == nil || !strings.Contains(err.Error(), "403") {
 		t.Errorf("a scrape without a token gave %v, want 403", err)
+	}
+	if _, err := w.controller.MetricsAs(w.ctx, ""); err == nil || !strings.Contains(err.Error(), "401") {
+		t.Errorf("a scrape of the controller without a token gave %v, want 401", err)
 	}
 	token, err := w.ServiceAccountToken(w.ctx, sandbox.BerthNamespace, "berth-metrics-reader")
 	w.must(err)
@@ -117,7 +121,9 @@ spec:
 	w.eventually("every queried metric is served", func() bool {
 		scrape, err := w.berth.MetricsAs(w.ctx, token)
 		w.must(err)
-		for name, labels := range labelsScraped(scrape) {
+		controllers, err := w.controller.MetricsAs(w.ctx, token)
+		w.must(err)
+		for name, labels := range labelsScraped(controllers + scrape) {
 			if labels.IsSuperset(queried[name]) {
 				delete(queried, name)
 			}

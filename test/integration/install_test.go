@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/test/sandbox"
@@ -48,12 +47,12 @@ func (w *world) runKubectl(args ...string) string {
 	return out
 }
 
-// awaitReplicas waits for two ready pods of the Deployment, and checks that they are in different zones.
-func (w *world) awaitReplicas() (names sets.Set[string]) {
+// awaitReplicas waits for two ready pods of a Deployment, and checks that they are in different zones.
+func (w *world) awaitReplicas(component string) (names sets.Set[string]) {
 	w.t.Helper()
 	var pods []*corev1.Pod
-	w.eventually("Berth's two pods are ready", func() bool {
-		pods, _ = w.pods.Pods(sandbox.BerthNamespace).List(labels.Everything()) // A cache does not fail.
+	w.eventually("the "+component+"'s two pods are ready", func() bool {
+		pods = w.berthsPods(component)
 		return len(pods) == 2 && len(only(pods, isReady)) == 2
 	})
 	if (pods[0].Spec.NodeName == "system-b1") == (pods[1].Spec.NodeName == "system-b1") {
@@ -82,7 +81,8 @@ func TestManifestAppliesWithKubectl(t *testing.T) {
 	if out := w.runKubectl("apply", "-f", manifest); strings.Contains(out, "Warning") {
 		t.Errorf("kubectl warned:\n%s", out)
 	}
-	w.awaitReplicas()
+	w.awaitReplicas("scheduler")
+	w.awaitReplicas("controller")
 
 	w.startBerth(sandbox.BerthOptions{LeaderElect: true})
 	w.addZones(zones{"a": 1, "b": 1, "c": 1})
@@ -96,14 +96,14 @@ func TestManifestAppliesWithKubectl(t *testing.T) {
 		}
 	}
 
-	w.runKubectl("delete", "-f", manifest, "-l", "app.kubernetes.io/component=scheduler")
+	w.runKubectl("delete", "-f", manifest, "-l", "app.kubernetes.io/component")
 	w.wantUninstalled()
 }
 
 func TestChartInstallsUpgradesAndUninstallsWithHelm(t *testing.T) {
 	w := newBareWorld(t)
 	w.installChart("")
-	before := w.awaitReplicas()
+	before := w.awaitReplicas("scheduler").Union(w.awaitReplicas("controller"))
 
 	w.installChart(`
 defaultPolicy: {survive: topology.kubernetes.io/zone}
@@ -120,7 +120,7 @@ recognisers:
 rbac:
   extraRules: [{apiGroups: [acme.example], resources: [databases], verbs: [list, watch]}]
 `)
-	if after := w.awaitReplicas(); after.HasAny(before.UnsortedList()...) {
+	if after := w.awaitReplicas("scheduler").Union(w.awaitReplicas("controller")); after.HasAny(before.UnsortedList()...) {
 		t.Errorf("the pods were %v and are %v, want them replaced", sets.List(before), sets.List(after))
 	}
 	if role := w.runKubectl("describe", "clusterrole/berth-scheduler"); !strings.Contains(role, "databases.acme.example") {

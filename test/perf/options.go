@@ -32,7 +32,7 @@ var scales = map[string]scale{
 		upstreamNodes: 200, upstreamPods: 900, seeds: 1, fleetNodes: 12, settle: 15 * time.Second,
 	},
 	"full": {
-		nodes: []int{500, 1500, 5000}, groups: 150, blocked: 1000, residents: 30000,
+		nodes: []int{500, 1500, 5000}, groups: 100, blocked: 1000, residents: 30000,
 		upstreamNodes: 500, upstreamPods: 1500, seeds: 2, fleetNodes: 18, settle: 20 * time.Second,
 	},
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -42,10 +41,11 @@ func (c *Cluster) ApplyFiles(ctx context.Context, namespace string, paths ...str
 // Apply applies the documents of a YAML manifest in order, server-side, as the administrator. Objects that need a
 // namespace and name none go to the given one, or to default. A CRD is served by the time Apply moves on.
 func (c *Cluster) Apply(ctx context.Context, namespace string, manifest []byte) error {
-	return c.applyExcept(ctx, namespace, manifest)
+	return c.applyEdited(ctx, namespace, manifest, func(*unstructured.Unstructured) bool { return true })
 }
 
-func (c *Cluster) applyExcept(ctx context.Context, namespace string, manifest []byte, kinds ...string) error {
+// applyEdited passes each object to edit, which may change it, or return false to leave it out.
+func (c *Cluster) applyEdited(ctx context.Context, namespace string, manifest []byte, edit func(*unstructured.Unstructured) bool) error {
 	client, err := dynamic.NewForConfigAndClient(c.Config, c.http)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (c *Cluster) applyExcept(ctx context.Context, namespace string, manifest []
 		if obj == nil {
 			continue // A document of comments only.
 		}
-		if slices.Contains(kinds, obj.GetKind()) {
+		if !edit(obj) {
 			continue
 		}
 		if err := a.apply(ctx, obj); err != nil {

@@ -26,6 +26,7 @@ var (
 	}
 	stockSchedulerProgram = program{"k8s.io/kubernetes/cmd/kube-scheduler", "bin/sandbox/kube-scheduler"}
 	berthProgram          = program{"./cmd/berth-scheduler", "bin/berth-scheduler"}
+	controllerProgram     = program{"./cmd/berth-controller", "bin/berth-controller"}
 )
 
 // ControlPlaneVariable names the environment variable that replaces the Kubernetes programs of go.mod with those of

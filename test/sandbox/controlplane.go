@@ -81,6 +81,13 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path(signingKeyFile),
 		"--service-account-signing-key-file=" + c.path(signingKeyFile),
+		"--proxy-client-cert-file=" + c.path(proxyCertFile),
+		"--proxy-client-key-file=" + c.path(proxyKeyFile),
+		"--requestheader-client-ca-file=" + c.path(proxyCertFile),
+		"--requestheader-allowed-names=" + proxyName,
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		// It taints each new node not-ready, and only the node lifecycle controller would undo that.
 		"--disable-admission-plugins=TaintNodesByCondition",
 	}, c.options.APIServerFlags)

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -19,7 +21,12 @@ const (
 	keyFile        = "serving.key"
 	signingKeyFile = "service-accounts.key"
 	tokenFile      = "tokens.csv"
+	proxyCertFile  = "aggregator.crt"
+	proxyKeyFile   = "aggregator.key"
 )
+
+// proxyName is who the aggregator is to the servers behind it.
+const proxyName = "aggregator"
 
 // credentials are made afresh for each cluster.
 type credentials struct {
@@ -41,11 +48,28 @@ func writeCredentials(dir string) (credentials, error) {
 	tokens := fmt.Sprintf("%s,admin,admin,system:masters\n%s,system:kube-scheduler,kube-scheduler\n",
 		creds.adminToken, creds.schedulerToken)
 	return creds, errors.Join(
+		writeProxyCertificate(dir),
 		os.WriteFile(filepath.Join(dir, certFile), certPEM, 0o600),
 		os.WriteFile(filepath.Join(dir, keyFile), keyPEM, 0o600),
 		os.WriteFile(filepath.Join(dir, signingKeyFile), signingKey, 0o600),
 		os.WriteFile(filepath.Join(dir, tokenFile), []byte(tokens), 0o600),
 	)
+}
+
+// writeProxyCertificate writes a client certificate that is its own authority.
+func writeProxyCertificate(dir string) error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	certificate, err := cert.NewSelfSignedCACert(cert.Config{CommonName: proxyName}, key)
+	if err != nil {
+		return err
+	}
+	certPEM, certErr := cert.EncodeCertificates(certificate)
+	keyPEM, keyErr := keyutil.MarshalPrivateKeyToPEM(key)
+	return errors.Join(certErr, keyErr,
+		os.WriteFile(filepath.Join(dir, proxyCertFile), certPEM, 0o600), os.WriteFile(filepath.Join(dir, proxyKeyFile), keyPEM, 0o600))
 }
 
 // writeKubeconfig writes a kubeconfig for this cluster and returns its path.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // The names that manifests/install.yaml uses.
@@ -16,8 +17,8 @@ const (
 	berthConfigMap      = "berth-scheduler"
 )
 
-// installManifest applies the plain manifest without its Deployment. StartBerth stands in for that, whose pods would
-// take room on the nodes and run nothing.
+// installManifest applies the plain manifest with its Deployments scaled to zero. StartBerth and StartController stand in
+// for their pods, which would take room on the nodes and run nothing.
 func (c *Cluster) installManifest(ctx context.Context) error {
 	if c.options.SkipInstall {
 		return nil
@@ -26,11 +27,12 @@ func (c *Cluster) installManifest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	skipped := []string{"Deployment"}
-	if c.options.SkipCRDs {
-		skipped = append(skipped, "CustomResourceDefinition")
-	}
-	return c.applyExcept(ctx, "", manifest, skipped...)
+	return c.applyEdited(ctx, "", manifest, func(obj *unstructured.Unstructured) bool {
+		if obj.GetKind() == "Deployment" {
+			obj.Object["spec"].(map[string]any)["replicas"] = int64(0)
+		}
+		return !c.options.SkipCRDs || obj.GetKind() != "CustomResourceDefinition"
+	})
 }
 
 // installedConfig returns the configuration that the Deployment's pods would mount.

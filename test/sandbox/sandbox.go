@@ -64,10 +64,10 @@ type Cluster struct {
 
 	mu        sync.Mutex
 	processes []*Process
-	berths    int
+	started   map[string]int
 	closed    bool
-	// stopSimulators is nil until they run.
-	stopSimulators func()
+	// stops end what is simulated in this process.
+	stops []func()
 }
 
 // Start builds whatever is out of date and starts a cluster. ctx bounds only the start: the caller must call Close.
@@ -76,7 +76,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{options: options, root: root}
+	c := &Cluster{options: options, root: root, started: map[string]int{}}
 	if err := c.build(ctx, etcdProgram, apiServerProgram, controllerManagerProgram, stockSchedulerProgram); err != nil {
 		return nil, err
 	}
@@ -102,8 +102,8 @@ func (c *Cluster) Close() error {
 		return nil
 	}
 	c.closed = true
-	if c.stopSimulators != nil {
-		c.stopSimulators()
+	for _, stop := range c.stops {
+		stop()
 	}
 	// The data is about to be thrown away, so nothing is gained by a graceful stop.
 	for _, p := range slices.Backward(c.processes) {
@@ -144,10 +144,10 @@ func (c *Cluster) startSimulators(startCtx context.Context) error {
 	}
 	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log), textlogger.Verbosity(2)))
 	ctx, cancel := context.WithCancel(klog.NewContext(context.WithoutCancel(startCtx), logger))
-	c.stopSimulators = func() {
+	c.stops = append(c.stops, func() {
 		cancel()
 		_ = log.Close() // The file is about to be removed.
-	}
+	})
 	// They outlive startCtx, but give up with it while they are starting.
 	defer context.AfterFunc(startCtx, cancel)()
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -59,20 +60,7 @@ type BerthOptions struct {
 // StartBerth builds bin/berth-scheduler if it is out of date, starts one more replica as Berth's ServiceAccount, and
 // waits until it is ready. If it exits instead, the error ends with its log.
 func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Scheduler, error) {
-	if err := c.build(ctx, berthProgram); err != nil {
-		return nil, err
-	}
-	c.progress("Starting berth-scheduler")
-	c.mu.Lock()
-	c.berths++
-	name := "berth-scheduler-" + strconv.Itoa(c.berths)
-	c.mu.Unlock()
-
-	token, err := c.ServiceAccountToken(ctx, BerthNamespace, BerthServiceAccount)
-	if err != nil {
-		return nil, err
-	}
-	kubeconfig, err := c.writeKubeconfig(name, token)
+	name, kubeconfig, err := c.prepareReplica(ctx, berthProgram)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +85,27 @@ func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Schedu
 	}
 	args := slices.Concat([]string{source, "--leader-elect=" + strconv.FormatBool(options.LeaderElect)}, access, options.Flags)
 	return c.startScheduler(ctx, name, berthProgram, args)
+}
+
+// prepareReplica builds one of Berth's programs, and names one more replica. Its kubeconfig is for the ServiceAccount that
+// has the program's name.
+func (c *Cluster) prepareReplica(ctx context.Context, prog program) (name, kubeconfig string, err error) {
+	if err := c.build(ctx, prog); err != nil {
+		return "", "", err
+	}
+	account := filepath.Base(prog.binary)
+	c.progress("Starting " + account)
+	c.mu.Lock()
+	c.started[account]++
+	name = account + "-" + strconv.Itoa(c.started[account])
+	c.mu.Unlock()
+
+	token, err := c.ServiceAccountToken(ctx, BerthNamespace, account)
+	if err != nil {
+		return "", "", err
+	}
+	kubeconfig, err = c.writeKubeconfig(name, token)
+	return name, kubeconfig, err
 }
 
 func (c *Cluster) startStockScheduler(ctx context.Context) error {

@@ -11,6 +11,41 @@ app.kubernetes.io/component: scheduler
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 
+{{- define "berth.controller.selector" -}}
+app.kubernetes.io/name: berth
+app.kubernetes.io/component: controller
+{{- end }}
+
+{{- define "berth.controller.labels" -}}
+{{ include "berth.controller.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{- define "berth.controller.clusterMetadata" -}}
+name: berth-controller
+labels:
+  {{- include "berth.controller.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "berth.controller.metadata" -}}
+{{ include "berth.controller.clusterMetadata" . }}
+namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{/* Who issues the controller's certificate: berth, cert-manager, or nobody if it serves nothing that needs one. */}}
+{{- define "berth.controller.issuer" -}}
+{{- with .Values.controller }}
+{{- if and .enabled (or .webhooks.enabled .api.enabled) }}{{ .certificates.issuer }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{- define "berth.controller.injectCA" -}}
+{{- if eq (include "berth.controller.issuer" .) "cert-manager" -}}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/berth-controller
+{{- end }}
+{{- end }}
+
 {{- define "berth.image" -}}
 {{- with .Values.image -}}
 {{ required "set image.repository to where you pushed Berth's image: see docs/install.md" .repository }}:

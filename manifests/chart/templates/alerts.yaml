@@ -8,5 +8,9 @@ metadata:
     {{- include "berth.labels" . | nindent 4 }}
     {{- with .Values.monitoring.alerts.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+  groups:
+    {{- (.Files.Get "files/alerts.yaml" | fromYaml).groups | toYaml | nindent 4 }}
+    {{- if .Values.controller.enabled }}
+    {{- (.Files.Get "files/controller-alerts.yaml" | fromYaml).groups | toYaml | nindent 4 }}
+    {{- end }}
 {{- end }}

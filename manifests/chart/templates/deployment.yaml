@@ -21,15 +21,7 @@ spec:
         checksum/config: {{ include "berth.config" . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
-      # Berth must not need itself in order to start.
-      schedulerName: default-scheduler
-      serviceAccountName: berth-scheduler
-      {{- with .Values.priorityClassName }}
-      priorityClassName: {{ . | quote }}
-      {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "berth.podSpec" (set (pick . "Values") "component" "scheduler") | nindent 6 }}
       containers:
         - name: scheduler
           image: {{ include "berth.image" . | quote }}
@@ -66,32 +58,3 @@ spec:
       volumes:
         - name: config
           configMap: {name: berth-scheduler}
-      # Preferences, so that both replicas run on one node or in the zones that an outage leaves.
-      topologySpreadConstraints:
-        {{- range list "topology.kubernetes.io/zone" "kubernetes.io/hostname" }}
-        - topologyKey: {{ . }}
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          matchLabelKeys: [pod-template-hash]
-          labelSelector:
-            matchLabels:
-              {{- include "berth.selector" $ | nindent 14 }}
-        {{- end }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.affinity }}
-      affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}

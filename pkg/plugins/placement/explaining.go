@@ -93,7 +93,7 @@ func refusalReason(pod *v1.Pod, s *preFilterState, candidate *cluster.Candidate)
 func unreachable(pin group.Pin) string {
 	if pin.Gone != "" {
 		return fmt.Sprintf("claim %s has its volume on node %s, which no longer exists; bring the node back, or if the "+
-			"data is lost, delete the claim and the pod, and the member is placed anew", pin.Claim.Name, pin.Gone)
+			"data is lost, delete the pod and all its claims, and the member is placed anew", pin.Claim.Name, pin.Gone)
 	}
 	return fmt.Sprintf("no node can reach the volume of claim %s together with the pod's other volumes; add a node where "+
 		"they are, or if they are in different places, delete the claims and the pod", pin.Claim.Name)
@@ -124,7 +124,7 @@ func (pl *plugin) keptFromData(pod *v1.Pod, s *preFilterState, statuses fwk.Node
 	case node != nil && node.Spec.Unschedulable:
 		return where + ", which is cordoned; the pod returns after kubectl uncordon " + pin.Node
 	case node != nil && !cluster.NodeReady(node) && status.Plugin() == names.TaintToleration:
-		return where + ", which is not ready; repair it, or if the data is lost, delete the claim and the pod"
+		return where + ", which is not ready; repair it, or if the data is lost, delete the pod and all its claims"
 	case status.Plugin() == names.NodeResourcesFit:
 		return fmt.Sprintf("%s, which is full (%s); move other pods off it, or give the database a higher PriorityClass",
 			where, status.Message())

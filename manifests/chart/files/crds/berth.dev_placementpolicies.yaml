@@ -29,6 +29,28 @@ spec:
     - jsonPath: .spec.start
       name: Start
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].reason
+      name: Status
+      type: string
+    - jsonPath: .status.groups
+      name: Groups
+      type: integer
+    - jsonPath: .status.safe
+      name: Safe
+      type: integer
+    - jsonPath: .status.limited
+      name: Limited
+      type: integer
+    - jsonPath: .status.unknown
+      name: Unknown
+      type: integer
+    - jsonPath: .status.atRisk
+      name: AtRisk
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="DisruptionBudgets")].reason
+      name: Budgets
+      priority: 1
+      type: string
     - jsonPath: .spec.selector
       name: Selector
       priority: 1
@@ -64,6 +86,12 @@ spec:
             description: spec selects member pods and says what their groups must
               survive. Every field is optional.
             properties:
+              disruptionBudget:
+                description: |-
+                  disruptionBudget makes berth-controller keep a PodDisruptionBudget for each group, with minAvailable at the quorum
+                  of its declared size. It makes none where another budget covers the pods, or where one would block every drain. The
+                  condition DisruptionBudgets then says why.
+                type: boolean
               enforcement:
                 description: |-
                   enforcement is Required (the default) or Preferred. Preferred turns every cap into a preference, which is the
@@ -194,7 +222,105 @@ spec:
             - fieldPath: .survive
               message: must be one of spec.levels
               rule: '!has(self.survive) || !has(self.levels) || self.survive in self.levels'
+          status:
+            description: status says how the groups that the policy governs stand.
+              It is absent unless berth-controller runs.
+            properties:
+              atRisk:
+                description: atRisk groups do not meet survive, or could survive more
+                  in another layout.
+                format: int32
+                type: integer
+              conditions:
+                description: |-
+                  conditions are Active, which says whether the policy matches anything or is shadowed; Satisfied, which names the
+                  groups at risk; and DisruptionBudgets, if the policy asks for them.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              groups:
+                description: groups is how many groups the policy governs. It is the
+                  sum of safe, limited, unknown and atRisk.
+                format: int32
+                type: integer
+              limited:
+                description: limited groups do not, and nothing better is possible
+                  on this cluster at their size.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: observedGeneration is the generation of the policy that
+                  this status is about.
+                format: int64
+                type: integer
+              safe:
+                description: safe groups survive the loss of any node, and of any
+                  one domain at each level that has several.
+                format: int32
+                type: integer
+              unknown:
+                description: unknown groups lack a label, a size or a permission that
+                  a verdict needs.
+                format: int32
+                type: integer
+            type: object
         type: object
     served: true
     storage: true
-    subresources: {}
+    subresources:
+      status: {}

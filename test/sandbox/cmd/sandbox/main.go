@@ -65,6 +65,9 @@ func run(nodesPerZone int, publishDelay time.Duration, configPath string) (err e
 	if _, err := cluster.StartBerth(ctx, sandbox.BerthOptions{LeaderElect: true, Config: string(config)}); err != nil {
 		return err
 	}
+	if _, err := cluster.StartController(ctx, sandbox.ControllerOptions{ConfigFile: configPath}); err != nil {
+		return err
+	}
 
 	fmt.Printf(`
 The sandbox is up. In another terminal:
@@ -75,7 +78,7 @@ The sandbox is up. In another terminal:
 
 Nodes       %d in each of the zones a, b and c; the kubelet is simulated, so no container runs
 Classes     %s (the default, %s on each node) and %s (%s in each zone), from a simulated CSI driver
-Schedulers  berth and default-scheduler
+Schedulers  berth, with its controller, and default-scheduler
 Logs        %s
 
 Ctrl-C stops it and removes its files.

@@ -1,0 +1,121 @@
+// Package budget decides which PodDisruptionBudgets a namespace's groups should have. It uses no API client.
+package budget
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"berth.dev/berth/internal/audit"
+	"berth.dev/berth/internal/group"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const managedBy, controllerName = "app.kubernetes.io/managed-by", "berth-controller"
+
+// The reasons for which a group gets no budget.
+const (
+	ReasonSizeUnknown  = "SizeUnknown"
+	ReasonBlocksDrains = "WouldBlockDrains"
+	ReasonNoSelector   = "NoSelector"
+	ReasonCovered      = "CoveredByAnother"
+)
+
+// Decision is a group's budget, or why it has none.
+type Decision struct {
+	Group           *audit.Group
+	Budget          *policyv1.PodDisruptionBudget
+	Reason, Message string
+}
+
+// Managed reports whether a budget is one of Berth's.
+func Managed(budget *policyv1.PodDisruptionBudget) bool {
+	return budget.Labels[managedBy] == controllerName
+}
+
+// Decide decides for the groups of one namespace, given all the budgets there. Of two groups that share pods, the earlier
+// gets the budget, since the API server evicts no pod that two budgets cover.
+func Decide(index *group.Index, groups []*audit.Group, existing []policyv1.PodDisruptionBudget) []Decision {
+	if len(groups) == 0 {
+		return nil
+	}
+	pods := slices.DeleteFunc(index.PodsIn(groups[0].Namespace), group.Finished)
+	for _, g := range groups {
+		if g.Pod.UID == "" {
+			pods = append(pods, g.Pod) // A template, whose pods another budget will cover once they exist.
+		}
+	}
+	p := planner{index, newPodIndex(pods), map[*v1.Pod]string{}}
+	for i := range existing {
+		if !Managed(&existing[i]) {
+			p.cover(&existing[i])
+		}
+	}
+	decisions := make([]Decision, len(groups))
+	for i, g := range groups {
+		decisions[i] = p.decide(g)
+	}
+	return decisions
+}
+
+type planner struct {
+	index *group.Index
+	pods  podIndex
+	// covered names a budget that covers a pod: the first by name, so that a message does not change without cause.
+	covered map[*v1.Pod]string
+}
+
+func (p *planner) cover(budget *policyv1.PodDisruptionBudget) {
+	for _, pod := range p.pods.matching(budget.Spec.Selector) {
+		if p.covered[pod] == "" || budget.Name < p.covered[pod] {
+			p.covered[pod] = budget.Name
+		}
+	}
+}
+
+// minAvailable is the quorum. Only the database knows which members a Sharded group can spare, so it spares one at a time.
+func minAvailable(g *audit.Group) int {
+	if g.Quorum == berth.QuorumSharded {
+		return max(g.Size-1, 1)
+	}
+	return g.Needed
+}
+
+func (p *planner) decide(g *audit.Group) Decision {
+	refuse := func(reason, format string, args ...any) Decision {
+		return Decision{Group: g, Reason: reason, Message: "Group " + g.Name + " has none: " + fmt.Sprintf(format, args...)}
+	}
+	switch {
+	case g.Database.Err != nil:
+		return refuse(ReasonSizeUnknown, "%v", g.Database.Err)
+	case !g.Database.Declared:
+		return refuse(ReasonSizeUnknown, "nothing declares its size; annotate its pods with %s", berth.AnnotationMembers)
+	case minAvailable(g) >= g.Size:
+		return refuse(ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", g.Size, g.Size)
+	}
+	selector := p.selector(g)
+	if selector == nil {
+		return refuse(ReasonNoSelector, "no label selector picks its pods and no others; label them with %s", berth.LabelGroup)
+	}
+	var others []string
+	for _, pod := range p.pods.matching(selector) {
+		if name := p.covered[pod]; name != "" {
+			others = append(others, name)
+		}
+	}
+	if len(others) > 0 {
+		return refuse(ReasonCovered, "PodDisruptionBudget %s covers its pods, and a pod under two budgets cannot be evicted", slices.Min(others))
+	}
+	budget := &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: g.Namespace, Name: "berth-" + g.Database.Key.UniqueSlug(g.Index), Labels: map[string]string{managedBy: controllerName},
+		},
+		Spec: policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: new(intstr.FromInt(minAvailable(g)))},
+	}
+	p.cover(budget)
+	return Decision{Group: g, Budget: budget}
+}

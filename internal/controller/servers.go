@@ -1,0 +1,102 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/open-policy-agent/cert-controller/pkg/rotator"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"berth.dev/berth/internal/admission"
+	"berth.dev/berth/internal/live"
+	"berth.dev/berth/internal/replicagroup"
+	statusapi "berth.dev/berth/pkg/apis/status/v1alpha1"
+)
+
+const (
+	secretName        = program + "-tls"
+	authorityLifetime = 10 * 365 * 24 * time.Hour
+)
+
+// addServers adds those that the flags ask for. Every replica serves.
+func (o *options) addServers(mgr manager.Manager, model *live.Model) error {
+	var errs []error
+	var trusting []rotator.WebhookInfo
+	if o.webhookAddress != "" {
+		errs = append(errs, o.addWebhooks(mgr, model))
+		trusting = append(trusting,
+			rotator.WebhookInfo{Name: program, Type: rotator.Mutating}, rotator.WebhookInfo{Name: program, Type: rotator.Validating})
+	}
+	if o.apiAddress != "" {
+		errs = append(errs, o.addAPI(mgr, model))
+		trusting = append(trusting,
+			rotator.WebhookInfo{Name: statusapi.GroupVersion.Version + "." + statusapi.GroupVersion.Group, Type: rotator.APIService})
+	}
+	if o.issueCertificates {
+		errs = append(errs, rotator.AddRotator(mgr, &rotator.CertRotator{
+			SecretKey: types.NamespacedName{Namespace: o.namespace, Name: secretName}, CertDir: o.certDir,
+			CAName: program + "-ca", CAOrganization: "Berth", DNSName: program + "." + o.namespace + ".svc",
+			CaCertDuration: authorityLifetime, ServerCertDuration: o.certificateLifetime,
+			LookaheadInterval: o.certificateLifetime / 2, RotationCheckFrequency: o.certificateLifetime / 20,
+			Webhooks: trusting, FieldOwner: program, IsReady: make(chan struct{}),
+		}))
+	}
+	return errors.Join(errs...)
+}
+
+func (o *options) addWebhooks(mgr manager.Manager, model *live.Model) error {
+	host, port, err := net.SplitHostPort(o.webhookAddress)
+	number, portErr := strconv.Atoi(port)
+	if err != nil || portErr != nil {
+		return fmt.Errorf("--webhook-bind-address is %q; use host:port, such as :9443", o.webhookAddress)
+	}
+	server := webhook.NewServer(webhook.Options{Host: host, Port: number, CertDir: o.certDir})
+	for path, handler := range (&admission.Webhooks{Model: model, Reader: mgr.GetAPIReader(), Namespace: o.namespace}).Handlers() {
+		server.Register(path, handler)
+	}
+	return errors.Join(mgr.Add(o.withCertificate(server.Start)), mgr.AddReadyzCheck("webhooks", server.StartedChecker()))
+}
+
+func (o *options) addAPI(mgr manager.Manager, model *live.Model) error {
+	var listening atomic.Bool
+	serve := func(ctx context.Context) error {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.apiAddress)
+		if err != nil {
+			return fmt.Errorf("--api-bind-address: %w", err)
+		}
+		listening.Store(true)
+		return replicagroup.Serve(ctx, model, replicagroup.Options{
+			Listener: listener, Kubeconfig: o.kubeconfig,
+			CertFile: filepath.Join(o.certDir, v1.TLSCertKey), KeyFile: filepath.Join(o.certDir, v1.TLSPrivateKeyKey),
+		})
+	}
+	return errors.Join(mgr.Add(o.withCertificate(serve)), mgr.AddReadyzCheck("api", readyOnce(&listening, "the API is not served yet")))
+}
+
+// withCertificate starts a server once there is a certificate. The kubelet can take a minute to mount a new one, and the
+// reconcilers do not wait for that.
+func (o *options) withCertificate(serve func(context.Context) error) everyReplica {
+	return func(ctx context.Context) error {
+		path := filepath.Join(o.certDir, v1.TLSCertKey)
+		klog.FromContext(ctx).Info("A server starts once its certificate is there", "path", path)
+		if wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
+			file, err := os.Stat(path)
+			return err == nil && file.Size() > 0, nil
+		}) != nil {
+			return nil //nolint:nilerr // The process was asked to stop.
+		}
+		return serve(ctx)
+	}
+}

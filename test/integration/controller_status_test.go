@@ -1,0 +1,141 @@
+package integration
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/sandbox"
+)
+
+func TestPolicyStatusCountsVerdictsAndFollowsDrift(t *testing.T) {
+	w := newControlledWorld(t)
+	w.addZones(zones{"a": 2, "b": 2})
+	w.applyPolicy("all", "")
+	w.awaitCondition("all", "Active", metav1.ConditionFalse, "NoMatch")
+
+	w.statefulSet("db", 3, parallel)
+	w.awaitRunning("db", 3)
+	if s := w.awaitCondition("all", "Satisfied", metav1.ConditionTrue, "Limited", "db").Status; s.Groups != 1 || s.Limited != 1 {
+		t.Errorf("the status is %+v, want one Limited group", s)
+	}
+
+	// A third zone makes a better layout possible.
+	w.addZones(zones{"c": 1})
+	w.awaitCondition("all", "Satisfied", metav1.ConditionFalse, "AtRisk", "db")
+	table := w.runKubectl("get", "placementpolicies", "--namespace", w.namespace)
+	if !regexp.MustCompile(`STATUS +GROUPS +SAFE +LIMITED +UNKNOWN +ATRISK.*\nall .* Governing +1 +0 +0 +0 +1 `).MatchString(table) {
+		t.Errorf("kubectl shows:\n%s", table)
+	}
+	if got := w.controllerMetric(`berth_groups{scheduler="berth",verdict="AtRisk"}`); got < 1 {
+		t.Errorf("the metric counts %v groups at risk", got)
+	}
+}
+
+func TestAPolicySaysWhyItHasNoEffect(t *testing.T) {
+	w := newControlledWorld(t)
+	w.addZones(zones{"a": 1, "b": 1, "c": 1})
+	w.statefulSet("db", 3, parallel)
+	w.applyPolicy("all", "")
+	w.applyPolicy("chosen", "selector: {matchLabels: {app: db}}")
+	w.applyPolicy("misspelt", "selector: {matchLabels: {app: bd}}")
+	w.applyPolicy("broken", `selector: {matchLabels: {"a b": c}}`)
+
+	w.awaitCondition("chosen", "Satisfied", metav1.ConditionTrue, "Safe")
+	w.awaitCondition("all", "Active", metav1.ConditionFalse, "Shadowed", "policy chosen")
+	w.awaitCondition("misspelt", "Active", metav1.ConditionFalse, "NoMatch", "spec.selector")
+	w.awaitCondition("broken", "Active", metav1.ConditionFalse, "InvalidSelector", "a b")
+
+	w.applyPolicy("chosen", "selector: {matchLabels: {app: other}}")
+	if p := w.awaitCondition("all", "Active", metav1.ConditionTrue, "Governing"); len(p.Finalizers) > 0 {
+		t.Errorf("the policy has the finalizers %v", p.Finalizers)
+	}
+}
+
+// auditingWrites returns the flags that make an API server log the controller's writes, and a count of them.
+func auditingWrites(t *testing.T) (flags []string, count func() int) {
+	t.Helper()
+	dir := t.TempDir()
+	policy, log := filepath.Join(dir, "policy.yaml"), filepath.Join(dir, "audit.log")
+	if err := os.WriteFile(policy, []byte(`
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - {level: None, resources: [{group: authentication.k8s.io}, {group: authorization.k8s.io}]}
+  - {level: Metadata, users: ["system:serviceaccount:berth-system:berth-controller"], verbs: [create, update, patch, delete]}
+`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return []string{"--audit-policy-file=" + policy, "--audit-log-path=" + log}, func() int {
+		data, err := os.ReadFile(filepath.Clean(log))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Count(string(data), "\n")
+	}
+}
+
+func TestTheControllerWritesNothingOnASettledCluster(t *testing.T) {
+	const namespaces, groupsEach = 10, 100
+	flags, writes := auditingWrites(t)
+	w := newPrivateWorld(t, sandbox.Options{APIServerFlags: flags, ControllerManagerFlags: []string{"--controllers=-disruption-controller"}})
+	w.addZones(zones{"a": namespaces, "b": namespaces, "c": namespaces})
+	var tenants []*world
+	var creating errgroup.Group
+	for n := range namespaces {
+		tenant := w.inNamespace(fmt.Sprint("tenant", n))
+		tenants = append(tenants, tenant)
+		tenant.applyPolicy("all", "disruptionBudget: true")
+		creating.Go(func() error {
+			for i := range 3 * groupsEach {
+				l := tenant.newWorkload([]option{memberOf(ordinal("db", i/3), 3), cpu("1m"), boundTo(fmt.Sprintf("%c%d", 'a'+i%3, n+1))})
+				l.Name = ordinal("pod", i)
+				if _, err := w.Client.CoreV1().Pods(tenant.namespace).
+					Create(w.ctx, &corev1.Pod{ObjectMeta: l.ObjectMeta, Spec: l.Spec}, metav1.CreateOptions{}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	w.must(creating.Wait())
+	for _, tenant := range tenants {
+		tenant.awaitRunning("pod", 3*groupsEach)
+	}
+	w.startController(sandbox.ControllerOptions{})
+	const passes, safe = `controller_runtime_reconcile_total{controller="status",result="success"}`, `berth_groups{scheduler="berth",verdict="Safe"}`
+	awaitIdle := func(afterPasses float64) {
+		w.eventually("the controller is idle", func() bool {
+			return w.controllerMetric(passes) >= afterPasses && w.controllerMetric(safe) == namespaces*groupsEach &&
+				w.controllerMetric(`workqueue_depth{controller="status",name="status",priority="0"}`) <= 0 &&
+				w.controllerMetric(`controller_runtime_active_workers{controller="status"}`) == 0
+		})
+	}
+	for _, tenant := range tenants {
+		tenant.awaitCondition("all", "DisruptionBudgets", metav1.ConditionTrue, "Kept")
+	}
+	awaitIdle(namespaces)
+	w.controller.Kill()
+	settled := writes()
+	if settled < namespaces*(groupsEach+1) {
+		t.Fatalf("the audit log has %d writes, too few for the budgets and the status", settled)
+	}
+
+	// A restart has everything reconciled, and so does a node that changes no verdict.
+	w.must(w.controller.Restart(w.ctx))
+	awaitIdle(namespaces + 1)
+	before := w.controllerMetric(passes)
+	w.addNodes(node{name: "spare", zone: "a"})
+	awaitIdle(before + namespaces + 1)
+	if more := writes() - settled; more != 0 {
+		t.Errorf("the controller made %d writes on a settled cluster", more)
+	}
+}

@@ -1,0 +1,145 @@
+package integration
+
+import (
+	"encoding/json"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/test/sandbox"
+)
+
+// newControlledWorld is like newWorld, on a cluster where the controller runs with its webhooks and its API.
+func newControlledWorld(t *testing.T) *world {
+	t.Helper()
+	t.Parallel()
+	s := &controlledCluster
+	w := enter(t, s.get(t), nil)
+	s.berthOnce.Do(func() {
+		w.startEverything("2160h")
+		s.berth, s.controller = w.berth, w.controller
+	})
+	if s.controller == nil {
+		t.Fatal("the controller did not start; see the first test that failed")
+	}
+	w.berth, w.controller = s.berth, s.controller
+	return w
+}
+
+// startEverything installs the chart on a cluster without Berth, and waits until the webhooks and the API answer.
+func (w *world) startEverything(certificateLifetime string) {
+	w.t.Helper()
+	w.installChart(`
+replicas: 0
+leaderElection: {leaseDuration: 10s, renewDeadline: 8s, retryPeriod: 1s}
+controller: {replicas: 0, webhooks: {enabled: true}, api: {enabled: true}, certificates: {lifetime: ` + certificateLifetime + `}}`)
+	w.startBerth(sandbox.BerthOptions{LeaderElect: true})
+	w.startController(sandbox.ControllerOptions{})
+	probe := w.inNamespace("probe")
+	probe.optIn()
+	w.eventually("the webhooks and the API answer", func() bool {
+		_, err := w.replicaGroups(w.Client, "")
+		return err == nil && probe.admittedFor(memberOf("db", 3)) == berthScheduler && len(w.policyWarnings("survive: example.com/x, "+
+			"levels: [example.com/x]")) > 0
+	})
+}
+
+// startController starts a replica on a private cluster. The test fails if the chart's roles refuse it anything.
+func (w *world) startController(options sandbox.ControllerOptions) {
+	w.t.Helper()
+	controller, err := w.StartController(w.ctx, options)
+	w.must(err)
+	w.controller = controller
+	w.t.Cleanup(func() {
+		log, err := os.ReadFile(controller.LogPath())
+		w.must(err)
+		for line := range strings.Lines(string(log)) {
+			if strings.Contains(line, `"system:serviceaccount:berth-system:berth-controller\" cannot`) {
+				w.t.Errorf("the controller lacks a permission: %s", line)
+			}
+		}
+	})
+}
+
+// berthsPods returns one component's pods in Berth's namespace.
+func (w *world) berthsPods(component string) []*corev1.Pod {
+	pods, _ := w.pods.Pods(sandbox.BerthNamespace).List(labels.Set{"app.kubernetes.io/component": component}.AsSelector())
+	return pods
+}
+
+// placeholders returns those for a pod of the world's namespace, or for any if pod is empty.
+func (w *world) placeholders(pod string) []*corev1.Pod {
+	return only(w.berthsPods("seat"), func(placeholder *corev1.Pod) bool {
+		var seat struct{ Namespace, Pod string }
+		w.must(json.Unmarshal([]byte(placeholder.Annotations["berth.dev/seat"]), &seat))
+		return seat.Namespace == w.namespace && (pod == "" || seat.Pod == pod)
+	})
+}
+
+func (w *world) awaitPlaceholder(pod, node string) (placeholder *corev1.Pod) {
+	w.t.Helper()
+	w.eventually("one placeholder keeps the room of "+pod+" on "+node, func() bool {
+		found := w.placeholders(pod)
+		if len(found) == 1 {
+			placeholder = found[0]
+		}
+		return len(found) == 1 && placeholder.Status.NominatedNodeName == w.name(node)
+	})
+	return placeholder
+}
+
+func (w *world) awaitNoPlaceholder() {
+	w.t.Helper()
+	w.eventually("no placeholder is left", func() bool { return len(w.placeholders("")) == 0 })
+}
+
+func (w *world) getPolicy(name string) *berth.PlacementPolicy {
+	w.t.Helper()
+	data, err := w.Client.Discovery().RESTClient().Get().
+		AbsPath("/apis/berth.dev/v1alpha1/namespaces", w.namespace, policyKind.plural, name).DoRaw(w.ctx)
+	w.must(err)
+	var p berth.PlacementPolicy
+	w.must(json.Unmarshal(data, &p))
+	return &p
+}
+
+// awaitCondition waits for a condition about a policy's present generation, whose message contains all the phrases.
+func (w *world) awaitCondition(policy, kind string, status metav1.ConditionStatus, reason string, phrases ...string) *berth.PlacementPolicy {
+	w.t.Helper()
+	var p *berth.PlacementPolicy
+	defer func() {
+		if w.t.Failed() && p != nil {
+			w.t.Logf("policy %s has the status %+v", policy, p.Status)
+		}
+	}()
+	w.eventually("policy "+policy+" has "+kind+"="+string(status)+" for "+reason, func() bool {
+		if p = w.getPolicy(policy); p.Status == nil || p.Status.ObservedGeneration != p.Generation {
+			return false
+		}
+		c := meta.FindStatusCondition(p.Status.Conditions, kind)
+		return c != nil && c.Status == status && c.Reason == reason && containsAll(c.Message, phrases)
+	})
+	return p
+}
+
+// controllerMetric returns the value of one series, written as it is scraped, or -1 if there is none.
+func (w *world) controllerMetric(series string) float64 {
+	w.t.Helper()
+	scrape, err := w.controller.MetricsAs(w.ctx, w.Config.BearerToken)
+	w.must(err)
+	for line := range strings.Lines(scrape) {
+		if text, ok := strings.CutPrefix(strings.TrimSpace(line), series+" "); ok {
+			value, err := strconv.ParseFloat(text, 64)
+			w.must(err)
+			return value
+		}
+	}
+	return -1
+}

@@ -1,0 +1,128 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+)
+
+// controllerName is that of the controller's Deployment, Service and webhook configurations.
+const controllerName = "berth-controller"
+
+// Controller is a running replica of berth-controller.
+type Controller struct {
+	*Process
+	// APIURL is where it serves its API, if it does, for a caller that goes round the aggregator.
+	APIURL string
+
+	metricsURL string
+}
+
+// MetricsAs returns the metrics in Prometheus's text format.
+func (c *Controller) MetricsAs(ctx context.Context, token string) (string, error) {
+	selfSigned, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
+	if err != nil {
+		return "", err
+	}
+	return fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, selfSigned)}, c.metricsURL)
+}
+
+// ControllerOptions configures one replica. The zero value runs the installed Deployment's arguments, without a lease.
+type ControllerOptions struct {
+	// LeaderElect makes the replica take the lease, which it must if there are several.
+	LeaderElect bool
+	// ConfigFile is a KubeSchedulerConfiguration, in place of the installed one.
+	ConfigFile string
+	// Bare leaves out the Deployment's arguments. The replica then has no probe, and is not waited for.
+	Bare bool
+}
+
+// StartController is like StartBerth, for bin/berth-controller. If the installed chart has the webhooks or the API, the
+// API server is pointed at this replica for them.
+func (c *Cluster) StartController(ctx context.Context, options ControllerOptions) (*Controller, error) {
+	name, kubeconfig, err := c.prepareReplica(ctx, controllerProgram)
+	if err != nil {
+		return nil, err
+	}
+	args, ports := []string{}, map[string]string{}
+	ready := func(context.Context) error { return nil }
+	if !options.Bare {
+		if args, ports, err = c.controllerArgs(ctx, name); err != nil {
+			return nil, err
+		}
+		ready = probe(http.DefaultClient, loopbackURL("http", ports["health-probe"])+"/readyz")
+	}
+	args = append(args, "--kubeconfig="+kubeconfig, "--leader-elect="+strconv.FormatBool(options.LeaderElect))
+	if options.ConfigFile != "" {
+		path, err := filepath.Abs(options.ConfigFile)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "--config="+path)
+	}
+	if err := c.route(ctx, ports["webhook"], ports["api"]); err != nil {
+		return nil, fmt.Errorf("pointing the API server at %s: %w", name, err)
+	}
+	controller := &Controller{APIURL: loopbackURL("https", ports["api"]), metricsURL: loopbackURL("https", ports["metrics"]) + "/metrics"}
+	if controller.Process, err = c.launch(ctx, name, controllerProgram, args, ready); err != nil {
+		return nil, err
+	}
+	return controller, nil
+}
+
+// controllerArgs returns the installed Deployment's arguments with each server moved to loopback, and their ports.
+func (c *Cluster) controllerArgs(ctx context.Context, replica string) (args []string, ports map[string]string, err error) {
+	deployment, err := c.Client.AppsV1().Deployments(BerthNamespace).Get(ctx, controllerName, metav1.GetOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	pod := deployment.Spec.Template.Spec
+	args, ports = pod.Containers[0].Args, map[string]string{}
+	for i, arg := range args {
+		flag, _, _ := strings.Cut(arg, "=")
+		if server, ok := strings.CutSuffix(strings.TrimPrefix(flag, "--"), "-bind-address"); ok {
+			ports[server], err = freePort(ctx)
+			args[i] = flag + "=" + net.JoinHostPort(loopback, ports[server])
+		} else if flag == "--cert-dir" {
+			args[i] = flag + "=" + c.path(replica+"-tls")
+			err = c.mountSecret(pod.Volumes[0].Secret.SecretName, c.path(replica+"-tls"))
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return args, ports, nil
+}
+
+// route stands in for the cluster's network. An endpoint may not be a loopback address, but an external name may.
+func (c *Cluster) route(ctx context.Context, webhookPort, apiPort string) error {
+	var errs []error
+	patch := func(path, field, value string) {
+		errs = append(errs, c.Client.Discovery().RESTClient().Patch(types.JSONPatchType).AbsPath(path).
+			Body(fmt.Appendf(nil, `[{"op": "add", "path": %q, "value": %s}]`, field, value)).Do(ctx).Error())
+	}
+	if webhookPort+apiPort != "" {
+		patch("/api/v1/namespaces/"+BerthNamespace+"/services/"+controllerName,
+			"/spec", `{"type": "ExternalName", "externalName": "`+loopback+`"}`)
+	}
+	if webhookPort != "" {
+		for _, kind := range []string{"mutating", "validating"} {
+			patch("/apis/admissionregistration.k8s.io/v1/"+kind+"webhookconfigurations/"+controllerName,
+				"/webhooks/0/clientConfig/service/port", webhookPort)
+		}
+	}
+	if apiPort != "" {
+		patch("/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.status.berth.dev", "/spec/service/port", apiPort)
+	}
+	return errors.Join(errs...)
+}
