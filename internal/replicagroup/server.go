@@ -4,8 +4,8 @@ package replicagroup
 import (
 	"context"
 	"errors"
-	"maps"
 	"net"
+	"strings"
 	"time"
 
 	generatedopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
@@ -19,6 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"berth.dev/berth/internal/live"
 	status "berth.dev/berth/pkg/apis/status/v1alpha1"
@@ -78,7 +79,6 @@ func (o *Options) applyTo(config *server.Config) error {
 	serving.Listener, serving.ServerCert.CertKey = o.Listener, options.CertKey{CertFile: o.CertFile, KeyFile: o.KeyFile}
 	authentication, authorization := options.NewDelegatingAuthenticationOptions(), options.NewDelegatingAuthorizationOptions()
 	authentication.RemoteKubeConfigFile, authorization.RemoteKubeConfigFile = o.Kubeconfig, o.Kubeconfig
-	authentication.Anonymous.Enabled = false
 	if err := serving.ApplyTo(&config.SecureServing, &config.LoopbackClientConfig); err != nil {
 		return err
 	}
@@ -86,9 +86,16 @@ func (o *Options) applyTo(config *server.Config) error {
 		authorization.ApplyTo(&config.Authorization))
 }
 
-// definitions adds those of the API machinery's own types, which the server for custom resources has generated already.
+// definitions takes those of the API machinery's types from the server for custom resources, to spare thousands of generated
+// lines. The generator then refers to them by their Go names, which are not the names that they are published under.
 func definitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
+	published := strings.NewReplacer("k8s.io/apimachinery/pkg/apis/meta/v1.", "io.k8s.apimachinery.pkg.apis.meta.v1.").Replace
 	all := generatedopenapi.GetOpenAPIDefinitions(ref)
-	maps.Copy(all, GetOpenAPIDefinitions(ref))
+	for name, definition := range GetOpenAPIDefinitions(func(name string) spec.Ref { return ref(published(name)) }) {
+		for i, dependency := range definition.Dependencies {
+			definition.Dependencies[i] = published(dependency)
+		}
+		all[name] = definition
+	}
 	return all
 }

@@ -83,7 +83,7 @@ func (s *Snapshot) miss(resource, why string) {
 }
 
 func storeOf[T any](objects []T) cache.Indexer {
-	store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{})
+	store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 	for _, object := range objects {
 		_ = store.Add(object) // It fails only for what is no API object.
 	}

@@ -90,15 +90,15 @@ func TestATenantSeesOnlyItsOwnReplicaGroups(t *testing.T) {
 	}
 
 	// The controller checks for itself, and believes only the aggregator about who is calling.
-	for token, want := range map[string]int{"": http.StatusUnauthorized, token: http.StatusForbidden} {
+	for _, token := range []string{"", token} {
 		direct := kubernetes.NewForConfigOrDie(&rest.Config{
 			Host: w.controller.APIURL, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{Insecure: true},
 		})
 		var got int
 		direct.Discovery().RESTClient().Get().AbsPath("/apis/status.berth.dev/v1alpha1/replicagroups").
 			SetHeader("X-Remote-User", "admin").SetHeader("X-Remote-Group", "system:masters").Do(w.ctx).StatusCode(&got)
-		if got != want {
-			t.Errorf("a direct list gave %d, want %d", got, want)
+		if got != http.StatusForbidden {
+			t.Errorf("a direct list gave %d, want it forbidden", got)
 		}
 	}
 	all, err := w.replicaGroups(w.Client, "")

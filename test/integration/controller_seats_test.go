@@ -259,4 +259,5 @@ func TestAStandbyControllerKnowsWhoLeftBeforeItTookOver(t *testing.T) {
 	if got := w.awaitPlaceholder("solo", "a1").Spec.Containers[0].Resources.Requests.Cpu(); got.String() != "3" {
 		t.Errorf("the placeholder asks for %s CPUs, want 3", got)
 	}
+	w.wantControllerPermitted()
 }

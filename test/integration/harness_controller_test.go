@@ -30,6 +30,7 @@ func newControlledWorld(t *testing.T) *world {
 		t.Fatal("the controller did not start; see the first test that failed")
 	}
 	w.berth, w.controller = s.berth, s.controller
+	t.Cleanup(w.wantControllerPermitted)
 	return w
 }
 
@@ -51,21 +52,24 @@ controller: {replicas: 0, webhooks: {enabled: true}, api: {enabled: true}, certi
 	})
 }
 
-// startController starts a replica on a private cluster. The test fails if the chart's roles refuse it anything.
+// startController starts a replica on a private cluster.
 func (w *world) startController(options sandbox.ControllerOptions) {
 	w.t.Helper()
 	controller, err := w.StartController(w.ctx, options)
 	w.must(err)
 	w.controller = controller
-	w.t.Cleanup(func() {
-		log, err := os.ReadFile(controller.LogPath())
-		w.must(err)
-		for line := range strings.Lines(string(log)) {
-			if strings.Contains(line, `"system:serviceaccount:berth-system:berth-controller\" cannot`) {
-				w.t.Errorf("the controller lacks a permission: %s", line)
-			}
+}
+
+// wantControllerPermitted checks that the chart's roles have refused the controller nothing.
+func (w *world) wantControllerPermitted() {
+	w.t.Helper()
+	log, err := os.ReadFile(w.controller.LogPath())
+	w.must(err)
+	for line := range strings.Lines(string(log)) {
+		if strings.Contains(line, `berth-controller\" cannot`) {
+			w.t.Errorf("the controller lacks a permission: %s", line)
 		}
-	})
+	}
 }
 
 // berthsPods returns one component's pods in Berth's namespace.

@@ -55,12 +55,10 @@ func (c *Cluster) StartController(ctx context.Context, options ControllerOptions
 		return nil, err
 	}
 	args, ports := []string{}, map[string]string{}
-	ready := func(context.Context) error { return nil }
 	if !options.Bare {
 		if args, ports, err = c.controllerArgs(ctx, name); err != nil {
 			return nil, err
 		}
-		ready = probe(http.DefaultClient, loopbackURL("http", ports["health-probe"])+"/readyz")
 	}
 	args = append(args, "--kubeconfig="+kubeconfig, "--leader-elect="+strconv.FormatBool(options.LeaderElect))
 	if options.ConfigFile != "" {
@@ -74,6 +72,15 @@ func (c *Cluster) StartController(ctx context.Context, options ControllerOptions
 		return nil, fmt.Errorf("pointing the API server at %s: %w", name, err)
 	}
 	controller := &Controller{APIURL: loopbackURL("https", ports["api"]), metricsURL: loopbackURL("https", ports["metrics"]) + "/metrics"}
+	ready := func(ctx context.Context) error {
+		if options.Bare {
+			return nil
+		} else if _, err := fetch(ctx, http.DefaultClient, loopbackURL("http", ports["health-probe"])+"/readyz"); err != nil {
+			return err
+		}
+		_, err := controller.MetricsAs(ctx, c.credentials.adminToken)
+		return err
+	}
 	if controller.Process, err = c.launch(ctx, name, controllerProgram, args, ready); err != nil {
 		return nil, err
 	}

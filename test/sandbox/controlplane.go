@@ -81,6 +81,7 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path(signingKeyFile),
 		"--service-account-signing-key-file=" + c.path(signingKeyFile),
+		"--client-ca-file=" + c.path(certFile),
 		"--proxy-client-cert-file=" + c.path(proxyCertFile),
 		"--proxy-client-key-file=" + c.path(proxyKeyFile),
 		"--requestheader-client-ca-file=" + c.path(proxyCertFile),
