@@ -3,6 +3,7 @@ package budget
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -34,8 +35,12 @@ type Decision struct {
 
 // Managed reports whether a budget is one of Berth's.
 func Managed(budget *policyv1.PodDisruptionBudget) bool {
-	return budget.Labels[managedBy] == controllerName
+	owner := metav1.GetControllerOfNoCopy(budget)
+	return budget.Labels[managedBy] == controllerName || owner != nil && owner.APIVersion == berth.GroupVersion.String()
 }
+
+// Name returns that of a group's budget.
+func Name(g *audit.Group) string { return "berth-" + g.Database.Key.UniqueSlug(g.Index) }
 
 // Decide decides for the groups of one namespace, given all the budgets there. Of two groups that share pods, the earlier
 // gets the budget, since the API server evicts no pod that two budgets cover.
@@ -85,6 +90,21 @@ func minAvailable(g *audit.Group) int {
 	return g.Needed
 }
 
+// fewestOnANode returns the fewest members that draining one of a group's nodes takes down for as long as it lasts. It is
+// 0 if any member is free to go to another node.
+func fewestOnANode(g *audit.Group) int {
+	pinned := map[string]int{}
+	for _, m := range g.Database.Members {
+		if m.Groups.Has(g.Index) && !m.Lost {
+			pinned[m.Pin.Node]++
+		}
+	}
+	if len(pinned) == 0 || pinned[""] > 0 {
+		return 0
+	}
+	return slices.Min(slices.Collect(maps.Values(pinned)))
+}
+
 func (p *planner) decide(g *audit.Group) Decision {
 	refuse := func(reason, format string, args ...any) Decision {
 		return Decision{Group: g, Reason: reason, Message: "Group " + g.Name + " has none: " + fmt.Sprintf(format, args...)}
@@ -96,6 +116,9 @@ func (p *planner) decide(g *audit.Group) Decision {
 		return refuse(ReasonSizeUnknown, "nothing declares its size; annotate its pods with %s", berth.AnnotationMembers)
 	case minAvailable(g) >= g.Size:
 		return refuse(ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", g.Size, g.Size)
+	case fewestOnANode(g) > g.Size-minAvailable(g):
+		return refuse(ReasonBlocksDrains, "it can spare %d of its members, and each of its nodes has the volumes of %d or more, so a budget "+
+			"would block every drain; spread it over more nodes", g.Size-minAvailable(g), fewestOnANode(g))
 	}
 	selector := p.selector(g)
 	if selector == nil {
@@ -111,10 +134,8 @@ func (p *planner) decide(g *audit.Group) Decision {
 		return refuse(ReasonCovered, "PodDisruptionBudget %s covers its pods, and a pod under two budgets cannot be evicted", slices.Min(others))
 	}
 	budget := &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: g.Namespace, Name: "berth-" + g.Database.Key.UniqueSlug(g.Index), Labels: map[string]string{managedBy: controllerName},
-		},
-		Spec: policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: new(intstr.FromInt(minAvailable(g)))},
+		ObjectMeta: metav1.ObjectMeta{Namespace: g.Namespace, Name: Name(g), Labels: map[string]string{managedBy: controllerName}},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: new(intstr.FromInt(minAvailable(g)))},
 	}
 	p.cover(budget)
 	return Decision{Group: g, Budget: budget}

@@ -52,6 +52,16 @@ func (c *cluster) pods(prefix string, count, size int, podLabels string) {
 	}
 }
 
+// localSet adds a whole StatefulSet with its volumes on three nodes.
+func (c *cluster) localSet(replicas int32, quorum berth.Quorum) {
+	c.StatefulSets, c.quorum = append(c.StatefulSets, fixture.StatefulSet("db", replicas, "1", "1Gi")), quorum
+	for i := range int(replicas) {
+		pod, claims := fixture.Member(c.StatefulSets[0], i)
+		c.add(pod)
+		c.Claims, c.Volumes = append(c.Claims, claims...), append(c.Volumes, fixture.Bind(claims[0], pod.Spec.NodeName))
+	}
+}
+
 func (c *cluster) budget(selector *metav1.LabelSelector) {
 	c.budgets = append(c.budgets, policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: "theirs"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: selector},
@@ -105,6 +115,17 @@ func TestDecide(t *testing.T) {
 		"a budget that picks nothing": {func(c *cluster) { c.set(3, 3); c.budget(nil) }, "2 of 3"},
 		"a budget for pods to come": {
 			func(c *cluster) { c.set(3, 0); c.budget(metav1.SetAsLabelSelector(labels.Set{"app": "db"})) }, ReasonCovered,
+		},
+		"two shards on every node": {func(c *cluster) { c.localSet(6, berth.QuorumSharded) }, ReasonBlocksDrains},
+		"two shards on some nodes": {func(c *cluster) { c.localSet(5, berth.QuorumSharded) }, "4 of 5"},
+		"two voters on every node": {func(c *cluster) { c.localSet(6, berth.QuorumMajority) }, "4 of 6"},
+		"the claim of a replaced member": {
+			func(c *cluster) {
+				c.pods("db", 3, 3, "berth.dev/group=db")
+				c.Claims = append(c.Claims, &v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{
+					Namespace: fixture.Namespace, Name: "old", Labels: c.Pods[0].Labels, Annotations: map[string]string{berth.AnnotationRetiring: "true"},
+				}})
+			}, "2 of 3",
 		},
 		"groups that share pods": {
 			func(c *cluster) {

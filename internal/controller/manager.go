@@ -68,9 +68,10 @@ func (o *options) run(ctx context.Context) error {
 	_, err = mgr.GetCache().GetInformer(ctx, &policyv1.PodDisruptionBudget{})
 	var synced atomic.Bool
 	err = errors.Join(err, status.Add(mgr, model), o.addServers(mgr, model),
-		mgr.Add(everyReplica(func(ctx context.Context) error {
-			defer synced.Store(true)
-			return keeper.Recall(ctx)
+		mgr.Add(everyReplica(func(context.Context) error {
+			keeper.Recall()
+			synced.Store(true)
+			return nil
 		})),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("caches", readyOnce(&synced, "the caches have not synced; the log names any missing permission")))

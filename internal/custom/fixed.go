@@ -49,3 +49,5 @@ func (f fixed[T]) List(namespace string) map[string]T       { return f[namespace
 func (fixed[T]) Freshen(context.Context, string, time.Time) {}
 func (fixed[T]) Unreadable() error                          { return nil }
 func (fixed[T]) Synced() bool                               { return true }
+func (fixed[T]) Tried() bool                                { return true }
+func (fixed[T]) OnUpdate(func(string))                      {}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,10 +30,12 @@ type source[T any] interface {
 	Namespaces() []string
 	List(namespace string) map[string]T
 	Freshen(ctx context.Context, namespace string, since time.Time)
+	OnUpdate(updated func(namespace string))
 }
 
 type state interface {
 	Synced() bool
+	Tried() bool
 	Unreadable() error
 }
 
@@ -164,9 +167,6 @@ func unreadable(s state) error {
 	return s.Unreadable()
 }
 
-// PoliciesUnreadable returns why PlacementPolicies are missing or forbidden, or nil.
-func (r *Resources) PoliciesUnreadable() error { return unreadable(r.policies) }
-
 // SizeUnreadable returns why a recogniser's resource is missing or forbidden, or nil.
 func (r *Resources) SizeUnreadable(recogniser *recognise.Recogniser) error {
 	if size := r.size(recogniser); size != nil {
@@ -175,9 +175,24 @@ func (r *Resources) SizeUnreadable(recogniser *recognise.Recogniser) error {
 	return nil
 }
 
-// Known returns how many resources have been asked for, and whether each has been listed or found unreadable.
-func (r *Resources) Known() (asked int, all bool) {
+// unlisted reports whether a resource may have objects that have not been seen.
+func unlisted(s state) bool { return !s.Synced() && !apierrors.IsNotFound(s.Unreadable()) }
+
+// PoliciesUnlisted reports whether there may be PlacementPolicies that have not been seen.
+func (r *Resources) PoliciesUnlisted() bool { return unlisted(r.policies) }
+
+// SizeUnlisted is the same for a recogniser's resource.
+func (r *Resources) SizeUnlisted(recogniser *recognise.Recogniser) bool {
+	size := r.size(recogniser)
+	return size != nil && unlisted(size)
+}
+
+// OnPolicyUpdate calls updated with the namespace of every update of a policy, even one of its status alone.
+func (r *Resources) OnPolicyUpdate(updated func(namespace string)) { r.policies.OnUpdate(updated) }
+
+// Tried returns how many resources have been asked for, and whether the first read of each has ended.
+func (r *Resources) Tried() (asked int, all bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.opened), !slices.ContainsFunc(r.opened, func(s state) bool { return !s.Synced() && s.Unreadable() == nil })
+	return len(r.opened), !slices.ContainsFunc(r.opened, func(s state) bool { return !s.Tried() })
 }

@@ -10,6 +10,7 @@ import (
 
 	"berth.dev/berth/internal/explain"
 	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/layout"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/snapshot"
 	"berth.dev/berth/internal/topology"
@@ -225,7 +226,7 @@ func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error
 	return nil
 }
 
-// spread counts the members by the widest level at which the cluster has several domains.
+// spread counts the members by the widest level at which the nodes that they may use differ.
 func (w *Workload) spread(sim *simulate.Simulation, pod *v1.Pod) {
 	c, fleet := sim.Cluster, sim.Cluster.Fleet()
 	id, member := c.Index.Identify(pod)
@@ -234,7 +235,8 @@ func (w *Workload) spread(sim *simulate.Simulation, pod *v1.Pod) {
 	}
 	db := c.Index.Resolve(id.Key, nil, fleet)
 	tree := fleet.Tree(c.Policy(db, pod).Levels)
-	level := widestSplit(tree)
+	claims, _ := c.Index.ClaimsOf(pod) // Those that exist will do.
+	level := widestSplit(tree, layout.NewEligibility(fleet, c).Of(group.Model{Pod: pod, Claims: claims}))
 	domainOf := func(name string) string {
 		node, ok := fleet.Index(name)
 		if !ok {
@@ -258,10 +260,12 @@ func (w *Workload) spread(sim *simulate.Simulation, pod *v1.Pod) {
 	}
 }
 
-func widestSplit(tree *topology.Tree) int {
-	level := 0
-	for d := tree.Domains[0]; len(d.Children) == 1 && level < len(tree.Levels)-1; d = d.Children[0] {
-		level++
+func widestSplit(tree *topology.Tree, nodes *topology.NodeSet) int {
+	level := len(tree.Levels) - 1
+	for node := range nodes.All() {
+		for level > 0 && tree.Leaf(node).At(level-1) != tree.Leaf(nodes.First()).At(level-1) {
+			level--
+		}
 	}
 	return level
 }

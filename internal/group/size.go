@@ -84,7 +84,7 @@ func (r *resolver) applyDeclared() {
 }
 
 // resize brings the members that match to a number. It adds unnamed ones like the given one, or drops some that have
-// no pod, from the highest ordinal down. With leftovers, that includes members of which only claims remain.
+// no pod, from the highest ordinal down. That includes lost ones and, with leftovers, any of which only claims remain.
 func (r *resolver) resize(matches func(*Member) bool, size int, like Member, leftovers bool) {
 	r.db.Declared = true
 	surplus := -size
@@ -103,7 +103,7 @@ func (r *resolver) resize(matches func(*Member) bool, size int, like Member, lef
 		r.db.Members = append(r.db.Members, &unnamed)
 	}
 	for _, spare := range []func(*Member) bool{
-		func(m *Member) bool { return m.Lost && leftovers },
+		func(m *Member) bool { return m.Lost && (leftovers || m.set == nil) },
 		func(m *Member) bool { return len(m.Claims) == 0 },
 		func(m *Member) bool { return m.set == nil && leftovers },
 	} {

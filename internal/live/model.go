@@ -55,6 +55,7 @@ func New(ctx context.Context, mgr manager.Manager, s *settings.Settings) (*Model
 		return nil, err
 	}
 	m.custom = custom.Watch(ctx, customClient, m.changed)
+	m.custom.OnPolicyUpdate(m.changed)
 
 	var errs []error
 	watch := func(kind client.Object, handler cache.ResourceEventHandler) cache.Indexer {

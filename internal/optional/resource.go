@@ -6,6 +6,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,6 +44,8 @@ type Resource[T any] struct {
 	reads map[string]*read[T]
 	// unreadable is why the resource cannot be read, or nil.
 	unreadable error
+	// failed is true if any read has failed, for whatever reason.
+	failed atomic.Bool
 }
 
 type item[T any] struct {
@@ -103,8 +106,15 @@ func (r *Resource[T]) run(ctx context.Context) {
 
 // report logs once that the resource is missing or forbidden, and once that it no longer is.
 func (r *Resource[T]) report(err error) {
+	if err != nil {
+		defer r.failed.Store(true)
+	}
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		r.logger.V(2).Info("Reading an optional resource failed", "err", err)
+		logger := r.logger
+		if r.failed.Load() {
+			logger = logger.V(2)
+		}
+		logger.Info("Reading an optional resource failed", "err", err)
 		return
 	}
 	r.mu.Lock()
@@ -156,6 +166,15 @@ func (r *Resource[T]) deleted(obj any) {
 
 // Synced reports whether the watch has listed the resource.
 func (r *Resource[T]) Synced() bool { return r.informer.HasSynced() }
+
+// Tried reports whether the resource has been listed, or a read of it has failed.
+func (r *Resource[T]) Tried() bool { return r.Synced() || r.failed.Load() }
+
+// OnUpdate calls updated with the namespace of every later update, even one of the status alone.
+func (r *Resource[T]) OnUpdate(updated func(namespace string)) {
+	// It fails only on an informer that has stopped.
+	_, _ = r.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, after any) { updated(after.(*item[T]).Namespace) }})
+}
 
 // Unreadable returns why the resource is missing or forbidden, or nil.
 func (r *Resource[T]) Unreadable() error {

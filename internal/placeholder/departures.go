@@ -14,7 +14,7 @@ import (
 )
 
 // departures remembers what members had, for as long as a new seat could last. It is the only source of a seat's size:
-// a template or a pending pod says whatever a tenant likes, but a pod that ran was admitted by its quota and its node.
+// a template or a pending pod says whatever a tenant likes, but a pod that started was admitted by its quota and its node.
 type departures struct {
 	mu sync.Mutex
 	// seats are by namespace, database and pod name.
@@ -29,13 +29,16 @@ func newSeat(id group.Identity, pod *v1.Pod, absent bool, expires time.Time) *se
 	}
 }
 
-// granted returns what a running pod has of its node, which after a resize can be less than it asks for.
+// granted returns what a pod has of its node, which after a resize can be less than it asks for.
 func granted(pod *v1.Pod) v1.ResourceList {
 	pod = pod.DeepCopy()
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	// A kubelet that reports what containers have leaves the field out for one that has nothing.
+	reported := slices.ContainsFunc(statuses, func(s v1.ContainerStatus) bool { return s.AllocatedResources != nil || s.Resources != nil })
+	for _, status := range statuses {
 		for _, containers := range [][]v1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 			i := slices.IndexFunc(containers, func(c v1.Container) bool { return c.Name == status.Name })
-			if i >= 0 && status.AllocatedResources != nil {
+			if i >= 0 && reported {
 				containers[i].Resources.Requests = status.AllocatedResources
 			}
 		}

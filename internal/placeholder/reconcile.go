@@ -23,14 +23,11 @@ func (k *Keeper) Reconcile(ctx context.Context, key group.Key) (result reconcile
 	if len(seats) == 0 {
 		return result, nil
 	}
-	databases, _, err := k.model.Databases(ctx, key)
-	if err != nil {
-		return result, err
-	}
+	db := k.model.Database(key)
 	var errs []error
 	seated, now := map[*group.Member]bool{}, time.Now().UTC()
 	for _, s := range slices.Backward(seats) {
-		m := k.claimant(databases[0], s)
+		m := k.claimant(db, s)
 		if m == nil || seated[m] || s.advance(now, k.model.Settings.SeatTimeout, k.absent(s), k.stopped(m, s)) {
 			errs = append(errs, k.remove(ctx, s))
 			continue

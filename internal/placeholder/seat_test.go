@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/group"
@@ -42,11 +43,29 @@ func TestClock(t *testing.T) {
 func TestASeatIsWhatTheNodeGrantedAndNotWhatWasAskedFor(t *testing.T) {
 	pod := fixture.Pod("db-0", "64")
 	pod.Spec.Overhead = v1.ResourceList{v1.ResourceCPU: resource.MustParse("100m")}
+	pod.Spec.Containers = append(pod.Spec.Containers, v1.Container{Name: "had-nothing", Resources: pod.Spec.Containers[0].Resources})
 	pod.Status.ContainerStatuses = []v1.ContainerStatus{
+		{Name: "had-nothing"},
 		{Name: "main", AllocatedResources: v1.ResourceList{v1.ResourceCPU: resource.MustParse("2")}},
 	}
 	if got := granted(pod); got.Cpu().String() != "2100m" {
 		t.Errorf("granted %s CPUs, want 2100m", got.Cpu())
+	}
+}
+
+func TestAPodHasRoomOnceItsNodeHasAdmittedIt(t *testing.T) {
+	for name, tc := range map[string]struct {
+		status v1.PodStatus
+		want   bool
+	}{
+		"bound":             {v1.PodStatus{Phase: v1.PodPending}, false},
+		"pulling its image": {v1.PodStatus{Phase: v1.PodPending, StartTime: new(metav1.Now())}, true},
+		"running":           {v1.PodStatus{Phase: v1.PodRunning}, true},
+		"refused":           {v1.PodStatus{Phase: v1.PodFailed, StartTime: new(metav1.Now())}, false},
+	} {
+		if got := admitted(&v1.Pod{Spec: v1.PodSpec{NodeName: "a1"}, Status: tc.status}); got != tc.want {
+			t.Errorf("a pod that is %s is admitted: %t", name, got)
+		}
 	}
 }
 

@@ -75,9 +75,9 @@ func Add(ctx context.Context, mgr manager.Manager, model *live.Model, options Op
 }
 
 // Recall looks for the members that left before this process started. Call it once, when the caches have synced.
-func (k *Keeper) Recall(ctx context.Context) error {
-	databases, _, err := k.model.Databases(ctx, k.model.Index.Keys()...)
-	for _, db := range databases {
+func (k *Keeper) Recall() {
+	for _, key := range k.model.Index.Keys() {
+		db := k.model.Database(key)
 		for _, m := range db.Members {
 			s := inferred(db, m, time.Now().Add(k.model.Settings.SeatTimeout))
 			if s != nil && !slices.ContainsFunc(k.seatsOf(db.Key), func(other *seat) bool { return other.Pod == s.Pod }) {
@@ -86,7 +86,6 @@ func (k *Keeper) Recall(ctx context.Context) error {
 		}
 	}
 	k.enqueue("")
-	return err
 }
 
 func (k *Keeper) isPlaceholder(pod *v1.Pod) bool {
@@ -116,8 +115,9 @@ func (k *Keeper) enqueue(namespace string) {
 	}
 }
 
-func running(pod *v1.Pod) bool {
-	return pod != nil && pod.Status.Phase == v1.PodRunning && pod.Spec.NodeName != ""
+// admitted reports whether a pod's node has given it room, though its containers may not have started.
+func admitted(pod *v1.Pod) bool {
+	return pod != nil && pod.Spec.NodeName != "" && !group.Finished(pod) && (pod.Status.Phase == v1.PodRunning || pod.Status.StartTime != nil)
 }
 
 func (k *Keeper) podChanged(before, after *v1.Pod) {
@@ -134,11 +134,14 @@ func (k *Keeper) podChanged(before, after *v1.Pod) {
 	}
 	expires := time.Now().Add(k.model.Settings.SeatTimeout)
 	switch {
-	case running(before) && (after == nil || group.Finished(after)):
+	case admitted(before) && (after == nil || group.Finished(after)):
 		k.departed(newSeat(id, before, true, expires))
-	case running(after) && after.DeletionTimestamp != nil && (before == nil || before.DeletionTimestamp == nil):
+	case admitted(after) && after.DeletionTimestamp != nil && before == nil:
+		// A restart of the controller gives no new time to a pod that will not end.
+		k.departed(newSeat(id, after, false, after.DeletionTimestamp.Add(k.model.Settings.SeatTimeout)))
+	case admitted(after) && after.DeletionTimestamp != nil && before.DeletionTimestamp == nil:
 		k.departed(newSeat(id, after, false, expires))
-	case running(after) && !running(before):
+	case admitted(after) && !admitted(before):
 		k.departures.forget(id.Key, func(s *seat) bool { return s.Pod == pod.Name })
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,9 +43,11 @@ func (r *reconciler) keepBudgets(ctx context.Context, namespace string, n live.N
 		policies[p.Name] = p
 	}
 	for _, d := range decisions {
-		if d.Budget != nil {
+		if db := d.Group.Database; d.Budget != nil {
 			wanted.Insert(d.Budget.Name)
 			d.Budget.OwnerReferences = owners(d.Group, policies[d.Group.Policy])
+		} else if d.Reason == budget.ReasonSizeUnknown && r.model.SizeUnlisted(db) {
+			wanted.Insert(budget.Name(d.Group)) // A size that cannot be read just now is no reason to lift a budget.
 		}
 	}
 
@@ -77,11 +80,12 @@ func (r *reconciler) write(ctx context.Context, have, want *policyv1.PodDisrupti
 		}
 		return nil // The cache is behind.
 	}
-	if equality.Semantic.DeepEqual(have.Spec, want.Spec) && equality.Semantic.DeepEqual(have.OwnerReferences, want.OwnerReferences) {
+	updated := have.DeepCopy()
+	updated.Spec, updated.OwnerReferences, updated.Labels = want.Spec, want.OwnerReferences, labels.Merge(have.Labels, want.Labels)
+	if equality.Semantic.DeepEqual(have, updated) {
 		return nil
 	}
-	have.Spec, have.OwnerReferences = want.Spec, want.OwnerReferences
-	return r.client.Update(ctx, have)
+	return r.client.Update(ctx, updated)
 }
 
 // owners returns a group's policy or, under the default policy, its StatefulSets.

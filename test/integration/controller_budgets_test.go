@@ -65,6 +65,8 @@ func TestABudgetFollowsTheDeclaredSizeAndThePolicy(t *testing.T) {
 	w.awaitBudgets(3)
 	w.must(w.Client.PolicyV1().PodDisruptionBudgets(w.namespace).Delete(w.ctx, budget.Name, metav1.DeleteOptions{}))
 	w.awaitBudgets(3)
+	w.runKubectl("label", "pdb", budget.Name, "-n", w.namespace, "app.kubernetes.io/managed-by-")
+	w.awaitBudgets(3)
 
 	w.scale("db", 2)
 	w.awaitCondition("db", "DisruptionBudgets", metav1.ConditionFalse, "WouldBlockDrains", "2 of its 2 members")

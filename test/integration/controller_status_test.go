@@ -37,6 +37,9 @@ func TestPolicyStatusCountsVerdictsAndFollowsDrift(t *testing.T) {
 	if got := w.controllerMetric(`berth_groups{scheduler="berth",verdict="AtRisk"}`); got < 1 {
 		t.Errorf("the metric counts %v groups at risk", got)
 	}
+
+	w.runKubectl("patch", "placementpolicy/all", "-n", w.namespace, "--subresource=status", "--type=merge", "-p", `{"status": {"atRisk": 9}}`)
+	w.eventually("a wrong status is put right", func() bool { return w.getPolicy("all").Status.AtRisk == 1 })
 }
 
 func TestAPolicySaysWhyItHasNoEffect(t *testing.T) {
@@ -138,4 +141,28 @@ func TestTheControllerWritesNothingOnASettledCluster(t *testing.T) {
 	if more := writes() - settled; more != 0 {
 		t.Errorf("the controller made %d writes on a settled cluster", more)
 	}
+}
+
+func TestAnOperatorThatCannotBeListedHoldsUpNoOtherGroup(t *testing.T) {
+	w := newPrivateWorld(t, sandbox.Options{})
+	w.installCRD(customKind{cnpgCluster.group, "v0", cnpgCluster.kind, cnpgCluster.plural})
+	w.must(w.applyCustom(customKind{cnpgCluster.group, "v0", cnpgCluster.kind, cnpgCluster.plural}, "db", "", "instances: 3"))
+	// The version that Berth reads needs a conversion, by a Service that does not exist.
+	w.runKubectl("patch", "crd/clusters.postgresql.cnpg.io", "--type=json", "-p", `[
+		{"op": "add", "path": "/spec/versions/-", "value": {"name": "v1", "served": true, "storage": false,
+			"schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}},
+		{"op": "add", "path": "/spec/conversion", "value": {"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"],
+			"clientConfig": {"service": {"namespace": "default", "name": "absent"}}}}}]`)
+	w.addZones(zones{"a": 1, "b": 1, "c": 1})
+	operated := w.inNamespace("operated")
+	operated.pod("db-1", cnpgLabels("db-1"), boundTo("a1"))
+	operated.applyPolicy("all", "")
+	w.startBerth(sandbox.BerthOptions{})
+	w.startController(sandbox.ControllerOptions{})
+
+	operated.awaitCondition("all", "Satisfied", metav1.ConditionUnknown, "Unknown", "clusters.postgresql.cnpg.io")
+	w.applyPolicy("all", "")
+	w.statefulSet("db", 3, parallel, slowToStop)
+	w.awaitCondition("all", "Satisfied", metav1.ConditionTrue, "Safe")
+	w.stopMember("db-0", w.nodeOf(w.awaitPod("db-0")))
 }

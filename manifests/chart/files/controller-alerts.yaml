@@ -17,4 +17,5 @@ groups:
           summary: No replica of berth-controller is reconciling.
           description: >-
             Scheduling goes on, but placeholders are neither made nor removed, and budgets and policy status grow stale.
-            Read the logs of berth-controller.
+            Read the logs of berth-controller. To free the room that placeholders keep, delete the pods labelled
+            app.kubernetes.io/component=seat in its namespace.

@@ -70,6 +70,10 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           {{- if $issuer }}
+          # A webhook that stopped before its endpoint was withdrawn would fail open.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
           volumeMounts:
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
       volumes:
