@@ -34,6 +34,7 @@ linters:
       excludes:
         - G115 # Counts of nodes and members are far below any integer's limit.
         - G404 # Random numbers here drive seeded tests and guard nothing.
+        - G703 # No program here takes a path from anyone but the user who runs it.
     lll:
       line-length: 140
     nolintlint:

@@ -17,18 +17,20 @@ const mostDomains = 6
 
 // sheet is text with a label in the margin, as kubectl describe writes it.
 type sheet struct {
-	bytes.Buffer
+	text   bytes.Buffer
 	indent string
 	// wide leaves nothing out.
 	wide bool
 }
+
+func (s *sheet) printf(format string, args ...any) { fmt.Fprintf(&s.text, format, args...) }
 
 // field writes the lines that are not empty, the first of them under a label.
 func (s *sheet) field(label string, lines ...string) {
 	label += ":"
 	for _, line := range lines {
 		if line != "" {
-			fmt.Fprintf(s, "%s%-10s%s\n", s.indent, label, printLine(line))
+			s.printf("%s%-10s%s\n", s.indent, label, printLine(line))
 			label = ""
 		}
 	}
@@ -40,7 +42,7 @@ func (o *explainOptions) printExplanation(e *explain.Explanation) error {
 	if e.Node != "" {
 		state = o.paint(green, "on node "+printLine(e.Node))
 	}
-	fmt.Fprintf(&s, "%-10s%s, %s\n", "Pod:", printLine(e.Namespace+"/"+e.Name), state)
+	s.printf("%-10s%s, %s\n", "Pod:", printLine(e.Namespace+"/"+e.Name), state)
 	s.membership(e.Membership)
 	s.field("Held by", e.Held)
 	s.diagnosis(e.Diagnosis)
@@ -48,7 +50,7 @@ func (o *explainOptions) printExplanation(e *explain.Explanation) error {
 	s.field("Reported", e.Reported)
 	s.field("Warning", e.Warning)
 	s.field("Note", e.Notes...)
-	_, err := s.WriteTo(o.Out)
+	_, err := s.text.WriteTo(o.Out)
 	return err
 }
 

@@ -102,7 +102,7 @@ func (o *planOptions) run(ctx context.Context) error {
 func (o *planOptions) printForecast(f *forecast.Forecast) error {
 	s := sheet{wide: o.output == "wide"}
 	for _, w := range f.Workloads {
-		fmt.Fprintf(&s, "%s: %s\n", o.paint(bold, printLine(w.Namespace+"/"+w.Name)), o.describeOutcome(w))
+		s.printf("%s: %s\n", o.paint(bold, printLine(w.Namespace+"/"+w.Name)), o.describeOutcome(w))
 		s.indent = "  "
 		s.field("Pods", describePods(w)...)
 		if w.Membership != nil && (w.Placed != forecast.All || s.wide) {
@@ -113,16 +113,16 @@ func (o *planOptions) printForecast(f *forecast.Forecast) error {
 		s.diagnosis(w.Diagnosis)
 		s.field("Warning", w.Warning)
 		s.indent = ""
-		s.WriteString("\n")
+		s.printf("\n")
 	}
 	if len(f.Workloads) == 0 {
-		s.WriteString("The manifest asks for no pods.\n\n")
+		s.printf("The manifest asks for no pods.\n\n")
 	}
 	for _, note := range f.Notes {
-		fmt.Fprintf(&s, "Note: %s.\n", printLine(note))
+		s.printf("Note: %s.\n", printLine(note))
 	}
-	fmt.Fprintf(&s, "Not simulated: %s.\n", strings.Join(f.NotSimulated, "; "))
-	_, err := s.WriteTo(o.Out)
+	s.printf("Not simulated: %s.\n", strings.Join(f.NotSimulated, "; "))
+	_, err := s.text.WriteTo(o.Out)
 	return err
 }
 

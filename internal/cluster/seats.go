@@ -84,7 +84,7 @@ func (c *Cluster) refreshSeats(rec *record, db *group.Database) {
 	for _, m := range db.Members {
 		members.Insert(m.Name)
 		switch s := rec.seats[m.Name]; {
-		case m.Pin.Nodes.Len() == 1 && !(m.Lost && m.Pod == nil):
+		case m.Pin.Nodes.Len() == 1 && (!m.Lost || m.Pod != nil):
 			c.seatPinned(rec, db, m)
 		case s == nil:
 		case !s.planned || m.Lost && m.Pod == nil || m.Node != "" || m.Pin.Pinned() && s.evicts == nil:

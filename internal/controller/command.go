@@ -65,7 +65,7 @@ scheduling and pod creation go on.`,
 	flags.StringVar(&o.healthAddress, "health-probe-bind-address", "", "Serve /healthz and /readyz at this `host:port`.")
 	flags.StringVar(&o.webhookAddress, "webhook-bind-address", "", "Serve the admission webhooks at this `host:port`.")
 	flags.StringVar(&o.apiAddress, "api-bind-address", "", "Serve replicagroups.status.berth.dev at this `host:port`.")
-	flags.StringVar(&o.certDir, "cert-dir", "", "The `directory` with tls.crt and tls.key for the webhooks and the API. Changes are picked up.")
+	flags.StringVar(&o.certDir, "cert-dir", "", "The `directory` with tls.crt and tls.key for the webhooks and the API.")
 	flags.BoolVar(&o.issueCertificates, "issue-certificates", false,
 		"Keep a certificate in the Secret "+secretName+", which must be mounted at --cert-dir, and give its CA to the API server.")
 	flags.DurationVar(&o.certificateLifetime, "certificate-lifetime", 90*24*time.Hour,

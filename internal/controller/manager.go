@@ -142,5 +142,5 @@ func (o *options) owners(ctx context.Context, reader client.Reader) ([]metav1.Ow
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the controller's Deployment: %w", err)
 	}
-	return []metav1.OwnerReference{{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "Deployment", Name: program, UID: deployment.UID}}, nil
+	return []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "Deployment", Name: program, UID: deployment.UID}}, nil
 }

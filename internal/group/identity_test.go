@@ -56,7 +56,7 @@ func TestValidate(t *testing.T) {
 	}
 	for key, values := range map[string]map[string]bool{
 		members: {
-			"1": true, " 3\n": true, "2000": true,
+			"1": true, " 3\n": true, "2000": true, //nolint:gocritic // A YAML block leaves such space.
 			"": false, "0": false, "-3": false, "2001": false, "3.0": false, "three": false, "99999999999999999999": false,
 		},
 		retiring: {"true": true, "false": true, "": false, "True": false, "yes": false},

@@ -58,13 +58,14 @@ func (c *Cycle) newWorld(ctx context.Context, members []int) *world {
 		if pods[model.Pod] == "" {
 			pods[model.Pod] = fmt.Sprint(podShape(model.Pod), c.Cluster.BarredFromPreempting(model.Pod))
 		}
-		shape := fmt.Sprint(c.Layout.Members[i].Groups, pods[model.Pod])
+		parts := []any{c.Layout.Members[i].Groups, pods[model.Pod]}
 		for _, claim := range model.Claims {
 			if storage.Unplaced(claim) {
-				shape += fmt.Sprint(volume.GetPersistentVolumeClaimClass(claim), claim.Spec.Resources.Requests.Storage(),
+				parts = append(parts, volume.GetPersistentVolumeClaimClass(claim), claim.Spec.Resources.Requests.Storage(),
 					claim.Spec.Selector, claim.Spec.AccessModes)
 			}
 		}
+		shape := fmt.Sprint(parts...)
 		if _, ok := numbers[shape]; !ok {
 			numbers[shape] = len(numbers)
 		}

@@ -21,17 +21,20 @@ func TestClock(t *testing.T) {
 	}
 	// In each case the seat must last until the final moment, and end there.
 	for name, moments := range map[string][]moment{
-		"a pod that never ends":            {{minute: 9}, {minute: 10}},
-		"absence gets the whole timeout":   {{minute: 8, absent: true}, {minute: 17, absent: true}, {minute: 18, absent: true}},
-		"a cordon stops the clock":         {{0, true, false}, {4, true, true}, {100, true, false}, {105, true, false}, {106, true, false}},
-		"a later cordon does not revive":   {{0, true, false}, {11, true, true}},
-		"stopping twice gives no new time": {{0, true, false}, {5, true, true}, {20, true, false}, {24, true, true}, {30, true, false}, {31, true, false}},
+		"a pod that never ends":          {{minute: 9}, {minute: 10}},
+		"absence gets the whole timeout": {{minute: 8, absent: true}, {minute: 17, absent: true}, {minute: 18, absent: true}},
+		"a cordon stops the clock":       {{0, true, false}, {4, true, true}, {100, true, false}, {105, true, false}, {106, true, false}},
+		"a later cordon does not revive": {{0, true, false}, {11, true, true}},
+		"stopping twice gives no new time": {
+			{0, true, false}, {5, true, true}, {20, true, false}, {24, true, true}, {30, true, false}, {31, true, false},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 			s := &seat{Expires: start.Add(10 * time.Minute)}
 			for i, m := range moments {
-				if ended := s.advance(start.Add(time.Duration(m.minute)*time.Minute), 10*time.Minute, m.absent, m.stopped); ended != (i == len(moments)-1) {
+				now := start.Add(time.Duration(m.minute) * time.Minute)
+				if ended := s.advance(now, 10*time.Minute, m.absent, m.stopped); ended != (i == len(moments)-1) {
 					t.Fatalf("at minute %d, ended is %t", m.minute, ended)
 				}
 				s = seatOf(new(Options).newPlaceholder(s)) // Another replica takes over.

@@ -128,7 +128,7 @@ func randomBins(random *rand.Rand) *bins {
 func TestSearchIsAsGoodAsBruteForce(t *testing.T) {
 	beyondGreedy := 0
 	for seed := range uint64(20_000) {
-		b := randomBins(rand.New(rand.NewPCG(seed, 0))) //nolint:gosec // A seed makes a failure repeatable.
+		b := randomBins(rand.New(rand.NewPCG(seed, 0)))
 		room, zoneRoom := slices.Clone(b.room), slices.Clone(b.zoneRoom)
 		result := Search(b, b.members, seed%2 == 0)
 		if !slices.Equal(room, b.room) || !slices.Equal(zoneRoom, b.zoneRoom) {

@@ -185,10 +185,10 @@ func (b *Probe) follow(ctx context.Context, k *pick, made bool) {
 		b.tell(ctx, b.state, victim, info, !made)
 	}
 	b.tell(ctx, b.state, k.pod, info, made)
-	if draft := b.candidate.Storage.Draft; made {
-		b.candidate.Storage.Draft = append(draft, k.fit)
+	if draft := &b.candidate.Storage.Draft; made {
+		*draft = append(*draft, k.fit)
 	} else {
-		b.candidate.Storage.Draft = draft[:len(draft)-1]
+		*draft = (*draft)[:len(*draft)-1]
 	}
 }
 

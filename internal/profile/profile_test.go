@@ -81,8 +81,9 @@ func TestPlugins(t *testing.T) {
 		"{}": all,
 		"{enabled: [{name: BerthSeats}, {name: VolumeBinding, weight: 3}, {name: BerthPlacement}]}": all,
 		"{disabled: [{name: DefaultPreemption}]}":                                                   all[:3],
-		"{disabled: [{name: BerthVolumes}]}":                                                        slices.Concat([]string{"VolumeBinding"}, all[:1], all[2:]),
-		`{disabled: [{name: "*"}], enabled: [{name: BerthVolumes}]}`:                                all[1:2],
+		"{disabled: [{name: BerthVolumes}]}": slices.Concat(
+			[]string{"VolumeBinding"}, all[:1], all[2:]),
+		`{disabled: [{name: "*"}], enabled: [{name: BerthVolumes}]}`: all[1:2],
 	} {
 		c, err := load(t, "profiles: [{plugins: {multiPoint: "+multiPoint+"}}]")
 		if err != nil {

@@ -103,7 +103,7 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
 	}}
 	err = app.Run(ctx, config, sched)
 	if ctx.Err() != nil {
-		return nil // It was asked to stop.
+		return nil //nolint:nilerr // It was asked to stop.
 	}
 	return err
 }

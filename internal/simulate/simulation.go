@@ -100,7 +100,7 @@ func quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, kl
 // newClient returns a client that serves the snapshot, and refuses every write. Preemption would otherwise delete its
 // victims from another goroutine.
 func (s *Simulation) newClient(objects *snapshot.Snapshot) (*fake.Clientset, error) {
-	client := fake.NewSimpleClientset() //nolint:staticcheck // NewClientset tracks field owners, which is slow and unused here.
+	client := fake.NewSimpleClientset() // NewClientset tracks field owners, which is slow and unused here.
 	for _, verb := range []string{"create", "update", "patch", "delete"} {
 		client.PrependReactor(verb, "*", func(clienttesting.Action) (bool, runtime.Object, error) {
 			return true, nil, errors.New("a simulation does not write")

@@ -35,8 +35,10 @@ func TestFit(t *testing.T) {
 			setUp: func(b *bench) { b.publish(0, 100) }, claims: []int64{80, 40},
 			wantMessage: "120Gi needed, 100Gi at best; add 20Gi of disk",
 		},
-		"the pool can be filled exactly":   {setUp: func(b *bench) { b.publish(0, 120) }, claims: []int64{80, 40}},
-		"no object means no room":          {setUp: func(b *bench) { b.publish(1, 100) }, claims: []int64{1}, wantMessage: "no CSIStorageCapacity"},
+		"the pool can be filled exactly": {setUp: func(b *bench) { b.publish(0, 120) }, claims: []int64{80, 40}},
+		"no object means no room": {
+			setUp: func(b *bench) { b.publish(1, 100) }, claims: []int64{1}, wantMessage: "no CSIStorageCapacity",
+		},
 		"an untracked driver never blocks": {setUp: func(b *bench) { b.tracked = false }, claims: []int64{1}},
 		"a deleted object is no room": {
 			setUp: func(b *bench) {

@@ -114,7 +114,8 @@ func TestTheControllerWritesNothingOnASettledCluster(t *testing.T) {
 		tenant.awaitRunning("pod", 3*groupsEach)
 	}
 	w.startController(sandbox.ControllerOptions{})
-	const passes, safe = `controller_runtime_reconcile_total{controller="status",result="success"}`, `berth_groups{scheduler="berth",verdict="Safe"}`
+	const passes = `controller_runtime_reconcile_total{controller="status",result="success"}`
+	const safe = `berth_groups{scheduler="berth",verdict="Safe"}`
 	awaitIdle := func(afterPasses float64) {
 		w.eventually("the controller is idle", func() bool {
 			return w.controllerMetric(passes) >= afterPasses && w.controllerMetric(safe) == namespaces*groupsEach &&

@@ -21,7 +21,7 @@ import (
 
 const (
 	// defaultParallelism replaces go test's one test a core, because these tests mostly wait.
-	defaultParallelism = "16"
+	defaultParallelism = "12"
 	maxPrivateClusters = 2
 )
 

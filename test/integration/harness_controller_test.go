@@ -115,7 +115,9 @@ func (w *world) getPolicy(name string) *berth.PlacementPolicy {
 }
 
 // awaitCondition waits for a condition about a policy's present generation, whose message contains all the phrases.
-func (w *world) awaitCondition(policy, kind string, status metav1.ConditionStatus, reason string, phrases ...string) *berth.PlacementPolicy {
+func (w *world) awaitCondition(
+	policy, kind string, status metav1.ConditionStatus, reason string, phrases ...string,
+) *berth.PlacementPolicy {
 	w.t.Helper()
 	var p *berth.PlacementPolicy
 	defer func() {

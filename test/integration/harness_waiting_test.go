@@ -15,9 +15,9 @@ import (
 
 const (
 	pollInterval = 25 * time.Millisecond
-	// patience is well below the two minutes after which Berth stops charging for a volume, and the five after which
+	// patience is below the two minutes after which Berth stops charging for a volume, and the five after which
 	// the scheduler retries any pod, so no test passes by either of those.
-	patience = time.Minute
+	patience = 100 * time.Second
 )
 
 // eventually waits until a condition holds. It gives up at once if Berth has died.

@@ -28,7 +28,7 @@ var worldCount atomic.Int32
 type world struct {
 	*cluster
 	t   *testing.T
-	ctx context.Context
+	ctx context.Context //nolint:containedctx // It is the test's own, and spares every helper an argument.
 
 	id        string
 	namespace string

@@ -37,7 +37,7 @@ func TestT6ShrinkingStaysSafeWhateverTheOrderOfArrival(t *testing.T) {
 			w := newWorld(t)
 			w.addZones(zones{"a": 4, "b": 4, "c": 4})
 			w.statefulSet("db", 12, parallel, gated, class(tc.class))
-			for _, i := range rand.New(rand.NewPCG(tc.seed, 0)).Perm(12) { //nolint:gosec // The order must repeat.
+			for _, i := range rand.New(rand.NewPCG(tc.seed, 0)).Perm(12) {
 				w.ungate(ordinal("db", i))
 				if tc.oneByOne {
 					w.awaitPod(ordinal("db", i))

@@ -116,7 +116,7 @@ func lockFile(path string) (unlock func(), err error) {
 		return nil, err
 	}
 	unlock = func() { _ = file.Close() }
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil { //nolint:gosec // A descriptor fits an int.
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
 		unlock()
 		return nil, err
 	}

@@ -32,6 +32,7 @@ type Process struct {
 	name    string
 	binary  string
 	args    []string
+	env     []string
 	logPath string
 	ready   func(context.Context) error
 
@@ -154,7 +155,7 @@ func (p *Process) spawn() error {
 
 	// The child outlives the context of the call that starts it.
 	cmd := exec.Command(p.binary, p.args...) //nolint:gosec,noctx // The sandbox built the binary.
-	cmd.Dir, cmd.Env = filepath.Dir(p.logPath), childEnvironment()
+	cmd.Dir, cmd.Env = filepath.Dir(p.logPath), append(childEnvironment(), p.env...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, childAttributes()
 	r := &run{cmd: cmd, exited: make(chan struct{})}
 	started := make(chan error)

@@ -130,6 +130,10 @@ func (c *Cluster) launch(
 		logPath: c.path(name + ".log"),
 		ready:   ready,
 	}
+	if prog == apiServerProgram {
+		// It uses most of a run's CPU, and much of that for collecting a small heap.
+		p.env = []string{"GOGC=300", "GOMEMLIMIT=4GiB"}
+	}
 	c.mu.Lock()
 	p.closed = c.closed
 	c.processes = append(c.processes, p)

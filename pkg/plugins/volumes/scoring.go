@@ -37,5 +37,5 @@ func (pl *plugin) ScoreExtensions() fwk.ScoreExtensions { return pl }
 // NormalizeScore uses a third of the range. Free disk differs more between nodes than the stock score for CPU and memory
 // does, and at full weight it would even out the disks at their expense.
 func (pl *plugin) NormalizeScore(_ context.Context, _ fwk.CycleState, _ *v1.Pod, scores fwk.NodeScoreList) *fwk.Status {
-	return helper.DefaultNormalizeScore(fwk.MaxNodeScore/3, false, scores)
+	return helper.DefaultNormalizeScore(fwk.MaxScore/3, false, scores)
 }
