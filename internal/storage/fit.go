@@ -31,9 +31,8 @@ type Request struct {
 type Fit struct {
 	provisions []provision
 	premade    []*v1.PersistentVolume
-	// Left is the least space that one of its pools would have left. Measured is false if no pool publishes that.
-	Left     int64
-	Measured bool
+	// Fill is that of the pool that it would leave fullest, or nil if none publishes its capacity.
+	Fill *Fill
 }
 
 type provision struct {
@@ -134,12 +133,14 @@ func (l *Ledger) fitClass(
 	}
 
 	pools := l.classes[class.Name].poolsAt(node.Labels)
-	left, shortfall := l.bestPool(pools, request, claims, shortfall)
-	if shortfall != nil {
-		return shortfall
+	roomiest, left, closest := l.bestPool(pools, request, claims, shortfall)
+	if closest != nil {
+		return closest
 	}
-	if left != unknown && (!fit.Measured || left < fit.Left) {
-		fit.Left, fit.Measured = left, true
+	if roomiest != nil {
+		if fill := l.classes[class.Name].fill(roomiest, node, shortfall.Needed, left); fit.Fill == nil || fill.After > fit.Fill.After {
+			fit.Fill = &fill
+		}
 	}
 	for _, claim := range claims {
 		fit.provisions = append(fit.provisions, provision{
@@ -181,15 +182,16 @@ func (l *Ledger) matchPremade(
 	})
 }
 
-// bestPool returns the space that the roomiest pool would have left after the claims, which are sorted by size. If none
-// can take them, it completes the shortfall for the pool that comes closest.
+// bestPool returns the roomiest pool that publishes its capacity, and what it would have left after the claims, which are
+// sorted by size. If no pool can take them, it completes the shortfall for the one that comes closest.
 func (l *Ledger) bestPool(
 	pools []*pool, request *Request, claims []*v1.PersistentVolumeClaim, sum *Shortfall,
-) (int64, *Shortfall) {
+) (*pool, int64, *Shortfall) {
 	largest := claims[len(claims)-1]
 	size := Size(largest)
 	closest := *sum
 	closest.Obstacle = NoPool
+	var roomiest *pool
 	left, fits := unknown, false
 	for _, p := range pools {
 		var shortfall Shortfall
@@ -201,8 +203,8 @@ func (l *Ledger) bestPool(
 		case p.largest != unknown && size > p.largest:
 			shortfall = Shortfall{TooLarge, sum.Class, []string{largest.Name}, size, p.largest, 0}
 		default:
-			if fits = true; p.capacity != unknown {
-				left = max(left, free-sum.Needed)
+			if fits = true; p.capacity != unknown && free-sum.Needed > left {
+				roomiest, left = p, free-sum.Needed
 			}
 			continue
 		}
@@ -211,9 +213,9 @@ func (l *Ledger) bestPool(
 		}
 	}
 	if fits {
-		return left, nil
+		return roomiest, left, nil
 	}
-	return unknown, &closest
+	return nil, 0, &closest
 }
 
 // Closer reports whether a shortfall is nearer to a fit than another.

@@ -44,6 +44,8 @@ type Ledger struct {
 	// heldVolumes counts the holds on each pre-made volume.
 	heldVolumes map[string]int
 	failures    map[string]map[string]*failure
+	// stockOf finds the stock of each provisioned volume.
+	stockOf map[string]*stock
 
 	sequence int64
 	// unattached is true if a pool has appeared since the charges were matched to pools.
@@ -59,6 +61,7 @@ func NewLedger(objects Objects, clock clock.PassiveClock, freed func(class strin
 		classes: map[string]*class{}, published: map[string]*pool{}, claims: map[string]*entry{},
 		landed: map[string]*charge{}, landedClaims: map[string]string{}, holds: map[string]*hold{},
 		heldVolumes: map[string]int{}, failures: map[string]map[string]*failure{}, before: map[*pool]int64{},
+		stockOf: map[string]*stock{},
 	}
 }
 

@@ -101,6 +101,7 @@ func (l *Ledger) ForgetClaim(claim *v1.PersistentVolumeClaim) {
 func (l *Ledger) ObserveVolume(before, pv *v1.PersistentVolume) {
 	l.mu.Lock()
 	defer l.unlock()
+	l.count(pv)
 	if before != nil {
 		l.unshelve(before)
 	}
@@ -183,6 +184,7 @@ func (l *Ledger) dropLanded(key string) {
 func (l *Ledger) ForgetVolume(pv *v1.PersistentVolume) {
 	l.mu.Lock()
 	defer l.unlock()
+	l.discount(pv.Name)
 	l.unshelve(pv)
 	l.dropLanded(pv.Name)
 }

@@ -30,6 +30,9 @@ type class struct {
 	// premade are the volumes that wait for a claim.
 	premade segments[*v1.PersistentVolume]
 	byName  map[string]*v1.PersistentVolume
+	// stocks are the volumes that have been provisioned.
+	stocks segments[*stock]
+	bySite map[string]*stock
 
 	// byNode caches the pools of each node of fleet.
 	fleet  *topology.Fleet
@@ -38,7 +41,7 @@ type class struct {
 
 func (l *Ledger) class(name string) *class {
 	if l.classes[name] == nil {
-		l.classes[name] = &class{bySelector: map[string]*pool{}, byName: map[string]*v1.PersistentVolume{}}
+		l.classes[name] = &class{bySelector: map[string]*pool{}, byName: map[string]*v1.PersistentVolume{}, bySite: map[string]*stock{}}
 	}
 	return l.classes[name]
 }

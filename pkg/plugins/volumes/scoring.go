@@ -2,40 +2,64 @@ package volumes
 
 import (
 	"context"
+	"math"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
+
+	"berth.dev/berth/internal/storage"
 )
 
-// PreScore skips a pod that needs no new volume.
-func (pl *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ []fwk.NodeInfo) *fwk.Status {
+const scoresKey fwk.StateKey = Name + "/scores"
+
+// unevennessWeight turns unevenness into points. A greater one evens out the disks at the expense of CPU and memory.
+const unevennessWeight = 250
+
+// poolScores has a score for each node whose pools publish their capacity.
+type poolScores map[string]int64
+
+func (s poolScores) Clone() fwk.StateData { return s }
+
+// PreScore favours the nodes on which the pod's new volumes leave the pools most evenly filled.
+func (pl *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
 	s, status := stateOf(cycle)
-	if status == nil && !s.unplaced {
+	if status != nil {
+		return status
+	}
+	if !s.unplaced {
 		return fwk.NewStatus(fwk.Skip)
 	}
-	return status
+	fills, sum := map[string]*storage.Fill{}, 0.0
+	for _, info := range nodes {
+		if fit, _ := pl.cluster.Ledger.Fit(&s.candidate.Storage, info.Node()); fit != nil && fit.Fill != nil {
+			fills[info.Node().Name] = fit.Fill
+			sum += fit.Fill.Before
+		}
+	}
+	mean, least := sum/float64(max(len(fills), 1)), math.Inf(1)
+	for _, fill := range fills {
+		least = min(least, fill.Unevenness(mean))
+	}
+	scores := make(poolScores, len(fills))
+	for node, fill := range fills {
+		scores[node] = max(fwk.MaxScore-int64(math.Round(unevennessWeight*(fill.Unevenness(mean)-least))), 0)
+	}
+	cycle.Write(scoresKey, scores)
+	return nil
 }
 
-// Score prefers the node whose pools have the most space left. Pre-made volumes are scored as VolumeBinding does.
+// Score gives what PreScore found. Pre-made volumes are scored as VolumeBinding does.
 func (pl *plugin) Score(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) (int64, *fwk.Status) {
 	s, status := stateOf(cycle)
 	if status != nil {
 		return 0, status
 	}
-	if fit, _ := pl.cluster.Ledger.Fit(&s.candidate.Storage, info.Node()); fit != nil && fit.Measured {
-		return fit.Left >> 20, nil // In MiB, so that normalising cannot overflow.
-	}
-	if !s.stock {
-		return 0, nil
+	data, _ := cycle.Read(scoresKey) // It is missing if the profile disables PreScore.
+	scores, _ := data.(poolScores)
+	if score, ok := scores[info.Node().Name]; ok || !s.stock {
+		return score, nil
 	}
 	return pl.stock.Score(ctx, cycle, pod, info)
 }
 
-func (pl *plugin) ScoreExtensions() fwk.ScoreExtensions { return pl }
-
-// NormalizeScore uses a third of the range. Free disk differs more between nodes than the stock score for CPU and memory
-// does, and at full weight it would even out the disks at their expense.
-func (pl *plugin) NormalizeScore(_ context.Context, _ fwk.CycleState, _ *v1.Pod, scores fwk.NodeScoreList) *fwk.Status {
-	return helper.DefaultNormalizeScore(fwk.MaxScore/3, false, scores)
-}
+func (pl *plugin) ScoreExtensions() fwk.ScoreExtensions { return nil }
