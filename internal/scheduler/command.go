@@ -92,7 +92,10 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
 	if err != nil {
 		return err
 	}
-	sched.SchedulingQueue = screenedQueue{sched.SchedulingQueue}
+	pods := config.InformerFactory.Core().V1().Pods().Informer().GetIndexer()
+	if sched.SchedulingQueue, err = screen(sched.SchedulingQueue, pods); err != nil {
+		return err
+	}
 	utilfeature.DefaultMutableFeatureGate.AddMetrics()
 	opts.ComponentGlobalsRegistry.AddMetrics()
 

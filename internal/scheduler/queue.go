@@ -1,43 +1,89 @@
 package scheduler
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
 
+	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/hint"
 )
 
-// screenedQueue keeps waiting pods from slowing the others. Upstream's queue puts each event to the hints of every
-// waiting pod, at about a microsecond each, and placing one member with a volume causes some ten events.
+const (
+	// byInterest indexes pending pods by the subjects of the events that may help them: a claim, or newPod.
+	byInterest = "berth.dev/interest"
+	newPod     = "pod"
+)
+
+// screenedQueue keeps waiting pods from slowing the others. Upstream's queue puts each event to every waiting pod, and
+// placing one member with a volume causes some ten events. Its own remedy, SchedulerPreQueueingHints, is alpha.
 type screenedQueue struct {
 	queue.SchedulingQueue
+	pods cache.Indexer
+}
+
+func screen(q queue.SchedulingQueue, pods cache.Indexer) (screenedQueue, error) {
+	return screenedQueue{q, pods}, pods.AddIndexers(cache.Indexers{byInterest: func(obj any) ([]string, error) {
+		return interests(obj.(*v1.Pod)), nil
+	}})
 }
 
 func (q screenedQueue) MoveAllToActiveOrBackoffQueue(
 	logger klog.Logger, event fwk.ClusterEvent, oldObj, newObj any, check queue.PreEnqueueCheck,
 ) {
-	if check == nil {
-		check = concerned(event, newObj)
+	if subject := subjectOf(event, newObj); subject == "" || q.awaited(subject) {
+		q.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
 	}
-	q.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
 }
 
-// concerned returns a test that passes every pod for which a hint of a compiled-in plugin could accept the event, or
-// nil if that may be any.
-func concerned(event fwk.ClusterEvent, newObj any) queue.PreEnqueueCheck {
+// awaited reports whether a pod that is interested in a subject is being scheduled, or is queued. One that moves from
+// the queue into a cycle between the two looks needs no event: the cycle sees what has happened.
+func (q screenedQueue) awaited(subject string) bool {
+	pods, err := q.pods.ByIndex(byInterest, subject)
+	inFlight := q.InFlightPods()
+	return err != nil || slices.ContainsFunc(pods, func(obj any) bool {
+		pod := obj.(*v1.Pod)
+		if pod.Spec.SchedulingGroup != nil || slices.ContainsFunc(inFlight, func(p *v1.Pod) bool { return p.UID == pod.UID }) {
+			return true
+		}
+		_, queued := q.GetPod(pod.Name, pod.Namespace, nil)
+		return queued
+	})
+}
+
+// subjectOf returns what an event is about, or "" if a hint of a compiled-in plugin may accept it for any pod.
+func subjectOf(event fwk.ClusterEvent, newObj any) string {
 	switch object := newObj.(type) {
 	case *v1.PersistentVolumeClaim:
-		return func(pod *v1.Pod) bool { return hint.Mounts(pod, object.Namespace, object.Name) }
+		return object.Namespace + "/" + object.Name
 	case *v1.PersistentVolume:
 		if ref := object.Spec.ClaimRef; ref != nil {
-			return func(pod *v1.Pod) bool { return hint.Mounts(pod, ref.Namespace, ref.Name) }
+			return ref.Namespace + "/" + ref.Name
 		}
 	case *v1.Pod:
 		if event.Resource == fwk.AssignedPod && event.ActionType == fwk.Add {
-			return func(pod *v1.Pod) bool { return pod.Spec.SchedulingGroup != nil || hint.DependsOnOtherPods(pod) }
+			return newPod
 		}
 	}
-	return nil
+	return ""
+}
+
+func interests(pod *v1.Pod) []string {
+	if pod.Spec.NodeName != "" {
+		return nil
+	}
+	var subjects []string
+	for i := range pod.Spec.Volumes {
+		if name := group.ClaimName(pod, &pod.Spec.Volumes[i]); name != "" {
+			subjects = append(subjects, pod.Namespace+"/"+name)
+		}
+	}
+	if pod.Spec.SchedulingGroup != nil || hint.DependsOnOtherPods(pod) {
+		subjects = append(subjects, newPod)
+	}
+	return subjects
 }

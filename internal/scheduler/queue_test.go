@@ -1,11 +1,16 @@
 package scheduler
 
 import (
+	"errors"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
 func TestWhoIsConcernedByAnEvent(t *testing.T) {
@@ -41,8 +46,46 @@ func TestWhoIsConcernedByAnEvent(t *testing.T) {
 		},
 		"any deletion": {pod: plain, want: true},
 	} {
-		if check := concerned(test.event, test.object); (check == nil || check(test.pod)) != test.want {
-			t.Errorf("%s: concerned = %t", name, !test.want)
+		for _, stage := range []stage{queued, inCycle, binding} {
+			inner := &recordingQueue{pod: test.pod, stage: stage}
+			q, err := screen(inner, cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{}))
+			if err := errors.Join(err, q.pods.Add(test.pod)); err != nil {
+				t.Fatal(err)
+			}
+			q.MoveAllToActiveOrBackoffQueue(klog.Background(), test.event, nil, test.object, nil)
+			if want := test.want && stage != binding || subjectOf(test.event, test.object) == ""; inner.told != want {
+				t.Errorf("%s, for a pod that is %s: passed on = %t", name, stage, inner.told)
+			}
+		}
+		if subjectOf(test.event, test.object) == "" && !test.want {
+			t.Errorf("%s: is put to every pod", name)
 		}
 	}
+}
+
+type stage string
+
+const queued, inCycle, binding stage = "queued", "in a cycle", "binding"
+
+// recordingQueue knows of one pod.
+type recordingQueue struct {
+	queue.SchedulingQueue
+	pod   *v1.Pod
+	stage stage
+	told  bool
+}
+
+func (q *recordingQueue) MoveAllToActiveOrBackoffQueue(klog.Logger, fwk.ClusterEvent, any, any, queue.PreEnqueueCheck) {
+	q.told = true
+}
+
+func (q *recordingQueue) InFlightPods() []*v1.Pod {
+	if q.stage == inCycle {
+		return []*v1.Pod{q.pod}
+	}
+	return nil
+}
+
+func (q *recordingQueue) GetPod(name, namespace string, _ *v1.PodSchedulingGroup) (*framework.QueuedPodInfo, bool) {
+	return nil, q.stage == queued && name == q.pod.Name && namespace == q.pod.Namespace
 }
