@@ -33,7 +33,7 @@ var scales = map[string]scale{
 	},
 	"full": {
 		nodes: []int{500, 1500, 5000}, groups: 100, blocked: 1000, residents: 30000,
-		upstreamNodes: 500, upstreamPods: 1500, seeds: 2, fleetNodes: 18, settle: 20 * time.Second,
+		upstreamNodes: 500, upstreamPods: 1500, seeds: 5, fleetNodes: 18, settle: 20 * time.Second,
 	},
 }
 
