@@ -13,7 +13,7 @@ import (
 const scoresKey fwk.StateKey = Name + "/scores"
 
 // unevennessWeight turns unevenness into points. A greater one evens out the disks at the expense of CPU and memory.
-const unevennessWeight = 180
+const unevennessWeight = 120
 
 // poolScores has a score for each node whose pools publish their capacity.
 type poolScores map[string]int64
