@@ -93,7 +93,7 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
 		return err
 	}
 	pods := config.InformerFactory.Core().V1().Pods().Informer().GetIndexer()
-	if sched.SchedulingQueue, err = screen(sched.SchedulingQueue, pods); err != nil {
+	if sched.SchedulingQueue, err = screen(sched.SchedulingQueue, pods, config.ComponentConfig.Profiles); err != nil {
 		return err
 	}
 	utilfeature.DefaultMutableFeatureGate.AddMetrics()

@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
 
 	"berth.dev/berth/internal/group"
@@ -26,10 +27,21 @@ type screenedQueue struct {
 	pods cache.Indexer
 }
 
-func screen(q queue.SchedulingQueue, pods cache.Indexer) (screenedQueue, error) {
+func screen(q queue.SchedulingQueue, pods cache.Indexer, profiles []config.KubeSchedulerProfile) (screenedQueue, error) {
+	allSpread := slices.ContainsFunc(profiles, spreadsByDefault)
 	return screenedQueue{q, pods}, pods.AddIndexers(cache.Indexers{byInterest: func(obj any) ([]string, error) {
-		return interests(obj.(*v1.Pod)), nil
+		return interests(obj.(*v1.Pod), allSpread), nil
 	}})
+}
+
+// spreadsByDefault reports whether a profile gives a hard spread to pods that have none of their own.
+func spreadsByDefault(profile config.KubeSchedulerProfile) bool {
+	return slices.ContainsFunc(profile.PluginConfig, func(plugin config.PluginConfig) bool {
+		args, ok := plugin.Args.(*config.PodTopologySpreadArgs)
+		return ok && slices.ContainsFunc(args.DefaultConstraints, func(c v1.TopologySpreadConstraint) bool {
+			return c.WhenUnsatisfiable == v1.DoNotSchedule
+		})
+	})
 }
 
 func (q screenedQueue) MoveAllToActiveOrBackoffQueue(
@@ -72,7 +84,7 @@ func subjectOf(event fwk.ClusterEvent, newObj any) string {
 	return ""
 }
 
-func interests(pod *v1.Pod) []string {
+func interests(pod *v1.Pod, allSpread bool) []string {
 	if pod.Spec.NodeName != "" {
 		return nil
 	}
@@ -82,7 +94,7 @@ func interests(pod *v1.Pod) []string {
 			subjects = append(subjects, pod.Namespace+"/"+name)
 		}
 	}
-	if pod.Spec.SchedulingGroup != nil || hint.DependsOnOtherPods(pod) {
+	if allSpread || pod.Spec.SchedulingGroup != nil || hint.DependsOnOtherPods(pod) {
 		subjects = append(subjects, newPod)
 	}
 	return subjects

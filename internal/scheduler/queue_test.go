@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
@@ -33,6 +34,8 @@ func TestWhoIsConcernedByAnEvent(t *testing.T) {
 		object any
 		pod    *v1.Pod
 		want   bool
+
+		defaults []v1.TopologySpreadConstraint
 	}{
 		"its own claim":                {object: claim("ns"), pod: plain, want: true},
 		"a claim in another namespace": {object: claim("other"), pod: plain},
@@ -41,6 +44,9 @@ func TestWhoIsConcernedByAnEvent(t *testing.T) {
 		"another's volume":             {object: volume(&v1.ObjectReference{Namespace: "ns", Name: "x"}), pod: plain},
 		"a new pod":                    {event: added, object: spread, pod: plain},
 		"a new pod, for a hard spread": {event: added, object: plain, pod: spread, want: true},
+		"a new pod, for the profile's hard spread": {
+			event: added, object: plain, pod: plain, defaults: spread.Spec.TopologySpreadConstraints, want: true,
+		},
 		"a pod that shrinks": {
 			event: fwk.ClusterEvent{Resource: fwk.AssignedPod, ActionType: fwk.UpdatePodScaleDown}, object: spread, pod: plain, want: true,
 		},
@@ -48,7 +54,9 @@ func TestWhoIsConcernedByAnEvent(t *testing.T) {
 	} {
 		for _, stage := range []stage{queued, inCycle, binding} {
 			inner := &recordingQueue{pod: test.pod, stage: stage}
-			q, err := screen(inner, cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{}))
+			q, err := screen(inner, cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{}), []config.KubeSchedulerProfile{{
+				PluginConfig: []config.PluginConfig{{Args: &config.PodTopologySpreadArgs{DefaultConstraints: test.defaults}}},
+			}})
 			if err := errors.Join(err, q.pods.Add(test.pod)); err != nil {
 				t.Fatal(err)
 			}

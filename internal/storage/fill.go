@@ -8,15 +8,50 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 )
 
-// Fill is the fraction of a pool that is taken, without a request and with it.
+// The weights of Penalties. Greater ones even out the disks at the expense of CPU and memory.
+const (
+	unevennessWeight = 60
+	scarcityWeight   = 20
+	// smallShare is the share of a pool below which a request's size no longer weakens the pull towards emptier pools.
+	smallShare = 0.1
+)
+
+// fill is the fraction of a pool that is taken, and the fraction that a request adds.
 //
 // A driver publishes only what is free, so a pool's size is that figure plus the volumes provisioned at its site. This is
 // good enough to compare nodes. Whether a claim fits never rests on it.
-type Fill struct{ Before, After float64 }
+type fill struct{ taken, added float64 }
 
-// Unevenness returns how much the request adds to the pool's squared distance from a mean fill.
-func (f Fill) Unevenness(mean float64) float64 {
-	return math.Pow(f.After-mean, 2) - math.Pow(f.Before-mean, 2)
+// Tracked reports whether the fit takes space from a pool that its driver publishes.
+func (f *Fit) Tracked() bool { return len(f.provisions) > 0 }
+
+// Penalties compares the fits of one request on several nodes, in points of a score. The best has 0.
+//
+// In each class, a fit pays for what it adds to the variance of the pools' fills, and for the share that it takes of the
+// space that is left.
+func Penalties(fits []*Fit) []float64 {
+	sums, counts := map[string]fill{}, map[string]float64{}
+	for _, fit := range fits {
+		for class, f := range fit.fills {
+			sums[class] = fill{sums[class].taken + f.taken, sums[class].added + f.added}
+			counts[class]++
+		}
+	}
+	penalties, least := make([]float64, len(fits)), math.Inf(1)
+	for i, fit := range fits {
+		for class, f := range fit.fills {
+			if f.added > 0 {
+				mean := fill{sums[class].taken / counts[class], sums[class].added / counts[class]}
+				variance := f.added * (2*(f.taken-mean.taken) + f.added) * max(1, smallShare/mean.added)
+				penalties[i] += unevennessWeight*variance + scarcityWeight*f.added/max(1-f.taken, f.added)
+			}
+		}
+		least = min(least, penalties[i])
+	}
+	for i := range penalties {
+		penalties[i] -= least
+	}
+	return penalties
 }
 
 // stock sums the provisioned volumes of one class at one site.
@@ -27,13 +62,16 @@ type stock struct {
 	bytes   int64
 }
 
-// fill returns the Fill of a pool that has so much left after a request.
-func (c *class) fill(p *pool, node *v1.Node, needed, left int64) Fill {
+// fill returns the fill of a pool that has so much left after a request.
+func (c *class) fill(p *pool, node *v1.Node, needed, left int64) fill {
 	size := max(float64(p.capacity), 1)
 	for s := range c.stocks.near(node.Labels) {
-		size += float64(s.bytes)
+		// A volume that is in no one place says nothing of a pool that is.
+		if len(s.site) > 0 || len(p.required) == 0 {
+			size += float64(s.bytes)
+		}
 	}
-	return Fill{Before: 1 - float64(left+needed)/size, After: 1 - float64(left)/size}
+	return fill{taken: 1 - float64(left+needed)/size, added: float64(needed) / size}
 }
 
 // count adds a volume to its stock, if a driver made it.

@@ -3,6 +3,8 @@ package storage
 import (
 	"math"
 	"testing"
+
+	v1 "k8s.io/api/core/v1"
 )
 
 func TestFillIsOfThePoolsWholeSize(t *testing.T) {
@@ -10,8 +12,8 @@ func TestFillIsOfThePoolsWholeSize(t *testing.T) {
 	want := func(node int, before, after float64, when string) {
 		t.Helper()
 		fit, _ := b.Fit(requestOf(4, 6), b.nodes[node])
-		if got := fit.Fill; math.Abs(got.Before-before)+math.Abs(got.After-after) > 1e-9 {
-			t.Errorf("%s: the fill of node %d is %+v, want %v and %v", when, node, *got, before, after)
+		if got := fit.fills[className]; math.Abs(got.taken-before)+math.Abs(got.taken+got.added-after) > 1e-9 {
+			t.Errorf("%s: the fill of node %d is %+v, want %v and %v", when, node, got, before, after)
 		}
 	}
 	b.publish(0, 100)
@@ -28,6 +30,12 @@ func TestFillIsOfThePoolsWholeSize(t *testing.T) {
 	want(0, 0.4, 0.5, "published")
 	want(1, 0, 0.05, "on another node")
 
+	remote := pv.DeepCopy()
+	remote.Name, remote.Spec.NodeAffinity, remote.Status.Phase = "remote", nil, v1.VolumeReleased
+	b.ObserveVolume(nil, remote)
+	want(1, 0, 0.05, "beside a volume without a place")
+
+	b.ForgetVolume(remote)
 	b.ForgetVolume(pv)
 	b.publish(0, 100)
 	want(0, 0, 0.1, "deleted")
@@ -36,17 +44,29 @@ func TestFillIsOfThePoolsWholeSize(t *testing.T) {
 	}
 }
 
-func TestLessUnevennessIsTheBetterPool(t *testing.T) {
-	for name, c := range map[string]struct {
-		mean          float64
-		better, worse Fill
-	}{
-		"of one size, the emptier":            {0.3, Fill{0.2, 0.3}, Fill{0.4, 0.5}},
-		"of one fill, the larger":             {0.3, Fill{0.3, 0.35}, Fill{0.3, 0.5}},
-		"a small empty one, though less free": {0.3, Fill{0, 0.2}, Fill{0.6, 0.62}},
+func TestTheBetterPoolWinsByAPointOrMore(t *testing.T) {
+	type fills = map[string]fill
+	for name, c := range map[string]struct{ better, worse fills }{
+		"of one size, the emptier":            {fills{"a": {0.2, 0.1}}, fills{"a": {0.4, 0.1}}},
+		"of one fill, the larger":             {fills{"a": {0.3, 0.05}}, fills{"a": {0.3, 0.2}}},
+		"a small empty one, though less free": {fills{"a": {0, 0.1}}, fills{"a": {0.8, 0.01}}},
+		"for a tiny claim, the emptier":       {fills{"a": {0.3, 1e-4}}, fills{"a": {0.5, 1e-4}}},
+		"the one that is not used up":         {fills{"a": {0.5, 0.25}}, fills{"a": {0.75, 0.25}}},
+		"beside a fuller pool that both share": {
+			fills{"a": {0, 0.2}, "shared": {0.85, 0.01}}, fills{"a": {0.6, 0.2}, "shared": {0.85, 0.01}},
+		},
 	} {
-		if better, worse := c.better.Unevenness(c.mean), c.worse.Unevenness(c.mean); better >= worse {
-			t.Errorf("%s: %v is not less than %v", name, better, worse)
+		if got := Penalties([]*Fit{{fills: c.better}, {fills: c.worse}}); got[0] != 0 || !(got[1] >= 1) {
+			t.Errorf("%s: the penalties are %v", name, got)
+		}
+	}
+}
+
+func TestAPoolWithoutFiguresIsNotShunned(t *testing.T) {
+	got := Penalties([]*Fit{{}, {fills: map[string]fill{"a": {0.3, 0.01}}}, {fills: map[string]fill{"b": {1, 0}}}})
+	for _, penalty := range got {
+		if !(penalty < 1) {
+			t.Fatalf("the penalties are %v", got)
 		}
 	}
 }

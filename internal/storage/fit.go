@@ -31,8 +31,8 @@ type Request struct {
 type Fit struct {
 	provisions []provision
 	premade    []*v1.PersistentVolume
-	// Fill is that of the pool that it would leave fullest, or nil if none publishes its capacity.
-	Fill *Fill
+	// fills has the classes whose pools publish their capacity.
+	fills map[string]fill
 }
 
 type provision struct {
@@ -138,9 +138,10 @@ func (l *Ledger) fitClass(
 		return closest
 	}
 	if roomiest != nil {
-		if fill := l.classes[class.Name].fill(roomiest, node, shortfall.Needed, left); fit.Fill == nil || fill.After > fit.Fill.After {
-			fit.Fill = &fill
+		if fit.fills == nil {
+			fit.fills = map[string]fill{}
 		}
+		fit.fills[class.Name] = l.classes[class.Name].fill(roomiest, node, shortfall.Needed, left)
 	}
 	for _, claim := range claims {
 		fit.provisions = append(fit.provisions, provision{

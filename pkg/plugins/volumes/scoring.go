@@ -12,10 +12,7 @@ import (
 
 const scoresKey fwk.StateKey = Name + "/scores"
 
-// unevennessWeight turns unevenness into points. A greater one evens out the disks at the expense of CPU and memory.
-const unevennessWeight = 120
-
-// poolScores has a score for each node whose pools publish their capacity.
+// poolScores has a score for each node on which the pod would take space from a published pool.
 type poolScores map[string]int64
 
 func (s poolScores) Clone() fwk.StateData { return s }
@@ -29,20 +26,16 @@ func (pl *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, n
 	if !s.unplaced {
 		return fwk.NewStatus(fwk.Skip)
 	}
-	fills, sum := map[string]*storage.Fill{}, 0.0
+	var names []string
+	var fits []*storage.Fit
 	for _, info := range nodes {
-		if fit, _ := pl.cluster.Ledger.Fit(&s.candidate.Storage, info.Node()); fit != nil && fit.Fill != nil {
-			fills[info.Node().Name] = fit.Fill
-			sum += fit.Fill.Before
+		if fit, _ := pl.cluster.Ledger.Fit(&s.candidate.Storage, info.Node()); fit != nil && fit.Tracked() {
+			names, fits = append(names, info.Node().Name), append(fits, fit)
 		}
 	}
-	mean, least := sum/float64(max(len(fills), 1)), math.Inf(1)
-	for _, fill := range fills {
-		least = min(least, fill.Unevenness(mean))
-	}
-	scores := make(poolScores, len(fills))
-	for node, fill := range fills {
-		scores[node] = max(fwk.MaxScore-int64(math.Round(unevennessWeight*(fill.Unevenness(mean)-least))), 0)
+	scores := make(poolScores, len(fits))
+	for i, penalty := range storage.Penalties(fits) {
+		scores[names[i]] = int64(math.Round(max(float64(fwk.MaxScore)-penalty, 0)))
 	}
 	cycle.Write(scoresKey, scores)
 	return nil
