@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -87,6 +88,9 @@ func (c *Cycle) cannotStart(w *world, fit int) string {
 		c.Layout.Database.GroupName(c.Layout.Group()), c.start.need, c.start.size, fit)
 	if w.obstacle != nil {
 		fmt.Fprintf(&message, ". %s", c.noRoom(w.obstacle))
+	}
+	if c.View.Unfit.Len() > 0 {
+		fmt.Fprintf(&message, ". That leaves out %s for now, after a failed attempt", layout.List(sets.List(c.View.Unfit), "and"))
 	}
 	if fit == 0 {
 		return message.String()

@@ -66,6 +66,11 @@ func (w *world) startOnlyWhole() {
 // awaitExpectedIn waits for the member that the scheduler expects to run in a zone, but has not bound.
 func (w *world) awaitExpectedIn(set, zone string) (pod *corev1.Pod) {
 	w.t.Helper()
+	server, err := w.Client.Discovery().ServerVersion()
+	w.must(err)
+	if server.Minor == "34" {
+		w.t.Skip("before Kubernetes 1.35, a pod that waits at Permit does not show its node")
+	}
 	w.eventually("a pod of "+set+" is nominated to zone "+zone, func() bool {
 		for _, pod = range w.podsOf(set) {
 			if pod.Spec.NodeName == "" && slices.Contains(w.nodesIn(zone), w.short(pod.Status.NominatedNodeName)) {

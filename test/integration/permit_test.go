@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -109,6 +110,9 @@ func TestAPodGroupWhoseCRDComesLateSetsTheStartAndTheTimeout(t *testing.T) {
 	impatient := podGroup("db", "{minMember: 3, scheduleTimeoutSeconds: 1}")
 	w.together(func() { w.statefulSet("db", 3, parallel, cpu(third), outranking, impatient) })
 	w.awaitWarning("db", "FailedScheduling", "timeout after waiting 1s")
+	w.eventually("a member says who is left out", func() bool {
+		return len(only(w.podsOf("db"), func(pod *corev1.Pod) bool { return strings.Contains(whyWaiting(pod), "That leaves out db-") })) > 0
+	})
 	w.wantNoVolumes("db")
 	w.letStop("filler-c1")
 	w.awaitRunning("db", 3)
