@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -47,24 +49,33 @@ func spreadsByDefault(profile config.KubeSchedulerProfile) bool {
 func (q screenedQueue) MoveAllToActiveOrBackoffQueue(
 	logger klog.Logger, event fwk.ClusterEvent, oldObj, newObj any, check queue.PreEnqueueCheck,
 ) {
-	if subject := subjectOf(event, newObj); subject == "" || q.awaited(subject) {
-		q.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
+	if subject := subjectOf(event, newObj); subject != "" {
+		waiting := q.waitingFor(subject)
+		if waiting.Len() == 0 {
+			return
+		}
+		if check == nil {
+			check = func(pod *v1.Pod) bool { return waiting.Has(pod.UID) }
+		}
 	}
+	q.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
 }
 
-// awaited reports whether a pod that is interested in a subject is being scheduled, or is queued. One that moves from
-// the queue into a cycle between the two looks needs no event: the cycle sees what has happened.
-func (q screenedQueue) awaited(subject string) bool {
-	pods, err := q.pods.ByIndex(byInterest, subject)
-	inFlight := q.InFlightPods()
-	return err != nil || slices.ContainsFunc(pods, func(obj any) bool {
+// waitingFor returns the pods that are interested in a subject, and are being scheduled or are queued. One that moves
+// from the queue into a cycle between the two looks needs no event: the cycle sees what has happened.
+func (q screenedQueue) waitingFor(subject string) sets.Set[types.UID] {
+	inFlight, waiting := sets.New[types.UID](), sets.New[types.UID]()
+	for _, pod := range q.InFlightPods() {
+		inFlight.Insert(pod.UID)
+	}
+	pods, _ := q.pods.ByIndex(byInterest, subject) // It fails only for an index that was not added.
+	for _, obj := range pods {
 		pod := obj.(*v1.Pod)
-		if pod.Spec.SchedulingGroup != nil || slices.ContainsFunc(inFlight, func(p *v1.Pod) bool { return p.UID == pod.UID }) {
-			return true
+		if _, queued := q.GetPod(pod.Name, pod.Namespace, nil); queued || inFlight.Has(pod.UID) || pod.Spec.SchedulingGroup != nil {
+			waiting.Insert(pod.UID)
 		}
-		_, queued := q.GetPod(pod.Name, pod.Namespace, nil)
-		return queued
-	})
+	}
+	return waiting
 }
 
 // subjectOf returns what an event is about, or "" if a hint of a compiled-in plugin may accept it for any pod.

@@ -83,8 +83,8 @@ type recordingQueue struct {
 	told  bool
 }
 
-func (q *recordingQueue) MoveAllToActiveOrBackoffQueue(klog.Logger, fwk.ClusterEvent, any, any, queue.PreEnqueueCheck) {
-	q.told = true
+func (q *recordingQueue) MoveAllToActiveOrBackoffQueue(_ klog.Logger, _ fwk.ClusterEvent, _, _ any, check queue.PreEnqueueCheck) {
+	q.told = check == nil || check(q.pod)
 }
 
 func (q *recordingQueue) InFlightPods() []*v1.Pod {
