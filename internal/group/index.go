@@ -37,14 +37,7 @@ func (x *Index) AddIndexers() error {
 	return errors.Join(
 		x.Pods.AddIndexers(cache.Indexers{
 			byDatabase: indexFunc(func(pod *v1.Pod) []string { return keys(x.Identify(pod)) }),
-			byClaim: indexFunc(func(pod *v1.Pod) (names []string) {
-				for i := range pod.Spec.Volumes {
-					if name := ClaimName(pod, &pod.Spec.Volumes[i]); name != "" {
-						names = append(names, pod.Namespace+"/"+name)
-					}
-				}
-				return names
-			}),
+			byClaim:    indexFunc(ClaimKeys),
 		}),
 		x.Claims.AddIndexers(cache.Indexers{
 			byDatabase: indexFunc(func(claim *v1.PersistentVolumeClaim) []string { return keys(x.identifyClaim(claim)) }),
@@ -59,6 +52,16 @@ func (x *Index) AddIndexers() error {
 			}),
 		}),
 	)
+}
+
+// ClaimKeys returns the namespace/name of each claim that a pod mounts.
+func ClaimKeys(pod *v1.Pod) (names []string) {
+	for i := range pod.Spec.Volumes {
+		if name := ClaimName(pod, &pod.Spec.Volumes[i]); name != "" {
+			names = append(names, pod.Namespace+"/"+name)
+		}
+	}
+	return names
 }
 
 func indexFunc[T any](f func(T) []string) cache.IndexFunc {

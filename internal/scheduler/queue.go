@@ -99,12 +99,7 @@ func interests(pod *v1.Pod, allSpread bool) []string {
 	if pod.Spec.NodeName != "" {
 		return nil
 	}
-	var subjects []string
-	for i := range pod.Spec.Volumes {
-		if name := group.ClaimName(pod, &pod.Spec.Volumes[i]); name != "" {
-			subjects = append(subjects, pod.Namespace+"/"+name)
-		}
-	}
+	subjects := group.ClaimKeys(pod)
 	if allSpread || pod.Spec.SchedulingGroup != nil || hint.DependsOnOtherPods(pod) {
 		subjects = append(subjects, newPod)
 	}
