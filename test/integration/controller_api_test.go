@@ -44,8 +44,9 @@ func TestKubectlShowsReplicaGroupsLive(t *testing.T) {
 	w.addZones(zones{"c": 1})
 	w.awaitVerdict(w.Client, "AtRisk", 3)
 
+	const header = `NAMESPACE +NAME +MEMBERS +QUORUM +LAYOUT +VERDICT(?s:.*)\n`
 	for args, want := range map[string]string{
-		"get replicagroups -A":                                          w.namespace + ` +db +3/3 +Majority +zone 2\+1 +AtRisk`,
+		"get replicagroups -A":                                          header + w.namespace + ` +db +3/3 +Majority +zone 2\+1 +AtRisk`,
 		"get replicagroup db -o yaml -n " + w.namespace:                 `name: db-2\n +node: ` + w.id,
 		"get replicagroups -l berth.dev/verdict=Safe -n " + w.namespace: "No resources found",
 		"describe replicagroup db -n " + w.namespace:                    `Verdict: +AtRisk`,
@@ -58,7 +59,8 @@ func TestKubectlShowsReplicaGroupsLive(t *testing.T) {
 		out, _ := w.Kubectl(w.ctx, "explain", "replicagroups.status") // The aggregator fetches the schema in its own time.
 		return strings.Contains(out, "nothing better is possible")
 	})
-	if out, err := w.Kubectl(w.ctx, "delete", "replicagroup/db", "-n", w.namespace); !strings.Contains(out, "MethodNotAllowed") {
+	out, err := w.Kubectl(w.ctx, "delete", "replicagroup/db", "-n", w.namespace)
+	if err == nil || !strings.Contains(out, "MethodNotAllowed") {
 		t.Errorf("a deletion gave %v: %s", err, out)
 	}
 }
