@@ -160,3 +160,19 @@ func TestRoomForTheRestOfAPinnedMemberWakesIt(t *testing.T) {
 	w.deleteClaim("data-other")
 	w.awaitPod("db-0")
 }
+
+func TestAMuchEmptierDiskOutweighsALittleCPU(t *testing.T) {
+	t.Parallel()
+	for name, create := range oneReplica {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.addNodes(node{name: "full", disk: "100Gi"}, node{name: "empty", disk: "100Gi"})
+			w.pod("old", volumes("80Gi"), confinedTo("full"), cpu("100m"))
+			w.awaitPod("old")
+			w.awaitPublished(local, "20Gi")
+			w.occupy("empty", cpu("600m"))
+			create(w, volumes("10Gi"))
+			w.wantOn(w.awaitPod("db-0"), "empty")
+		})
+	}
+}
