@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"berth.dev/berth/internal/version"
-	"berth.dev/berth/test/sandbox"
+	"berth.dev/berth/test/internal/admin"
 )
 
 // template renders the chart with an image and the given --set values.
@@ -22,7 +22,7 @@ func template(t *testing.T, values string, args ...string) (string, error) {
 		t.Fatal(err)
 	}
 	args = append([]string{"template", "berth", home + "/chart", "--set", "image.repository=registry.invalid/berth," + values}, args...)
-	return sandbox.OfflineHelm(t.Context(), home, args...)
+	return admin.OfflineHelm(t.Context(), home, args...)
 }
 
 func deployment(t *testing.T, values string) *appsv1.Deployment {

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"berth.dev/berth/test/internal/build"
 	"berth.dev/berth/test/sandbox"
 	"berth.dev/berth/test/sandbox/csi"
 )
@@ -48,7 +49,7 @@ func run(ctx context.Context) (err error) {
 	progress := func(step string) { fmt.Fprintf(os.Stderr, "%4.0fs  %s\n", time.Since(began).Seconds(), step) }
 
 	progress("Bringing the control plane's programs up to date")
-	root, err := sandbox.Root(ctx)
+	root, err := build.Root(ctx)
 	if err != nil {
 		return err
 	}

@@ -11,11 +11,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"berth.dev/berth/test/sandbox"
+	"berth.dev/berth/test/internal/admin"
 )
 
 // wantPlugin runs kubectl-berth, and checks its exit status and that it printed all the phrases.
-func (w *world) wantPlugin(status int, args []string, phrases ...string) sandbox.PluginResult {
+func (w *world) wantPlugin(status int, args []string, phrases ...string) admin.PluginResult {
 	w.t.Helper()
 	result, err := w.Plugin(w.ctx, args...)
 	w.must(err)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/test/internal/process"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -161,7 +162,7 @@ func BenchmarkTakeover(b *testing.B) {
 		}))
 	}
 	schedule()
-	for name, end := range map[string]func(*sandbox.Process){"SIGKILL": (*sandbox.Process).Kill, "SIGTERM": (*sandbox.Process).Stop} {
+	for name, end := range map[string]func(*process.Process){"SIGKILL": (*process.Process).Kill, "SIGTERM": (*process.Process).Stop} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()

@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"berth.dev/berth/internal/compat"
+	"berth.dev/berth/test/internal/build"
 	"berth.dev/berth/test/sandbox"
 )
 
 func TestAnOlderServerIsEmulated(t *testing.T) {
-	if os.Getenv(sandbox.ControlPlaneVariable) != "" {
+	if os.Getenv(build.ControlPlaneVariable) != "" {
 		t.Skip("the control plane is of another release, and every other test runs against that")
 	}
 	t.Parallel()

@@ -18,8 +18,8 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"berth.dev/berth/test/internal/build"
 	"berth.dev/berth/test/perf/report"
-	"berth.dev/berth/test/sandbox"
 )
 
 var began = time.Now()
@@ -49,7 +49,7 @@ func run(o *options) (err error) {
 	defer stop()
 	klog.SetLogger(klog.Logger{}) // The watches of a closing cluster complain.
 
-	if o.root, err = sandbox.Root(ctx); err != nil {
+	if o.root, err = build.Root(ctx); err != nil {
 		return err
 	}
 	if o.out == "" {

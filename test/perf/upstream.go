@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"syscall"
 
+	"berth.dev/berth/test/internal/build"
 	"berth.dev/berth/test/perf/report"
-	"berth.dev/berth/test/sandbox"
 )
 
 // runUpstream runs the benchmark of package upstream, in a process of its own for each workload and scheduler.
@@ -31,10 +31,10 @@ func runUpstream(ctx context.Context, o *options, results *report.Results) error
 		return nil
 	}
 	progress("Building scheduler_perf")
-	etcd, err := sandbox.BuildEtcd(ctx)
-	if err != nil {
+	if err := build.Update(ctx, o.root, nil, build.Etcd); err != nil {
 		return err
 	}
+	etcd := build.Etcd.Path(o.root)
 	dir, binary := filepath.Join(o.root, "test", "perf", "upstream"), filepath.Join(filepath.Dir(etcd), "scheduler-perf.test")
 	if err := o.runProgram(ctx, dir, nil, "go", "test", "-c", "-vet=off", "-o", binary); err != nil {
 		return err

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"sync/atomic"
+
+	"berth.dev/berth/test/internal/build"
 )
 
 // stockReplicas numbers the schedulers that StartStock starts.
@@ -18,7 +19,7 @@ var stockReplicas atomic.Int64
 // sandbox fills in clientConnection.kubeconfig.
 func (c *Cluster) StartStock(ctx context.Context, config string, flags ...string) (*Scheduler, error) {
 	name := "kube-scheduler-" + strconv.FormatInt(stockReplicas.Add(1), 10)
-	kubeconfig, err := c.writeKubeconfig(name, c.credentials.schedulerToken)
+	kubeconfig, err := c.writeKubeconfig(name, c.credentials.SchedulerToken)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +27,7 @@ func (c *Cluster) StartStock(ctx context.Context, config string, flags ...string
 	if err := writeSchedulerConfig(path, config, kubeconfig); err != nil {
 		return nil, fmt.Errorf("writing the configuration of %s: %w", name, err)
 	}
-	return c.startScheduler(ctx, name, stockSchedulerProgram, slices.Concat([]string{"--config=" + path, openMetricsFlag}, flags))
+	return c.startScheduler(ctx, name, build.StockScheduler, slices.Concat([]string{"--config=" + path, openMetricsFlag}, flags))
 }
 
 // Profile returns one of the scheduler's pprof profiles, such as "heap". The CPU profile is "profile", and takes the
@@ -50,13 +51,4 @@ func (s *Scheduler) Profile(ctx context.Context, name string, seconds int) ([]by
 		return nil, fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
 	}
 	return body, err
-}
-
-// BuildEtcd brings the sandbox's etcd up to date, and returns its path.
-func BuildEtcd(ctx context.Context) (string, error) {
-	root, err := Root(ctx)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(root, etcdProgram.binary), (&Cluster{root: root}).build(ctx, etcdProgram)
 }

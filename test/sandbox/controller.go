@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+
+	"berth.dev/berth/test/internal/build"
+	"berth.dev/berth/test/internal/process"
 )
 
 // controllerName is that of the controller's Deployment, Service and webhook configurations.
@@ -21,7 +24,7 @@ const controllerName = "berth-controller"
 
 // Controller is a running replica of berth-controller.
 type Controller struct {
-	*Process
+	*process.Process
 	// APIURL is where it serves its API, if it does, for a caller that goes round the aggregator.
 	APIURL string
 
@@ -34,7 +37,7 @@ func (c *Controller) MetricsAs(ctx context.Context, token string) (string, error
 	if err != nil {
 		return "", err
 	}
-	return fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, selfSigned)}, c.metricsURL)
+	return process.Fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, selfSigned)}, c.metricsURL)
 }
 
 // ControllerOptions configures one replica. The zero value runs the installed Deployment's arguments, without a lease.
@@ -50,7 +53,7 @@ type ControllerOptions struct {
 // StartController is like StartBerth, for bin/berth-controller. If the installed chart has the webhooks or the API, the
 // API server is pointed at this replica for them.
 func (c *Cluster) StartController(ctx context.Context, options ControllerOptions) (*Controller, error) {
-	name, kubeconfig, err := c.prepareReplica(ctx, controllerProgram)
+	name, kubeconfig, err := c.prepareReplica(ctx, build.Controller)
 	if err != nil {
 		return nil, err
 	}
@@ -75,13 +78,13 @@ func (c *Cluster) StartController(ctx context.Context, options ControllerOptions
 	ready := func(ctx context.Context) error {
 		if options.Bare {
 			return nil
-		} else if _, err := fetch(ctx, http.DefaultClient, loopbackURL("http", ports["health-probe"])+"/readyz"); err != nil {
+		} else if _, err := process.Fetch(ctx, http.DefaultClient, loopbackURL("http", ports["health-probe"])+"/readyz"); err != nil {
 			return err
 		}
-		_, err := controller.MetricsAs(ctx, c.credentials.adminToken)
+		_, err := controller.MetricsAs(ctx, c.credentials.AdminToken)
 		return err
 	}
-	if controller.Process, err = c.launch(ctx, name, controllerProgram, args, ready); err != nil {
+	if controller.Process, err = c.launch(ctx, name, build.Controller, args, ready); err != nil {
 		return nil, err
 	}
 	return controller, nil

@@ -27,7 +27,7 @@ func (c *Cluster) installManifest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.applyEdited(ctx, "", manifest, func(obj *unstructured.Unstructured) bool {
+	return c.ApplyEdited(ctx, "", manifest, func(obj *unstructured.Unstructured) bool {
 		if obj.GetKind() == "Deployment" {
 			obj.Object["spec"].(map[string]any)["replicas"] = int64(0)
 		}

@@ -9,22 +9,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
 
+	"berth.dev/berth/test/internal/admin"
+	"berth.dev/berth/test/internal/build"
+	"berth.dev/berth/test/internal/controlplane"
+	"berth.dev/berth/test/internal/process"
 	"berth.dev/berth/test/sandbox/csi"
 	"berth.dev/berth/test/sandbox/kubelet"
 )
-
-var errClosed = errors.New("the sandbox is closed")
 
 // Options configures a Cluster. The zero value is ready to use.
 type Options struct {
@@ -45,44 +43,41 @@ type Options struct {
 type Cluster struct {
 	// Dir holds the cluster's data, credentials and logs. Close removes it.
 	Dir string
-	// Kubeconfig is the path of the administrator's kubeconfig.
-	Kubeconfig string
-	// Config and Client act as the administrator, with no rate limit.
-	Config *rest.Config
-	Client kubernetes.Interface
+	// Admin acts as the cluster's administrator.
+	*admin.Admin
 	// CSI is the simulated driver.
 	CSI *csi.Driver
 	// APIServer keeps its address and its data across a Restart.
-	APIServer *Process
+	APIServer *process.Process
 	// StockScheduler is upstream's kube-scheduler, serving default-scheduler.
 	StockScheduler *Scheduler
 
 	options     Options
 	root        string
-	credentials credentials
-	http        *http.Client
+	credentials *controlplane.Credentials
+	processes   *process.Group
 
-	mu        sync.Mutex
-	processes []*Process
-	started   map[string]int
-	closed    bool
+	mu      sync.Mutex
+	started map[string]int
+	closed  bool
 	// stops end what is simulated in this process.
 	stops []func()
 }
 
 // Start builds whatever is out of date and starts a cluster. ctx bounds only the start: the caller must call Close.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	root, err := Root(ctx)
+	root, err := build.Root(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{options: options, root: root, started: map[string]int{}}
-	if err := c.build(ctx, etcdProgram, apiServerProgram, controllerManagerProgram, stockSchedulerProgram); err != nil {
+	if err := build.Update(ctx, root, options.Progress, build.ControlPlane()...); err != nil {
 		return nil, err
 	}
 	if c.Dir, err = os.MkdirTemp("", "berth-sandbox-"); err != nil {
 		return nil, err
 	}
+	c.processes = process.NewGroup(c.Dir)
 	c.progress("Starting the control plane")
 	for _, step := range []func(context.Context) error{
 		c.startAPIServer, c.installManifest, c.startControllerManager, c.startStockScheduler, c.startSimulators,
@@ -105,40 +100,22 @@ func (c *Cluster) Close() error {
 	for _, stop := range c.stops {
 		stop()
 	}
-	// The data is about to be thrown away, so nothing is gained by a graceful stop.
-	for _, p := range slices.Backward(c.processes) {
-		p.close()
-	}
+	c.processes.Close()
 	return os.RemoveAll(c.Dir)
 }
 
 // Processes returns every child process that the cluster has started, running or not.
-func (c *Cluster) Processes() []*Process {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.processes)
-}
+func (c *Cluster) Processes() []*process.Process { return c.processes.All() }
 
 // launch starts a program as a child that Close will end, and waits until ready succeeds.
 func (c *Cluster) launch(
-	ctx context.Context, name string, prog program, args []string, ready func(context.Context) error,
-) (*Process, error) {
-	p := &Process{
-		name:    name,
-		binary:  filepath.Join(c.root, prog.binary),
-		args:    args,
-		logPath: c.path(name + ".log"),
-		ready:   ready,
+	ctx context.Context, name string, prog build.Program, args []string, ready func(context.Context) error,
+) (*process.Process, error) {
+	spec := process.Spec{Name: name, Binary: prog.Path(c.root), Args: args, Ready: ready}
+	if prog == build.APIServer {
+		spec.Env = controlplane.APIServerEnvironment
 	}
-	if prog == apiServerProgram {
-		// It uses most of a run's CPU, and much of that for collecting a small heap.
-		p.env = []string{"GOGC=300", "GOMEMLIMIT=4GiB"}
-	}
-	c.mu.Lock()
-	p.closed = c.closed
-	c.processes = append(c.processes, p)
-	c.mu.Unlock()
-	return p, p.start(ctx)
+	return c.processes.Start(ctx, spec)
 }
 
 func (c *Cluster) startSimulators(startCtx context.Context) error {

@@ -16,6 +16,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/yaml"
+
+	"berth.dev/berth/test/internal/build"
+	"berth.dev/berth/test/internal/process"
 )
 
 const (
@@ -25,7 +28,7 @@ const (
 
 // Scheduler is a running scheduler, Berth or the stock one.
 type Scheduler struct {
-	*Process
+	*process.Process
 	// URL is where it serves /readyz and /metrics.
 	URL string
 
@@ -34,12 +37,12 @@ type Scheduler struct {
 
 // Metrics returns the scheduler's metrics in Prometheus's text format.
 func (s *Scheduler) Metrics(ctx context.Context) (string, error) {
-	return fetch(ctx, s.http, s.URL+"/metrics")
+	return process.Fetch(ctx, s.http, s.URL+"/metrics")
 }
 
 // MetricsAs is like Metrics, but presents a token.
 func (s *Scheduler) MetricsAs(ctx context.Context, token string) (string, error) {
-	return fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, s.http.Transport)}, s.URL+"/metrics")
+	return process.Fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, s.http.Transport)}, s.URL+"/metrics")
 }
 
 // BerthOptions configures one replica of berth-scheduler. The zero value runs the chart's configuration, without a lease.
@@ -60,7 +63,7 @@ type BerthOptions struct {
 // StartBerth builds bin/berth-scheduler if it is out of date, starts one more replica as Berth's ServiceAccount, and
 // waits until it is ready. If it exits instead, the error ends with its log.
 func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Scheduler, error) {
-	name, kubeconfig, err := c.prepareReplica(ctx, berthProgram)
+	name, kubeconfig, err := c.prepareReplica(ctx, build.Scheduler)
 	if err != nil {
 		return nil, err
 	}
@@ -84,16 +87,16 @@ func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Schedu
 		}
 	}
 	args := slices.Concat([]string{source, "--leader-elect=" + strconv.FormatBool(options.LeaderElect)}, access, options.Flags)
-	return c.startScheduler(ctx, name, berthProgram, args)
+	return c.startScheduler(ctx, name, build.Scheduler, args)
 }
 
 // prepareReplica builds one of Berth's programs, and names one more replica. Its kubeconfig is for the ServiceAccount that
 // has the program's name.
-func (c *Cluster) prepareReplica(ctx context.Context, prog program) (name, kubeconfig string, err error) {
-	if err := c.build(ctx, prog); err != nil {
+func (c *Cluster) prepareReplica(ctx context.Context, prog build.Program) (name, kubeconfig string, err error) {
+	if err := build.Update(ctx, c.root, c.options.Progress, prog); err != nil {
 		return "", "", err
 	}
-	account := filepath.Base(prog.binary)
+	account := filepath.Base(prog.Binary)
 	c.progress("Starting " + account)
 	c.mu.Lock()
 	c.started[account]++
@@ -110,17 +113,17 @@ func (c *Cluster) prepareReplica(ctx context.Context, prog program) (name, kubec
 
 func (c *Cluster) startStockScheduler(ctx context.Context) error {
 	const name = "kube-scheduler"
-	kubeconfig, err := c.writeKubeconfig(name, c.credentials.schedulerToken)
+	kubeconfig, err := c.writeKubeconfig(name, c.credentials.SchedulerToken)
 	if err != nil {
 		return err
 	}
 	args := slices.Concat(highRateLimitFlags, []string{"--kubeconfig=" + kubeconfig, "--leader-elect=false", openMetricsFlag},
 		c.options.StockSchedulerFlags)
-	c.StockScheduler, err = c.startScheduler(ctx, name, stockSchedulerProgram, args)
+	c.StockScheduler, err = c.startScheduler(ctx, name, build.StockScheduler, args)
 	return err
 }
 
-func (c *Cluster) startScheduler(ctx context.Context, name string, prog program, args []string) (*Scheduler, error) {
+func (c *Cluster) startScheduler(ctx context.Context, name string, prog build.Program, args []string) (*Scheduler, error) {
 	port, err := freePort(ctx)
 	if err != nil {
 		return nil, err
@@ -129,7 +132,7 @@ func (c *Cluster) startScheduler(ctx context.Context, name string, prog program,
 	if s.http, err = rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config)); err != nil {
 		return nil, err
 	}
-	s.Process, err = c.launch(ctx, name, prog, slices.Concat(c.servingFlags(port), args), probe(s.http, s.URL+"/readyz"))
+	s.Process, err = c.launch(ctx, name, prog, slices.Concat(c.servingFlags(port), args), process.Probe(s.http, s.URL+"/readyz"))
 	if err != nil {
 		return nil, err
 	}

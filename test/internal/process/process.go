@@ -1,16 +1,14 @@
-package sandbox
+// Package process runs the child processes of a test cluster, and sees to it that none outlives its parent.
+package process
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -20,21 +18,28 @@ import (
 )
 
 const (
-	loopback     = "127.0.0.1"
 	pollInterval = 50 * time.Millisecond
 	startTimeout = 2 * time.Minute
 	stopTimeout  = 15 * time.Second
 	logTailLines = 20
 )
 
-// Process is a child process of the sandbox, which can be ended and started again with the same arguments.
+// Spec describes a server to run.
+type Spec struct {
+	// Name names the process in errors, and its log.
+	Name   string
+	Binary string
+	Args   []string
+	// Env is added to Environment.
+	Env []string
+	// Ready is called until it returns nil. Without it, the process is ready once it has started.
+	Ready func(context.Context) error
+}
+
+// Process is a child process, which can be ended and started again with the same arguments.
 type Process struct {
-	name    string
-	binary  string
-	args    []string
-	env     []string
+	spec    Spec
 	logPath string
-	ready   func(context.Context) error
 
 	mu     sync.Mutex
 	last   *run
@@ -124,19 +129,22 @@ func (p *Process) close() {
 
 func (p *Process) start(ctx context.Context) error {
 	if err := p.spawn(); err != nil {
-		return fmt.Errorf("starting %s: %w", p.name, err)
+		return fmt.Errorf("starting %s: %w", p.spec.Name, err)
+	}
+	if p.spec.Ready == nil {
+		return nil
 	}
 	var notReady error
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, startTimeout, true, func(ctx context.Context) (bool, error) {
 		if !p.Running() {
 			return false, errors.New(p.lastRun().cmd.ProcessState.String())
 		}
-		notReady = p.ready(ctx)
+		notReady = p.spec.Ready(ctx)
 		return notReady == nil, nil
 	})
 	if err != nil {
 		p.Kill()
-		return fmt.Errorf("%s did not become ready: %w\nIts log ends:\n%s", p.name, errors.Join(err, notReady), p.LogTail())
+		return fmt.Errorf("%s did not become ready: %w\nIts log ends:\n%s", p.spec.Name, errors.Join(err, notReady), p.LogTail())
 	}
 	return nil
 }
@@ -154,8 +162,8 @@ func (p *Process) spawn() error {
 	defer func() { _ = log.Close() }() // The child has its own descriptor.
 
 	// The child outlives the context of the call that starts it.
-	cmd := exec.Command(p.binary, p.args...) //nolint:gosec,noctx // The sandbox built the binary.
-	cmd.Dir, cmd.Env = filepath.Dir(p.logPath), append(childEnvironment(), p.env...)
+	cmd := exec.Command(p.spec.Binary, p.spec.Args...) //nolint:gosec,noctx // The caller built the binary.
+	cmd.Dir, cmd.Env = filepath.Dir(p.logPath), append(Environment(), p.spec.Env...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, childAttributes()
 	r := &run{cmd: cmd, exited: make(chan struct{})}
 	started := make(chan error)
@@ -174,35 +182,4 @@ func (p *Process) spawn() error {
 	}
 	p.last = r
 	return nil
-}
-
-// childEnvironment drops the variables by which a child could find another cluster or another etcd.
-func childEnvironment() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "KUBE") || strings.HasPrefix(variable, "ETCD_")
-	})
-}
-
-// takenPorts keeps a port from being handed out twice before its first user listens on it.
-var takenPorts sync.Map
-
-// freePort returns a loopback port on which nothing listens.
-func freePort(ctx context.Context) (string, error) {
-	for {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, "0"))
-		if err != nil {
-			return "", fmt.Errorf("finding a free port: %w", err)
-		}
-		port := listener.Addr().(*net.TCPAddr).Port
-		if err := listener.Close(); err != nil {
-			return "", err
-		}
-		if _, taken := takenPorts.LoadOrStore(port, true); !taken {
-			return strconv.Itoa(port), nil
-		}
-	}
-}
-
-func loopbackURL(scheme, port string) string {
-	return scheme + "://" + net.JoinHostPort(loopback, port)
 }

@@ -1,4 +1,4 @@
-package sandbox
+package admin
 
 import (
 	"bytes"
@@ -22,16 +22,19 @@ import (
 	"k8s.io/client-go/restmapper"
 )
 
-const discoveryTimeout = 30 * time.Second
+const (
+	pollInterval     = 50 * time.Millisecond
+	discoveryTimeout = 30 * time.Second
+)
 
 // ApplyFiles calls Apply with the content of each file.
-func (c *Cluster) ApplyFiles(ctx context.Context, namespace string, paths ...string) error {
+func (a *Admin) ApplyFiles(ctx context.Context, namespace string, paths ...string) error {
 	for _, path := range paths {
 		manifest, err := os.ReadFile(filepath.Clean(path))
 		if err != nil {
 			return err
 		}
-		if err := c.Apply(ctx, namespace, manifest); err != nil {
+		if err := a.Apply(ctx, namespace, manifest); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -40,19 +43,15 @@ func (c *Cluster) ApplyFiles(ctx context.Context, namespace string, paths ...str
 
 // Apply applies the documents of a YAML manifest in order, server-side, as the administrator. Objects that need a
 // namespace and name none go to the given one, or to default. A CRD is served by the time Apply moves on.
-func (c *Cluster) Apply(ctx context.Context, namespace string, manifest []byte) error {
-	return c.applyEdited(ctx, namespace, manifest, func(*unstructured.Unstructured) bool { return true })
+func (a *Admin) Apply(ctx context.Context, namespace string, manifest []byte) error {
+	return a.ApplyEdited(ctx, namespace, manifest, func(*unstructured.Unstructured) bool { return true })
 }
 
-// applyEdited passes each object to edit, which may change it, or return false to leave it out.
-func (c *Cluster) applyEdited(ctx context.Context, namespace string, manifest []byte, edit func(*unstructured.Unstructured) bool) error {
-	client, err := dynamic.NewForConfigAndClient(c.Config, c.http)
-	if err != nil {
-		return err
-	}
-	a := applier{
-		client:    client,
-		mapper:    restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.Client.Discovery())),
+// ApplyEdited passes each object to edit, which may change it, or return false to leave it out.
+func (a *Admin) ApplyEdited(ctx context.Context, namespace string, manifest []byte, edit func(*unstructured.Unstructured) bool) error {
+	target := applier{
+		client:    a.Dynamic,
+		mapper:    restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(a.Client.Discovery())),
 		namespace: cmp.Or(namespace, metav1.NamespaceDefault),
 	}
 	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest))
@@ -69,7 +68,7 @@ func (c *Cluster) applyEdited(ctx context.Context, namespace string, manifest []
 		if !edit(obj) {
 			continue
 		}
-		if err := a.apply(ctx, obj); err != nil {
+		if err := target.apply(ctx, obj); err != nil {
 			return fmt.Errorf("applying %s %s: %w", obj.GetKind(), obj.GetName(), err)
 		}
 	}
@@ -92,7 +91,7 @@ func (a applier) apply(ctx context.Context, obj *unstructured.Unstructured) erro
 		namespace = cmp.Or(obj.GetNamespace(), a.namespace)
 	}
 	_, err = a.client.Resource(mapping.Resource).Namespace(namespace).
-		Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "sandbox", Force: true})
+		Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "berth-test", Force: true})
 	if err != nil || kind.Kind != "CustomResourceDefinition" {
 		return err
 	}
