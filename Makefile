@@ -78,6 +78,26 @@ demo: ## Run the same databases under Berth and the stock scheduler, and compare
 	@go build -o bin/sandbox/demo ./test/demo
 	@exec bin/sandbox/demo
 
+bin/sandbox/lab: FORCE
+	@go build -o $@ ./test/lab/cmd/lab
+
+.PHONY: FORCE
+FORCE:
+
+.PHONY: lab
+lab: bin/sandbox/lab ## Run a cluster with real nodes, until Ctrl-C. It needs root and Debian 12; LAB_FLAGS=-h lists the options.
+	@exec bin/sandbox/lab $(LAB_FLAGS)
+
+# The timeout allows for the first run, which builds the images.
+E2E_CLUSTER = $(if $(E2E_KUBECONFIG),-kubeconfig '$(abspath $(E2E_KUBECONFIG))',-lab)
+.PHONY: e2e
+e2e: ## Run the end-to-end tests in a lab, or on the cluster of the file E2E_KUBECONFIG. E2E_FLAGS goes to go test.
+	go test -count 1 -timeout 1h -v ./test/e2e $(E2E_CLUSTER) $(E2E_FLAGS)
+
+.PHONY: test-lab
+test-lab: ## Test that a lab leaves nothing behind, however it ends.
+	go test -count 1 -timeout 1h -v ./test/lab -lab
+
 SIZE = quick
 .PHONY: bench
 bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BENCH_FLAGS=-h lists the rest.
