@@ -16,11 +16,12 @@ import (
 	"berth.dev/berth/internal/topology"
 )
 
-// Objects looks up cluster-wide objects by name. Each method returns nil for one that does not exist, which is the
+// Objects looks up objects by name. Each method returns nil for one that does not exist, which is the
 // only error of a lister.
 type Objects struct {
 	nodeLister    corelisters.NodeLister
 	volumeLister  corelisters.PersistentVolumeLister
+	claimLister   corelisters.PersistentVolumeClaimLister
 	classLister   storagelisters.StorageClassLister
 	driverLister  storagelisters.CSIDriverLister
 	csiNodeLister storagelisters.CSINodeLister
@@ -30,6 +31,7 @@ func newObjects(factory informers.SharedInformerFactory) Objects {
 	return Objects{
 		nodeLister:    factory.Core().V1().Nodes().Lister(),
 		volumeLister:  factory.Core().V1().PersistentVolumes().Lister(),
+		claimLister:   factory.Core().V1().PersistentVolumeClaims().Lister(),
 		classLister:   factory.Storage().V1().StorageClasses().Lister(),
 		driverLister:  factory.Storage().V1().CSIDrivers().Lister(),
 		csiNodeLister: factory.Storage().V1().CSINodes().Lister(),
@@ -43,6 +45,11 @@ func (o Objects) Node(name string) *v1.Node { return found(o.nodeLister.Get(name
 
 // Volume returns a PersistentVolume.
 func (o Objects) Volume(name string) *v1.PersistentVolume { return found(o.volumeLister.Get(name)) }
+
+// Claim returns a PersistentVolumeClaim.
+func (o Objects) Claim(namespace, name string) *v1.PersistentVolumeClaim {
+	return found(o.claimLister.PersistentVolumeClaims(namespace).Get(name))
+}
 
 // Class returns a StorageClass.
 func (o Objects) Class(name string) *storagev1.StorageClass { return found(o.classLister.Get(name)) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -32,6 +33,8 @@ type charge struct {
 	made time.Time
 	// claimUID is the claim of a volume that exists.
 	claimUID string
+	// grown is the volume, at its new size, if the charge is for its growth.
+	grown *v1.PersistentVolume
 }
 
 // share is a charge's part in one pool.

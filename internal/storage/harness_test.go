@@ -28,6 +28,7 @@ type bench struct {
 	clock   *testingclock.FakeClock
 	nodes   []*v1.Node
 	volumes map[string]*v1.PersistentVolume
+	claims  map[string]*v1.PersistentVolumeClaim
 	class   *storagev1.StorageClass
 	tracked bool
 	freed   []int64
@@ -43,8 +44,9 @@ func (b benchObjects) Node(name string) *v1.Node {
 	}
 	return nil
 }
-func (b benchObjects) Class(string) *storagev1.StorageClass    { return b.class }
-func (b benchObjects) Volume(name string) *v1.PersistentVolume { return b.volumes[name] }
+func (b benchObjects) Class(string) *storagev1.StorageClass           { return b.class }
+func (b benchObjects) Volume(name string) *v1.PersistentVolume        { return b.volumes[name] }
+func (b benchObjects) Claim(_, name string) *v1.PersistentVolumeClaim { return b.claims[name] }
 func (b benchObjects) Driver(string) *storagev1.CSIDriver {
 	return &storagev1.CSIDriver{Spec: storagev1.CSIDriverSpec{StorageCapacity: &b.tracked}}
 }
@@ -53,7 +55,7 @@ func newBench(t *testing.T) *bench {
 	t.Helper()
 	b := &bench{
 		t: t, clock: testingclock.NewFakeClock(time.Unix(1e9, 0)), nodes: fixture.Nodes("a", "a", "b"), tracked: true,
-		volumes: map[string]*v1.PersistentVolume{},
+		volumes: map[string]*v1.PersistentVolume{}, claims: map[string]*v1.PersistentVolumeClaim{},
 		class: &storagev1.StorageClass{
 			ObjectMeta: metav1.ObjectMeta{Name: className}, Provisioner: "driver",
 			VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
@@ -122,7 +124,7 @@ func (b *bench) provision(claim *v1.PersistentVolumeClaim, node int) *v1.Persist
 	pv.Annotations = map[string]string{volume.AnnDynamicallyProvisioned: "driver"}
 	pv.Spec.CSI = &v1.CSIPersistentVolumeSource{}
 	pv.Spec.ClaimRef = &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-	b.volumes[pv.Name] = pv
+	b.volumes[pv.Name], b.claims[claim.Name] = pv, claim
 	b.ObserveVolume(nil, pv)
 	claim.Spec.VolumeName, claim.Status.Capacity = pv.Name, pv.Spec.Capacity
 	b.ObserveClaim(claim)

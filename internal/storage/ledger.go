@@ -22,6 +22,7 @@ type Objects interface {
 	Class(name string) *storagev1.StorageClass
 	Driver(name string) *storagev1.CSIDriver
 	Volume(name string) *v1.PersistentVolume
+	Claim(namespace, name string) *v1.PersistentVolumeClaim
 }
 
 // Ledger knows the free space of every pool, and what has been promised from it. It is safe for concurrent use.
@@ -89,7 +90,9 @@ func (l *Ledger) Expire() {
 	defer l.unlock()
 	now := l.clock.Now()
 	for key, c := range l.landed {
-		if !now.Before(c.expires) {
+		if l.nodeHasYetToGrow(c) {
+			c.expires = now.Add(settleTime)
+		} else if !now.Before(c.expires) {
 			l.dropLanded(key)
 		}
 	}

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -21,8 +20,6 @@ type failure struct {
 	count int
 	until time.Time
 }
-
-func growthKey(claimKey string) string { return claimKey + "/growth" }
 
 // ObserveClaim records a new or changed claim.
 func (l *Ledger) ObserveClaim(claim *v1.PersistentVolumeClaim) {
@@ -66,23 +63,6 @@ func (l *Ledger) ObserveFailure(claim *v1.PersistentVolumeClaim, node string) {
 	f.count++
 }
 
-func (l *Ledger) observeGrowth(claim *v1.PersistentVolumeClaim, pv *v1.PersistentVolume) {
-	key := growthKey(Key(claim))
-	growth := Size(claim) - bytesOf(pv.Spec.Capacity)
-	switch {
-	case growth > 0 && claim.Status.AllocatedResourceStatuses[v1.ResourceStorage] !=
-		v1.PersistentVolumeClaimControllerResizeInfeasible:
-		l.entry(key).selected = &demand{pv.Spec.StorageClassName, Site(pv), growth, noSeats}
-	case l.claims[key] == nil:
-		return
-	case growth <= 0 && bytesOf(claim.Status.Capacity) < Size(claim):
-		return // The volume has just grown, and ObserveVolume is about to take over the charge.
-	default:
-		l.claims[key].selected = nil
-	}
-	l.settle(key)
-}
-
 // ForgetClaim records that a claim is gone. A volume that was made for it stays charged: it may be retained.
 func (l *Ledger) ForgetClaim(claim *v1.PersistentVolumeClaim) {
 	l.mu.Lock()
@@ -121,8 +101,7 @@ func (l *Ledger) ObserveVolume(before, pv *v1.PersistentVolume) {
 	}
 	if before != nil && before.UID == pv.UID {
 		if growth := bytesOf(pv.Spec.Capacity) - bytesOf(before.Spec.Capacity); growth > 0 {
-			earlier := l.take(growthKey(pv.Spec.ClaimRef.Namespace + "/" + pv.Spec.ClaimRef.Name))
-			l.addLanded(fmt.Sprint(pv.Name, "/", bytesOf(pv.Spec.Capacity)), earlier, pv, growth, l.clock.Now())
+			l.landGrowth(pv, growth)
 		}
 	}
 }

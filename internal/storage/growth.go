@@ -1,0 +1,69 @@
+package storage
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// An expansion has three steps: the claim asks for more, the resizer writes the new size into the volume, and the claim's
+// status catches up once the node has done its part. A driver may take the space at the second step or at the third,
+// which waits for a pod to mount the volume. So the growth is charged from the first until settleTime after the third.
+
+// growthKey names the entry for growth that a claim has asked for, and its volume does not show yet.
+func growthKey(claimKey string) string { return claimKey + "/growth" }
+
+// grownKey names the landed charge for a volume's growth to its present size.
+func grownKey(pv *v1.PersistentVolume) string {
+	return fmt.Sprint(pv.Name, "/", bytesOf(pv.Spec.Capacity))
+}
+
+func (l *Ledger) observeGrowth(claim *v1.PersistentVolumeClaim, pv *v1.PersistentVolume) {
+	key := growthKey(Key(claim))
+	growth := Size(claim) - bytesOf(pv.Spec.Capacity)
+	stage := claim.Status.AllocatedResourceStatuses[v1.ResourceStorage]
+	switch {
+	case growth > 0 && stage != v1.PersistentVolumeClaimControllerResizeInfeasible:
+		l.entry(key).selected = &demand{pv.Spec.StorageClassName, Site(pv), growth, noSeats}
+	case l.claims[key] == nil:
+		// After a restart, only the claim's status tells of growth that the volume already shows.
+		pending := bytesOf(pv.Spec.Capacity) - bytesOf(claim.Status.Capacity)
+		if stage == v1.PersistentVolumeClaimNodeResizePending && pending > 0 && l.landed[grownKey(pv)] == nil {
+			l.landGrowth(pv, pending)
+		}
+		return
+	case growth <= 0 && bytesOf(claim.Status.Capacity) < Size(claim):
+		return // The volume has just grown, and ObserveVolume is about to take over the charge.
+	default:
+		l.claims[key].selected = nil
+	}
+	l.settle(key)
+}
+
+// landGrowth moves the charge for a claim's growth to its volume, which now shows it.
+func (l *Ledger) landGrowth(pv *v1.PersistentVolume, growth int64) {
+	ref := pv.Spec.ClaimRef
+	if ref == nil {
+		return
+	}
+	earlier := l.take(growthKey(ref.Namespace + "/" + ref.Name))
+	l.addLanded(grownKey(pv), earlier, pv, growth, l.clock.Now())
+	l.landed[grownKey(pv)].grown = pv
+}
+
+// nodeHasYetToGrow reports whether a charge is for growth that the node will still take. Growth that its pool could not
+// give is no such thing: the node would fail for ever, and the charge would close the pool to everyone else.
+func (l *Ledger) nodeHasYetToGrow(c *charge) bool {
+	if c.grown == nil {
+		return false
+	}
+	ref := c.grown.Spec.ClaimRef
+	claim := l.objects.Claim(ref.Namespace, ref.Name)
+	if claim == nil || claim.UID != ref.UID {
+		return false
+	}
+	behind := bytesOf(claim.Status.Capacity) < min(Size(claim), bytesOf(c.grown.Spec.Capacity))
+	hopeless := slices.ContainsFunc(c.shares, func(s *share) bool { return c.due(s) > s.pool.capacity })
+	return behind && !hopeless
+}
