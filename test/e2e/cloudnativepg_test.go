@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/internal/audit"
+)
+
+func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
+	s := newSite(t)
+	if *withoutOperator {
+		t.Skip("-without-operator was given.")
+	}
+	s.needThreeZones()
+	s.addDisks("100Gi", nil)
+	s.installOperator()
+	pg := &postgres{}
+
+	s.run("three instances are placed", func(s *site) {
+		pg.scaleTo(s, 3)
+		awaitSettled(s, pg, 1, 1, 1)
+	})
+	s.run("it grows to five", func(s *site) {
+		pg.scaleTo(s, 5)
+		awaitSettled(s, pg, 2, 2, 1)
+	})
+	s.run("it shrinks to three", func(s *site) {
+		pg.scaleTo(s, 3)
+		awaitSettled(s, pg, 1, 1, 1)
+	})
+
+	s.run("a destroyed instance is replaced", func(s *site) {
+		primary := pg.primary(s)
+		victim := only(s.pods(instancePods), func(pod corev1.Pod) bool { return pod.Name != primary })[0]
+		s.kubectl("delete", "persistentvolumeclaims,pods", "--selector=cnpg.io/instanceName="+victim.Name, "--wait=false")
+		s.await("the instance is gone", func() error {
+			return wantCount("such pods", len(only(s.pods(instancePods), func(pod corev1.Pod) bool { return pod.UID == victim.UID })), 0)
+		})
+		awaitSettled(s, pg, 1, 1, 1)
+	})
+
+	s.run("the primary's zone is cut off", func(s *site) {
+		old := only(s.pods(instancePods), func(pod corev1.Pod) bool { return pod.Name == pg.primary(s) })[0]
+		zone := s.zoneOf(old)
+		wantPrediction(s, zone, map[string]audit.Effect{"pg": audit.Degraded})
+
+		s.needOwnLab("cuts a zone off")
+		s.keepOperatorOutOf(zone)
+		heal := s.cut(zone)
+		s.await("a standby is promoted", func() error {
+			if pg.primary(s) == old.Name {
+				return errors.New("the primary is still " + old.Name)
+			}
+			return nil
+		})
+		pg.awaitWrite(s)
+		awaitAudit(s, pg, 2)
+
+		heal()
+		awaitSettled(s, pg, 1, 1, 1)
+	})
+}
+
+// awaitSettled waits until the operator is done, and checks the layout, a write and the audit. All the while, audit must
+// have the declared size, and count no instance that is still being cloned.
+func awaitSettled(s *site, pg *postgres, spread ...int) {
+	s.t.Helper()
+	var seen string
+	s.await("the database is healthy", func() error {
+		// Auditing at each poll would starve the nodes, so it is done when the pods have changed.
+		if now := readiness(s.pods("")); now != seen {
+			seen = now
+			checkPassingAudit(s, pg)
+		}
+		return pg.healthy(s)
+	})
+	s.wantSpread(s.pods(instancePods), spread...)
+	pg.awaitWrite(s)
+	if group := awaitAudit(s, pg, pg.instances); group.Verdict != audit.Safe {
+		s.t.Errorf("audit says %s: %s", group.Verdict, group.Reason)
+	}
+}
+
+func readiness(pods []corev1.Pod) (summary string) {
+	for _, pod := range pods {
+		summary += fmt.Sprintln(pod.UID, isBound(pod), isReady(pod))
+	}
+	return summary
+}
+
+func checkPassingAudit(s *site, pg *postgres) {
+	s.t.Helper()
+	readyBefore := only(s.pods(instancePods), isReady)
+	groups := s.audit()
+	ready := slices.Concat(readyBefore, only(s.pods(instancePods), isReady))
+	if len(groups) > 1 {
+		s.t.Errorf("audit finds %d groups, want one", len(groups))
+	}
+	for _, group := range groups {
+		// While it shrinks, the instances that have yet to go are still members.
+		if group.Size < pg.instances || group.Size > max(pg.instances, len(readyBefore)+1) {
+			s.t.Errorf("audit gives the size as %d, with %d instances declared and %d ready", group.Size, pg.instances, len(readyBefore))
+		}
+		for _, member := range group.Members {
+			serves := slices.ContainsFunc(ready, func(pod corev1.Pod) bool { return pod.Name == member.Name })
+			if member.State == audit.Ready && !serves {
+				s.t.Errorf("audit counts %s as ready, and it has no ready instance", member.Name)
+			}
+		}
+	}
+}
+
+// awaitAudit waits until audit has the database's group, size and primary, and so many ready members.
+func awaitAudit(s *site, pg *postgres, ready int) (group *audit.Group) {
+	s.t.Helper()
+	s.await("audit agrees with the operator", func() error {
+		groups := s.audit()
+		if err := wantCount("groups", len(groups), 1); err != nil {
+			return err
+		}
+		group = groups[0]
+		var primaries []string
+		for _, member := range group.Members {
+			if member.Primary {
+				primaries = append(primaries, member.Name)
+			}
+		}
+		const summary = "%s of %s, %d of %d ready, %d needed, primary %v"
+		got := fmt.Sprintf(summary, group.Name, group.Source, group.Ready, group.Size, group.Needed, primaries)
+		want := fmt.Sprintf(summary, "pg", "cloudnative-pg", ready, pg.instances, 2, []string{pg.primary(s)})
+		if got != want {
+			return fmt.Errorf("it has %q, want %q", got, want)
+		}
+		return nil
+	})
+	return group
+}

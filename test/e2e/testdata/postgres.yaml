@@ -1,0 +1,13 @@
+apiVersion: postgresql.cnpg.io/v1
+kind: Cluster
+metadata:
+  name: pg
+spec:
+  instances: {{.Instances}}
+  schedulerName: berth
+  imageName: {{.Image}}
+  postgresql:
+    # A commit is acknowledged once a standby has it too.
+    synchronous: {method: any, number: 1}
+  storage: {size: 1Gi, storageClass: {{.Class}}}
+  walStorage: {size: 1Gi, storageClass: {{.Class}}}

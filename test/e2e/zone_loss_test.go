@@ -1,0 +1,57 @@
+package e2e
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/internal/audit"
+)
+
+func TestEtcdTakesWritesWhileAnyZoneIsCutOff(t *testing.T) {
+	s := newSite(t)
+	zones := s.needThreeZones()
+	s.addDisks("100Gi", nil)
+	spread := s.startEtcd("spread", values{})
+	// The control is kept to two zones, so one of them has its quorum.
+	control := s.startEtcd("control", values{"Zones": zones[:2]})
+	s.wantSpread(spread.awaitMembers(s), 1, 1, 1)
+	s.wantSpread(control.awaitMembers(s), 2, 1)
+
+	for _, zone := range zones {
+		s.run("without zone "+zone, func(s *site) {
+			outside := func(pod corev1.Pod) bool { return s.zoneOf(pod) != zone }
+			spreadLeft := only(spread.awaitMembers(s), outside)
+			controlLeft := only(control.awaitMembers(s), outside)
+			controlEffect := map[int]audit.Effect{1: audit.Down, 2: audit.Degraded, 3: audit.Unaffected}[len(controlLeft)]
+			wantPrediction(s, zone, map[string]audit.Effect{spread.name: audit.Degraded, control.name: controlEffect})
+
+			s.needOwnLab("cuts a zone off")
+			heal := s.cut(zone)
+			spread.awaitWrites(s, spreadLeft)
+			if controlEffect == audit.Down {
+				control.wantNoWrites(s, controlLeft)
+			} else {
+				control.awaitWrites(s, controlLeft)
+			}
+
+			heal()
+			for _, e := range []*etcd{spread, control} {
+				e.awaitWrites(s, e.awaitMembers(s))
+				e.awaitAllKeys(s)
+			}
+		})
+	}
+}
+
+// wantPrediction checks what audit says that the loss of a zone would do to each group.
+func wantPrediction(s *site, zone string, want map[string]audit.Effect) {
+	s.t.Helper()
+	groups := s.audit("--lose=" + corev1.LabelTopologyZone + "=" + zone)
+	s.must(wantCount("groups", len(groups), len(want)))
+	for _, group := range groups {
+		if group.AfterLoss.Effect != want[group.Name] {
+			s.t.Errorf("audit says that %s would be %s, want %s", group.Name, group.AfterLoss.Effect, want[group.Name])
+		}
+	}
+}
