@@ -139,7 +139,7 @@ type Guard struct {
 
 	mu        sync.Mutex
 	standings map[group.Key]*standing
-	spared    sets.Set[string]
+	spared    sets.Set[group.Key]
 }
 
 // standing is how a database is doing.
@@ -157,7 +157,7 @@ type protected struct {
 
 // NewGuard returns a Guard for one cycle.
 func (c *Cluster) NewGuard(preemptor *v1.Pod) *Guard {
-	return &Guard{cluster: c, preemptor: preemptor, standings: map[group.Key]*standing{}, spared: sets.New[string]()}
+	return &Guard{cluster: c, preemptor: preemptor, standings: map[group.Key]*standing{}, spared: sets.New[group.Key]()}
 }
 
 // Budget is what is left to evict on one node.
@@ -193,7 +193,7 @@ func (b *Budget) Take(pod *v1.Pod) bool {
 		if spent[g] > s.spare[g] {
 			b.guard.mu.Lock()
 			defer b.guard.mu.Unlock()
-			b.guard.spared.Insert(id.Key.Namespace + "/" + id.Key.Name)
+			b.guard.spared.Insert(id.Key)
 			return false
 		}
 	}
@@ -201,11 +201,11 @@ func (b *Budget) Take(pod *v1.Pod) bool {
 	return true
 }
 
-// Spared returns the databases of which a member was refused.
+// Spared describes, for the preemptor's event, the databases of which a member was refused.
 func (g *Guard) Spared() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return sets.List(g.spared)
+	return describeTo(g.preemptor.Namespace, g.spared.UnsortedList())
 }
 
 func (g *Guard) standing(key group.Key) *standing {

@@ -257,7 +257,7 @@ func (c *Cluster) Unseats(candidate *Candidate, pod *Resources, node fwk.NodeInf
 
 // describe says what a seat is for and when it ends. It names no database to the users of another namespace.
 func (c *Cluster) describe(s *seat, namespace string) string {
-	owner := "a member of a database in another namespace"
+	owner := "a member of " + foreignDatabase
 	if s.record.key.Namespace == namespace {
 		owner = "a member of group " + s.record.key.Name
 	}

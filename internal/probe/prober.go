@@ -111,7 +111,7 @@ func (p *Prober) Work() int { return p.work }
 // nominated, and where the plan puts it.
 func (p *Prober) Unnominate(pod *v1.Pod) { p.handle.DeleteNominatedPodIfExists(pod) }
 
-// Spared returns the databases whose members were not considered as victims, to keep their quorum.
+// Spared describes the databases whose members were not considered as victims, to keep their quorum.
 func (p *Prober) Spared() []string { return p.guard.Spared() }
 
 func (p *Prober) check(status *fwk.Status) *fwk.Status {

@@ -56,7 +56,8 @@ func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin
 		return nil, err
 	}
 	pl := &plugin{}
-	pl.stock, err = defaultpreemption.New(ctx, args, handle, feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate))
+	features := feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate)
+	pl.stock, err = defaultpreemption.New(ctx, args, discreetHandle{Handle: handle}, features)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +93,7 @@ func (pl *plugin) PostFilter(
 	a := &attempt{guard: pl.cluster.NewGuard(pod)}
 	cycle.Write(stateKey, a)
 	result, status := pl.stock.PostFilter(ctx, cycle, pod, statuses)
+	status = withoutCause(ctx, pod, status)
 
 	candidate := cluster.CandidateIn(cycle)
 	if status.IsSuccess() {
