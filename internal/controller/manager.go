@@ -99,7 +99,8 @@ func (o *options) restConfig() (config *rest.Config, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the cluster; check --kubeconfig: %w", err)
 	}
-	// A placeholder that waits for a rate limit comes too late. The workers bound the requests in flight.
+	// A limit on the whole client would make a first placeholder late, and let one namespace hold up the others. Each
+	// reconciler paces its own writes instead, by namespace.
 	config.QPS, config.UserAgent = -1, program+"/"+version.Version
 	return config, nil
 }

@@ -1,6 +1,7 @@
 package placeholder
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -17,7 +18,8 @@ import (
 // a template or a pending pod says whatever a tenant likes, but a pod that started was admitted by its quota and its node.
 type departures struct {
 	mu sync.Mutex
-	// seats are by namespace, database and pod name.
+	// seats are by namespace, database and pod name. One member can have several, such as its bootstrap Job's and its own:
+	// labels alone do not tell which pods are one member, so that is settled when the database is reconciled.
 	seats map[string]map[group.Key]map[string]*seat
 }
 
@@ -55,7 +57,7 @@ func covers(pod *v1.Pod, s *seat) bool {
 	return quota.IsZero(missing)
 }
 
-// note keeps a member's latest departure until it expires.
+// note keeps a pod's latest departure until it expires.
 func (d *departures) note(s *seat) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -92,7 +94,7 @@ func (d *departures) of(key group.Key) []*seat {
 	for _, s := range d.seats[key.Namespace][key] {
 		seats = append(seats, new(*s))
 	}
-	slices.SortFunc(seats, func(a, b *seat) int { return a.Expires.Compare(b.Expires) })
+	slices.SortFunc(seats, func(a, b *seat) int { return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.Pod, b.Pod)) })
 	return seats
 }
 

@@ -18,51 +18,81 @@ import (
 )
 
 // Reconcile gives each member of a database that is away one placeholder, and removes all others.
-func (k *Keeper) Reconcile(ctx context.Context, key group.Key) (result reconcile.Result, err error) {
+func (k *Keeper) Reconcile(ctx context.Context, key group.Key) (reconcile.Result, error) {
 	seats := k.seatsOf(key)
 	if len(seats) == 0 {
-		return result, nil
+		return reconcile.Result{}, nil
 	}
 	db := k.model.Database(key)
+	now := time.Now().UTC()
 	var errs []error
-	seated, now := map[*group.Member]bool{}, time.Now().UTC()
+	var waits []time.Duration
+	decided := map[*group.Member]bool{}
 	for _, s := range slices.Backward(seats) {
-		m := k.claimant(db, s)
-		if m == nil || seated[m] || s.advance(now, k.model.Settings.SeatTimeout, k.absent(s), k.stopped(m, s)) {
-			errs = append(errs, k.remove(ctx, s))
-			continue
+		m := cmp.Or(db.Member(s.Pod), db.Member(s.Member))
+		// Only the last pod that a member had speaks for it, even if that one gets no seat.
+		superseded := m != nil && decided[m]
+		decided[m] = true
+		if superseded {
+			k.departures.forget(key, func(other *seat) bool { return other.UID == s.UID })
 		}
-		seated[m] = true
-		errs = append(errs, k.keep(ctx, s))
-		if left := s.Expires.Sub(now); !s.Expires.IsZero() {
-			result.RequeueAfter = min(cmp.Or(result.RequeueAfter, left), left)
+		write := k.remove
+		if !superseded && k.needs(m, s) {
+			expired := s.advance(now, k.model.Settings.SeatTimeout, k.absent(s), k.stopped(m, s))
+			if !expired {
+				write = k.keep
+			}
+			if !expired && !s.Expires.IsZero() {
+				waits = append(waits, s.Expires.Sub(now))
+			}
+		}
+		err := write(ctx, s)
+		if errors.Is(err, errThrottled) {
+			waits = append(waits, writeInterval)
+		} else {
+			errs = append(errs, err)
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
+	err := errors.Join(errs...)
+	if err != nil || len(waits) == 0 {
 		return reconcile.Result{}, err
 	}
-	return result, nil
+	return reconcile.Result{RequeueAfter: slices.Min(waits)}, nil
 }
 
-// seatsOf returns a database's placeholders, and then the departures that have none, oldest first.
+// seatsOf returns a database's seats, oldest first.
 func (k *Keeper) seatsOf(key group.Key) []*seat {
-	seats := slices.DeleteFunc(k.placeholders(key.Namespace), func(s *seat) bool { return s.key() != key })
-	slices.SortFunc(seats, func(a, b *seat) int {
-		return cmp.Or(a.placeholder.CreationTimestamp.Compare(b.placeholder.CreationTimestamp.Time), a.Expires.Compare(b.Expires))
-	})
-	for _, s := range k.departures.of(key) {
-		if !slices.ContainsFunc(seats, func(other *seat) bool { return other.UID == s.UID }) {
-			seats = append(seats, s)
+	placeholders := slices.DeleteFunc(k.placeholders(key.Namespace), func(s *seat) bool { return s.key() != key })
+	return inOrder(placeholders, k.departures.of(key))
+}
+
+// inOrder returns one seat for each pod that has left, oldest first: the placeholders whose departure is not remembered,
+// and then the departures, each as its placeholder if it has one.
+//
+// A departure's place must not depend on whether it has a placeholder. If it did, two of one member would displace each
+// other for ever.
+func inOrder(placeholders, departures []*seat) []*seat {
+	remembered := slices.Clone(departures)
+	var forgotten []*seat
+	for _, s := range placeholders {
+		i := slices.IndexFunc(remembered, func(departure *seat) bool { return departure.UID == s.UID })
+		if i >= 0 && remembered[i].placeholder == nil {
+			remembered[i] = s
+		} else {
+			forgotten = append(forgotten, s)
 		}
 	}
-	return seats
+	slices.SortFunc(forgotten, func(a, b *seat) int {
+		byAge := a.placeholder.CreationTimestamp.Compare(b.placeholder.CreationTimestamp.Time)
+		return cmp.Or(byAge, a.Expires.Compare(b.Expires), cmp.Compare(a.UID, b.UID))
+	})
+	return append(forgotten, remembered...)
 }
 
-// claimant returns the member that needs a seat, or nil.
-func (k *Keeper) claimant(db *group.Database, s *seat) *group.Member {
-	m := cmp.Or(db.Member(s.Pod), db.Member(s.Member))
+// needs reports whether a member, which may be nil, needs the seat that one of its pods has left.
+func (k *Keeper) needs(m *group.Member, s *seat) bool {
 	if m == nil || m.Lost || m.Pin.Node != s.Node || k.model.Settings.Serves(v1.DefaultSchedulerName) {
-		return nil
+		return false
 	}
 	// A placeholder would keep a member of the default scheduler from its own data.
 	served := s.placeholder != nil || k.model.Settings.Serves(s.scheduler)
@@ -71,10 +101,7 @@ func (k *Keeper) claimant(db *group.Database, s *seat) *group.Member {
 	} else if set := m.StatefulSet(); set != nil {
 		served = served || k.model.Settings.Serves(set.Spec.Template.Spec.SchedulerName)
 	}
-	if !served {
-		return nil
-	}
-	return m
+	return served
 }
 
 // successor returns the pod that has come in place of a seat's, or nil.
@@ -97,7 +124,16 @@ func (k *Keeper) stopped(m *group.Member, s *seat) bool {
 	return node != nil && !inService(node) || next != nil && covers(next, s)
 }
 
+// keep brings a seat's placeholder up to date.
 func (k *Keeper) keep(ctx context.Context, s *seat) (err error) {
+	upToDate := s.placeholder != nil && s.placeholder.Status.NominatedNodeName == s.Node &&
+		s.placeholder.Annotations[seatKey] == s.annotation()
+	if upToDate {
+		return nil
+	}
+	if !k.throttle.allow(s) {
+		return errThrottled
+	}
 	defer func() {
 		// The cache is behind, and the event that it has yet to get brings the seat back here.
 		if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
@@ -133,6 +169,9 @@ func (k *Keeper) keep(ctx context.Context, s *seat) (err error) {
 func (k *Keeper) remove(ctx context.Context, s *seat) error {
 	if s.placeholder == nil {
 		return nil
+	}
+	if !k.throttle.allow(s) {
+		return errThrottled
 	}
 	err := k.client.Delete(ctx, s.placeholder.DeepCopy())
 	if err == nil {

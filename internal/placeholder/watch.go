@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -41,13 +42,14 @@ type Keeper struct {
 	model      *live.Model
 	client     client.Client
 	departures departures
+	throttle   *throttle
 	// queue is nil on a standby.
 	queue atomic.Pointer[queue]
 }
 
 // Add makes a manager keep placeholders.
 func Add(ctx context.Context, mgr manager.Manager, model *live.Model, options Options) (*Keeper, error) {
-	k := &Keeper{Options: options, model: model, client: mgr.GetClient()}
+	k := &Keeper{Options: options, model: model, client: mgr.GetClient(), throttle: newThrottle(clock.RealClock{})}
 	_, podErr := live.Watch(ctx, mgr, &v1.Pod{}, change.Handler(k.podChanged))
 	_, nodeErr := live.Watch(ctx, mgr, &v1.Node{}, change.Handler(func(before, after *v1.Node) {
 		if before != nil && after != nil && inService(before) != inService(after) {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -52,11 +53,25 @@ func Add(mgr manager.Manager, model *live.Model) error {
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](namespaceDelay, time.Minute),
 		}).
 		WatchesRawSource(source.TypedFunc[string](r.start)).
-		Watches(&policyv1.PodDisruptionBudget{},
-			handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, budget client.Object) []string {
-				return []string{budget.GetNamespace()}
-			}), builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		Watches(&policyv1.PodDisruptionBudget{}, afterDelay(),
+			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 		Complete(r)
+}
+
+// afterDelay queues an object's namespace as any other change does. Without the delay, Berth and a program that undoes its
+// writes would answer each other as fast as the API server can.
+func afterDelay() handler.TypedEventHandler[client.Object, string] {
+	return handler.TypedFuncs[client.Object, string]{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
+			q.AddAfter(e.Object.GetNamespace(), namespaceDelay)
+		},
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+			q.AddAfter(e.ObjectNew.GetNamespace(), namespaceDelay)
+		},
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) {
+			q.AddAfter(e.Object.GetNamespace(), namespaceDelay)
+		},
+	}
 }
 
 func (r *reconciler) start(_ context.Context, q queue) error {
