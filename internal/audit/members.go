@@ -6,7 +6,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/volume"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/layout"
@@ -27,7 +26,9 @@ func (j *Judge) member(m *group.Member) Member {
 	case m.Lost && (!j.blind || m.Pin.Gone == ""): // Without the nodes, any volume's seems to be gone.
 		member.State = Lost
 	case !placed:
-	case podutil.IsPodReady(m.Pod) && m.Pod.DeletionTimestamp == nil && !isDown(j.Cluster.Node(m.Node)):
+	case m.Bootstrapping:
+		member.State, member.node = Bootstrapping, node
+	case m.Serving() && !isDown(j.Cluster.Node(m.Node)):
 		member.State, member.node = Ready, node
 	default:
 		member.State, member.node = NotReady, node
@@ -58,8 +59,11 @@ func (j *Judge) standing(tree *topology.Tree, m *group.Member, member Member, el
 	if member.State == Ready {
 		s.Weight++
 	}
+	if m.Bootstrapping {
+		s.Weight-- // It has no copy to lose.
+	}
 	if member.node != noNode {
-		s.Home, s.Up = tree.Leaf(member.node), true
+		s.Home, s.Up = tree.Leaf(member.node), !m.Bootstrapping
 	} else if member.State != Lost {
 		s.Home = tree.Reach(m.Pin.Nodes).Anchor
 	}

@@ -101,12 +101,14 @@ type Level struct {
 // State is how a member is.
 type State string
 
-// The states. A verdict counts Ready and NotReady members, and a loss only Ready ones.
+// The states. A verdict counts Ready and NotReady members, and a loss only Ready ones. A Bootstrapping member is on a node,
+// where its volumes are being filled.
 const (
-	Ready    State = "Ready"
-	NotReady State = "NotReady"
-	Unplaced State = "Unplaced"
-	Lost     State = "Lost"
+	Ready         State = "Ready"
+	NotReady      State = "NotReady"
+	Bootstrapping State = "Bootstrapping"
+	Unplaced      State = "Unplaced"
+	Lost          State = "Lost"
 )
 
 // Member is one member of a group. Name is empty for one that is only declared.

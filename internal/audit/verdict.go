@@ -126,12 +126,18 @@ func (j *Judge) missing(db *group.Database) []string {
 
 // decide gives the verdict: the first of AtRisk, Unknown, Safe and Limited that fits.
 func (j *Judge) decide(g *Group, standings []survival.Standing, survive string) {
-	assessment := survival.Assess(g.tree, g.Quorum, survive, standings)
+	now := survival.Assess(g.tree, g.Quorum, survive, standings)
+	for _, l := range now.Levels {
+		g.Levels = append(g.Levels, Level{Key: g.tree.Levels[l.Level], Outcome: l.Outcome, Domains: l.Domains, Spread: l.Spread})
+	}
+	assessment := now
+	if g.count(Bootstrapping) > 0 {
+		assessment = survival.Assess(g.tree, g.Quorum, survive, g.onceFilled(standings))
+	}
 	var unmet, failed *survival.LevelAssessment
 	for i := range assessment.Levels {
 		l := &assessment.Levels[i]
 		key := g.tree.Levels[l.Level]
-		g.Levels = append(g.Levels, Level{Key: key, Outcome: l.Outcome, Domains: l.Domains, Spread: l.Spread})
 		if l.Outcome == survival.Fails && key == survive {
 			unmet = l
 		}
@@ -146,14 +152,19 @@ func (j *Judge) decide(g *Group, standings []survival.Standing, survive string) 
 			g.Missing = append(g.Missing, "node "+j.stray) // With all the nodes, more might be possible.
 		}
 	}
+	// Members still to come do not excuse a policy that would be unmet with them too.
+	growing := g.onlyGrowing(assessment.Moves) && (unmet == nil || assessment.Better.Level <= unmet.Level)
+	if growing || !sameOutcomes(now, assessment) {
+		g.Missing = append(g.Missing, g.awaitedCopies())
+	}
 
 	switch {
 	case j.Cluster.Lacks(snapshot.Pods, g.Namespace): // No member seems to be placed, which proves nothing.
 		g.Verdict, g.Reason, g.Levels = Unknown, "missing: "+strings.Join(g.Missing, ", "), []Level{}
-	case assessment.Better != nil:
+	case assessment.Better != nil && !growing:
 		g.Verdict, g.Reason = AtRisk, g.weakness(assessment.Better, assessment.Uneven)
 		g.addMoves(assessment.Moves, standings)
-	case unmet != nil:
+	case unmet != nil && !growing:
 		g.Verdict, g.Unmeetable = AtRisk, true
 		g.Reason = fmt.Sprintf("its policy says to survive a %s, but %s", topology.LevelName(survive), g.limit(unmet))
 	case len(g.Missing) > 0:

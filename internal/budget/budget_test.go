@@ -127,6 +127,18 @@ func TestDecide(t *testing.T) {
 				}})
 			}, "2 of 3",
 		},
+		"a Job in a labelled group": {
+			func(c *cluster) {
+				c.pods("db", 2, 3, "berth.dev/group=db")
+				c.pods("restore", 1, 3, "berth.dev/group=db,batch.kubernetes.io/job-name=restore")
+			}, "2 of 2",
+		},
+		"an operator's bootstrap pod": {
+			func(c *cluster) {
+				c.pods("db", 1, 2, "cnpg.io/cluster=db,cnpg.io/instanceName=db-1")
+				c.pods("join", 1, 2, "cnpg.io/cluster=db,cnpg.io/instanceName=db-2,cnpg.io/jobRole=join")
+			}, "1 of 1",
+		},
 		"groups that share pods": {
 			func(c *cluster) {
 				c.pods("k", 3, 3, kafka+"strimzi.io/controller-role=true,strimzi.io/broker-role=true")

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,11 +15,11 @@ import (
 )
 
 // selector returns one that picks all of a group's pods and no others, or nil. Any other pod would count as a healthy
-// member, and so would a bootstrap Job's, which holds no copy yet.
+// member, and so would a bootstrap pod, which is Ready while it runs and holds no copy.
 func (p *planner) selector(g *audit.Group) *metav1.LabelSelector {
 	var members []*v1.Pod
 	for _, m := range g.Database.Members {
-		if m.Groups.Has(g.Index) && m.Pod != nil && m.Pod.Labels[batchv1.JobNameLabel] == "" {
+		if m.Groups.Has(g.Index) && m.Pod != nil && !p.index.Bootstraps(m.Pod) {
 			members = append(members, m.Pod)
 		}
 	}
@@ -29,6 +28,10 @@ func (p *planner) selector(g *audit.Group) *metav1.LabelSelector {
 		return pod.UID != "" && pod.DeletionTimestamp == nil && (!ok || id.Key != g.Database.Key || !id.Groups.Has(g.Index))
 	}
 	for _, candidate := range candidates(g) {
+		for _, key := range p.index.Recognisers.BootstrapKeys(g.Pod.Labels) {
+			absent := metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpDoesNotExist}
+			candidate.MatchExpressions = append(candidate.MatchExpressions, absent)
+		}
 		selector, err := metav1.LabelSelectorAsSelector(candidate)
 		if err == nil && !slices.ContainsFunc(members, func(pod *v1.Pod) bool { return !selector.Matches(labels.Set(pod.Labels)) }) &&
 			!slices.ContainsFunc(p.pods.matching(candidate), stranger) {
@@ -53,10 +56,6 @@ func candidates(g *audit.Group) (found []*metav1.LabelSelector) {
 			}
 		}
 	}
-	for _, selector := range found {
-		selector.MatchExpressions = append(selector.MatchExpressions,
-			metav1.LabelSelectorRequirement{Key: batchv1.JobNameLabel, Operator: metav1.LabelSelectorOpDoesNotExist})
-	}
 	return found
 }
 
@@ -69,7 +68,7 @@ func setCandidates(db *group.Database) []*metav1.LabelSelector {
 			set = m.StatefulSet()
 		}
 	}
-	if set == nil {
+	if set == nil || set.Spec.Selector == nil {
 		return nil
 	}
 	byName := set.Spec.Selector.DeepCopy()

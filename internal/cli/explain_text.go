@@ -72,6 +72,9 @@ func (s *sheet) membership(m *explain.Membership) {
 			caps = append(caps, text)
 		}
 	}
+	if m.Bootstrapping {
+		groups = append(groups, "member "+m.Member+" is bootstrapping: it holds a place, and does not count as a copy")
+	}
 	s.field("Group", groups...)
 	s.field("Policy", describePolicy(m.Policy))
 	s.field("Caps", caps...)

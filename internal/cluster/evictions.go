@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/storage"
@@ -232,11 +231,12 @@ func (c *Cluster) standing(key group.Key) *standing {
 		}
 	}
 	for _, m := range db.Members {
-		// A member at Permit has no data yet, and a terminating one is going anyway.
-		if m.Pod == nil || m.Pod.DeletionTimestamp != nil || c.records[key] != nil && c.records[key].holdsBack(m.Name) {
+		// A member that is at Permit or bootstrapping is no copy yet, and a terminating one is going anyway.
+		atPermit := c.records[key] != nil && c.records[key].holdsBack(m.Name)
+		if m.Pod == nil || m.Pod.DeletionTimestamp != nil || m.Bootstrapping || atPermit {
 			continue
 		}
-		p := protected{up: podutil.IsPodReady(m.Pod) && c.evictions.doomed[m.Pod.UID].until.IsZero()}
+		p := protected{up: m.Serving() && c.evictions.doomed[m.Pod.UID].until.IsZero()}
 		for g, quorum := range db.Quorums(c.Policy(db, m.Pod).Quorum, m) {
 			if !m.Groups.Has(g) || size[g] < 2 {
 				continue

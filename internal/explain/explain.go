@@ -210,10 +210,10 @@ func move(sim *simulate.Simulation, pod *v1.Pod) string {
 	return fmt.Sprintf("delete %s and the pod: it is placed anew, and %s", strings.Join(names, ", "), cost)
 }
 
-// isUp reports whether a member is ready on a ready node. The subject is on none.
+// isUp reports whether a member serves its copy on a ready node. The subject is on none.
 func isUp(m *group.Member, fleet *topology.Fleet) bool {
 	node, placed := fleet.Index(m.Node)
-	return placed && !m.Lost && m.Pod.DeletionTimestamp == nil && podutil.IsPodReady(m.Pod) && cluster.NodeReady(fleet.Node(node))
+	return placed && !m.Lost && m.Serving() && cluster.NodeReady(fleet.Node(node))
 }
 
 // Names returns pods as "namespace/name".

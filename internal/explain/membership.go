@@ -14,6 +14,8 @@ import (
 // Membership is who a pod is to Berth, and what governs it.
 type Membership struct {
 	Member string `json:"member"`
+	// Bootstrapping is true while the member holds a place and is no copy.
+	Bootstrapping bool `json:"bootstrapping,omitempty"`
 	// InferredFrom says how its groups were found.
 	InferredFrom string `json:"inferredFrom"`
 	// Declared is false if nothing gives a size, so that the members known so far are counted.
@@ -67,7 +69,7 @@ func Describe(sim *simulate.Simulation, pod *v1.Pod, l *layout.Layout) *Membersh
 	}
 	db := l.Database
 	m := &Membership{
-		Member: db.Subject.Name, InferredFrom: inferredFrom(db.Key), Declared: db.Declared,
+		Member: db.Subject.Name, Bootstrapping: db.Subject.Bootstrapping, InferredFrom: inferredFrom(db.Key), Declared: db.Declared,
 		Policy: Policy{
 			Name: l.Policy.Name, Survive: l.Policy.Survive, Start: l.Policy.Start, Preferred: l.Policy.Preferred,
 			Unread: sim.Objects.Lacks(snapshot.Policies, pod.Namespace),

@@ -47,6 +47,9 @@ type Member struct {
 	Node string
 	// Lost members count in neither size nor occupancy when others are placed.
 	Lost bool
+	// Bootstrapping is true while it holds a place and is no copy: its pod only fills its volumes, or its operator says that
+	// they have never been filled.
+	Bootstrapping bool
 
 	ordinal int
 	pool    string

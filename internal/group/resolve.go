@@ -58,6 +58,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	for _, m := range r.db.Members {
 		m.Pin = x.PinOf(m.Claims, fleet)
 		m.Lost = m.Pin.Gone != "" || m.Pod != nil && retiring(m.Pod) || slices.ContainsFunc(m.Claims, endsMember)
+		m.Bootstrapping = x.bootstrapping(m)
 	}
 	slices.SortFunc(r.db.Members, func(a, b *Member) int {
 		return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.Name, b.Name))
@@ -156,7 +157,9 @@ func (r *resolver) addPod(pod *v1.Pod) *Member {
 	if m == nil {
 		m = r.member(id, pod.Labels)
 	}
-	m.Pod, m.Groups, m.Node = pod, id.Groups, cmp.Or(pod.Spec.NodeName, m.Node)
+	if !r.outranks(m.Pod, pod) {
+		m.Pod, m.Groups, m.Node = pod, id.Groups, cmp.Or(pod.Spec.NodeName, m.Node)
+	}
 	for _, claim := range claims {
 		m.Claims = addClaim(m.Claims, claim)
 	}

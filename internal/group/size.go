@@ -84,7 +84,8 @@ func (r *resolver) applyDeclared() {
 }
 
 // resize brings the members that match to a number. It adds unnamed ones like the given one, or drops some that have
-// no pod, from the highest ordinal down. That includes lost ones and, with leftovers, any of which only claims remain.
+// no pod, from the highest ordinal down. That includes lost ones and, with leftovers, any of which only claims remain:
+// first those whose claims were never filled.
 func (r *resolver) resize(matches func(*Member) bool, size int, like Member, leftovers bool) {
 	r.db.Declared = true
 	surplus := -size
@@ -105,6 +106,7 @@ func (r *resolver) resize(matches func(*Member) bool, size int, like Member, lef
 	for _, spare := range []func(*Member) bool{
 		func(m *Member) bool { return m.Lost && (leftovers || m.set == nil) },
 		func(m *Member) bool { return len(m.Claims) == 0 },
+		func(m *Member) bool { return m.set == nil && leftovers && m.Bootstrapping },
 		func(m *Member) bool { return m.set == nil && leftovers },
 	} {
 		for i := len(r.db.Members) - 1; i >= 0 && surplus > 0; i-- {

@@ -5,9 +5,12 @@
   selector: cnpg.io/cluster
   groupLabels: [cnpg.io/cluster]
   memberLabels: [cnpg.io/instanceName] # On bootstrap Jobs too, and not on poolers.
+  bootstrapLabels: [cnpg.io/jobRole]
   groups:
     - {name: instances, quorum: AnyCopy}
-  claims: {selector: cnpg.io/instanceName}
+  claims:
+    selector: cnpg.io/instanceName
+    unfilledAnnotations: {cnpg.io/pvcStatus: initializing}
   size:
     resource: clusters.v1.postgresql.cnpg.io
     members: '[{"count": object.spec.instances, "labels": {"cnpg.io/cluster": object.metadata.name}}]'
@@ -23,6 +26,7 @@
   groupLabels: [postgres-operator.crunchydata.com/cluster]
   # A restore Job binds the volumes of the instance that it names.
   memberLabels: [postgres-operator.crunchydata.com/instance, postgres-operator.crunchydata.com/startup-instance]
+  bootstrapLabels: [postgres-operator.crunchydata.com/pgbackrest-restore]
   groups:
     - name: instances
       quorum: AnyCopy

@@ -5,6 +5,7 @@ package recognise
 import (
 	_ "embed"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -80,6 +81,7 @@ func (c *compiler) recogniser(path *field.Path, d config.Recogniser) *Recogniser
 	}
 	c.labelKeys(path.Child("groupLabels"), d.GroupLabels)
 	c.labelKeys(path.Child("memberLabels"), d.MemberLabels)
+	c.labelKeys(path.Child("bootstrapLabels"), d.BootstrapLabels)
 	c.errs = append(c.errs, policy.ValidateLevels(path.Child("levels"), d.Levels)...)
 	c.groups(path.Child("groups"), r)
 	if d.Claims != nil {
@@ -117,6 +119,7 @@ func (c *compiler) claims(path *field.Path, r *Recogniser) {
 	if r.Claims.PoolLabel != "" {
 		c.errs = append(c.errs, metavalidation.ValidateLabelName(r.Claims.PoolLabel, path.Child("poolLabel"))...)
 	}
+	c.labelKeys(path.Child("unfilledAnnotations"), slices.Sorted(maps.Keys(r.Claims.UnfilledAnnotations)))
 	path, pattern := path.Child("namePattern"), r.Claims.NamePattern
 	var err error
 	if pattern == "" {

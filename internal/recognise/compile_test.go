@@ -45,6 +45,8 @@ func TestInvalidDeclarationsNameTheField(t *testing.T) {
 		{"groupLabels: []", "groupLabels: Required"},
 		{"groupLabels: [db, 'a b']", "groupLabels[1]: Invalid"},
 		{"memberLabels: ['']", "memberLabels[0]: Invalid"},
+		{"bootstrapLabels: ['a b']", "bootstrapLabels[0]: Invalid"},
+		{"claims: {selector: db, namePattern: (.+), unfilledAnnotations: {a b: c}}", "claims.unfilledAnnotations[0]: Invalid"},
 		{"levels: [kubernetes.io/hostname, rack]", "levels[0]: Invalid"},
 		{"groups: []", "groups: Required"},
 		{"groups: [" + strings.Repeat("{},", 65) + "]", "groups: Too many"},

@@ -17,6 +17,9 @@ type Recogniser struct {
 	// MemberLabels name the member, on pods and claims: the first that is present does. If there are any, a member has
 	// one. If there are none, the member is the pod's name.
 	MemberLabels []string `json:"memberLabels,omitempty"`
+	// BootstrapLabels mark a pod that fills a member's volumes, and serves no copy: any one of them does, with any value.
+	// A Job's pod is taken for one without them.
+	BootstrapLabels []string `json:"bootstrapLabels,omitempty"`
 	// Groups are the groups of one database. A pod may be in several. List a quorum group before the data group.
 	Groups []RecognisedGroup `json:"groups,omitempty"`
 	// Levels replaces the default levels, for a database that spreads itself over the wider ones.
@@ -47,6 +50,8 @@ type RecognisedClaims struct {
 	NamePattern string `json:"namePattern,omitempty"`
 	// PoolLabel is a label, on pods and claims, whose value is shared by members that are in the same groups.
 	PoolLabel string `json:"poolLabel,omitempty"`
+	// UnfilledAnnotations mark a claim that holds no copy yet: any one of them does, with the given value.
+	UnfilledAnnotations map[string]string `json:"unfilledAnnotations,omitempty"`
 }
 
 // RecognisedSize reads the members that an operator's resource declares.

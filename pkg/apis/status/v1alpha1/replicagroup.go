@@ -61,7 +61,7 @@ type Level struct {
 type Member struct {
 	// name is empty for a member that is only declared.
 	Name string `json:"name,omitempty"`
-	// state is Ready, NotReady, Unplaced or Lost.
+	// state is Ready, NotReady, Bootstrapping (placed, and no copy yet), Unplaced or Lost.
 	State string `json:"state"`
 	// node is where its pod is.
 	Node string `json:"node,omitempty"`
