@@ -88,6 +88,7 @@ func Run(s *snapshot.Snapshot, options Options) (*Report, error) {
 	}
 	if lost.Len() > 0 {
 		for _, g := range r.Groups {
+			g.NeededAfterLoss = g.neededWithout(lost.Has)
 			g.AfterLoss = a.afterLoss(g, lost)
 		}
 	}

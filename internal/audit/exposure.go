@@ -63,8 +63,9 @@ func (a *auditor) expose(groups []*Group) *Exposure {
 		}
 		for _, d := range touched {
 			left := g.Ready - held[d.ID]
-			effect := g.effect(left)
-			if left >= g.Needed && (g.partial || left-a.unlabelled(g, tree, d) < g.Needed) {
+			needed := g.neededWithout(func(node int) bool { return d.Contains(tree.Leaf(node)) })
+			effect := g.effect(left, needed)
+			if g.doubtful(left, a.unlabelled(g, tree, d), needed) {
 				effect = Doubtful
 			}
 			byDomain[d.ID].add(Hit{index, AfterLoss{effect, left}})

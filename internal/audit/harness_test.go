@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -75,10 +76,13 @@ func (w *world) policy(placement berth.Placement) {
 	w.Policies = append(w.Policies, &berth.PlacementPolicy{ObjectMeta: w.meta("policy"), Spec: spec})
 }
 
+// builtin compiles the recognisers once, since a property test audits thousands of worlds.
+var builtin = sync.OnceValues(func() (recognise.Set, error) { return recognise.New(nil, nil) })
+
 func (w *world) audit(tb testing.TB, options Options) *Report {
 	tb.Helper()
 	var err error
-	if options.Recognisers, err = recognise.New(nil, nil); err != nil {
+	if options.Recognisers, err = builtin(); err != nil {
 		tb.Fatal(err)
 	}
 	report, err := Run(w.Snapshot, options)

@@ -92,19 +92,40 @@ func (a *auditor) afterLoss(g *Group, lost *topology.NodeSet) *AfterLoss {
 			unlabelled++
 		}
 	}
-	effect := g.effect(left)
-	if a.snapshot.Lacks(snapshot.Pods, g.Namespace) || left >= g.Needed && (g.partial || left-unlabelled < g.Needed) {
+	effect := g.effect(left, g.NeededAfterLoss)
+	if a.snapshot.Lacks(snapshot.Pods, g.Namespace) || g.doubtful(left, unlabelled, g.NeededAfterLoss) {
 		effect = Doubtful
 	}
 	return &AfterLoss{Effect: effect, Ready: left}
 }
 
-// effect says what it means for a group to be left with so many ready members.
-func (g *Group) effect(left int) Effect {
+// nothing is the loss of no node.
+func nothing(int) bool { return false }
+
+// neededWithout returns how many members a group needs once some nodes are lost, which depends on whether it must fail over.
+func (g *Group) neededWithout(lost func(node int) bool) int {
+	if g.NeededWithPrimary == g.Needed {
+		return g.Needed
+	}
+	keepsPrimary := slices.ContainsFunc(g.Members, func(m Member) bool { return m.Primary && m.State == Ready && !lost(m.node) })
+	if keepsPrimary {
+		return g.NeededWithPrimary
+	}
+	return g.Needed
+}
+
+// doubtful reports whether a group only seems to be left with enough members. Those that are unlabelled may be lost too,
+// and the primary among them.
+func (g *Group) doubtful(left, unlabelled, needed int) bool {
+	return left >= needed && (g.partial || unlabelled > 0 && left-unlabelled < g.Needed)
+}
+
+// effect says what it means for a group to be left with so many ready members, when it needs so many.
+func (g *Group) effect(left, needed int) Effect {
 	switch {
-	case g.Ready < g.Needed:
+	case g.Ready < g.neededWithout(nothing):
 		return AlreadyDown
-	case left < g.Needed:
+	case left < needed:
 		return Down
 	case left < g.Ready:
 		return Degraded

@@ -57,8 +57,12 @@ type Group struct {
 	Policy string       `json:"policy,omitempty"`
 	Quorum berth.Quorum `json:"quorum"`
 	Size   int          `json:"size"`
-	Needed int          `json:"needed"`
-	Ready  int          `json:"ready"`
+	// Needed is how many members must be left, whichever others are lost, and Ready how many copies are up.
+	Needed int `json:"needed"`
+	Ready  int `json:"ready"`
+	// NeededWithPrimary is how many are enough if the primary is among them. It is less than Needed only where a failover
+	// takes more members than a write does.
+	NeededWithPrimary int `json:"neededWithPrimary"`
 
 	Verdict Verdict `json:"verdict"`
 	// Reason is for people, and is empty for a Safe group.
@@ -69,6 +73,8 @@ type Group struct {
 	Moves   []Move   `json:"moves,omitempty"`
 	// AfterLoss is set if the audit was asked about a loss.
 	AfterLoss *AfterLoss `json:"afterLoss,omitempty"`
+	// NeededAfterLoss is whichever of Needed and NeededWithPrimary applies then.
+	NeededAfterLoss int `json:"-"`
 
 	Basis `json:"-"`
 
@@ -87,6 +93,8 @@ type Basis struct {
 	Effective policy.Effective
 	// Unmeetable is true if no layout that it could take would meet its policy's survive.
 	Unmeetable bool
+	// NeedsUnknown is true if its operator's resource could not be read, and may ask for more than Needed.
+	NeedsUnknown bool
 }
 
 // Level says whether a group survives the loss of any one domain of a level.

@@ -69,7 +69,7 @@ func (j *Judge) Groups(db *group.Database) []*Group {
 			Namespace: db.Key.Namespace, Name: db.GroupName(index), Source: db.Key.Kind, Policy: effective.Name,
 			Quorum: db.Quorums(effective.Quorum, db.Members[speaker])[index], Missing: slices.Clip(missing),
 			tree: j.tree(effective.Levels), partial: len(missing) > 0,
-			Basis: Basis{Database: db, Index: index, Pod: pod, Effective: effective},
+			Basis: Basis{Database: db, Index: index, Pod: pod, Effective: effective, NeedsUnknown: j.needsUnknown(db)},
 		}
 		standings := make([]survival.Standing, 0, len(db.Members))
 		for i, m := range db.Members {
@@ -78,7 +78,8 @@ func (j *Judge) Groups(db *group.Database) []*Group {
 				g.Members, standings = append(g.Members, member), append(standings, j.standing(g.tree, m, member, m.Within(eligible[i])))
 			}
 		}
-		g.Size, g.Needed, g.Ready = len(g.Members), survival.Needed(g.Quorum, len(g.Members)), g.count(Ready)
+		g.Size, g.Ready = len(g.Members), g.count(Ready)
+		g.Needed, g.NeededWithPrimary = db.Needed(index, g.Quorum, g.Size), db.NeededWithPrimary(index, g.Quorum, g.Size)
 		j.decide(g, standings, effective.Survive)
 		groups = append(groups, g)
 	}
@@ -93,16 +94,27 @@ func (j *Judge) tree(levels []string) *topology.Tree {
 	return j.Fleet.Tree(levels)
 }
 
+// needsUnknown reports whether a database may need more members than could be read.
+func (j *Judge) needsUnknown(db *group.Database) bool {
+	if !db.Recogniser.ReadsNeed() {
+		return false
+	}
+	return db.NeedsUnseen() || j.Cluster.Lacks(db.Recogniser.Resource.GroupResource().String(), db.Key.Namespace)
+}
+
 // missing names what keeps the view of a database from being whole.
 func (j *Judge) missing(db *group.Database) []string {
 	resources := []string{snapshot.Nodes, snapshot.Pods, snapshot.StatefulSets, snapshot.Policies, snapshot.Claims}
 	if slices.ContainsFunc(db.Members, func(m *group.Member) bool { return len(m.Claims) > 0 }) {
 		resources = append(resources, snapshot.Volumes, snapshot.Classes)
 	}
-	if db.Recogniser != nil && db.Recogniser.Size != nil {
-		resources = append(resources, db.Recogniser.Resource.GroupResource().String())
-	}
 	missing := slices.DeleteFunc(resources, func(resource string) bool { return !j.Cluster.Lacks(resource, db.Key.Namespace) })
+	if db.Recogniser != nil && db.Recogniser.Size != nil {
+		resource := db.Recogniser.Resource.GroupResource().String()
+		if j.Cluster.Lacks(resource, db.Key.Namespace) || db.NeedsUnseen() {
+			missing = append(missing, resource)
+		}
+	}
 	if !db.Declared {
 		missing = append(missing, "its size (annotate its pods with "+berth.AnnotationMembers+")")
 	}
@@ -126,13 +138,13 @@ func (j *Judge) missing(db *group.Database) []string {
 
 // decide gives the verdict: the first of AtRisk, Unknown, Safe and Limited that fits.
 func (j *Judge) decide(g *Group, standings []survival.Standing, survive string) {
-	now := survival.Assess(g.tree, g.Quorum, survive, standings)
+	now := survival.Assess(g.tree, g.Quorum, g.Needed, survive, standings)
 	for _, l := range now.Levels {
 		g.Levels = append(g.Levels, Level{Key: g.tree.Levels[l.Level], Outcome: l.Outcome, Domains: l.Domains, Spread: l.Spread})
 	}
 	assessment := now
 	if g.count(Bootstrapping) > 0 {
-		assessment = survival.Assess(g.tree, g.Quorum, survive, g.onceFilled(standings))
+		assessment = survival.Assess(g.tree, g.Quorum, g.Needed, survive, g.onceFilled(standings))
 	}
 	var unmet, failed *survival.LevelAssessment
 	for i := range assessment.Levels {
@@ -145,7 +157,7 @@ func (j *Judge) decide(g *Group, standings []survival.Standing, survive string) 
 			failed = l
 		}
 		switch {
-		case j.blind || l.Outcome == survival.Survives || g.Size == g.Needed:
+		case j.blind || l.Outcome == survival.Survives || g.Size <= g.Needed:
 		case l.Unlabelled && key != v1.LabelHostname:
 			g.Missing = append(g.Missing, "the label "+key+" on some of its nodes")
 		case j.stray != "" && !slices.Contains(g.Missing, "node "+j.stray):
@@ -201,10 +213,19 @@ func (g *Group) weakness(l *survival.LevelAssessment, uneven bool) string {
 	text := fmt.Sprintf("%s holds %d of %d", g.tree.Describe(l.Fullest), held, g.Size)
 	if uneven {
 		return text + ", more than its share"
-	} else if down > 0 {
-		return fmt.Sprintf("%s, with %d down", text, down)
 	}
-	return text
+	if down > 0 {
+		text += fmt.Sprintf(", with %d down", down)
+	}
+	return text + g.synchronousNeed()
+}
+
+// synchronousNeed ends a reason, for a group that needs more than its quorum would suggest. It is otherwise empty.
+func (g *Group) synchronousNeed() string {
+	if g.Needed == survival.Needed(g.Quorum, g.Size) {
+		return ""
+	}
+	return fmt.Sprintf(", and its synchronous replication needs %d", g.Needed)
 }
 
 // limit says why no layout survives a level.
@@ -213,6 +234,8 @@ func (g *Group) limit(l *survival.LevelAssessment) string {
 	switch {
 	case g.Size == 1:
 		return "it has one member"
+	case g.Size <= g.Needed && g.synchronousNeed() != "":
+		return fmt.Sprintf("it has %d members", g.Size) + g.synchronousNeed()
 	case g.Size == g.Needed:
 		return "a majority of 2 is both"
 	case l.Domains == 1:
@@ -220,7 +243,8 @@ func (g *Group) limit(l *survival.LevelAssessment) string {
 	case l.Domains == 0:
 		return g.weakness(l, false)
 	}
-	return fmt.Sprintf("no layout of its %d members on the %d %ss that they can use outlives one", g.Size, l.Domains, level)
+	return fmt.Sprintf("no layout of its %d members on the %d %ss that they can use outlives one", g.Size, l.Domains, level) +
+		g.synchronousNeed()
 }
 
 func (g *Group) addMoves(moves []survival.Move, standings []survival.Standing) {
@@ -237,7 +261,7 @@ func (g *Group) addMoves(moves []survival.Move, standings []survival.Standing) {
 
 // sturdiness counts the levels that a group does not fail, and is least for one that has no quorum now.
 func (g *Group) sturdiness() int {
-	if g.Ready < g.Needed {
+	if g.Ready < g.neededWithout(nothing) {
 		return -1
 	}
 	count := 0

@@ -54,10 +54,13 @@ func Decide(index *group.Index, groups []*audit.Group, existing []policyv1.PodDi
 			pods = append(pods, g.Pod) // A template, whose pods another budget will cover once they exist.
 		}
 	}
-	p := planner{index, newPodIndex(pods), map[*v1.Pod]string{}}
+	p := planner{index: index, pods: newPodIndex(pods), covered: map[*v1.Pod]string{}, kept: map[string]int{}}
 	for i := range existing {
-		if !Managed(&existing[i]) {
-			p.cover(&existing[i])
+		budget := &existing[i]
+		if !Managed(budget) {
+			p.cover(budget)
+		} else if budget.Spec.MinAvailable != nil {
+			p.kept[budget.Name] = budget.Spec.MinAvailable.IntValue()
 		}
 	}
 	decisions := make([]Decision, len(groups))
@@ -72,6 +75,8 @@ type planner struct {
 	pods  podIndex
 	// covered names a budget that covers a pod: the first by name, so that a message does not change without cause.
 	covered map[*v1.Pod]string
+	// kept has the minimums of Berth's present budgets, by name.
+	kept map[string]int
 }
 
 func (p *planner) cover(budget *policyv1.PodDisruptionBudget) {
@@ -82,10 +87,13 @@ func (p *planner) cover(budget *policyv1.PodDisruptionBudget) {
 	}
 }
 
-// minAvailable is the quorum. Only the database knows which members a Sharded group can spare, so it spares one at a time.
-func minAvailable(g *audit.Group) int {
-	if g.Quorum == berth.QuorumSharded {
-		return max(g.Size-1, 1)
+// minAvailable is what a group needs.
+func (p *planner) minAvailable(g *audit.Group) int {
+	switch {
+	case g.Quorum == berth.QuorumSharded:
+		return max(g.Size-1, g.Needed) // Only the database knows which members it can spare, so it spares one at a time.
+	case g.NeedsUnknown:
+		return max(min(p.kept[Name(g)], g.Size-1), g.Needed) // What cannot be read just now is no reason to lower a budget.
 	}
 	return g.Needed
 }
@@ -109,16 +117,17 @@ func (p *planner) decide(g *audit.Group) Decision {
 	refuse := func(reason, format string, args ...any) Decision {
 		return Decision{Group: g, Reason: reason, Message: "Group " + g.Name + " has none: " + fmt.Sprintf(format, args...)}
 	}
+	minimum := p.minAvailable(g)
 	switch {
 	case g.Database.Err != nil:
 		return refuse(ReasonSizeUnknown, "%v", g.Database.Err)
 	case !g.Database.Declared:
 		return refuse(ReasonSizeUnknown, "nothing declares its size; annotate its pods with %s", berth.AnnotationMembers)
-	case minAvailable(g) >= g.Size:
-		return refuse(ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", g.Size, g.Size)
-	case fewestOnANode(g) > g.Size-minAvailable(g):
+	case minimum >= g.Size:
+		return refuse(ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", minimum, g.Size)
+	case fewestOnANode(g) > g.Size-minimum:
 		return refuse(ReasonBlocksDrains, "it can spare %d of its members, and each of its nodes has the volumes of %d or more, so a budget "+
-			"would block every drain; spread it over more nodes", g.Size-minAvailable(g), fewestOnANode(g))
+			"would block every drain; spread it over more nodes", g.Size-minimum, fewestOnANode(g))
 	}
 	selector := p.selector(g)
 	if selector == nil {
@@ -135,7 +144,7 @@ func (p *planner) decide(g *audit.Group) Decision {
 	}
 	budget := &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: g.Namespace, Name: Name(g), Labels: map[string]string{managedBy: controllerName}},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: new(intstr.FromInt(minAvailable(g)))},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: new(intstr.FromInt(minimum))},
 	}
 	p.cover(budget)
 	return Decision{Group: g, Budget: budget}

@@ -10,11 +10,14 @@ import (
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"berth.dev/berth/internal/audit"
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/group"
 	"berth.dev/berth/internal/recognise"
 	"berth.dev/berth/internal/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -60,6 +63,15 @@ func (c *cluster) localSet(replicas int32, quorum berth.Quorum) {
 		c.add(pod)
 		c.Claims, c.Volumes = append(c.Claims, claims...), append(c.Volumes, fixture.Bind(claims[0], pod.Spec.NodeName))
 	}
+}
+
+// strictPatroni adds a Zalando cluster whose writes wait for a standby.
+func (c *cluster) strictPatroni(size int) {
+	c.pods("db", size, size, "application=spilo,cluster-name=db")
+	c.Others = append(c.Others, &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "acid.zalan.do/v1", "kind": "postgresql", "metadata": map[string]any{"namespace": fixture.Namespace, "name": "db"},
+		"spec": map[string]any{"patroni": map[string]any{"synchronous_mode": true, "synchronous_mode_strict": true}},
+	}})
 }
 
 func (c *cluster) budget(selector *metav1.LabelSelector) {
@@ -138,6 +150,19 @@ func TestDecide(t *testing.T) {
 				c.pods("db", 1, 2, "cnpg.io/cluster=db,cnpg.io/instanceName=db-1")
 				c.pods("join", 1, 2, "cnpg.io/cluster=db,cnpg.io/instanceName=db-2,cnpg.io/jobRole=join")
 			}, "1 of 1",
+		},
+		"a strictly synchronous standby": {func(c *cluster) { c.strictPatroni(3) }, "2 of 3"},
+		"a strictly synchronous pair":    {func(c *cluster) { c.strictPatroni(2) }, ReasonBlocksDrains},
+		"no less than before while the resource cannot be read": {
+			func(c *cluster) {
+				c.strictPatroni(3)
+				c.Others, c.Missing = nil, map[string]string{"postgresqls.acid.zalan.do": "forbidden"}
+				name := "berth-" + group.Key{Kind: "zalando", Name: "db"}.UniqueSlug(0)
+				c.budgets = []policyv1.PodDisruptionBudget{{
+					ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{managedBy: controllerName}},
+					Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt(2))},
+				}}
+			}, "2 of 3",
 		},
 		"groups that share pods": {
 			func(c *cluster) {

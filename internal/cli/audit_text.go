@@ -143,7 +143,7 @@ func (o *auditOptions) printLoss(out *bytes.Buffer, r *audit.Report, namespace s
 	if len(affected) > 0 {
 		o.groupTable(out, affected, namespace, []string{"EFFECT", "READY", "LEFT", "NEEDS", "QUORUM", "VERDICT"}, func(g *audit.Group) []string {
 			return []string{
-				string(g.AfterLoss.Effect), fmt.Sprint(g.Ready, "/", g.Size), strconv.Itoa(g.AfterLoss.Ready), strconv.Itoa(g.Needed),
+				string(g.AfterLoss.Effect), fmt.Sprint(g.Ready, "/", g.Size), strconv.Itoa(g.AfterLoss.Ready), strconv.Itoa(g.NeededAfterLoss),
 				string(g.Quorum), string(g.Verdict),
 			}
 		})

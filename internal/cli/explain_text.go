@@ -81,13 +81,10 @@ func (s *sheet) membership(m *explain.Membership) {
 }
 
 func describeQuorum(g explain.Group) string {
-	switch g.Quorum {
-	case berth.QuorumMajority:
-		return fmt.Sprintf("quorum Majority (needs %d)", g.Needed)
-	case berth.QuorumAnyCopy:
-		return "quorum AnyCopy (needs 1)"
+	if g.Quorum == berth.QuorumSharded {
+		return "quorum " + string(g.Quorum)
 	}
-	return "quorum " + string(g.Quorum)
+	return fmt.Sprintf("quorum %s (needs %d)", g.Quorum, g.Needed)
 }
 
 func describePolicy(p explain.Policy) string {

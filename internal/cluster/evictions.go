@@ -212,6 +212,7 @@ func (g *Guard) standing(key group.Key) *standing {
 	defer g.mu.Unlock()
 	if g.standings[key] == nil {
 		g.cluster.waker.Subscribe(g.preemptor, healthOf(key))
+		g.cluster.waker.Subscribe(g.preemptor, policiesIn(key.Namespace)) // What the group needs can change too.
 		g.standings[key] = g.cluster.standing(key)
 	}
 	return g.standings[key]
@@ -242,8 +243,9 @@ func (c *Cluster) standing(key group.Key) *standing {
 				continue
 			}
 			p.groups |= 1 << g
-			if needed[g] = max(needed[g], survival.Needed(quorum, size[g])); quorum == berth.QuorumSharded {
-				needed[g] = size[g] - 1 // Any two members may hold most copies of one shard.
+			needed[g] = max(needed[g], db.Needed(g, quorum, size[g]))
+			if quorum == berth.QuorumSharded {
+				needed[g] = max(needed[g], size[g]-1) // Any two members may hold most copies of one shard.
 			}
 			if p.up {
 				up[g]++
@@ -251,8 +253,12 @@ func (c *Cluster) standing(key group.Key) *standing {
 		}
 		s.members[m.Pod.UID] = p
 	}
+	unknown := c.needsUnknown(db)
 	for g := range s.spare {
 		s.spare[g] = up[g] - needed[g]
+		if unknown {
+			s.spare[g] = min(s.spare[g], 0) // Any copy that is up may be one that its writes wait for.
+		}
 	}
 	return s
 }

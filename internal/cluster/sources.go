@@ -50,10 +50,16 @@ func (c *Cluster) Freshen(ctx context.Context, pod *v1.Pod, db *group.Database) 
 	return true
 }
 
+// needsUnknown reports whether a database may need more members than can be read just now.
+func (c *Cluster) needsUnknown(db *group.Database) bool {
+	unlisted := c.sources != nil && db.Recogniser.ReadsNeed() && c.sources.SizeUnlisted(db.Recogniser)
+	return unlisted || db.NeedsUnseen()
+}
+
 // SizeUnreadable returns why the operator's resource that declares a database's size cannot be read. It does so only
 // once for each database.
 func (c *Cluster) SizeUnreadable(db *group.Database) error {
-	if c.sources == nil {
+	if c.sources == nil || !db.Recogniser.ReadsSize() {
 		return nil
 	}
 	err := c.sources.SizeUnreadable(db.Recogniser)

@@ -79,7 +79,7 @@ func Describe(sim *simulate.Simulation, pod *v1.Pod, l *layout.Layout) *Membersh
 		if !db.Subject.Groups.Has(i) {
 			continue
 		}
-		g := Group{Name: db.GroupName(i), Size: l.Size(i), Quorum: quorum, Needed: survival.Needed(quorum, l.Size(i))}
+		g := Group{Name: db.GroupName(i), Size: l.Size(i), Quorum: quorum, Needed: l.Needed(i)}
 		if rule != nil {
 			g.Caps = []Cap{}
 			for level, key := range l.Problem.Tree.Levels {

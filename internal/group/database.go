@@ -30,6 +30,8 @@ type Database struct {
 	Declared bool
 	// Outside is true if its operator's resource lists members that are no pods of this cluster.
 	Outside bool
+	// Needs are, by group, what its operator's resource says that it needs. Its quorum may ask for more.
+	Needs [survival.MaxGroups]recognise.Need
 	// Err is set if the database is too large. Members is then incomplete.
 	Err error
 }

@@ -20,8 +20,9 @@ import (
 // resolver gathers one database.
 type resolver struct {
 	*Index
-	db       *Database
-	byName   map[string]*Member
+	db     *Database
+	byName map[string]*Member
+	// declared are the numbers of members that the operator's resource asks for.
 	declared []recognise.Declared
 }
 
@@ -31,8 +32,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 		Index: x, db: &Database{Key: key, Recogniser: x.Recognisers.Named(key.Kind)}, byName: map[string]*Member{},
 	}
 	if r.db.Recogniser != nil && x.Declared != nil {
-		r.declared = x.Declared(r.db.Recogniser, key)
-		r.db.Outside = slices.ContainsFunc(r.declared, func(d recognise.Declared) bool { return d.Outside > 0 })
+		r.readResource(x.Declared(r.db.Recogniser, key))
 	}
 	pods := lookup[*v1.Pod](x.Pods, byDatabase, key.String())
 	if subject != nil {

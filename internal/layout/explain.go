@@ -103,8 +103,8 @@ func (l *Layout) share(g int, occupants []int) string {
 
 func (l *Layout) consequence(refusal survival.Refusal) string {
 	size, held, level := l.Size(refusal.Group), len(refusal.Occupants), l.levelName(refusal.Full.Level)
-	quorum := l.Problem.Groups[refusal.Group]
-	if quorum != berth.QuorumMajority || held != size-survival.Needed(quorum, size) {
+	needed := l.Needed(refusal.Group)
+	if needed == 1 || held != size-needed {
 		return "the most that one " + level + " may"
 	}
 	next := "one more"
@@ -173,6 +173,9 @@ func (l *Layout) Warning(node int) string {
 func (l *Layout) describeRisk(risk survival.Risk) string {
 	name, size, level := l.Database.GroupName(risk.Group), l.Size(risk.Group), l.levelName(risk.Level)
 	switch {
+	case l.Database.Needs[risk.Group].Most() >= size:
+		return fmt.Sprintf("Group %s will not survive the loss of any member: it has %d, and its synchronous replication needs %d; "+
+			"add members", name, size, l.Needed(risk.Group))
 	case risk.Unproven:
 		return fmt.Sprintf("Group %s is not known to survive the loss of a %s: some of its nodes lack the label %s, and "+
 			"count as one %s; label them", name, level, l.Problem.Tree.Levels[risk.Level], level)

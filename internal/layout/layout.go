@@ -43,6 +43,9 @@ func New(db *group.Database, effective policy.Effective, fleet *topology.Fleet, 
 		Tree: fleet.Tree(effective.Levels), Groups: db.Quorums(effective.Quorum, db.Subject),
 		Members: make([]survival.Member, len(l.Members)), Survive: effective.Survive, Preferred: effective.Preferred,
 	}
+	for g, need := range db.Needs {
+		l.Problem.AtLeast[g] = need.Most()
+	}
 	eligibility := NewEligibility(fleet, classes)
 	for i, m := range l.Members {
 		member := &l.Problem.Members[i]
@@ -84,6 +87,9 @@ func (l *Layout) Size(g int) int {
 	}
 	return size
 }
+
+// Needed returns how many members a group needs in order to go on serving.
+func (l *Layout) Needed(g int) int { return l.Database.Needed(g, l.Problem.Groups[g], l.Size(g)) }
 
 // Eligibility finds the eligible nodes of members, most of which share a model.
 type Eligibility struct {

@@ -232,7 +232,7 @@ func (c *Cycle) startRule() start {
 	case rule == berth.StartAll:
 		return all
 	case rule == berth.StartQuorum, rule == "" && c.hasLocalVolumes():
-		s.need = survival.Needed(c.Layout.Problem.Groups[g], s.size)
+		s.need = min(c.Layout.Database.NeededWithPrimary(g, c.Layout.Problem.Groups[g], s.size), s.size)
 	}
 	return s
 }

@@ -14,12 +14,32 @@
   size:
     resource: clusters.v1.postgresql.cnpg.io
     members: '[{"count": object.spec.instances, "labels": {"cnpg.io/cluster": object.metadata.name}}]'
+    # A commit waits for synchronous.number standbys, of which those named beside the instances are outside. The operator
+    # lowers the number to the standbys that are left under dataDurability: preferred, and under minSyncReplicas too.
+    # With failoverQuorum it promotes only if the standbys that it cannot reach are fewer than the number.
+    needed: |
+      cel.bind(sync, object.spec.?postgresql.synchronous.orValue(dyn({})),
+        cel.bind(outside, size((sync.?standbyNamesPre.orValue([]) + sync.?standbyNamesPost.orValue([])).filter(name,
+            !name.matches("^" + object.metadata.name + "-[0-9]+$"))),
+          cel.bind(standbys, math.greatest(sync.?number.orValue(0) - outside, 0), [{
+            "count": sync.?dataDurability.orValue("") == "preferred" ? 1 : 1 + standbys,
+            "failover": sync.?failoverQuorum.orValue(false) ? object.spec.instances - standbys : 0,
+            "outside": outside,
+            "labels": {"cnpg.io/cluster": object.metadata.name}}])))
 
 - name: zalando
   selector: application in (spilo, spilo-logical-backup, db-connection-pooler), cluster-name
   groupLabels: [cluster-name]
   groups:
     - {name: instances, quorum: AnyCopy, selectors: [application=spilo]}
+  size:
+    resource: postgresqls.v1.acid.zalan.do
+    # The operator clamps numberOfInstances, so the size is the StatefulSet's. Patroni lowers synchronous_node_count to the
+    # standbys that are left, and in strict mode not below one.
+    needed: |
+      cel.bind(patroni, object.spec.?patroni.orValue(dyn({})), [{
+        "count": ["synchronous_mode", "synchronous_mode_strict"].all(key, patroni[?key].orValue(false) == true) ? 2 : 1,
+        "labels": {"cluster-name": object.metadata.name, "application": "spilo"}}])
 
 - name: crunchy
   selector: postgres-operator.crunchydata.com/cluster
@@ -38,6 +58,14 @@
       object.spec.instances.map(set, {"count": set.?replicas.orValue(1), "labels": {
         "postgres-operator.crunchydata.com/cluster": object.metadata.name,
         "postgres-operator.crunchydata.com/data": "postgres"}})
+    # As for Zalando, but these settings have no schema, and Patroni takes several spellings.
+    needed: |
+      cel.bind(patroni, object.spec.?patroni.dynamicConfiguration.orValue(dyn({})), [{
+        "count": ["synchronous_mode", "synchronous_mode_strict"].all(key, patroni[?key].orValue(dyn(false)) in [true, 1] ||
+          type(patroni[?key].orValue(dyn(false))) == string && patroni[key].matches("(?i)^(on|true|yes|1|quorum)$")) ? 2 : 1,
+        "labels": {
+          "postgres-operator.crunchydata.com/cluster": object.metadata.name,
+          "postgres-operator.crunchydata.com/data": "postgres"}}])
 
 - name: percona-xtradb
   selector: app.kubernetes.io/name=percona-xtradb-cluster

@@ -37,7 +37,8 @@ type Recogniser struct {
 	pods, claims labels.Selector
 	groups       [][]labels.Selector
 	claimName    *regexp.Regexp
-	members      cel.Program
+	// Either of members and needed may be nil.
+	members, needed cel.Program
 }
 
 // Set is a list of recognisers, in the order in which they are tried.
@@ -140,10 +141,20 @@ func (c *compiler) size(path *field.Path, r *Recogniser) {
 		c.errs = append(c.errs, field.Invalid(path.Child("resource"), r.Size.Resource,
 			"must be plural.version.group, such as clusters.v1.postgresql.cnpg.io"))
 	}
-	var err error
-	if r.members, err = compileMembers(r.Size.Members); err != nil {
-		c.errs = append(c.errs, field.Invalid(path.Child("members"), r.Size.Members, err.Error()))
+	if r.Size.Members != "" || r.Size.Needed == "" {
+		r.members = c.expression(path.Child("members"), r.Size.Members)
 	}
+	if r.Size.Needed != "" {
+		r.needed = c.expression(path.Child("needed"), r.Size.Needed)
+	}
+}
+
+func (c *compiler) expression(path *field.Path, text string) cel.Program {
+	program, err := compileCounts(text)
+	if err != nil {
+		c.errs = append(c.errs, field.Invalid(path, text, err.Error()))
+	}
+	return program
 }
 
 func (c *compiler) labelKeys(path *field.Path, keys []string) {

@@ -128,7 +128,7 @@ var sizes = map[string][]sizeCase{
 
 func TestSizes(t *testing.T) {
 	for _, r := range compile(t, "") {
-		if (r.Size != nil) != (len(sizes[r.Name]) > 0) {
+		if r.ReadsSize() != (len(sizes[r.Name]) > 0) {
 			t.Errorf("recogniser %s must have cases if and only if it has a size", r.Name)
 		}
 		for _, c := range sizes[r.Name] {

@@ -57,8 +57,8 @@ type Assessment struct {
 	Moves []Move
 }
 
-// Assess judges one group. survive is the level that its policy names, or empty.
-func Assess(tree *topology.Tree, quorum berth.Quorum, survive string, members []Standing) Assessment {
+// Assess judges one group, which needs so many members. survive is the level that its policy names, or empty.
+func Assess(tree *topology.Tree, quorum berth.Quorum, needed int, survive string, members []Standing) Assessment {
 	// The scope has each member twice: free to go anywhere, and, in no group, where it is.
 	free := Problem{Tree: tree, Groups: []berth.Quorum{quorum}, Members: make([]Member, len(members), 2*len(members))}
 	scope := free
@@ -68,7 +68,7 @@ func Assess(tree *topology.Tree, quorum berth.Quorum, survive string, members []
 			scope.Members = append(scope.Members, Member{At: m.Home})
 		}
 	}
-	r, needed := newRule(scope), Needed(quorum, len(members))
+	r := newRule(scope)
 	a := Assessment{Levels: r.assessLevels(members, needed, survive)}
 	if quorum == berth.QuorumSharded && a.evenOut(r, New(free), members) {
 		return a

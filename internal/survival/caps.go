@@ -22,9 +22,6 @@ type limit struct {
 
 type caps [topology.MaxLevels]limit
 
-// targetCap is the most members that a domain may hold if a majority is to outlive it.
-func targetCap(size int) int { return max((size-1)/2, 1) }
-
 // capSearch fixes the caps of one group, level by level.
 type capSearch struct {
 	*Rule
@@ -55,8 +52,8 @@ func (r *Rule) fixCaps(group int, orbits *orbits) caps {
 
 	s.fixStrict()
 	for level := range r.strict {
-		if r.carried(level) && s.meetable(level, targetCap(s.size)) {
-			s.fixed[level] = limit{most: targetCap(s.size), knownOnly: true}
+		if r.carried(level) && s.meetable(level, s.targetCap(s.size)) {
+			s.fixed[level] = limit{most: s.targetCap(s.size), knownOnly: true}
 		}
 	}
 	for level := range r.strict {
@@ -67,16 +64,19 @@ func (r *Rule) fixCaps(group int, orbits *orbits) caps {
 	return s.fixed
 }
 
+// targetCap is the most members that a domain may hold if a majority, and all that the group needs, are to outlive it.
+func (s *capSearch) targetCap(size int) int { return max(min((size-1)/2, s.spare(s.group, size)), 1) }
+
 // fixStrict fixes the target cap, meetable or not, at the levels that the policy says to survive.
 func (s *capSearch) fixStrict() {
 	for level := s.strict; level < len(s.tree.Levels); level++ {
 		if !s.carried(level) {
 			continue
 		}
-		s.fixed[level].most = targetCap(s.size)
-		if s.size%2 == 0 && (s.fullest[level] > targetCap(s.size) || s.shortfall(s.orbits, s.group, s.fixed) != s.unplaceable) {
+		s.fixed[level].most = s.targetCap(s.size)
+		if s.size%2 == 0 && (s.fullest[level] > s.targetCap(s.size) || s.shortfall(s.orbits, s.group, s.fixed) != s.unplaceable) {
 			// Four members on three zones are on their way from three to five.
-			s.fixed[level].most = targetCap(s.size + 1)
+			s.fixed[level].most = s.targetCap(s.size + 1)
 		}
 		s.unplaceable = s.shortfall(s.orbits, s.group, s.fixed)
 	}

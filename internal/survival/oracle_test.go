@@ -75,9 +75,10 @@ func (o *oracle) caps(group int) []int {
 	size, kept := o.size(group), o.layouts
 	caps := make([]int, len(o.Tree.Levels))
 	sharded := o.Groups[group] == berth.QuorumSharded
+	target := max(min((size-1)/2, size-o.AtLeast[group]), 1)
 	for level := range caps {
-		if left := o.within(kept, group, level, max((size-1)/2, 1)); len(left) > 0 && !sharded {
-			caps[level], kept = max((size-1)/2, 1), left
+		if left := o.within(kept, group, level, target); len(left) > 0 && !sharded {
+			caps[level], kept = target, left
 		}
 	}
 	spreadDone := false

@@ -13,7 +13,7 @@ import (
 )
 
 // randomProblem makes up to 6 members on up to 7 nodes. Some members are placed, some pinned to a zone or a node, and
-// some have eligible nodes of their own.
+// some have eligible nodes of their own. Some groups need more members than their quorum.
 func randomProblem(rng *rand.Rand, groups int) Problem {
 	nodes := 1 + rng.IntN(7)
 	var paths []string
@@ -45,6 +45,9 @@ func randomProblem(rng *rand.Rand, groups int) Problem {
 	}
 	for group := range groups {
 		p.Members[group].Groups |= 1 << group
+		if rng.IntN(3) == 0 {
+			p.AtLeast[group] = 1 + rng.IntN(len(p.Members)+1)
+		}
 	}
 	return p
 }

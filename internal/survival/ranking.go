@@ -89,7 +89,7 @@ func (r *Rule) sortKey(k *Ranking, leaf int, capped, free [][]outlook) []int32 {
 		var lost int32 // One bit a level, the widest highest.
 		for d := k.orbits.list[leaf].Domain; d.Level >= 0; d = d.Parent {
 			most := view.caps[d.Level].most
-			unproven := d.Unknown && most <= size-Needed(r.quorums[view.group], size)
+			unproven := d.Unknown && most <= r.spare(view.group, size)
 			if most > 0 && (unproven || len(view.occupants[d]) >= most) {
 				lost |= 1 << (topology.MaxLevels - d.Level)
 			}

@@ -33,7 +33,7 @@ func (r *Rule) Risks() []Risk {
 			if !r.carried(level) || key == v1.LabelTopologyRegion && len(r.known[level]) == 1 {
 				continue
 			}
-			if risk, ok := r.riskAt(group, level, size-Needed(quorum, size), occupants); ok {
+			if risk, ok := r.riskAt(group, level, r.spare(group, size), occupants); ok {
 				risks = append(risks, risk)
 			}
 		}

@@ -39,6 +39,8 @@ type Problem struct {
 	Tree *topology.Tree
 	// Groups gives the quorum of each group. Where not all can keep their caps, the earlier one does.
 	Groups []berth.Quorum
+	// AtLeast is, by group, how many members it needs where that is more than its quorum says.
+	AtLeast [MaxGroups]int
 	// Members are in the order of their ordinals, those that do not exist yet included. They give each group's size.
 	Members []Member
 	// Survive is the level from which caps are never relaxed, or empty.
@@ -51,6 +53,7 @@ type Problem struct {
 type Rule struct {
 	tree      *topology.Tree
 	quorums   []berth.Quorum
+	atLeast   [MaxGroups]int
 	members   []member
 	preferred bool
 	// strict is the widest level that is never relaxed, or len(tree.Levels).
@@ -88,7 +91,7 @@ func New(p Problem) *Rule {
 }
 
 func newRule(p Problem) *Rule {
-	r := &Rule{tree: p.Tree, quorums: p.Groups, preferred: p.Preferred, strict: len(p.Tree.Levels)}
+	r := &Rule{tree: p.Tree, quorums: p.Groups, atLeast: p.AtLeast, preferred: p.Preferred, strict: len(p.Tree.Levels)}
 	if level := slices.Index(p.Tree.Levels, p.Survive); level >= 0 && !p.Preferred {
 		r.strict = level
 	}
@@ -156,7 +159,12 @@ func (r *Rule) MostPlaceable(fits map[int]*topology.NodeSet) int {
 	return most
 }
 
-// Needed returns how many of its members a group needs in order to start and serve.
+// spare returns how many members a group of a size can lose. It is negative if the group needs more than it has.
+func (r *Rule) spare(group, size int) int {
+	return size - max(Needed(r.quorums[group], size), r.atLeast[group])
+}
+
+// Needed returns how many of its members a group needs, by its quorum alone, in order to start and serve.
 func Needed(quorum berth.Quorum, size int) int {
 	if quorum == berth.QuorumMajority {
 		return size/2 + 1

@@ -27,7 +27,7 @@ type Recogniser struct {
 
 	// Claims finds the claims of a member that has no pod. A StatefulSet's claims are found without it.
 	Claims *RecognisedClaims `json:"claims,omitempty"`
-	// Size reads how many members the operator's resource declares.
+	// Size reads how many members the operator's resource declares, and how many of them it needs.
 	Size *RecognisedSize `json:"size,omitempty"`
 }
 
@@ -60,5 +60,10 @@ type RecognisedSize struct {
 	Resource string `json:"resource"`
 	// Members is a CEL expression over `object`. It gives a list of {"count": n, "labels": {...}}: that many members
 	// will have those labels, which must include the GroupLabels and whatever the groups' Selectors ask for.
-	Members string `json:"members"`
+	// It may be left out if there is Needed. The size is then that of the StatefulSets.
+	Members string `json:"members,omitempty"`
+	// Needed is a CEL expression like Members. Each count is how many members of the groups with those labels must be up for
+	// the database to take writes, if that is more than their quorum. An entry may add "failover": how many must be up to
+	// replace a primary that is lost.
+	Needed string `json:"needed,omitempty"`
 }
