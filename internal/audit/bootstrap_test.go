@@ -31,7 +31,9 @@ func TestVerdictsWhileTheLastInstanceBootstraps(t *testing.T) {
 		"the first of three, by policy": {nodes: []string{"a", "b", "c"}, at: []int{0}, size: 3, change: survive, want: Unknown},
 		"the third beside two copies":   {nodes: []string{"a", "b", "c"}, at: []int{0, 1, 2}, size: 3, want: Safe},
 		"the only one":                  {nodes: []string{"a", "b"}, at: []int{0}, size: 1, want: Limited},
-		"in the primary's zone":         {nodes: []string{"a", "a", "b"}, at: []int{0, 1}, size: 2, want: AtRisk, wantText: "move db-1 to zone b"},
+		"in the primary's zone": {
+			nodes: []string{"a", "a", "b"}, at: []int{0, 1}, size: 2, want: AtRisk, wantText: "move db-1 to zone b",
+		},
 		"under a policy that one zone cannot meet": {
 			nodes: []string{"a", "a"}, at: []int{0}, size: 2, change: survive, want: AtRisk,
 		},

@@ -37,7 +37,7 @@ func TestAJobThatIsStillCloningIsNoCopy(t *testing.T) {
 			w.pod("urgent", oneANode, confinedTo(w.nodeOf(primary)), outranking)
 			w.awaitRefused("urgent", "db below its quorum")
 			rival := w.inNamespace("rival")
-			rival.statefulSet("new", 2, oneANode, outranking)
+			rival.statefulSet("new", 2, memberOf("new", 2), oneANode, outranking)
 			rival.awaitRefused("new-0", "Preemption would not make enough room", "below its quorum")
 			rival.scale("new", 0)
 			rival.awaitRunning("new", 0)

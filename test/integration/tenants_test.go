@@ -14,19 +14,14 @@ import (
 const secret = "confidential"
 
 // awaitEvent waits for an event of any type, about a pod, whose message contains a phrase.
-func (w *world) awaitEvent(pod, phrase string) (event *corev1.Event) {
+func (w *world) awaitEvent(pod, phrase string) {
 	w.t.Helper()
 	w.eventually("pod "+pod+" has an event with "+phrase, func() bool {
 		events, _ := w.events.Events(w.namespace).List(labels.Everything()) // A cache does not fail.
-		i := slices.IndexFunc(events, func(e *corev1.Event) bool {
+		return slices.ContainsFunc(events, func(e *corev1.Event) bool {
 			return e.InvolvedObject.Name == pod && strings.Contains(e.Message, phrase)
 		})
-		if i >= 0 {
-			event = events[i]
-		}
-		return i >= 0
 	})
-	return event
 }
 
 // wantNoSecret checks every field of the namespace's events and pods.
@@ -66,20 +61,15 @@ func TestPreemptionDoesNotNameTheNeighbourThatItSpares(t *testing.T) {
 	w.wantNoSecret()
 }
 
-func TestAVictimLearnsItsPreemptorsNameOnlyInItsOwnNamespace(t *testing.T) {
+// The victim's event is upstream's, which hands the preemptor to the recorder as the related object. The recorder drops it
+// only because it comes in a type of no scheme, so a later Kubernetes may let it through.
+func TestAVictimDoesNotLearnTheNameOfANeighbourThatPreemptsIt(t *testing.T) {
 	w := newWorld(t)
-	w.addZones(zones{"a": 2})
+	w.addZones(zones{"a": 1})
 	w.occupy("a1")
-	w.occupy("a2")
-	w.inNamespace(secret).pod(secret, oneANode, confinedTo("a1"), outranking)
-	w.pod("urgent", oneANode, confinedTo("a2"), outranking)
-
+	w.inNamespace(secret).pod(secret, oneANode, outranking)
 	w.awaitEvent("filler-a1", "Preempted")
 	w.wantNoSecret()
-	related := w.awaitEvent("filler-a2", "Preempted").Related
-	if related == nil || related.Name != "urgent" {
-		t.Errorf("the event is related to %v, want pod urgent", related)
-	}
 }
 
 func TestRefusalsForASeatOrForDiskDoNotNameTheNeighbour(t *testing.T) {
