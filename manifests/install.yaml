@@ -529,7 +529,10 @@ rules:
   - apiGroups: [scheduling.x-k8s.io]
     resources: [podgroups]
     verbs: [list, watch]
-  # The operators' resources that declare how many members a database has.
+  # The operators' resources that declare how many members a database has, and needs.
+  - apiGroups: [acid.zalan.do]
+    resources: [postgresqls]
+    verbs: [list, watch]
   - apiGroups: [clickhouse-keeper.altinity.com]
     resources: [clickhousekeeperinstallations]
     verbs: [list, watch]
@@ -598,7 +601,10 @@ rules:
   - apiGroups: [scheduling.x-k8s.io]
     resources: [podgroups]
     verbs: [list, watch]
-  # The operators' resources that declare how many members a database has.
+  # The operators' resources that declare how many members a database has, and needs.
+  - apiGroups: [acid.zalan.do]
+    resources: [postgresqls]
+    verbs: [list, watch]
   - apiGroups: [clickhouse-keeper.altinity.com]
     resources: [clickhousekeeperinstallations]
     verbs: [list, watch]

@@ -86,7 +86,7 @@ func schema_pkg_apis_status_v1alpha1_Member(ref common.ReferenceCallback) common
 					},
 					"state": {
 						SchemaProps: spec.SchemaProps{
-							Description: "state is Ready, NotReady, Unplaced or Lost.",
+							Description: "state is Ready, NotReady, Bootstrapping (placed, and no copy yet), Unplaced or Lost.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
