@@ -6,6 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"berth.dev/berth/test/sandbox"
 )
 
 var zalandoCluster = customKind{group: "acid.zalan.do", version: "v1", kind: "postgresql", plural: "postgresqls"}
@@ -62,6 +65,28 @@ func TestPreemptionLeavesAPrimaryItsSynchronousStandby(t *testing.T) {
 	w.declare(cnpgCluster, "db", "", "instances: 3")
 	w.awaitPod("second")
 	w.wantUnevicted(1, instances...)
+}
+
+func TestPreemptionTakesNoCopyWhileItsOperatorsResourceCannotBeRead(t *testing.T) {
+	// On a shared cluster, this resource would make the other tests' audits Unknown.
+	w := newPrivateWorld(t, sandbox.Options{})
+	w.startBerth(sandbox.BerthOptions{})
+	w.addZones(zones{"a": 1, "b": 1})
+	w.declare(cnpgCluster, "db", "", "instances: 2, postgresql: {synchronous: {number: unreadable}}")
+	uid, err := w.Kubectl(w.ctx, "get", "clusters.postgresql.cnpg.io/db", "-n", w.namespace, "-o", "jsonpath={.metadata.uid}")
+	w.must(err)
+	owned := func(l *workload) {
+		l.OwnerReferences = []metav1.OwnerReference{{APIVersion: "postgresql.cnpg.io/v1", Kind: "Cluster", Name: "db", UID: types.UID(uid)}}
+	}
+	w.pod("db-1", cnpgLabels("db-1"), oneANode, owned)
+	w.pod("db-2", cnpgLabels("db-2"), oneANode, owned)
+	instances := w.awaitRunning("db", 2)
+	w.pod("urgent", oneANode, outranking)
+	w.awaitRefused("urgent", "db below its quorum")
+	w.wantUnevicted(2, instances...)
+
+	w.declare(cnpgCluster, "db", "", "instances: 2")
+	w.awaitPod("urgent")
 }
 
 func TestASynchronousClusterStartsOnlyWithRoomForAStandby(t *testing.T) {
