@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
@@ -14,8 +13,6 @@ import (
 	"github.com/open-policy-agent/cert-controller/pkg/rotator"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
@@ -43,6 +40,9 @@ func (o *options) addServers(mgr manager.Manager, model *live.Model) error {
 		errs = append(errs, o.addAPI(mgr, model))
 		trusting = append(trusting,
 			rotator.WebhookInfo{Name: statusapi.GroupVersion.Version + "." + statusapi.GroupVersion.Group, Type: rotator.APIService})
+	}
+	if inPod := o.kubeconfig == ""; inPod && o.serves() {
+		errs = append(errs, mgr.Add(o.hastenMount(mgr.GetClient(), mountReminders)))
 	}
 	if o.issueCertificates {
 		errs = append(errs, rotator.AddRotator(mgr, &rotator.CertRotator{
@@ -83,20 +83,4 @@ func (o *options) addAPI(mgr manager.Manager, model *live.Model) error {
 		})
 	}
 	return errors.Join(mgr.Add(o.withCertificate(serve)), mgr.AddReadyzCheck("api", readyOnce(&listening, "the API is not served yet")))
-}
-
-// withCertificate starts a server once there is a certificate. The kubelet can take a minute to mount a new one, and the
-// reconcilers do not wait for that.
-func (o *options) withCertificate(serve func(context.Context) error) everyReplica {
-	return func(ctx context.Context) error {
-		path := filepath.Join(o.certDir, v1.TLSCertKey)
-		klog.FromContext(ctx).Info("A server starts once its certificate is there", "path", path)
-		if wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
-			file, err := os.Stat(path)
-			return err == nil && file.Size() > 0, nil
-		}) != nil {
-			return nil //nolint:nilerr // The process was asked to stop.
-		}
-		return serve(ctx)
-	}
 }

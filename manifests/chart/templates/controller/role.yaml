@@ -9,7 +9,7 @@ kind: Role
 metadata:
   {{- include "berth.controller.metadata" . | nindent 2 }}
 rules:
-  # Placeholders, and the Deployment that owns them.
+  # Placeholders, and the Deployment that owns them. A replica also annotates its own pod, to get its certificate mounted.
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, patch, delete]
