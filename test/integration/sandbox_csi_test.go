@@ -76,6 +76,7 @@ func TestSandboxDriverExpandsAVolume(t *testing.T) {
 	w.addNodes(node{name: "n", disk: "10Gi"})
 	requestVolume(w, "data", "3Gi")
 	w.awaitBound("data")
+	w.pod("user", boundTo("n"), mountingClaims("data"))
 	resize := func(size string) {
 		t.Helper()
 		_, err := w.Client.CoreV1().PersistentVolumeClaims(w.namespace).Patch(w.ctx, "data", types.MergePatchType,

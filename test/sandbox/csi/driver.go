@@ -1,6 +1,8 @@
 // Package csi simulates a CSI driver with its provisioner and resizer sidecars. It carves volumes out of pools,
 // refuses those that do not fit, and publishes each pool's free space late, as a real driver does.
 //
+// Package contract holds it to what upstream's sidecars do over a node-local driver.
+//
 // The pools live in memory. Everything that a scheduler can see of them is in API objects.
 package csi
 
@@ -12,14 +14,11 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/kubernetes/scheme"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	storagelisters "k8s.io/client-go/listers/storage/v1"
 	"k8s.io/client-go/tools/cache"
@@ -75,14 +74,12 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 		return nil, fmt.Errorf("registering CSI driver %s: %w", options.Name, err)
 	}
 
-	events := record.NewBroadcaster(record.WithContext(ctx))
-	events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.CoreV1().Events(metav1.NamespaceAll)})
 	factory := informers.NewSharedInformerFactory(client, 0)
 	core := factory.Core().V1()
 	d := &Driver{
 		options:        options,
 		client:         client,
-		recorder:       events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: options.Name}),
+		recorder:       reconcile.NewRecorder(ctx, client, options.Name),
 		claims:         core.PersistentVolumeClaims().Lister(),
 		volumes:        core.PersistentVolumes().Lister(),
 		nodes:          core.Nodes().Lister(),

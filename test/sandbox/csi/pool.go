@@ -157,6 +157,14 @@ func (c *class) poolOf(node *corev1.Node) *pool {
 	return nil
 }
 
+// isLocal reports whether a class's pools are on single nodes. Such a driver has a provisioner on each node, and grows
+// its volumes there.
+func (d *Driver) isLocal(className string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.ContainsFunc(d.class(className).keySets, func(keys []string) bool { return slices.Contains(keys, corev1.LabelHostname) })
+}
+
 // emptiest returns the pool with the most free space, or nil.
 func (c *class) emptiest() *pool {
 	var best *pool

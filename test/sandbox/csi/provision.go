@@ -46,7 +46,9 @@ func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 		if node, err = d.nodes.Get(selected); err != nil {
 			node, err = d.client.CoreV1().Nodes().Get(ctx, selected, metav1.GetOptions{})
 		}
-		if apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) && d.isLocal(class.Name) {
+			return nil // The provisioner that would have answered was on that node.
+		} else if apierrors.IsNotFound(err) {
 			return d.refuse(ctx, claim, err)
 		} else if err != nil {
 			return err
@@ -60,8 +62,11 @@ func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 	_, err = d.client.CoreV1().PersistentVolumes().Create(ctx, d.newVolume(claim, class, p), metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	d.recorder.Eventf(claim, corev1.EventTypeNormal, "ProvisioningSucceeded", "provisioned volume %s", volumeName(claim))
+	return nil
 }
 
 // refuse hands a claim back to the scheduler by removing its selected node. A claim without one is tried again.

@@ -1,55 +1,62 @@
 package kubelet
 
 import (
-	"maps"
-	"slices"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	coreinformers "k8s.io/client-go/informers/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/tainttoleration"
 )
 
-// shortage is a resource of which a node has too little for a pod.
-type shortage struct {
-	resource                  corev1.ResourceName
-	requested, used, capacity resource.Quantity
-}
+// refusal is why a node does not admit a pod. The reason is one such as OutOfcpu or NodePorts.
+type refusal struct{ reason, message string }
 
-// admit gives the pod its share of the node, or says what is lacking.
-func (k *kubelet) admit(pod *corev1.Pod, node *corev1.Node) *shortage {
+// admit gives the pod its share of the node, or says why not.
+func (k *kubelet) admit(logger klog.Logger, pod *corev1.Pod, node *corev1.Node) *refusal {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.admitted.Has(pod.UID) {
 		return nil
 	}
-	wanted, used := requests(pod), k.used(node.Name)
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		request, capacity := wanted[name], node.Status.Allocatable[name]
-		total := used[name].DeepCopy()
-		total.Add(request)
-		if !request.IsZero() && total.Cmp(capacity) > 0 {
-			return &shortage{resource: name, requested: request, used: used[name], capacity: capacity}
+	// A terminating pod keeps its share.
+	info := framework.NewNodeInfo()
+	info.SetNode(node)
+	for _, other := range k.podsOn(node.Name) {
+		hasShare := other.Status.Phase != corev1.PodPending || k.admitted.Has(other.UID)
+		if hasShare && !isFinished(other) {
+			info.AddPod(other)
 		}
 	}
-	k.admitted.Insert(pod.UID)
-	return nil
+	refused := check(logger, pod, info)
+	if refused == nil {
+		k.admitted.Insert(pod.UID)
+	}
+	return refused
 }
 
-// used sums the requests of a node's admitted pods, the terminating ones included. The caller holds mu.
-func (k *kubelet) used(node string) corev1.ResourceList {
-	used := corev1.ResourceList{}
-	for _, pod := range k.podsOn(node) {
-		if isFinished(pod) || (pod.Status.Phase == corev1.PodPending && !k.admitted.Has(pod.UID)) {
-			continue
+// check makes the real kubelet's checks: the scheduler's own for resources, node affinity and ports, and then taints.
+func check(logger klog.Logger, pod *corev1.Pod, info *framework.NodeInfo) *refusal {
+	failures := scheduler.AdmissionCheck(pod, info, false)
+	if len(failures) == 0 {
+		evicts := func(taint *corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoExecute }
+		_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(logger, info.Node().Spec.Taints, pod.Spec.Tolerations, evicts, false)
+		if untolerated {
+			return &refusal{reason: tainttoleration.Name, message: tainttoleration.ErrReasonNotMatch}
 		}
-		for name, request := range requests(pod) {
-			total := used[name]
-			total.Add(request)
-			used[name] = total
-		}
+		return nil
 	}
-	return used
+	lack := failures[0].InsufficientResource
+	if lack == nil {
+		return &refusal{reason: failures[0].Name, message: failures[0].Reason}
+	}
+	return &refusal{
+		reason:  "OutOf" + string(lack.ResourceName),
+		message: fmt.Sprintf("it requests %d %s, and the node has %d of which %d is used", lack.Requested, lack.ResourceName, lack.Capacity, lack.Used),
+	}
 }
 
 func (k *kubelet) forget(deleted coreinformers.DeletedPod) {
@@ -58,10 +65,4 @@ func (k *kubelet) forget(deleted coreinformers.DeletedPod) {
 		defer k.mu.Unlock()
 		k.admitted.Delete(pod.UID)
 	}
-}
-
-func requests(pod *corev1.Pod) corev1.ResourceList {
-	list := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-	list[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
-	return list
 }

@@ -1,5 +1,6 @@
 // Package kubelet simulates the kubelet of every node in a cluster. No container runs: a bound pod is admitted or
-// rejected by its requests, becomes Ready, finishes if it is not meant to restart, and goes away when it is deleted.
+// rejected, becomes Ready once its claims are bound, finishes if it is not meant to restart, and goes away when it is deleted.
+// Package contract holds it to what a real kubelet does.
 package kubelet
 
 import (
@@ -7,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,7 +20,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
 
+	"berth.dev/berth/internal/group"
 	"berth.dev/berth/test/sandbox/internal/reconcile"
 )
 
@@ -38,13 +43,17 @@ const (
 const (
 	workers = 8
 	byNode  = "node"
+	// mountRetry is how soon a pod looks again for a claim that was not bound.
+	mountRetry = 100 * time.Millisecond
 )
 
 type kubelet struct {
-	client kubernetes.Interface
-	nodes  corelisters.NodeLister
-	pods   cache.TypedIndexer[*corev1.Pod]
-	queue  *reconcile.Queue[string]
+	client   kubernetes.Interface
+	recorder record.EventRecorder
+	nodes    corelisters.NodeLister
+	claims   corelisters.PersistentVolumeClaimLister
+	pods     cache.TypedIndexer[*corev1.Pod]
+	queue    *reconcile.Queue[string]
 
 	// mu makes admission atomic. admitted covers the time before the cache shows a pod as running.
 	mu       sync.Mutex
@@ -57,7 +66,9 @@ func Start(ctx context.Context, client kubernetes.Interface) error {
 	pods, nodes := factory.Core().V1().Pods().TypedInformer(), factory.Core().V1().Nodes()
 	k := &kubelet{
 		client:   client,
+		recorder: reconcile.NewRecorder(ctx, client, "kubelet"),
 		nodes:    nodes.Lister(),
+		claims:   factory.Core().V1().PersistentVolumeClaims().Lister(),
 		pods:     pods.GetTypedIndexer(),
 		admitted: sets.New[types.UID](),
 	}
@@ -124,16 +135,42 @@ func (k *kubelet) syncPod(ctx context.Context, key string) error {
 	case isFinished(pod):
 		return nil
 	case pod.Status.Phase == corev1.PodPending:
-		if lack := k.admit(pod, node); lack != nil {
-			return k.updateStatus(ctx, rejected(pod, lack))
-		}
-		return k.updateStatus(ctx, running(pod, wantReady))
+		return k.start(ctx, pod, node, wantReady)
 	case isReady(pod) != wantReady:
 		return k.updateStatus(ctx, running(pod, wantReady))
 	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && hold != HoldRunning && hold != HoldUnready:
 		return k.updateStatus(ctx, finished(pod, corev1.PodSucceeded))
 	}
 	return nil
+}
+
+func (k *kubelet) start(ctx context.Context, pod *corev1.Pod, node *corev1.Node, ready bool) error {
+	if why := k.admit(klog.FromContext(ctx), pod, node); why != nil {
+		k.recorder.Event(pod, corev1.EventTypeWarning, why.reason, why.message)
+		return k.updateStatus(ctx, rejected(pod, why))
+	}
+	if k.claimsAreBound(pod) {
+		return k.updateStatus(ctx, running(pod, ready))
+	}
+	k.queue.AddAfter(cache.MetaObjectToName(pod).String(), mountRetry)
+	if pod.Status.StartTime != nil {
+		return nil
+	}
+	return k.updateStatus(ctx, waiting(pod))
+}
+
+func (k *kubelet) claimsAreBound(pod *corev1.Pod) bool {
+	for _, volume := range pod.Spec.Volumes {
+		name := group.ClaimName(pod, &volume)
+		if name == "" {
+			continue
+		}
+		claim, err := k.claims.PersistentVolumeClaims(pod.Namespace).Get(name)
+		if err != nil || claim.Status.Phase != corev1.ClaimBound {
+			return false
+		}
+	}
+	return true
 }
 
 // terminate reports a final phase and only then removes the pod, as the real kubelet does.
