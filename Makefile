@@ -94,6 +94,10 @@ E2E_CLUSTER = $(if $(E2E_KUBECONFIG),-kubeconfig '$(abspath $(E2E_KUBECONFIG))',
 e2e: ## Run the end-to-end tests in a lab, or on the cluster of the file E2E_KUBECONFIG. E2E_FLAGS goes to go test.
 	go test -count 1 -timeout 1h -v ./test/e2e $(E2E_CLUSTER) $(E2E_FLAGS)
 
+.PHONY: e2e-slow
+e2e-slow: ## Replay, under the real CloudNativePG, the faults that it has shown. It takes the same variables.
+	go test -count 1 -timeout 1h -v ./test/e2e $(E2E_CLUSTER) -slow -run '^TestSlow' $(E2E_FLAGS)
+
 .PHONY: test-lab
 test-lab: ## Test that a lab leaves nothing behind, however it ends.
 	go test -count 1 -timeout 1h -v ./test/lab -lab

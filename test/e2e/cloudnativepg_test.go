@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -13,12 +12,9 @@ import (
 
 func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
 	s := newSite(t)
-	if *withoutOperator {
-		t.Skip("-without-operator was given.")
-	}
 	s.needThreeZones()
-	s.addDisks("100Gi", nil)
 	s.installOperator()
+	s.addDisks("100Gi", nil)
 	pg := &postgres{}
 
 	s.run("three instances are placed", func(s *site) {
@@ -45,19 +41,14 @@ func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
 	})
 
 	s.run("the primary's zone is cut off", func(s *site) {
-		old := only(s.pods(instancePods), func(pod corev1.Pod) bool { return pod.Name == pg.primary(s) })[0]
+		old := pg.instance(s, pg.primary(s))
 		zone := s.zoneOf(old)
 		wantPrediction(s, zone, map[string]audit.Effect{"pg": audit.Degraded})
 
 		s.needOwnLab("cuts a zone off")
 		s.keepOperatorOutOf(zone)
 		heal := s.cut(zone)
-		s.await("a standby is promoted", func() error {
-			if pg.primary(s) == old.Name {
-				return errors.New("the primary is still " + old.Name)
-			}
-			return nil
-		})
+		pg.awaitNewPrimary(s, old.Name)
 		pg.awaitWrite(s)
 		awaitAudit(s, pg, 2)
 

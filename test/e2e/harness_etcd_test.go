@@ -75,7 +75,7 @@ func (e *etcd) wantNoWrites(s *site, members []corev1.Pod) {
 	for _, member := range members {
 		s.await(member.Name+" has no leader", func() error {
 			var status struct{ Leader string }
-			if err := s.callEtcd(member, "maintenance/status", nil, &status); err != nil {
+			if err := s.callEtcd(member, "maintenance/status", map[string]any{}, &status); err != nil {
 				return err
 			}
 			if status.Leader != "" {

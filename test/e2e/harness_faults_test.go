@@ -37,6 +37,18 @@ func (s *site) cut(zone string) (heal func()) {
 	return heal
 }
 
+// drain empties a node, which stays cordoned until uncordon is called, or the test ends.
+func (s *site) drain(node string) (uncordon func()) {
+	s.t.Helper()
+	uncordon = func() {
+		_, err := s.Kubectl(context.WithoutCancel(s.ctx), "uncordon", node)
+		s.must(err)
+	}
+	s.t.Cleanup(uncordon)
+	s.kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout="+patience.String())
+	return uncordon
+}
+
 // leaderKiller finds the scheduler that leads, so that no time is lost in killing it.
 func (s *site) leaderKiller() (identity string, kill func()) {
 	s.t.Helper()

@@ -27,6 +27,7 @@ var (
 	kubeconfig      = flag.String("kubeconfig", "", "run the tests on the cluster of this file, which must be fit to throw away")
 	registry        = flag.String("registry", image.LocalRegistry, "with -kubeconfig, where the nodes find the lab's images")
 	postgresImage   = flag.String("postgres-image", "", "with -kubeconfig, an image for CloudNativePG to run in place of the lab's")
+	slow            = flag.Bool("slow", false, "also run the slow tests, which replay faults that the real operator has shown")
 	withoutOperator = flag.Bool("without-operator", false, "skip the test of CloudNativePG, and do not build its images")
 )
 

@@ -37,6 +37,9 @@ var (
 // installOperator applies the manifest of the operator's release, with only its image changed.
 func (s *site) installOperator() {
 	s.t.Helper()
+	if *withoutOperator {
+		s.t.Skip("-without-operator was given.")
+	}
 	module, err := supply.Cache{Root: repository}.ModuleDir(s.ctx, supply.ToolsModule, image.CloudNativePGModule)
 	s.must(err)
 	_, version, _ := strings.Cut(filepath.Base(module), "@v")
@@ -71,6 +74,8 @@ func (s *site) keepOperatorOutOf(zone string) {
 type postgres struct {
 	// instances is how many it should have.
 	instances int
+	// asynchronous leaves out the standby that each commit otherwise waits for.
+	asynchronous bool
 	// acknowledged counts the rows whose commits succeeded.
 	acknowledged int
 }
@@ -79,7 +84,9 @@ type postgres struct {
 func (p *postgres) scaleTo(s *site, instances int) {
 	s.t.Helper()
 	p.instances = instances
-	manifest := s.render("postgres.yaml", values{"Instances": instances, "Image": cmp.Or(*postgresImage, image.PostgreSQL.Reference(*registry))})
+	manifest := s.render("postgres.yaml", values{
+		"Instances": instances, "Synchronous": !p.asynchronous, "Image": cmp.Or(*postgresImage, image.PostgreSQL.Reference(*registry)),
+	})
 	s.await("the operator accepts the resource", func() error { return s.Apply(s.ctx, s.namespace, manifest) })
 }
 
@@ -95,6 +102,25 @@ func (*postgres) status(s *site, field string) string {
 func (p *postgres) primary(s *site) string {
 	s.t.Helper()
 	return p.status(s, "currentPrimary")
+}
+
+// instance returns the pod of an instance.
+func (*postgres) instance(s *site, name string) corev1.Pod {
+	s.t.Helper()
+	pod, err := s.Client.CoreV1().Pods(s.namespace).Get(s.ctx, name, metav1.GetOptions{})
+	s.must(err)
+	return *pod
+}
+
+// awaitNewPrimary waits until the operator has promoted another instance.
+func (p *postgres) awaitNewPrimary(s *site, old string) {
+	s.t.Helper()
+	s.await("a standby is promoted", func() error {
+		if p.primary(s) == old {
+			return errors.New("the primary is still " + old)
+		}
+		return nil
+	})
 }
 
 // healthy returns nil if the operator has nothing left to do.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -50,13 +49,7 @@ func TestMembersReturnToTheirDataOnFullNodes(t *testing.T) {
 			s.t.Skip("The cluster's only node cannot be drained.")
 		}
 		before := db.awaitMembers(s)[0]
-		node := before.Spec.NodeName
-		uncordon := func() {
-			_, err := s.Kubectl(context.WithoutCancel(s.ctx), "uncordon", node)
-			s.must(err)
-		}
-		s.t.Cleanup(uncordon)
-		s.kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout="+patience.String())
+		uncordon := s.drain(before.Spec.NodeName)
 		s.await("the member waits for its node", func() error { return wantCount("members that wait", len(only(s.pods("app=db"), isRefused)), 1) })
 		awaitFullNodes(s)
 

@@ -6,8 +6,12 @@ spec:
   instances: {{.Instances}}
   schedulerName: berth
   imageName: {{.Image}}
+  resources:
+    requests: {cpu: 200m}
+  {{- if .Synchronous}}
   postgresql:
     # A commit is acknowledged once a standby has it too.
     synchronous: {method: any, number: 1}
+  {{- end}}
   storage: {size: 1Gi, storageClass: {{.Class}}}
   walStorage: {size: 1Gi, storageClass: {{.Class}}}
