@@ -154,6 +154,7 @@ generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code a
 .PHONY: verify
 verify: ## Fail if go.mod or a generated file is out of date.
 	go mod tidy -diff
+	go -C test/lab/tools mod tidy -diff
 	hack/verify-generated.sh
 
 # The tests ask for helm here, so that a plain go test finds it too.

@@ -670,7 +670,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
   namespace: "berth-system"
 rules:
-  # Placeholders, and the Deployment that owns them.
+  # Placeholders, and the Deployment that owns them. A replica also annotates its own pod, to get its certificate mounted.
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, patch, delete]

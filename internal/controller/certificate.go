@@ -8,6 +8,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -51,7 +52,11 @@ func (o *options) hastenMount(writer client.Writer, reminders wait.Backoff) ever
 			if o.hasCertificate() {
 				return true, nil
 			}
-			return false, o.remindKubelet(ctx, writer)
+			err := o.remindKubelet(ctx, writer)
+			if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+				return false, err
+			}
+			return false, nil // Any other failure may pass.
 		})
 		if err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Info("Leaving the certificate to the kubelet's next sync", "reason", err)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -33,7 +35,8 @@ func TestAReplicaRemindsItsKubeletUntilTheCertificateIsMounted(t *testing.T) {
 		"not at all if it is there": {mountedAfter: 0, wantReminders: 0},
 		"until it comes":            {mountedAfter: 2, wantReminders: 2},
 		"not for ever":              {mountedAfter: 100, wantReminders: 5},
-		"not again once refused":    {mountedAfter: 100, refusal: errors.New("forbidden"), wantReminders: 1},
+		"not again once refused":    {mountedAfter: 100, refusal: apierrors.NewForbidden(schema.GroupResource{}, "", nil), wantReminders: 1},
+		"again after a time-out":    {mountedAfter: 3, refusal: errors.New("timeout"), wantReminders: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o, reminders := &options{namespace: "berth-system", certDir: t.TempDir()}, 0

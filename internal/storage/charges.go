@@ -121,6 +121,9 @@ func (l *Ledger) attachAll() {
 	if l.unattached {
 		l.unattached = false
 		l.eachCharge(l.attach)
+		for key := range l.landed {
+			l.dropIfHopeless(key)
+		}
 	}
 }
 

@@ -29,7 +29,7 @@ func (l *Ledger) observeGrowth(claim *v1.PersistentVolumeClaim, pv *v1.Persisten
 	case l.claims[key] == nil:
 		// After a restart, only the claim's status tells of growth that the volume already shows.
 		pending := bytesOf(pv.Spec.Capacity) - bytesOf(claim.Status.Capacity)
-		if stage == v1.PersistentVolumeClaimNodeResizePending && pending > 0 && l.landed[grownKey(pv)] == nil {
+		if awaitsNode(claim) && pending > 0 && l.landed[grownKey(pv)] == nil {
 			l.landGrowth(pv, pending)
 		}
 		return
@@ -50,10 +50,20 @@ func (l *Ledger) landGrowth(pv *v1.PersistentVolume, growth int64) {
 	earlier := l.take(growthKey(ref.Namespace + "/" + ref.Name))
 	l.addLanded(grownKey(pv), earlier, pv, growth, l.clock.Now())
 	l.landed[grownKey(pv)].grown = pv
+	l.dropIfHopeless(grownKey(pv))
 }
 
-// nodeHasYetToGrow reports whether a charge is for growth that the node will still take. Growth that its pool could not
-// give is no such thing: the node would fail for ever, and the charge would close the pool to everyone else.
+// dropIfHopeless ends a landed charge for growth that its pool cannot give. The resizer has promised what the node will
+// refuse for ever, and the charge would close the pool to everyone else.
+func (l *Ledger) dropIfHopeless(key string) {
+	c := l.landed[key]
+	exceeds := func(s *share) bool { return s.pool.capacity != unknown && c.due(s) > s.pool.capacity }
+	if c.grown != nil && slices.ContainsFunc(c.shares, exceeds) {
+		l.dropLanded(key)
+	}
+}
+
+// nodeHasYetToGrow reports whether a charge is for growth that the node will still take.
 func (l *Ledger) nodeHasYetToGrow(c *charge) bool {
 	if c.grown == nil {
 		return false
@@ -63,7 +73,17 @@ func (l *Ledger) nodeHasYetToGrow(c *charge) bool {
 	if claim == nil || claim.UID != ref.UID {
 		return false
 	}
-	behind := bytesOf(claim.Status.Capacity) < min(Size(claim), bytesOf(c.grown.Spec.Capacity))
-	hopeless := slices.ContainsFunc(c.shares, func(s *share) bool { return c.due(s) > s.pool.capacity })
-	return behind && !hopeless
+	return awaitsNode(claim) && bytesOf(claim.Status.Capacity) < bytesOf(c.grown.Spec.Capacity)
+}
+
+// awaitsNode reports whether an expansion is at its third step, and the node has not given it up.
+func awaitsNode(claim *v1.PersistentVolumeClaim) bool {
+	stage := claim.Status.AllocatedResourceStatuses[v1.ResourceStorage]
+	if stage != "" {
+		return stage == v1.PersistentVolumeClaimNodeResizePending || stage == v1.PersistentVolumeClaimNodeResizeInProgress
+	}
+	// An older resizer sets only a condition.
+	return slices.ContainsFunc(claim.Status.Conditions, func(c v1.PersistentVolumeClaimCondition) bool {
+		return c.Type == v1.PersistentVolumeClaimFileSystemResizePending && c.Status == v1.ConditionTrue
+	})
 }

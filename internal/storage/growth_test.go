@@ -61,6 +61,26 @@ func TestGrowthIsChargedUntilTheNodeHasTakenIt(t *testing.T) {
 			b.pass(settleTime)
 		}},
 		"not if the pool could never give it": {size: 1000, wantFree: 20, then: func(*bench, *v1.PersistentVolumeClaim) {}},
+		"nor when such a claim is edited": {size: 1000, wantFree: 20, then: func(b *bench, claim *v1.PersistentVolumeClaim) {
+			b.ObserveClaim(claim)
+		}},
+		"nor when such a claim is seen before its pool": {size: 1000, wantFree: 20, then: func(b *bench, claim *v1.PersistentVolumeClaim) {
+			b.Ledger = NewLedger(benchObjects{b}, b.clock, func(string, int64) {})
+			b.ObserveClaim(claim)
+			b.publish(0, 20)
+		}},
+		"not once the node has given up": {size: 24, wantFree: 20, then: func(b *bench, claim *v1.PersistentVolumeClaim) {
+			claim.Status.AllocatedResourceStatuses[v1.ResourceStorage] = v1.PersistentVolumeClaimNodeResizeInfeasible
+			b.ObserveClaim(claim)
+			b.pass(settleTime)
+		}},
+		"under a resizer that sets only a condition": {size: 12, wantFree: 13, then: func(b *bench, claim *v1.PersistentVolumeClaim) {
+			claim.Status.AllocatedResourceStatuses = nil
+			claim.Status.Conditions = []v1.PersistentVolumeClaimCondition{
+				{Type: v1.PersistentVolumeClaimFileSystemResizePending, Status: v1.ConditionTrue},
+			}
+			b.pass(time.Hour)
+		}},
 		"after a restart": {size: 12, wantFree: 13, then: func(b *bench, claim *v1.PersistentVolumeClaim) {
 			b.Ledger = NewLedger(benchObjects{b}, b.clock, func(string, int64) {})
 			b.publish(0, 20)

@@ -92,6 +92,7 @@ func (l *Ledger) Expire() {
 	for key, c := range l.landed {
 		if l.nodeHasYetToGrow(c) {
 			c.expires = now.Add(settleTime)
+			l.dropIfHopeless(key)
 		} else if !now.Before(c.expires) {
 			l.dropLanded(key)
 		}

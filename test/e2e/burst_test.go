@@ -37,7 +37,8 @@ func TestABurstFillsTheDisksExactlyThoughTheLeaderIsKilled(t *testing.T) {
 		manifest = fmt.Appendf(manifest, "---\n%s", s.render("database.yaml", with))
 	}
 	firstLeader, killLeader := s.leaderKiller()
-	claims, err := s.Client.CoreV1().PersistentVolumeClaims(s.namespace).Watch(s.ctx, metav1.ListOptions{TimeoutSeconds: new(int64(patience.Seconds()))})
+	bounded := metav1.ListOptions{TimeoutSeconds: new(int64(patience.Seconds()))}
+	claims, err := s.Client.CoreV1().PersistentVolumeClaims(s.namespace).Watch(s.ctx, bounded)
 	s.must(err)
 	defer claims.Stop()
 	s.must(s.Apply(s.ctx, s.namespace, manifest))

@@ -125,7 +125,8 @@ func shrinkOntoTwoZones(s *site, pg *postgres) {
 	pg.scaleTo(s, 5)
 	awaitSettled(s, pg, 2, 2, 1)
 	old := pg.primary(s)
-	s.kubectl("patch", "clusters.postgresql.cnpg.io/pg", "--subresource=status", "--type=merge", `--patch={"status": {"targetPrimary": "pg-4"}}`)
+	s.kubectl("patch", "clusters.postgresql.cnpg.io/pg", "--subresource=status", "--type=merge",
+		`--patch={"status": {"targetPrimary": "pg-4"}}`)
 	pg.awaitNewPrimary(s, old)
 	awaitSettled(s, pg, 2, 2, 1)
 
@@ -152,7 +153,8 @@ func shrinkOntoTwoZones(s *site, pg *postgres) {
 	if _, err := pg.query(s, primary, "CREATE TABLE unacknowledged ()"); err == nil {
 		s.t.Error("a commit was acknowledged with no standby left")
 	}
-	waiting, err := pg.query(s, primary, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query LIKE '%unacknowledged%'")
+	waiting, err := pg.query(s, primary,
+		"SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query LIKE '%unacknowledged%'")
 	if err != nil || waiting != "1" {
 		s.t.Errorf("%q such commits wait for a standby (%v), want 1", waiting, err)
 	}

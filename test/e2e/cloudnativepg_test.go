@@ -89,7 +89,8 @@ func checkPassingAudit(s *site, pg *postgres) {
 	readyBefore := only(s.pods(instancePods), isReady)
 	groups := s.audit()
 	ready := slices.Concat(readyBefore, only(s.pods(instancePods), isReady))
-	if len(groups) > 1 {
+	// Before its first instance, the database may have no object that audit could find.
+	if len(groups) > 1 || (len(groups) == 0 && len(readyBefore) > 0) {
 		s.t.Errorf("audit finds %d groups, want one", len(groups))
 	}
 	for _, group := range groups {

@@ -61,6 +61,18 @@ func (e *etcd) write(s *site, member corev1.Pod) error {
 	return err
 }
 
+// wantUnreachable checks that a member gives no answer of any kind. On a whole network it answers within milliseconds.
+func (s *site) wantUnreachable(member corev1.Pod) {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.ctx, 3*time.Second)
+	defer cancel()
+	impatient := *s
+	impatient.ctx = ctx
+	if err := impatient.callEtcd(member, "maintenance/status", map[string]any{}, &struct{}{}); err == nil {
+		s.t.Fatalf("%s still answers", member.Name)
+	}
+}
+
 // awaitWrites waits until each of the members has taken a write.
 func (e *etcd) awaitWrites(s *site, members []corev1.Pod) {
 	s.t.Helper()

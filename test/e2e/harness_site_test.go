@@ -115,6 +115,7 @@ func (s *site) describe() {
 		{"get", "nodes,pods", "--all-namespaces", "--output=wide"},
 		{"get", "persistentvolumeclaims", "--namespace=" + s.namespace},
 		{"events", "--namespace=" + s.namespace, "--types=Warning"},
+		{"logs", "--namespace=" + s.namespace, "--selector=!berth.dev/no-such-label", "--prefix", "--tail=15", "--ignore-errors"},
 		{"logs", "--namespace=" + lab.BerthNamespace, "--selector=app.kubernetes.io/name=berth", "--prefix", "--tail=30", "--ignore-errors"},
 	} {
 		out, _ := s.Kubectl(s.ctx, append(args, "--request-timeout=20s")...) // An error is in the output too.

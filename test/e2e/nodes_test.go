@@ -16,7 +16,9 @@ func TestRealNodesBehaveAsTheSandboxAssumes(t *testing.T) {
 	s := newSite(t)
 	node := slices.Min(slices.Collect(maps.Keys(s.nodes)))
 	s.addDisks("0", map[string]string{node: "10Gi"})
-	subject := contract.Subject{Client: s.Client, Namespace: s.namespace, Node: node, Class: s.namespace, Image: image.Idle.Reference(*registry)}
+	subject := contract.Subject{
+		Client: s.Client, Namespace: s.namespace, Node: node, Class: s.namespace, Image: image.Idle.Reference(*registry),
+	}
 	contract.Kubelet(t, subject)
 	contract.Driver(t, subject)
 }
@@ -33,9 +35,7 @@ func TestAMemberComesBackWithItsNode(t *testing.T) {
 	s.must(ownLab.StopNode(s.ctx, node))
 	t.Cleanup(func() { _ = ownLab.StartNode(context.WithoutCancel(s.ctx), node) }) // It runs already, unless the test has failed.
 	db.awaitWrites(s, only(members, func(pod corev1.Pod) bool { return pod.Spec.NodeName != node }))
-	if err := db.write(s, members[0]); err == nil {
-		t.Errorf("%s took a write on a node that is stopped", members[0].Name)
-	}
+	s.wantUnreachable(members[0])
 
 	s.must(ownLab.StartNode(s.ctx, node))
 	db.awaitAllKeys(s)

@@ -50,7 +50,9 @@ func TestMembersReturnToTheirDataOnFullNodes(t *testing.T) {
 		}
 		before := db.awaitMembers(s)[0]
 		uncordon := s.drain(before.Spec.NodeName)
-		s.await("the member waits for its node", func() error { return wantCount("members that wait", len(only(s.pods("app=db"), isRefused)), 1) })
+		s.await("the member waits for its node", func() error {
+			return wantCount("members that wait", len(only(s.pods("app=db"), isRefused)), 1)
+		})
 		awaitFullNodes(s)
 
 		uncordon()

@@ -22,12 +22,14 @@ func TestEtcdTakesWritesWhileAnyZoneIsCutOff(t *testing.T) {
 		s.run("without zone "+zone, func(s *site) {
 			outside := func(pod corev1.Pod) bool { return s.zoneOf(pod) != zone }
 			spreadLeft := only(spread.awaitMembers(s), outside)
+			cutOff := only(spread.awaitMembers(s), func(pod corev1.Pod) bool { return !outside(pod) })[0]
 			controlLeft := only(control.awaitMembers(s), outside)
 			controlEffect := map[int]audit.Effect{1: audit.Down, 2: audit.Degraded, 3: audit.Unaffected}[len(controlLeft)]
 			wantPrediction(s, zone, map[string]audit.Effect{spread.name: audit.Degraded, control.name: controlEffect})
 
 			s.needOwnLab("cuts a zone off")
 			heal := s.cut(zone)
+			s.wantUnreachable(cutOff)
 			spread.awaitWrites(s, spreadLeft)
 			if controlEffect == audit.Down {
 				control.wantNoWrites(s, controlLeft)

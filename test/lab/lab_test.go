@@ -88,7 +88,7 @@ func TestALabLeavesNothingBehind(t *testing.T) {
 			var left []string
 			err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 				files, err := filepath.Glob(filepath.Join(temp, "*"))
-				left = append(files, processesOf(userNamespace, temp)...)
+				left = slices.Concat(files, processesOf(userNamespace, temp))
 				return len(left) == 0, err
 			})
 			if err != nil {

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -47,8 +48,18 @@ func (l *Lab) provide(ctx context.Context) error {
 			return err
 		}
 	}
-	// The lab's users are strangers to these files.
-	return process.Command{Args: []string{"chmod", "-R", "a+rX", filepath.Join(l.cache.Root, "bin")}}.Run(ctx)
+	return l.openToHosts(ctx)
+}
+
+// openToHosts lets the lab's users, who are strangers to the repository's owner, read what they run and nothing else.
+func (l *Lab) openToHosts(ctx context.Context) error {
+	recursive := []string{"chmod", "-R", "a+rX", l.cache.Path(debianTree), l.cache.Path(condaTree), l.cache.Path("images")}
+	single := []string{"chmod", "a+rX", filepath.Join(l.cache.Root, "bin"), l.cache.Path()}
+	for _, program := range build.ControlPlane() {
+		path := program.Path(l.cache.Root)
+		single = append(single, filepath.Dir(path), path)
+	}
+	return errors.Join(process.Command{Args: recursive}.Run(ctx), process.Command{Args: single}.Run(ctx))
 }
 
 // environment returns that of every command on a host. The fetched programs and libraries come before the machine's.

@@ -75,7 +75,9 @@ func (l *Lab) checkKernel(ctx context.Context) error {
 		commands [][]string
 	}{
 		{name: "veth devices", commands: [][]string{{"ip", "link", "add", "type", "veth"}}},
-		{name: "nftables with NAT", commands: [][]string{{"nft", "table ip t { chain c { type nat hook postrouting priority 0; masquerade; }; }"}}},
+		{name: "nftables with NAT", commands: [][]string{
+			{"nft", "table ip t { chain c { type nat hook postrouting priority 0; masquerade; }; }"},
+		}},
 		{name: "overlayfs on the file system of " + os.TempDir() + ", which TMPDIR can move", commands: [][]string{
 			{"mkdir", "-p", dir + "/lower", dir + "/upper", dir + "/work"},
 			{"mount", "-t", "overlay", "overlay", dir, "-o", fmt.Sprintf("lowerdir=%[1]s/lower,upperdir=%[1]s/upper,workdir=%[1]s/work", dir)},

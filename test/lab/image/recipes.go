@@ -70,11 +70,13 @@ func makePostgreSQL(ctx context.Context, cache supply.Cache) (*contents, error) 
 	if err := supply.CheckDebian(); err != nil {
 		return nil, err
 	}
-	const tree = "postgresql"
+	const tree, lib = "postgresql", "usr/lib/postgresql/" + postgresMajor + "/lib"
 	err := cache.Debian(ctx, tree, supply.Debs{
 		Packages: []string{"postgresql-" + postgresMajor, "dash", "coreutils"},
 		// The just-in-time compiler and Debian's own wrappers would more than double what each node has to unpack.
 		Without: []string{"libllvm14", "libz3-4", "libperl5.36", "perl-modules-5.36", "perl", "perl-base", "locales", "libc-l10n"},
+		// PostgreSQL does without the compiler only if its module is gone too. Otherwise costly queries fail, as pg_rewind's does.
+		Unwanted: []string{lib + "/llvmjit.so", lib + "/bitcode", "usr/share/doc", "usr/share/locale", "usr/share/man"},
 	})
 	if err != nil {
 		return nil, err

@@ -10,7 +10,8 @@ import (
 
 // Conda installs packages of conda-forge into the cache's directory of the given name.
 func (c Cache) Conda(ctx context.Context, name string, packages ...string) error {
-	return c.fillOnce(name, "conda-forge's "+strings.Join(packages, ", "), func(dir string) error {
+	recipe := strings.Join(packages, ", ")
+	return c.fillOnce(name, "conda-forge's "+recipe, recipe, func(dir string) error {
 		// micromamba keeps its downloads and a list of environments in the user's home.
 		home := dir + ".downloads"
 		defer func() { _ = os.RemoveAll(home) }() // What is left only takes room.

@@ -16,6 +16,8 @@ import (
 type Debs struct {
 	// Packages are unpacked with all that they depend on, but for those in Without.
 	Packages, Without []string
+	// Unwanted are the paths of files and directories to remove afterwards.
+	Unwanted []string
 }
 
 // aptConfig has apt work in one directory, as if nothing were installed, and without the machine's hooks. It keeps the
@@ -45,8 +47,8 @@ func CheckDebian() error {
 
 // Debian unpacks packages into the cache's directory of the given name. None of their scripts is run.
 func (c Cache) Debian(ctx context.Context, name string, debs Debs) error {
-	recipe := fmt.Sprintf("Debian's %s (without %s)", strings.Join(debs.Packages, ", "), strings.Join(debs.Without, ", "))
-	return c.fillOnce(name, recipe, func(dir string) error {
+	what := "Debian's " + strings.Join(debs.Packages, ", ")
+	return c.fillOnce(name, what, fmt.Sprint(debs), func(dir string) error {
 		downloads := dir + ".downloads"
 		defer func() { _ = os.RemoveAll(downloads) }() // The next download clears what is left.
 		if err := download(ctx, downloads, debs.Packages); err != nil {
@@ -62,6 +64,11 @@ func (c Cache) Debian(ctx context.Context, name string, debs Debs) error {
 				continue
 			}
 			if err := (process.Command{Args: []string{"dpkg-deb", "--extract", file, dir}}).Run(ctx); err != nil {
+				return err
+			}
+		}
+		for _, path := range debs.Unwanted {
+			if err := os.RemoveAll(filepath.Join(dir, path)); err != nil {
 				return err
 			}
 		}

@@ -30,21 +30,21 @@ func (c Cache) Path(elements ...string) string {
 func (c Cache) Lock() (unlock func(), err error) { return build.Lock(c.Path(".lock")) }
 
 // fillOnce calls fill with the path of a directory that does not exist, unless that was last filled from the same recipe.
-// The recipe is recorded last, so a fill that was cut short is done again.
-func (c Cache) fillOnce(name, recipe string, fill func(dir string) error) error {
+// The recipe is recorded last, so a fill that was cut short is done again. what says for a person what is fetched.
+func (c Cache) fillOnce(name, what, recipe string, fill func(dir string) error) error {
 	dir, record := c.Path(name), c.Path(name+".recipe")
 	recorded, _ := os.ReadFile(filepath.Clean(record)) // A record that cannot be read does not match.
 	if _, err := os.Stat(dir); err == nil && string(recorded) == recipe {
 		return nil
 	}
-	c.Progress("Fetching " + recipe)
+	c.Progress("Fetching " + what)
 	for _, stale := range []string{record, dir} {
 		if err := os.RemoveAll(stale); err != nil {
 			return err
 		}
 	}
 	if err := fill(dir); err != nil {
-		return fmt.Errorf("fetching %s: %w", recipe, err)
+		return fmt.Errorf("fetching %s: %w", what, err)
 	}
 	return os.WriteFile(record, []byte(recipe), 0o600)
 }

@@ -46,11 +46,12 @@ func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 		if node, err = d.nodes.Get(selected); err != nil {
 			node, err = d.client.CoreV1().Nodes().Get(ctx, selected, metav1.GetOptions{})
 		}
-		if apierrors.IsNotFound(err) && d.isLocal(class.Name) {
+		switch {
+		case apierrors.IsNotFound(err) && d.isLocal(class.Name):
 			return nil // The provisioner that would have answered was on that node.
-		} else if apierrors.IsNotFound(err) {
+		case apierrors.IsNotFound(err):
 			return d.refuse(ctx, claim, err)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 	}

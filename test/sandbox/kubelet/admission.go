@@ -54,8 +54,9 @@ func check(logger klog.Logger, pod *corev1.Pod, info *framework.NodeInfo) *refus
 		return &refusal{reason: failures[0].Name, message: failures[0].Reason}
 	}
 	return &refusal{
-		reason:  "OutOf" + string(lack.ResourceName),
-		message: fmt.Sprintf("it requests %d %s, and the node has %d of which %d is used", lack.Requested, lack.ResourceName, lack.Capacity, lack.Used),
+		reason: "OutOf" + string(lack.ResourceName),
+		message: fmt.Sprintf("it requests %d %s, and the node has %d of which %d is used",
+			lack.Requested, lack.ResourceName, lack.Capacity, lack.Used),
 	}
 }
 
