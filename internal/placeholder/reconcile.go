@@ -31,7 +31,7 @@ func (k *Keeper) Reconcile(ctx context.Context, key group.Key) (reconcile.Result
 	for _, s := range slices.Backward(seats) {
 		m := cmp.Or(db.Member(s.Pod), db.Member(s.Member))
 		// Only the last pod that a member had speaks for it, even if that one gets no seat.
-		superseded := m != nil && decided[m]
+		superseded := m != nil && (decided[m] || hasLaterPod(m, s))
 		decided[m] = true
 		if superseded {
 			k.departures.forget(key, func(other *seat) bool { return other.UID == s.UID })
@@ -103,6 +103,10 @@ func (k *Keeper) needs(m *group.Member, s *seat) bool {
 	}
 	return served
 }
+
+// hasLaterPod reports whether a node has admitted another of the member's pods than a seat's. If that one is terminating,
+// its own departure may be yet to be noted, since the index is ahead of the handlers.
+func hasLaterPod(m *group.Member, s *seat) bool { return admitted(m.Pod) && m.Pod.UID != s.UID }
 
 // successor returns the pod that has come in place of a seat's, or nil.
 func successor(m *group.Member, s *seat) *v1.Pod {

@@ -4,7 +4,11 @@ import (
 	"slices"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"berth.dev/berth/internal/group"
 )
 
 func TestTheLastPodToLeaveComesLastWhicheverHasAPlaceholder(t *testing.T) {
@@ -34,5 +38,29 @@ func TestTheLastPodToLeaveComesLastWhicheverHasAPlaceholder(t *testing.T) {
 				t.Errorf("got the order %v, want the Job and then the instance", got)
 			}
 		})
+	}
+}
+
+func TestAnAdmittedPodEndsTheSeatOfAnEarlierOne(t *testing.T) {
+	pod := func(uid types.UID, phase v1.PodPhase, deleted *metav1.Time) *v1.Pod {
+		return &v1.Pod{
+			ObjectMeta: metav1.ObjectMeta{UID: uid, DeletionTimestamp: deleted},
+			Spec:       v1.PodSpec{NodeName: "n"},
+			Status:     v1.PodStatus{Phase: phase},
+		}
+	}
+	for name, tc := range map[string]struct {
+		pod  *v1.Pod
+		want bool
+	}{
+		"one that runs":                     {pod: pod("instance", v1.PodRunning, nil), want: true},
+		"one that is terminating":           {pod: pod("instance", v1.PodRunning, new(metav1.Now())), want: true},
+		"not one that its node may refuse":  {pod: pod("instance", v1.PodPending, nil)},
+		"not the seat's own, while it ends": {pod: pod("job", v1.PodRunning, new(metav1.Now()))},
+		"not the lack of one":               {},
+	} {
+		if got := hasLaterPod(&group.Member{Pod: tc.pod}, &seat{UID: "job"}); got != tc.want {
+			t.Errorf("%s: got %v, want %v", name, got, tc.want)
+		}
 	}
 }

@@ -144,7 +144,7 @@ func (k *Keeper) podChanged(before, after *v1.Pod) {
 	case admitted(after) && after.DeletionTimestamp != nil && before.DeletionTimestamp == nil:
 		k.departed(newSeat(id, after, false, expires))
 	case admitted(after) && !admitted(before):
-		k.departures.forget(id.Key, func(s *seat) bool { return s.Pod == pod.Name })
+		k.departures.forget(id.Key, func(s *seat) bool { return s.Pod == pod.Name || s.Member == id.Member })
 	}
 }
 
