@@ -6,6 +6,8 @@ spec:
   instances: {{.Instances}}
   schedulerName: berth
   imageName: {{.Image}}
+  # A session that a test leaves waiting would hold up the shutdown for three minutes.
+  smartShutdownTimeout: 10
   resources:
     requests: {cpu: 200m}
   {{- if .Synchronous}}
