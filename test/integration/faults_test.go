@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"berth.dev/berth/test/sandbox"
@@ -204,6 +205,7 @@ func (s *storm) settle() {
 		for set, size := range s.sizes {
 			if len(bySet[set]) != size {
 				unsettled = fmt.Sprintf("set %s has %d pods of %d", set, len(bySet[set]), size)
+				s.promptController(set)
 				return false, nil
 			}
 		}
@@ -227,6 +229,15 @@ func (s *storm) settle() {
 			s.t.Errorf("Berth refused the returning member %s: %s", event.InvolvedObject.Name, event.Message)
 		}
 	}
+}
+
+// promptController has the StatefulSet controller look at a set again. While its caches are stale after a restart of the
+// API server, each event doubles its back-off, up to 1000 seconds. Call this only while no pod waits, so that it cannot
+// make up for a wake-up that Berth has missed.
+func (s *storm) promptController(set string) {
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"prompted": %q}}}`, time.Now().Format(time.RFC3339))
+	_, err := s.Client.AppsV1().StatefulSets(s.namespace).Patch(s.ctx, set, types.MergePatchType, patch, metav1.PatchOptions{})
+	s.must(err)
 }
 
 // leftOver names something that a replica still holds, or returns "".
