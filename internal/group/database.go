@@ -114,7 +114,26 @@ func (d *Database) GroupName(group int) string {
 
 // Counted returns the members that count when the subject is placed.
 func (d *Database) Counted() []*Member {
-	return slices.DeleteFunc(slices.Clone(d.Members), func(m *Member) bool { return m.Lost && m != d.Subject })
+	return slices.DeleteFunc(slices.Clone(d.Members), d.leftOut)
+}
+
+func (d *Database) leftOut(m *Member) bool { return m.Lost && m != d.Subject }
+
+// Vacancies gives, for a counted member, how many right before it are left out and will come back under their ordinals,
+// as those of a StatefulSet do.
+func (d *Database) Vacancies() map[*Member]int {
+	vacancies := map[*Member]int{}
+	run := 0
+	for _, m := range d.Members {
+		switch {
+		case d.leftOut(m) && m.set != nil:
+			run++
+		case !d.leftOut(m) && run > 0:
+			vacancies[m] = run
+			run = 0
+		}
+	}
+	return vacancies
 }
 
 // StatefulSet returns the set that wants the member, or nil.

@@ -47,9 +47,10 @@ func New(db *group.Database, effective policy.Effective, fleet *topology.Fleet, 
 		l.Problem.AtLeast[g] = need.Most()
 	}
 	eligibility := NewEligibility(fleet, classes)
+	vacancies := db.Vacancies()
 	for i, m := range l.Members {
 		member := &l.Problem.Members[i]
-		member.Groups, member.Pinned = m.Groups, m.Pin.Pinned()
+		member.Groups, member.Pinned, member.Vacancies = m.Groups, m.Pin.Pinned(), vacancies[m]
 		if node, ok := fleet.Index(m.Node); ok {
 			member.At = l.Problem.Tree.Leaf(node)
 			continue

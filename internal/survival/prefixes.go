@@ -45,12 +45,7 @@ func (r *Rule) prefixes(subject, group int) prefixes {
 	if spread == noLevel {
 		return prefixes{}
 	}
-	var ordered []int
-	for i := range r.members {
-		if r.members[i].Groups.Has(group) {
-			ordered = append(ordered, i)
-		}
-	}
+	ordered := r.byOrdinal(group)
 	position := slices.Index(ordered, subject)
 	p := prefixes{mates: r.blockMates(ordered, position, spread)}
 
@@ -74,6 +69,22 @@ func (r *Rule) prefixes(subject, group int) prefixes {
 	return p
 }
 
+// byOrdinal lists a group's members, with noMember for each vacancy. Without those, later members would move up into a
+// lost member's block, and could fill the domain that its replacement needs.
+func (r *Rule) byOrdinal(group int) []int {
+	var ordered []int
+	for i, m := range r.members {
+		if !m.Groups.Has(group) {
+			continue
+		}
+		for range m.Vacancies {
+			ordered = append(ordered, noMember)
+		}
+		ordered = append(ordered, i)
+	}
+	return ordered
+}
+
 // blockMates counts, for each domain, its occupants that are in the same block as the member at the given position.
 // A domain's blocks are as long as it takes to go once round its level.
 func (r *Rule) blockMates(ordered []int, position, spread int) map[*topology.Domain]uint64 {
@@ -89,8 +100,11 @@ func (r *Rule) blockMates(ordered []int, position, spread int) map[*topology.Dom
 	}
 	counts := map[*topology.Domain]uint64{}
 	for other, member := range ordered {
+		if member == noMember || other == position {
+			continue
+		}
 		at := r.members[member].anchor()
-		if at == nil || other == position {
+		if at == nil {
 			continue
 		}
 		for level, block := spread, 1; level <= at.Level; level++ {
@@ -114,8 +128,10 @@ func (r *Rule) blockMates(ordered []int, position, spread int) map[*topology.Dom
 // their block still lacks. It reports whether it confined any.
 func (r *Rule) completingBlocks(ordered []int, position int, domains []*topology.Domain) (demands []demand, confined bool) {
 	for block := range slices.Chunk(ordered, len(domains)) {
+		full := len(block) == len(domains)
+		block = slices.DeleteFunc(slices.Clone(block), func(member int) bool { return member == noMember })
 		var lacking []*topology.Domain
-		if len(block) == len(domains) {
+		if full {
 			lacking = slices.DeleteFunc(slices.Clone(domains), func(d *topology.Domain) bool {
 				return slices.ContainsFunc(block, func(member int) bool { return d.Contains(r.members[member].anchor()) })
 			})

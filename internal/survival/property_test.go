@@ -157,3 +157,33 @@ func TestEveryPrefixIsBalanced(t *testing.T) {
 		}
 	}
 }
+
+func TestAGroupThatGrowsPastALostMemberCanShrinkAgain(t *testing.T) {
+	t.Parallel()
+	paths := slices.Repeat([]string{"a", "b", "c"}, 3)
+	for seed := range uint64(300) {
+		rng := rand.New(rand.NewPCG(seed, 4))
+		place := func(p Problem, subject int) {
+			best := bestNodes(New(p).Rank(subject))
+			p.Members[subject].At = p.Tree.Leaf(best[rng.IntN(len(best))])
+		}
+		p := problemOf(berth.QuorumMajority, 5, paths...)
+		replacement, lost := p.Members[0], rng.IntN(3)
+		p.Members = slices.Delete(p.Members, lost, lost+1)
+		p.Members[lost].Vacancies = 1
+		for _, subject := range []int{0, 1, 2 + int(seed%2), 3 - int(seed%2)} {
+			place(p, subject)
+		}
+		p.Members[lost].Vacancies = 0
+		p.Members = slices.Insert(p.Members, lost, replacement)
+		place(p, lost)
+
+		zones := map[string]bool{}
+		for _, m := range p.Members[:3] {
+			zones[m.At.At(1).Value] = true
+		}
+		if len(zones) != 3 {
+			t.Fatalf("seed %d: after member %d is replaced, the first three are in the zones %v", seed, lost, zones)
+		}
+	}
+}

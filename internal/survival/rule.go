@@ -32,6 +32,9 @@ type Member struct {
 	Nodes *topology.NodeSet
 	// Pinned is true if it has data, and Nodes are where that data can be reached.
 	Pinned bool
+	// Vacancies counts the ordinals right before its own whose members are lost, and so are not in the Problem. Their
+	// replacements will have those ordinals again.
+	Vacancies int
 }
 
 // Problem is a group, or several that overlap, on a tree of domains.

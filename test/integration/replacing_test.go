@@ -49,3 +49,16 @@ func TestT15ReplacementTakesTheLostMembersZone(t *testing.T) {
 		})
 	}
 }
+
+// With both new members in zone c, the replacement would have to join another of the first three.
+func TestASetThatGrowsLeavesItsLostMemberRoomInItsZone(t *testing.T) {
+	w := newWorld(t)
+	w.addZones(zones{"a": 2, "b": 2, "c": 3})
+	w.statefulSet("db", 3, parallel, preferring("c1", "c2", "c3"))
+	loseZoneC(w)
+	w.scale("db", 5)
+	fourth, fifth := w.zoneOf(w.awaitPod("db-3")), w.zoneOf(w.awaitPod("db-4"))
+	if fourth == fifth {
+		t.Errorf("both new members are in zone %s", fourth)
+	}
+}
