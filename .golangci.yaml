@@ -7,6 +7,7 @@ linters:
   default: none
   enable:
     - containedctx
+    - depguard
     - dupl
     - errcheck
     - errorlint
@@ -28,6 +29,116 @@ linters:
     - unused
     - usetesting
   settings:
+    # Imports point left only. CONTRIBUTING.md has the map.
+    #   apis, kube, text <- model <- source <- scheduler <- pkg/plugins <- scheduler/{registry,app} <- simulate <- cli
+    #                                source <- controller
+    depguard:
+      rules:
+        foundation:
+          list-mode: lax
+          files: ["**/pkg/apis/**", "**/internal/kube/**", "**/internal/text/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/text
+          deny:
+            - {pkg: berth.dev/berth, desc: "the foundation imports only itself"}
+        model:
+          list-mode: lax
+          files: ["**/internal/model/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis/berth
+            - berth.dev/berth/pkg/apis/config/v1
+            - berth.dev/berth/internal/text
+            - berth.dev/berth/internal/model
+          deny:
+            - {pkg: berth.dev/berth, desc: "the model imports only the APIs and itself"}
+            - {pkg: k8s.io/client-go/kubernetes, desc: "the model has no API client"}
+            - {pkg: k8s.io/client-go/dynamic, desc: "the model has no API client"}
+            - {pkg: k8s.io/client-go/rest, desc: "the model has no API client"}
+            - {pkg: k8s.io/client-go/informers, desc: "the model has no API client"}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: "the model has no API client"}
+            - {pkg: k8s.io/utils/clock, desc: "the model has no clock"}
+            - {pkg: k8s.io/kubernetes/pkg/scheduler, desc: "the model knows no scheduler"}
+        source:
+          list-mode: lax
+          files: ["**/internal/source/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/text
+            - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/source
+          deny:
+            - {pkg: berth.dev/berth, desc: "a source feeds the model, and knows no program"}
+        scheduler:
+          list-mode: lax
+          files: ["**/internal/scheduler/**", "!**/internal/scheduler/registry/**", "!**/internal/scheduler/app/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/text
+            - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/source
+            - berth.dev/berth/internal/scheduler
+          deny:
+            - {pkg: berth.dev/berth, desc: "the plugins import the scheduler's packages, and not the reverse"}
+        plugins:
+          list-mode: lax
+          files: ["**/pkg/plugins/**", "**/internal/scheduler/registry/**", "**/internal/scheduler/app/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/text
+            - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/source
+            - berth.dev/berth/internal/scheduler
+            - berth.dev/berth/pkg/plugins
+            - berth.dev/berth/internal/version
+          deny:
+            - {pkg: berth.dev/berth, desc: "the scheduler needs no other program"}
+        simulate:
+          list-mode: lax
+          files: ["**/internal/simulate/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/text
+            - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/source
+            - berth.dev/berth/internal/scheduler
+            - berth.dev/berth/pkg/plugins
+          deny:
+            - {pkg: berth.dev/berth, desc: "a simulation serves any program"}
+        cli:
+          list-mode: lax
+          files: ["**/internal/cli/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/text
+            - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/source
+            - berth.dev/berth/internal/scheduler
+            - berth.dev/berth/pkg/plugins
+            - berth.dev/berth/internal/simulate
+            - berth.dev/berth/internal/cli
+            - berth.dev/berth/internal/version
+          deny:
+            - {pkg: berth.dev/berth, desc: "programs do not import each other"}
+        controller:
+          list-mode: lax
+          files: ["**/internal/controller/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/text
+            - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/source
+            - berth.dev/berth/internal/controller
+            - berth.dev/berth/internal/version
+          deny:
+            - {pkg: berth.dev/berth, desc: "controllers stop at the sources"}
     gocognit:
       min-complexity: 35
     gosec:

@@ -110,7 +110,7 @@ bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BE
 
 .PHONY: test-race
 test-race: ## Run the tests of the plugins and their state under the race detector.
-	go test -race -timeout 30m ./pkg/... ./internal/cluster/... ./internal/storage/... ./internal/wake/...
+	go test -race -timeout 30m ./pkg/... ./internal/scheduler/state/... ./internal/scheduler/requeue/...
 
 SEED = 1
 .PHONY: soak
@@ -143,7 +143,7 @@ fmt: $(GOLANGCI_LINT) ## Format the source.
 generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code and manifests.
 	$(CONTROLLER_GEN) object paths=./pkg/apis/...
 	$(CONTROLLER_GEN) crd paths=./pkg/apis/berth/... output:crd:dir=manifests/crds
-	$(OPENAPI_GEN) --output-dir internal/replicagroup --output-pkg berth.dev/berth/internal/replicagroup \
+	$(OPENAPI_GEN) --output-dir internal/controller/apiserver --output-pkg berth.dev/berth/internal/controller/apiserver \
 		--output-file zz_generated.openapi.go --output-model-name-file zz_generated.model_name.go \
 		--readonly-pkg k8s.io/apimachinery/pkg/apis/meta/v1 --report-filename /dev/null ./pkg/apis/status/v1alpha1
 	rm -f manifests/chart/files/crds/*.yaml

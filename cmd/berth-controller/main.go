@@ -7,9 +7,9 @@ import (
 	"k8s.io/component-base/cli"
 	_ "k8s.io/component-base/logs/json/register" // --logging-format=json
 
-	"berth.dev/berth/internal/controller"
+	"berth.dev/berth/internal/controller/app"
 )
 
 func main() {
-	os.Exit(cli.Run(controller.NewCommand()))
+	os.Exit(cli.Run(app.NewCommand()))
 }

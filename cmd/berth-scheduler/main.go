@@ -9,9 +9,9 @@ import (
 	_ "k8s.io/component-base/metrics/prometheus/clientgo" // The client's metrics.
 	_ "k8s.io/component-base/metrics/prometheus/version"  // kubernetes_build_info
 
-	"berth.dev/berth/internal/scheduler"
+	"berth.dev/berth/internal/scheduler/app"
 )
 
 func main() {
-	os.Exit(cli.Run(scheduler.NewCommand()))
+	os.Exit(cli.Run(app.NewCommand()))
 }

@@ -26,8 +26,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
-	"berth.dev/berth/internal/custom"
-	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/source/declared"
+	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -207,7 +207,7 @@ func asObjects[T object](list []T) []object {
 }
 
 // customResources serves a snapshot's policies, PodGroups and operators' resources.
-func customResources(s *snapshot.Snapshot) custom.Objects {
+func customResources(s *snapshot.Snapshot) declared.Objects {
 	return func(resource schema.GroupVersionResource) (found []*unstructured.Unstructured) {
 		if resource.Group == berth.GroupVersion.Group {
 			now := time.Now()

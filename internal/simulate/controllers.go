@@ -16,9 +16,9 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
-	"berth.dev/berth/internal/group"
-	"berth.dev/berth/internal/snapshot"
-	"berth.dev/berth/internal/storage"
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/source/snapshot"
 )
 
 // controller stands in for the controller of one StatefulSet. It creates pods and claims, and updates none.

@@ -11,10 +11,10 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/layout"
-	"berth.dev/berth/internal/lookahead"
-	"berth.dev/berth/internal/probe"
+	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/scheduler/planner"
+	"berth.dev/berth/internal/scheduler/planner/probe"
+	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/pkg/plugins/placement"
 )
 
@@ -27,9 +27,9 @@ type Attempt struct {
 	// Refusal is why the pod was refused before any node was looked at, and Hints are what the PostFilter plugins add.
 	Refusal string
 	Hints   []string
-	// Layout is nil for a pod that is no member, or that was refused before the look-ahead.
-	Layout   *layout.Layout
-	Decision lookahead.Decision
+	// Problem is nil for a pod that is no member, or that was refused before the look-ahead.
+	Problem  *problem.Problem
+	Decision planner.Decision
 
 	profile framework.Framework
 	state   fwk.CycleState
@@ -55,8 +55,8 @@ func (s *Simulation) Try(ctx context.Context, pod *v1.Pod) (*Attempt, error) {
 	}
 	result, err := s.scheduler.SchedulePod(ctx, a.profile, a.state, &framework.QueuedPodInfo{PodInfo: info})
 	data, _ := a.state.Read(placement.Name) // The error says that it is missing.
-	if outlook, ok := data.(lookahead.Outlook); ok {
-		a.Layout, a.Decision = outlook.Outlook()
+	if outlook, ok := data.(planner.Outlook); ok {
+		a.Problem, a.Decision = outlook.Outlook()
 	}
 	unfit, refused := errors.AsType[*framework.FitError](err)
 	switch {
@@ -143,7 +143,7 @@ func (s *Simulation) evict(ctx context.Context, victims []*v1.Pod) error {
 }
 
 // Candidate returns the pod as Berth's plugins saw it, or nil if a stock plugin refused it first.
-func (a *Attempt) Candidate() *cluster.Candidate { return cluster.CandidateIn(a.state) }
+func (a *Attempt) Candidate() *state.Candidate { return state.CandidateIn(a.state) }
 
 // Probe asks every filter but the survival rule about the pod of the latest attempt, which must have a Candidate. The
 // cycle itself looks at one node, or at none if the group cannot start.

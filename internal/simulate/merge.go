@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/source/snapshot"
 )
 
 // Apply returns a cluster as it would be just after a manifest was applied, before any controller has acted, but

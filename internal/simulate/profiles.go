@@ -6,7 +6,7 @@ import (
 
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 
-	config "berth.dev/berth/pkg/apis/config/v1"
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // Profiles are those of a loaded and defaulted scheduler configuration. There is at least one. Its extenders are left
@@ -24,7 +24,7 @@ func (p Profiles) For(scheduler string) string {
 func (p Profiles) seatTimeout() time.Duration {
 	for _, profile := range p {
 		for _, plugin := range profile.PluginConfig {
-			if args, ok := plugin.Args.(*config.BerthPlacementArgs); ok && args.SeatTimeout != nil {
+			if args, ok := plugin.Args.(*berthconfig.BerthPlacementArgs); ok && args.SeatTimeout != nil {
 				return args.SeatTimeout.Duration
 			}
 		}

@@ -23,15 +23,15 @@ import (
 	schedulercache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/custom"
-	"berth.dev/berth/internal/profile"
-	"berth.dev/berth/internal/snapshot"
+	"berth.dev/berth/internal/scheduler/registry"
+	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/source/declared"
+	"berth.dev/berth/internal/source/snapshot"
 )
 
 // Simulation is a scheduler, and the controllers that feed it, on a snapshot. It is not safe for concurrent use.
 type Simulation struct {
-	Cluster *cluster.Cluster
+	Cluster *state.Cluster
 	// Objects is the snapshot that it began with.
 	Objects *snapshot.Snapshot
 
@@ -53,7 +53,7 @@ type Simulation struct {
 
 // Start loads a snapshot, which it does not change. The simulation ends with ctx.
 func Start(ctx context.Context, objects *snapshot.Snapshot, profiles Profiles) (*Simulation, error) {
-	ctx = quiet(custom.WithObjects(ctx, customResources(objects)))
+	ctx = quiet(declared.WithObjects(ctx, customResources(objects)))
 	s := &Simulation{
 		Objects: objects, nodes: schedulercache.NewEmptySnapshot(), admission: newAdmission(objects),
 		seatTimeout: profiles.seatTimeout(), placed: map[types.UID]*Attempt{},
@@ -66,13 +66,13 @@ func Start(ctx context.Context, objects *snapshot.Snapshot, profiles Profiles) (
 	factory := scheduler.NewInformerFactory(client, 0, nil)
 	s.scheduler, err = scheduler.New(ctx, client, factory, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
-		scheduler.WithProfiles(profiles...), scheduler.WithFrameworkOutOfTreeRegistry(profile.Registry()),
+		scheduler.WithProfiles(profiles...), scheduler.WithFrameworkOutOfTreeRegistry(registry.Registry()),
 		scheduler.WithNodeInfoSnapshot(s.nodes), scheduler.WithParallelism(1),
 		scheduler.WithPercentageOfNodesToScore(new(int32(100))))
 	if err != nil {
 		return nil, fmt.Errorf("building the scheduler: %w", err)
 	}
-	if s.Cluster, err = cluster.For(ctx, s.scheduler.Profiles[profiles[0].SchedulerName]); err != nil {
+	if s.Cluster, err = state.For(ctx, s.scheduler.Profiles[profiles[0].SchedulerName]); err != nil {
 		return nil, err
 	}
 	factory.StartWithContext(ctx)

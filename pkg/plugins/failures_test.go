@@ -10,7 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/scheduler/state"
 )
 
 var members = []string{"db-0", "db-1", "db-2"}
@@ -67,7 +67,7 @@ func TestAFailureBeforeAnyVolumeLeaksNothing(t *testing.T) {
 
 				r.resume(members[:c.pods]...)
 				r.awaitBound(members[:c.pods]...)
-				r.awaitPromises(cluster.Promises{PlannedSeats: 3 - c.pods})
+				r.awaitPromises(state.Promises{PlannedSeats: 3 - c.pods})
 			})
 		}
 	}
@@ -80,7 +80,7 @@ func TestAFailureAfterTheVolumesKeepsOnlyTheVolumes(t *testing.T) {
 			await := r.failAt(at, 0, fwk.Error)
 			r.addGroup(3, members...)
 			await(3)
-			r.awaitPromises(cluster.Promises{})
+			r.awaitPromises(state.Promises{})
 			r.eventually("each volume is charged once", func() bool {
 				return r.cluster.Ledger.InFlight()[class] == 3*memberDisk
 			})

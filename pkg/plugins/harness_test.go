@@ -20,10 +20,11 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/profile"
+	"berth.dev/berth/internal/scheduler/registry"
+	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/source/config"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
-	config "berth.dev/berth/pkg/apis/config/v1"
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 	"berth.dev/berth/pkg/plugins/placement"
 )
 
@@ -40,13 +41,13 @@ type rig struct {
 	client  *fake.Clientset
 	clock   *clocktesting.FakeClock
 	hooks   *hooks
-	cluster *cluster.Cluster
+	cluster *state.Cluster
 }
 
 type setup struct {
 	// zones has the zone of each node.
 	zones []string
-	args  config.BerthPlacementArgs
+	args  berthconfig.BerthPlacementArgs
 	// hooksLast runs the hooks after Berth's plugins. By default a profile's own plugins run before them.
 	hooksLast bool
 }
@@ -74,19 +75,19 @@ func start(t *testing.T, s setup) *rig {
 	if !s.hooksLast {
 		enableHooks()
 	}
-	profile.SetDefaults(versioned)
+	config.SetDefaults(versioned)
 	if s.hooksLast {
 		enableHooks()
 	}
 	var configuration schedulerconfig.KubeSchedulerConfiguration
 	r.must(scheme.Scheme.Convert(versioned, &configuration, nil))
 
-	registry := profile.Registry()
+	registry := registry.Registry()
 	registry[hooksName] = func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
-		r.cluster, err = cluster.For(ctx, handle)
+		r.cluster, err = state.For(ctx, handle)
 		return r.hooks, err
 	}
-	ctx := cluster.WithClock(t.Context(), r.clock)
+	ctx := state.WithClock(t.Context(), r.clock)
 	factory := scheduler.NewInformerFactory(r.client, 0, nil)
 	sched, err := scheduler.New(ctx, r.client, factory, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
@@ -104,8 +105,8 @@ func start(t *testing.T, s setup) *rig {
 	return r
 }
 
-func startAll() config.BerthPlacementArgs {
-	return config.BerthPlacementArgs{DefaultPolicy: berth.Placement{Start: berth.StartAll}}
+func startAll() berthconfig.BerthPlacementArgs {
+	return berthconfig.BerthPlacementArgs{DefaultPolicy: berth.Placement{Start: berth.StartAll}}
 }
 
 func (r *rig) must(err error) {
@@ -130,7 +131,7 @@ func (r *rig) eventually(what string, holds func() bool) {
 		what, err, r.cluster.Promises(), r.cluster.Ledger.InFlight())
 }
 
-func (r *rig) awaitPromises(want cluster.Promises) {
+func (r *rig) awaitPromises(want state.Promises) {
 	r.t.Helper()
 	r.eventually("the promises are as wanted", func() bool { return r.cluster.Promises() == want })
 }
@@ -139,7 +140,7 @@ func (r *rig) awaitPromises(want cluster.Promises) {
 func (r *rig) awaitNothingHeld() {
 	r.t.Helper()
 	r.eventually("nothing is held", func() bool {
-		return r.cluster.Promises() == cluster.Promises{} && len(r.cluster.Ledger.InFlight()) == 0
+		return r.cluster.Promises() == state.Promises{} && len(r.cluster.Ledger.InFlight()) == 0
 	})
 }
 

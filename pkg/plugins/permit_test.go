@@ -7,8 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"berth.dev/berth/internal/cluster"
-	config "berth.dev/berth/pkg/apis/config/v1"
+	"berth.dev/berth/internal/scheduler/state"
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // twoWaitForTheThird leaves db-0 and db-1 at Permit.
@@ -16,7 +16,7 @@ func (r *rig) twoWaitForTheThird() {
 	r.t.Helper()
 	r.hooks.holdBack("db-2")
 	r.addGroup(3, members...)
-	r.awaitPromises(cluster.Promises{Reserved: 2, Waiting: 2, PlannedSeats: 1})
+	r.awaitPromises(state.Promises{Reserved: 2, Waiting: 2, PlannedSeats: 1})
 	r.wantNoVolume()
 }
 
@@ -67,16 +67,16 @@ func TestADeletedMemberLetsTheRestGoAtOnce(t *testing.T) {
 	}
 }
 
-func shortPermit(args config.BerthPlacementArgs) config.BerthPlacementArgs {
+func shortPermit(args berthconfig.BerthPlacementArgs) berthconfig.BerthPlacementArgs {
 	args.PermitTimeout = &metav1.Duration{Duration: 2 * time.Second}
 	return args
 }
 
 func TestAfterATimeoutAQuorumStartsWithoutTheLateMember(t *testing.T) {
-	r := start(t, setup{zones: threeZones, args: shortPermit(config.BerthPlacementArgs{})})
+	r := start(t, setup{zones: threeZones, args: shortPermit(berthconfig.BerthPlacementArgs{})})
 	r.twoWaitForTheThird()
 	r.awaitBound("db-0", "db-1")
-	r.awaitPromises(cluster.Promises{})
+	r.awaitPromises(state.Promises{})
 
 	r.resume("db-2")
 	r.awaitBound("db-2")

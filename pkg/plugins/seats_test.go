@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/scheduler/state"
 )
 
 func (r *rig) blockedByASeat(name string) {
@@ -21,7 +21,7 @@ func TestPlannedSeatsExpireWithTheirDisk(t *testing.T) {
 	r := start(t, setup{zones: threeZones})
 	r.addGroup(3, "db-0")
 	r.awaitBound("db-0")
-	r.awaitPromises(cluster.Promises{PlannedSeats: 2})
+	r.awaitPromises(state.Promises{PlannedSeats: 2})
 	r.blockedByASeat("other")
 
 	r.clock.Step(11 * time.Minute)
@@ -43,11 +43,11 @@ func TestASeatDoesNotAgeWhileItsNodeIsCordoned(t *testing.T) {
 	cordon(nodes[0], "true")
 	r.delete("db-0")
 	r.delete("db-1")
-	r.awaitPromises(cluster.Promises{AbsentSeats: 2})
+	r.awaitPromises(state.Promises{AbsentSeats: 2})
 
 	// The other seat's end shows that the time has been counted.
 	r.clock.Step(11 * time.Minute)
-	r.awaitPromises(cluster.Promises{AbsentSeats: 1})
+	r.awaitPromises(state.Promises{AbsentSeats: 1})
 	r.fill(nodes[1])
 	cordon(nodes[0], "false")
 	r.blockedByASeat("other")

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	resourcehelper "k8s.io/component-helpers/resource"
 
-	"berth.dev/berth/internal/audit"
+	"berth.dev/berth/internal/model/verdict"
 	"berth.dev/berth/test/lab"
 	"berth.dev/berth/test/lab/image"
 )
@@ -41,7 +41,7 @@ func spareTheOnlyCopy(s *site, pg *postgres) {
 	s.must(err)
 	pg.scaleTo(s, 2)
 	s.awaitReady("cnpg.io/jobRole=join", 1)
-	if group := s.audit()[0]; group.Ready != 1 || group.Size != 2 || group.Verdict == audit.Safe {
+	if group := s.audit()[0]; group.Ready != 1 || group.Size != 2 || group.Verdict == verdict.Safe {
 		s.t.Errorf("audit says %s with %d of %d ready, want 1 of 2 and not Safe", group.Verdict, group.Ready, group.Size)
 	}
 
@@ -135,11 +135,11 @@ func shrinkOntoTwoZones(s *site, pg *postgres) {
 	s.wantSpread(s.pods(instancePods), 2, 1)
 	pg.awaitWrite(s)
 	group := awaitAudit(s, pg, 3)
-	if group.Verdict != audit.AtRisk || len(group.Moves) != 1 || group.Moves[0].Member == "pg-4" {
+	if group.Verdict != verdict.AtRisk || len(group.Moves) != 1 || group.Moves[0].Member == "pg-4" {
 		s.t.Errorf("audit says %s, with the moves %v, want AtRisk and a standby to move", group.Verdict, group.Moves)
 	}
 	zone := s.zoneOf(pg.instance(s, "pg-4"))
-	wantPrediction(s, zone, map[string]audit.Effect{"pg": audit.Down})
+	wantPrediction(s, zone, map[string]verdict.Effect{"pg": verdict.Down})
 
 	s.needOwnLab("cuts a zone off")
 	s.keepOperatorOutOf(zone)

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"berth.dev/berth/internal/audit"
+	"berth.dev/berth/internal/model/verdict"
 )
 
 func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
@@ -43,7 +43,7 @@ func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
 	s.run("the primary's zone is cut off", func(s *site) {
 		old := pg.instance(s, pg.primary(s))
 		zone := s.zoneOf(old)
-		wantPrediction(s, zone, map[string]audit.Effect{"pg": audit.Degraded})
+		wantPrediction(s, zone, map[string]verdict.Effect{"pg": verdict.Degraded})
 
 		s.needOwnLab("cuts a zone off")
 		s.keepOperatorOutOf(zone)
@@ -72,7 +72,7 @@ func awaitSettled(s *site, pg *postgres, spread ...int) {
 	})
 	s.wantSpread(s.pods(instancePods), spread...)
 	pg.awaitWrite(s)
-	if group := awaitAudit(s, pg, pg.instances); group.Verdict != audit.Safe {
+	if group := awaitAudit(s, pg, pg.instances); group.Verdict != verdict.Safe {
 		s.t.Errorf("audit says %s: %s", group.Verdict, group.Reason)
 	}
 }
@@ -100,7 +100,7 @@ func checkPassingAudit(s *site, pg *postgres) {
 		}
 		for _, member := range group.Members {
 			serves := slices.ContainsFunc(ready, func(pod corev1.Pod) bool { return pod.Name == member.Name })
-			if member.State == audit.Ready && !serves {
+			if member.State == verdict.Ready && !serves {
 				s.t.Errorf("audit counts %s as ready, and it has no ready instance", member.Name)
 			}
 		}
@@ -108,7 +108,7 @@ func checkPassingAudit(s *site, pg *postgres) {
 }
 
 // awaitAudit waits until audit has the database's group, size and primary, and so many ready members.
-func awaitAudit(s *site, pg *postgres, ready int) (group *audit.Group) {
+func awaitAudit(s *site, pg *postgres, ready int) (group *verdict.Group) {
 	s.t.Helper()
 	s.await("audit agrees with the operator", func() error {
 		groups := s.audit()

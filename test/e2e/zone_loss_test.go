@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"berth.dev/berth/internal/audit"
+	"berth.dev/berth/internal/model/verdict"
 )
 
 func TestEtcdTakesWritesWhileAnyZoneIsCutOff(t *testing.T) {
@@ -24,14 +24,14 @@ func TestEtcdTakesWritesWhileAnyZoneIsCutOff(t *testing.T) {
 			spreadLeft := only(spread.awaitMembers(s), outside)
 			cutOff := only(spread.awaitMembers(s), func(pod corev1.Pod) bool { return !outside(pod) })[0]
 			controlLeft := only(control.awaitMembers(s), outside)
-			controlEffect := map[int]audit.Effect{1: audit.Down, 2: audit.Degraded, 3: audit.Unaffected}[len(controlLeft)]
-			wantPrediction(s, zone, map[string]audit.Effect{spread.name: audit.Degraded, control.name: controlEffect})
+			controlEffect := map[int]verdict.Effect{1: verdict.Down, 2: verdict.Degraded, 3: verdict.Unaffected}[len(controlLeft)]
+			wantPrediction(s, zone, map[string]verdict.Effect{spread.name: verdict.Degraded, control.name: controlEffect})
 
 			s.needOwnLab("cuts a zone off")
 			heal := s.cut(zone)
 			s.wantUnreachable(cutOff)
 			spread.awaitWrites(s, spreadLeft)
-			if controlEffect == audit.Down {
+			if controlEffect == verdict.Down {
 				control.wantNoWrites(s, controlLeft)
 			} else {
 				control.awaitWrites(s, controlLeft)
@@ -47,7 +47,7 @@ func TestEtcdTakesWritesWhileAnyZoneIsCutOff(t *testing.T) {
 }
 
 // wantPrediction checks what audit says that the loss of a zone would do to each group.
-func wantPrediction(s *site, zone string, want map[string]audit.Effect) {
+func wantPrediction(s *site, zone string, want map[string]verdict.Effect) {
 	s.t.Helper()
 	groups := s.audit("--lose=" + corev1.LabelTopologyZone + "=" + zone)
 	s.must(wantCount("groups", len(groups), len(want)))

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"berth.dev/berth/internal/compat"
+	"berth.dev/berth/internal/kube/compat"
 	"berth.dev/berth/test/internal/build"
 	"berth.dev/berth/test/sandbox"
 )

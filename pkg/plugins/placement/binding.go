@@ -8,18 +8,18 @@ import (
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/metrics"
+	"berth.dev/berth/internal/scheduler/metrics"
+	"berth.dev/berth/internal/scheduler/state"
 )
 
 // Reserve counts a member on its node. It writes nothing to the API.
 func (pl *plugin) Reserve(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, node string) *fwk.Status {
-	return pl.cluster.Reserve(cluster.CandidateIn(cycle), node)
+	return pl.cluster.Reserve(state.CandidateIn(cycle), node)
 }
 
 // Unreserve lets go of the member, and of its siblings at Permit.
 func (pl *plugin) Unreserve(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ string) {
-	pl.cluster.Unreserve(cluster.CandidateIn(cycle))
+	pl.cluster.Unreserve(state.CandidateIn(cycle))
 }
 
 // Permit holds a member of a new group until every planned member that exists is reserved. Volumes are created only
@@ -49,7 +49,7 @@ func (pl *plugin) Permit(
 func (pl *plugin) PreBindPreFlight(
 	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	return cluster.CandidateIn(cycle).RecheckPreFlight()
+	return state.CandidateIn(cycle).RecheckPreFlight()
 }
 
 // PreBind checks that the node still fits, just before volumes are created on it.

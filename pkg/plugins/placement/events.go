@@ -7,7 +7,7 @@ import (
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/hint"
+	"berth.dev/berth/internal/scheduler/requeue"
 )
 
 // EventsToRegister lists what can make room for a member. A pod that the look-ahead refuses is retried only on this
@@ -18,29 +18,29 @@ func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint,
 		fwk.UpdateNodeDeclaredFeature
 	return []fwk.ClusterEventWithHint{
 		// A node may have become usable.
-		hint.On(fwk.Node, nodeChanges, nil),
+		requeue.On(fwk.Node, nodeChanges, nil),
 		// A pod may have left room, a port or a volume attachment.
-		hint.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
+		requeue.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
 		// Another pod may now satisfy the pod's own affinity or spread.
-		hint.On(fwk.AssignedPod, fwk.Add|fwk.UpdatePodLabel, ifPod(hint.DependsOnOtherPods)),
+		requeue.On(fwk.AssignedPod, fwk.Add|fwk.UpdatePodLabel, ifPod(requeue.DependsOnOtherPods)),
 		// The pod may have been corrected, shrunk or given a toleration.
-		hint.On(fwk.TargetPod, fwk.Update, hint.Edited),
+		requeue.On(fwk.TargetPod, fwk.Update, requeue.Edited),
 		// Its claims may have come, or been bound.
-		hint.On(fwk.PersistentVolumeClaim, fwk.Add|fwk.Update, hint.OwnClaim),
-		hint.On(fwk.PersistentVolume, fwk.Add|fwk.Update, hint.UsableVolume),
+		requeue.On(fwk.PersistentVolumeClaim, fwk.Add|fwk.Update, requeue.OwnClaim),
+		requeue.On(fwk.PersistentVolume, fwk.Add|fwk.Update, requeue.UsableVolume),
 		// A node may be able to attach one more volume.
-		hint.On(fwk.CSINode, fwk.Add|fwk.Update, nil),
-		hint.On(fwk.VolumeAttachment, fwk.Delete, nil),
+		requeue.On(fwk.CSINode, fwk.Add|fwk.Update, nil),
+		requeue.On(fwk.VolumeAttachment, fwk.Delete, nil),
 		// A device may have become available.
-		hint.On(fwk.ResourceClaim, fwk.Add|fwk.Update|fwk.Delete, ifPod(claimsDevices)),
-		hint.On(fwk.ResourceSlice, fwk.Add|fwk.Update, ifPod(claimsDevices)),
-		hint.On(fwk.DeviceClass, fwk.Add|fwk.Update, ifPod(claimsDevices)),
+		requeue.On(fwk.ResourceClaim, fwk.Add|fwk.Update|fwk.Delete, ifPod(claimsDevices)),
+		requeue.On(fwk.ResourceSlice, fwk.Add|fwk.Update, ifPod(claimsDevices)),
+		requeue.On(fwk.DeviceClass, fwk.Add|fwk.Update, ifPod(claimsDevices)),
 	}, nil
 }
 
 func ifPod(concerned func(*v1.Pod) bool) fwk.QueueingHintFn {
 	return func(_ klog.Logger, pod *v1.Pod, _, _ any) (fwk.QueueingHint, error) {
-		return hint.If(concerned(pod)), nil
+		return requeue.If(concerned(pod)), nil
 	}
 }
 

@@ -12,9 +12,10 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/group"
-	"berth.dev/berth/internal/metrics"
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/scheduler/metrics"
+	"berth.dev/berth/internal/scheduler/state"
 )
 
 // PostFilter adds numbers and a remedy to the event of a member that fits nowhere, and decides whether preemption,
@@ -22,7 +23,7 @@ import (
 func (pl *plugin) PostFilter(
 	_ context.Context, cycle fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
-	s, candidate := stateOf(cycle), cluster.CandidateIn(cycle)
+	s, candidate := stateOf(cycle), state.CandidateIn(cycle)
 	metrics.Refusals.WithLabelValues(refusalReason(pod, s, candidate)).Inc()
 	noPreemption := func(message ...string) (*fwk.PostFilterResult, *fwk.Status) {
 		return framework.NewPostFilterResultWithNominatedNode(""), fwk.NewStatus(fwk.UnschedulableAndUnresolvable, message...)
@@ -68,7 +69,7 @@ func (s *preFilterState) overCap(statuses fwk.NodeToStatusReader) iter.Seq[int] 
 }
 
 // refusalReason is the label of a refusal in the metrics. s and candidate may be nil.
-func refusalReason(pod *v1.Pod, s *preFilterState, candidate *cluster.Candidate) string {
+func refusalReason(pod *v1.Pod, s *preFilterState, candidate *state.Candidate) string {
 	if candidate == nil {
 		return metrics.RefusedOther
 	}
@@ -123,7 +124,7 @@ func (pl *plugin) keptFromData(pod *v1.Pod, s *preFilterState, statuses fwk.Node
 	switch node, status := pl.cluster.Node(pin.Node), statuses.Get(pin.Node); {
 	case node != nil && node.Spec.Unschedulable:
 		return where + ", which is cordoned; the pod returns after kubectl uncordon " + pin.Node
-	case node != nil && !cluster.NodeReady(node) && status.Plugin() == names.TaintToleration:
+	case node != nil && !topology.Ready(node) && status.Plugin() == names.TaintToleration:
 		return where + ", which is not ready; repair it, or if the data is lost, delete the pod and all its claims"
 	case status.Plugin() == names.NodeResourcesFit:
 		return fmt.Sprintf("%s, which is full (%s); move other pods off it, or give the database a higher PriorityClass",

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/group"
-	"berth.dev/berth/internal/layout"
-	"berth.dev/berth/internal/lookahead"
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/scheduler/planner"
+	"berth.dev/berth/internal/scheduler/state"
 )
 
 const stateKey fwk.StateKey = Name
@@ -19,8 +19,8 @@ const stateKey fwk.StateKey = Name
 // preFilterState is a member's look-ahead. Preemption cannot change it: a victim whose volume pins it keeps its domain,
 // and a member does not preempt its own group for a domain.
 type preFilterState struct {
-	lookahead.Decision
-	layout *layout.Layout
+	planner.Decision
+	layout *problem.Problem
 }
 
 func (s *preFilterState) Clone() fwk.StateData { return s }
@@ -53,7 +53,7 @@ func (pl *plugin) PreFilter(
 		pl.warn(pod, reasonNoGang, "spec.schedulingGroup is ignored, because this scheduler runs without the "+
 			"GenericWorkload feature gate; use start in a PlacementPolicy instead")
 	}
-	var view *cluster.View
+	var view *state.View
 	if candidate.IsMember() {
 		view = pl.view(ctx, candidate)
 	}
@@ -64,13 +64,13 @@ func (pl *plugin) PreFilter(
 		return nil, fwk.NewStatus(fwk.Skip)
 	}
 
-	look := &lookahead.Cycle{
+	look := &planner.Cycle{
 		Cluster: pl.cluster, Candidate: candidate, View: view,
-		Layout: layout.New(view.Database, pl.cluster.Policy(view.Database, pod), view.Fleet, pl.cluster),
-		Prober: pl.profile.Begin(candidate, view.Fleet, nodes),
-		Alone:  pl.nativeGangs && pod.Spec.SchedulingGroup != nil,
+		Problem: problem.New(view.Database, pl.cluster.Policy(view.Database, pod), view.Fleet, pl.cluster),
+		Prober:  pl.profile.Begin(candidate, view.Fleet, nodes),
+		Alone:   pl.nativeGangs && pod.Spec.SchedulingGroup != nil,
 	}
-	s := &preFilterState{look.Decide(ctx), look.Layout}
+	s := &preFilterState{look.Decide(ctx), look.Problem}
 	cycle.Write(stateKey, s)
 	candidate.Gated = s.Gated
 	if err := look.Prober.Err(); err != nil && !s.Fits {
@@ -85,7 +85,7 @@ func (pl *plugin) PreFilter(
 
 // view derives the member's database. For a member that is still to be planned, it first reads what may have been
 // applied together with it.
-func (pl *plugin) view(ctx context.Context, candidate *cluster.Candidate) *cluster.View {
+func (pl *plugin) view(ctx context.Context, candidate *state.Candidate) *state.View {
 	view := pl.cluster.View(candidate)
 	if _, seated := view.Planned[candidate.Member]; seated || view.Subject.Pin.Pinned() {
 		return view
@@ -108,7 +108,7 @@ func (pl *plugin) view(ctx context.Context, candidate *cluster.Candidate) *clust
 
 // checkInput refuses a pod that cannot be placed safely on what is known. A wrong placement would be permanent, but a
 // member with data is never kept from it. view is nil for a pod that is no member.
-func (pl *plugin) checkInput(candidate *cluster.Candidate, view *cluster.View) *fwk.Status {
+func (pl *plugin) checkInput(candidate *state.Candidate, view *state.View) *fwk.Status {
 	err := group.Validate(candidate.Pod)
 	if err == nil && view != nil {
 		err = view.Err
@@ -126,7 +126,7 @@ func (pl *plugin) checkInput(candidate *cluster.Candidate, view *cluster.View) *
 	case view.MissingSet != "":
 		return refuse("StatefulSet %s is deleted or not visible yet, so the size of the group is unknown", view.MissingSet)
 	case view.Withdrawing:
-		return lookahead.Withdrawing(view)
+		return planner.Withdrawing(view)
 	}
 	for _, m := range view.Members {
 		if m.Pin.Unseen != "" && !m.Lost {

@@ -1,11 +1,11 @@
 package placement
 
 import (
-	"berth.dev/berth/internal/layout"
-	"berth.dev/berth/internal/lookahead"
+	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/scheduler/planner"
 )
 
-var _ lookahead.Outlook = (*preFilterState)(nil)
+var _ planner.Outlook = (*preFilterState)(nil)
 
 // Outlook lets a simulation read what PreFilter has decided.
-func (s *preFilterState) Outlook() (*layout.Layout, lookahead.Decision) { return s.layout, s.Decision }
+func (s *preFilterState) Outlook() (*problem.Problem, planner.Decision) { return s.layout, s.Decision }

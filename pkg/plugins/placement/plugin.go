@@ -15,15 +15,16 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/features"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/policy"
-	"berth.dev/berth/internal/probe"
-	config "berth.dev/berth/pkg/apis/config/v1"
+	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/scheduler/planner/probe"
+	"berth.dev/berth/internal/scheduler/state"
+	_ "berth.dev/berth/pkg/apis/config/scheme" // Registers the arguments.
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // Name is the plugin's name in a profile. List it before BerthVolumes, so that its PreBind runs before any volume is
 // created.
-const Name = "BerthPlacement"
+const Name = berthconfig.BerthPlacement
 
 // maxPermitTimeout is the framework's limit.
 const maxPermitTimeout = 15 * time.Minute
@@ -40,7 +41,7 @@ const (
 
 type plugin struct {
 	handle        fwk.Handle
-	cluster       *cluster.Cluster
+	cluster       *state.Cluster
 	profile       *probe.Profile
 	permitTimeout time.Duration
 	nativeGangs   bool
@@ -60,19 +61,19 @@ var (
 
 // New makes the plugin from a *v1.BerthPlacementArgs of berth.dev/berth/pkg/apis/config/v1.
 func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	args, ok := obj.(*config.BerthPlacementArgs)
+	args, ok := obj.(*berthconfig.BerthPlacementArgs)
 	if !ok {
 		return nil, fmt.Errorf("want args to be of type BerthPlacementArgs, got %T", obj)
 	}
 	if err := validate(args).ToAggregate(); err != nil {
 		return nil, err
 	}
-	c, err := cluster.For(ctx, handle)
+	c, err := state.For(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
-	err = c.Configure(ctx, handle.ProfileName(), cluster.Profile{DefaultPolicy: args.DefaultPolicy},
-		cluster.Settings{Recognisers: args.Recognisers, SeatTimeout: args.SeatTimeout.Duration})
+	err = c.Configure(ctx, handle.ProfileName(), state.Profile{DefaultPolicy: args.DefaultPolicy},
+		state.Settings{Recognisers: args.Recognisers, SeatTimeout: args.SeatTimeout.Duration})
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +87,7 @@ func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin
 	}, nil
 }
 
-func validate(args *config.BerthPlacementArgs) field.ErrorList {
+func validate(args *berthconfig.BerthPlacementArgs) field.ErrorList {
 	errs := policy.Validate(field.NewPath("defaultPolicy"), args.DefaultPolicy)
 	between := func(name string, value *metav1.Duration, most time.Duration) {
 		if value == nil {

@@ -22,20 +22,21 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 	stock "k8s.io/kubernetes/pkg/scheduler/framework/preemption"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/layout"
-	config "berth.dev/berth/pkg/apis/config/v1"
+	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/text"
+	_ "berth.dev/berth/pkg/apis/config/scheme" // Registers the arguments.
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // Name is the plugin's name in a profile. It replaces DefaultPreemption, which must be disabled. List it after
 // BerthPlacement, which keeps it from running for a group that could not start anyway.
-const Name = "BerthPreemption"
+const Name = berthconfig.BerthPreemption
 
 const stateKey fwk.StateKey = Name
 
 type plugin struct {
 	stock   *defaultpreemption.DefaultPreemption
-	cluster *cluster.Cluster
+	cluster *state.Cluster
 }
 
 var (
@@ -46,7 +47,7 @@ var (
 
 // New makes the plugin from a *v1.BerthPreemptionArgs of berth.dev/berth/pkg/apis/config/v1.
 func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	versioned, ok := obj.(*config.BerthPreemptionArgs)
+	versioned, ok := obj.(*berthconfig.BerthPreemptionArgs)
 	if !ok {
 		return nil, fmt.Errorf("want args to be of type BerthPreemptionArgs, got %T", obj)
 	}
@@ -61,7 +62,7 @@ func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin
 		return nil, err
 	}
 	pl.stock.Evaluator.Interface = guarded{pl.stock, pl}
-	if pl.cluster, err = cluster.For(ctx, handle); err != nil {
+	if pl.cluster, err = state.For(ctx, handle); err != nil {
 		return nil, err
 	}
 	return pl, nil
@@ -79,7 +80,7 @@ func (pl *plugin) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithH
 
 // attempt is shared by the dry runs of one PostFilter, which run in parallel.
 type attempt struct {
-	guard *cluster.Guard
+	guard *state.Guard
 	// victims has a []*v1.Pod for each node that could be cleared.
 	victims sync.Map
 }
@@ -94,7 +95,7 @@ func (pl *plugin) PostFilter(
 	result, status := pl.stock.PostFilter(ctx, cycle, pod, statuses)
 	status = withoutCause(ctx, pod, status)
 
-	candidate := cluster.CandidateIn(cycle)
+	candidate := state.CandidateIn(cycle)
 	if status.IsSuccess() {
 		if victims, ok := a.victims.Load(result.NominatedNodeName); ok && candidate != nil {
 			pl.cluster.Preempting(candidate, result.NominatedNodeName, victims.([]*v1.Pod))
@@ -111,11 +112,11 @@ func (pl *plugin) PostFilter(
 	if pl.cluster.OutOfPreemptions(pod) {
 		return framework.NewPostFilterResultWithNominatedNode(""), fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf(
 			"preemption: stopped after %d rounds, because the room was taken each time, probably by the default scheduler; "+
-				"add room, or taint the database nodes", cluster.MaxPreemptions))
+				"add room, or taint the database nodes", state.MaxPreemptions))
 	}
 	if spared := a.guard.Spared(); len(spared) > 0 {
 		return result, fwk.NewStatus(fwk.Unschedulable,
-			"preemption: it would take "+layout.List(spared, "or")+" below its quorum")
+			"preemption: it would take "+text.List(spared, "or")+" below its quorum")
 	}
 	return result, status
 }
@@ -135,11 +136,11 @@ func (g guarded) SelectVictimsOnNode(
 	if err != nil {
 		return nil, 0, fwk.AsStatus(err)
 	}
-	a, c, candidate := data.(*attempt), g.plugin.cluster, cluster.CandidateIn(cycle)
+	a, c, candidate := data.(*attempt), g.plugin.cluster, state.CandidateIn(cycle)
 	if c.OutOfPreemptions(preemptor) {
 		return nil, 0, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "out of preemptions")
 	}
-	mustStay := func(budget *cluster.Budget, pod *v1.Pod) bool {
+	mustStay := func(budget *state.Budget, pod *v1.Pod) bool {
 		// A plan has shared out, among its nodes, the members that their groups can spare.
 		if _, member := c.Index.Identify(pod); member && candidate != nil && candidate.Evicts != nil &&
 			!candidate.Evicts.Has(pod.UID) {

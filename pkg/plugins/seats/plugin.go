@@ -10,17 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/hint"
+	"berth.dev/berth/internal/scheduler/requeue"
+	"berth.dev/berth/internal/scheduler/state"
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // Name is the plugin's name in a profile. List it after BerthVolumes, so that its PreBind runs after volumes are made.
-const Name = "BerthSeats"
+const Name = berthconfig.BerthSeats
 
 const stateKey fwk.StateKey = Name
 
 type plugin struct {
-	cluster *cluster.Cluster
+	cluster *state.Cluster
 }
 
 var (
@@ -37,7 +38,7 @@ func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugi
 	if args != nil {
 		return nil, fmt.Errorf("%s takes no args; seatTimeout is in those of BerthPlacement", Name)
 	}
-	c, err := cluster.For(ctx, handle)
+	c, err := state.For(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -48,8 +49,8 @@ func (pl *plugin) Name() string { return Name }
 
 // preFilterState needs no update for preemption, since Filter reads the pods of the node that it is given.
 type preFilterState struct {
-	candidate *cluster.Candidate
-	requests  cluster.Resources
+	candidate *state.Candidate
+	requests  state.Resources
 }
 
 func (s *preFilterState) Clone() fwk.StateData { return s }
@@ -65,7 +66,7 @@ func (pl *plugin) PreFilter(
 	if pod.Spec.NodeName != "" {
 		return nil, fwk.NewStatus(fwk.Skip)
 	}
-	cycle.Write(stateKey, &preFilterState{candidate, cluster.RequestsOf(pod)})
+	cycle.Write(stateKey, &preFilterState{candidate, state.RequestsOf(pod)})
 	return nil, nil
 }
 
@@ -92,7 +93,7 @@ func (pl *plugin) Filter(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, inf
 func (pl *plugin) PostFilter(
 	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
-	if candidate := cluster.CandidateIn(cycle); candidate != nil {
+	if candidate := state.CandidateIn(cycle); candidate != nil {
 		if seat := candidate.Seat(); seat != "" {
 			return nil, fwk.NewStatus(fwk.Unschedulable, seat)
 		}
@@ -103,7 +104,7 @@ func (pl *plugin) PostFilter(
 func (pl *plugin) PreBindPreFlight(
 	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	return cluster.CandidateIn(cycle).RecheckPreFlight()
+	return state.CandidateIn(cycle).RecheckPreFlight()
 }
 
 // PreBind checks that the node still fits. Provisioning can take minutes, in which the default scheduler sees it empty.
@@ -119,8 +120,8 @@ func (pl *plugin) SignPod(_ context.Context, pod *v1.Pod) ([]fwk.SignFragment, *
 // EventsToRegister lists what can leave room beside the seats. The end of a seat wakes the pod directly.
 func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) {
 	return []fwk.ClusterEventWithHint{
-		hint.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
-		hint.On(fwk.TargetPod, fwk.UpdatePodScaleDown, nil),
-		hint.On(fwk.Node, fwk.Add|fwk.UpdateNodeAllocatable, nil),
+		requeue.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
+		requeue.On(fwk.TargetPod, fwk.UpdatePodScaleDown, nil),
+		requeue.On(fwk.Node, fwk.Add|fwk.UpdateNodeAllocatable, nil),
 	}, nil
 }

@@ -6,12 +6,12 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/scheduler/state"
 )
 
 // Reserve charges the pod's new claims to their pools.
 func (pl *plugin) Reserve(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
-	if status := pl.cluster.Reserve(cluster.CandidateIn(cycle), node); !status.IsSuccess() {
+	if status := pl.cluster.Reserve(state.CandidateIn(cycle), node); !status.IsSuccess() {
 		return status
 	}
 	return pl.stock.Reserve(ctx, cycle, pod, node)
@@ -20,7 +20,7 @@ func (pl *plugin) Reserve(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod
 // Unreserve ends the charges, but for claims that have reached the driver.
 func (pl *plugin) Unreserve(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, node string) {
 	pl.stock.Unreserve(ctx, cycle, pod, node)
-	pl.cluster.Unreserve(cluster.CandidateIn(cycle))
+	pl.cluster.Unreserve(state.CandidateIn(cycle))
 }
 
 func (pl *plugin) PreBindPreFlight(
@@ -34,7 +34,7 @@ func (pl *plugin) PreBind(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod
 	pl.cluster.Ledger.Bind(string(pod.UID))
 	status := pl.stock.PreBind(ctx, cycle, pod, node)
 	if !status.IsSuccess() {
-		pl.cluster.AwaitClaims(ctx, cluster.CandidateIn(cycle))
+		pl.cluster.AwaitClaims(ctx, state.CandidateIn(cycle))
 	}
 	return status
 }

@@ -7,15 +7,15 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/storage"
+	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/scheduler/state"
 )
 
 const stateKey fwk.StateKey = Name
 
 // preFilterState says which of the two checks a pod needs. Evicting a pod frees no disk, so preemption changes nothing.
 type preFilterState struct {
-	candidate *cluster.Candidate
+	candidate *state.Candidate
 	// stock is false in a probe for claims that may not exist.
 	stock bool
 	// unplaced is true if a claim still needs a volume.
@@ -79,7 +79,7 @@ func (pl *plugin) Filter(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod,
 func (pl *plugin) PostFilter(
 	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
-	if candidate := cluster.CandidateIn(cycle); candidate != nil {
+	if candidate := state.CandidateIn(cycle); candidate != nil {
 		if shortfall := candidate.TakeShortfall(); shortfall != nil {
 			return nil, fwk.NewStatus(fwk.Unschedulable, shortfall.Explain())
 		}

@@ -22,17 +22,18 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
 
-	"berth.dev/berth/internal/cluster"
-	"berth.dev/berth/internal/hint"
-	config "berth.dev/berth/pkg/apis/config/v1"
+	"berth.dev/berth/internal/scheduler/requeue"
+	"berth.dev/berth/internal/scheduler/state"
+	_ "berth.dev/berth/pkg/apis/config/scheme" // Registers the arguments.
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // Name is the plugin's name in a profile. It replaces VolumeBinding, which must be disabled.
-const Name = "BerthVolumes"
+const Name = berthconfig.BerthVolumes
 
 type plugin struct {
 	stock   *volumebinding.VolumeBinding
-	cluster *cluster.Cluster
+	cluster *state.Cluster
 }
 
 var (
@@ -50,7 +51,7 @@ var (
 
 // New makes the plugin from a *v1.BerthVolumesArgs of berth.dev/berth/pkg/apis/config/v1.
 func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	versioned, ok := obj.(*config.BerthVolumesArgs)
+	versioned, ok := obj.(*berthconfig.BerthVolumesArgs)
 	if !ok {
 		return nil, fmt.Errorf("want args to be of type BerthVolumesArgs, got %T", obj)
 	}
@@ -63,7 +64,7 @@ func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin
 	if err != nil {
 		return nil, err
 	}
-	c, err := cluster.For(ctx, handle)
+	c, err := state.For(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -129,5 +130,5 @@ func (pl *plugin) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithH
 	events = slices.DeleteFunc(events, func(e fwk.ClusterEventWithHint) bool {
 		return e.Event.Resource == fwk.CSIStorageCapacity || e.Event.Resource == fwk.PersistentVolume
 	})
-	return append(events, hint.On(fwk.PersistentVolume, fwk.Add|fwk.Update, hint.UsableVolume)), err
+	return append(events, requeue.On(fwk.PersistentVolume, fwk.Add|fwk.Update, requeue.UsableVolume)), err
 }

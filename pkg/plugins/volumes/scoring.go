@@ -7,7 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/storage"
+	"berth.dev/berth/internal/scheduler/state/ledger"
 )
 
 const scoresKey fwk.StateKey = Name + "/scores"
@@ -27,14 +27,14 @@ func (pl *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, n
 		return fwk.NewStatus(fwk.Skip)
 	}
 	var names []string
-	var fits []*storage.Fit
+	var fits []*ledger.Fit
 	for _, info := range nodes {
 		if fit, _ := pl.cluster.Ledger.Fit(&s.candidate.Storage, info.Node()); fit != nil && fit.Tracked() {
 			names, fits = append(names, info.Node().Name), append(fits, fit)
 		}
 	}
 	scores := make(poolScores, len(fits))
-	for i, penalty := range storage.Penalties(fits) {
+	for i, penalty := range ledger.Penalties(fits) {
 		scores[names[i]] = int64(math.Round(max(float64(fwk.MaxScore)-penalty, 0)))
 	}
 	cycle.Write(scoresKey, scores)

@@ -19,7 +19,8 @@ import (
 	perf "k8s.io/kubernetes/test/integration/scheduler_perf"
 	"k8s.io/kubernetes/test/utils/client-go/ktesting"
 
-	"berth.dev/berth/internal/profile"
+	"berth.dev/berth/internal/scheduler/registry"
+	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/test/perf/report"
 	"berth.dev/berth/test/sandbox/csi"
 )
@@ -47,11 +48,11 @@ func TestMain(m *testing.M) {
 }
 
 func BenchmarkPerfScheduling(b *testing.B) {
-	var registry frameworkruntime.Registry
+	var plugins frameworkruntime.Registry
 	switch *schedulerName {
 	case report.Berth:
-		profile.InstallDefaults()
-		registry = profile.Registry()
+		config.InstallDefaults()
+		plugins = registry.Registry()
 	case report.Stock:
 	default:
 		b.Fatalf("-scheduler is %q; use berth or stock", *schedulerName)
@@ -61,7 +62,7 @@ func BenchmarkPerfScheduling(b *testing.B) {
 		s := &storage{}
 		options = append(options, perf.WithPrepareFn(s.start), perf.WithNodeUpdateFn(s.addDisks))
 	}
-	perf.RunBenchmarkPerfScheduling(b, writeConfig(b), *schedulerName, registry, options...)
+	perf.RunBenchmarkPerfScheduling(b, writeConfig(b), *schedulerName, plugins, options...)
 }
 
 // writeConfig fills the flags into the test case, and returns its path.

@@ -23,7 +23,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/group"
+	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/test/sandbox/internal/reconcile"
 )
 

@@ -1,6 +1,8 @@
 package v1
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	schedulerv1 "k8s.io/kube-scheduler/config/v1"
 
@@ -22,6 +24,16 @@ type BerthPlacementArgs struct {
 	PermitTimeout *metav1.Duration `json:"permitTimeout,omitempty"`
 	// SeatTimeout is how long room is kept for a member that has no pod. The default is ten minutes.
 	SeatTimeout *metav1.Duration `json:"seatTimeout,omitempty"`
+}
+
+// SetDefaults fills in the fields that are not set.
+func (args *BerthPlacementArgs) SetDefaults() {
+	if args.PermitTimeout == nil {
+		args.PermitTimeout = &metav1.Duration{Duration: time.Minute}
+	}
+	if args.SeatTimeout == nil {
+		args.SeatTimeout = &metav1.Duration{Duration: 10 * time.Minute}
+	}
 }
 
 // BerthVolumesArgs configures the BerthVolumes plugin. Its fields are those of VolumeBinding, for which it stands in.

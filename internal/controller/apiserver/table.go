@@ -1,0 +1,34 @@
+package apiserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta/table"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	status "berth.dev/berth/pkg/apis/status/v1alpha1"
+)
+
+var columns = []metav1.TableColumnDefinition{
+	{Name: "Name", Type: "string", Format: "name", Description: "The group."},
+	{Name: "Members", Type: "string", Description: "How many members are ready, of its size."},
+	{Name: "Quorum", Type: "string", Description: "What it needs in order to serve."},
+	{Name: "Layout", Type: "string", Description: "Its spread over the widest level with several domains."},
+	{Name: "Verdict", Type: "string", Description: "Safe, Limited, Unknown or AtRisk."},
+	{Name: "Source", Type: "string", Priority: 1, Description: "How it was found."},
+	{Name: "Policy", Type: "string", Priority: 1, Description: "The PlacementPolicy that governs it."},
+	{Name: "Reason", Type: "string", Description: "Why it is not Safe."},
+}
+
+func (storage) ConvertToTable(_ context.Context, object, _ runtime.Object) (*metav1.Table, error) {
+	rows, err := table.MetaToTableRow(object, func(object runtime.Object, _ metav1.Object, name, _ string) ([]any, error) {
+		s := &object.(*status.ReplicaGroup).Status
+		return []any{
+			name, fmt.Sprintf("%d/%d", s.Ready, s.Size), s.Quorum, s.Layout, s.Verdict, s.Source, cmp.Or(s.Policy, "<none>"), s.Reason,
+		}, nil
+	})
+	return &metav1.Table{ColumnDefinitions: columns, Rows: rows}, err
+}

@@ -1,0 +1,148 @@
+package group
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/recognise"
+	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// unnamedPrefix starts the name of a member that is only declared. No label value or object name can.
+const unnamedPrefix = "#"
+
+// Database is one group, or several that overlap, with every member that it has or declares.
+type Database struct {
+	Key Key
+	// Recogniser is nil unless a known operator runs it.
+	Recogniser *recognise.Recogniser
+	// Members are in the order of their ordinals.
+	Members []*Member
+	// Subject is the member of the pod that is being placed, if any.
+	Subject *Member
+	// Declared is false if nothing says how many members there will be.
+	Declared bool
+	// Outside is true if its operator's resource lists members that are no pods of this cluster.
+	Outside bool
+	// Needs are, by group, what its operator's resource says that it needs. Its quorum may ask for more.
+	Needs [survival.MaxGroups]recognise.Need
+	// Err is set if the database is too large. Members is then incomplete.
+	Err error
+}
+
+// Member is an identity that holds a copy of the data, with or without a pod.
+type Member struct {
+	Name   string
+	Groups survival.Groups
+	// Pod is nil while the member is absent, or does not exist yet.
+	Pod *v1.Pod
+	// Claims are those that exist and hold its data. Shared are the others that it mounts, which pin nobody.
+	Claims, Shared []*v1.PersistentVolumeClaim
+	Pin            Pin
+	// Node is where its pod is. A scheduler also sets it for a pod that it has assumed.
+	Node string
+	// Lost members count in neither size nor occupancy when others are placed.
+	Lost bool
+	// Bootstrapping is true while it holds a place and is no copy: its pod only fills its volumes, or its operator says that
+	// they have never been filled.
+	Bootstrapping bool
+
+	ordinal int
+	pool    string
+	// reach is empty unless its shared volumes are confined to some nodes.
+	reach *topology.NodeSet
+	// set is the StatefulSet that wants the member, and podName the name that it gives the pod.
+	set     *appsv1.StatefulSet
+	podName string
+}
+
+// Unnamed reports whether a member's name only stands for one that a declared size promises.
+func Unnamed(member string) bool { return strings.HasPrefix(member, unnamedPrefix) }
+
+// Member returns the member with the given name, or nil.
+func (d *Database) Member(name string) *Member {
+	if i := slices.IndexFunc(d.Members, func(m *Member) bool { return m.Name == name }); i >= 0 {
+		return d.Members[i]
+	}
+	return nil
+}
+
+// Quorums returns the quorum of each group. An override, from a policy, is for the last group of the given member: its
+// data group, if it is a voter too.
+func (d *Database) Quorums(override berth.Quorum, of *Member) []berth.Quorum {
+	quorums := []berth.Quorum{berth.QuorumMajority}
+	if d.Recogniser != nil {
+		quorums = quorums[:0]
+		for _, g := range d.Recogniser.Groups {
+			quorums = append(quorums, g.Quorum)
+		}
+	}
+	for i := range slices.Backward(quorums) {
+		if override != "" && of.Groups.Has(i) {
+			quorums[i] = override
+			break
+		}
+	}
+	return quorums
+}
+
+// Operator returns what the database's recogniser contributes to its policy.
+func (d *Database) Operator() policy.Operator {
+	if d.Recogniser == nil {
+		return policy.Operator{}
+	}
+	return policy.Operator{Known: true, Levels: d.Recogniser.Levels}
+}
+
+// GroupName names one of the groups for people.
+func (d *Database) GroupName(group int) string {
+	var all survival.Groups
+	for _, m := range d.Members {
+		all |= m.Groups
+	}
+	if all == 1<<group {
+		return d.Key.Name
+	}
+	return d.Key.Name + " (" + d.Recogniser.Groups[group].Name + ")"
+}
+
+// Counted returns the members that count when the subject is placed.
+func (d *Database) Counted() []*Member {
+	return slices.DeleteFunc(slices.Clone(d.Members), d.leftOut)
+}
+
+func (d *Database) leftOut(m *Member) bool { return m.Lost && m != d.Subject }
+
+// Vacancies gives, for a counted member, how many right before it are left out and will come back under their ordinals,
+// as those of a StatefulSet do.
+func (d *Database) Vacancies() map[*Member]int {
+	vacancies := map[*Member]int{}
+	run := 0
+	for _, m := range d.Members {
+		switch {
+		case d.leftOut(m) && m.set != nil:
+			run++
+		case !d.leftOut(m) && run > 0:
+			vacancies[m] = run
+			run = 0
+		}
+	}
+	return vacancies
+}
+
+// StatefulSet returns the set that wants the member, or nil.
+func (m *Member) StatefulSet() *appsv1.StatefulSet { return m.set }
+
+// Title names the member for people.
+func (m *Member) Title() string {
+	if Unnamed(m.Name) {
+		return "a member still to come"
+	}
+	return m.Name
+}

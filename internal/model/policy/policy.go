@@ -1,0 +1,115 @@
+// Package policy decides which PlacementPolicy governs a pod, and fills in what it leaves open.
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Policy is a PlacementPolicy with its selector compiled.
+type Policy struct {
+	*berth.PlacementPolicy
+	selector labels.Selector
+	// Err says why the policy selects nothing. The API server cannot check the syntax of a selector's labels.
+	Err error
+}
+
+// Compile prepares a policy for [Resolve].
+func Compile(p *berth.PlacementPolicy) *Policy {
+	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(p.Spec.Selector, &metav1.LabelSelector{}))
+	if err != nil {
+		return &Policy{p, labels.Nothing(),
+			fmt.Errorf("PlacementPolicy %s is ignored until its spec.selector is corrected: %w", p.Name, err)}
+	}
+	return &Policy{p, selector, nil}
+}
+
+// Selects reports whether the policy matches a pod of its namespace.
+func (p *Policy) Selects(podLabels map[string]string) bool {
+	return p.selector.Matches(labels.Set(podLabels))
+}
+
+// OnlyOverrides reports whether the policy says nothing but enforcement: Preferred, as one for an outage does.
+func (p *Policy) OnlyOverrides() bool {
+	s := &p.Spec
+	return s.Enforcement == berth.EnforcementPreferred &&
+		s.Quorum == "" && s.Levels == nil && s.Survive == "" && s.Start == "" && !s.DisruptionBudget
+}
+
+// precedes orders policies that match the same pod: one with a selector first, and then the oldest.
+func precedes(a, b *Policy) int {
+	if a.selector.Empty() != b.selector.Empty() {
+		if a.selector.Empty() {
+			return 1
+		}
+		return -1
+	}
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+}
+
+// Effective is what governs one pod.
+type Effective struct {
+	// Name is the name of the PlacementPolicy, or empty if none matches.
+	Name string
+	// Quorum and Start are empty where the group decides.
+	Quorum berth.Quorum
+	Start  berth.Start
+	Levels []string
+	// Survive is one of Levels, or empty.
+	Survive   string
+	Preferred bool
+	// DisruptionBudget is true if the controller is to keep one.
+	DisruptionBudget bool
+}
+
+// Operator is what a recogniser says of a database. The zero value is for a database of no known operator.
+type Operator struct {
+	Known  bool
+	Levels []berth.LabelKey
+}
+
+// Resolve picks among the policies of a pod's namespace. If none matches, fallback applies, though it knows less of a
+// database than its operator's recogniser does.
+func Resolve(policies []*Policy, fallback berth.Placement, operator Operator, podLabels map[string]string) Effective {
+	matching := slices.DeleteFunc(slices.Clone(policies), func(p *Policy) bool { return !p.Selects(podLabels) })
+	var e Effective
+	spec := fallback
+	if len(matching) > 0 {
+		winner := slices.MinFunc(matching, precedes)
+		e.Name, spec = winner.Name, winner.Spec.Placement
+		if spec.Levels == nil && (spec.Survive == "" || slices.Contains(operator.Levels, spec.Survive)) {
+			spec.Levels = operator.Levels
+		}
+	} else if operator.Known {
+		spec.Quorum = ""
+		if operator.Levels != nil {
+			spec.Levels = operator.Levels
+		}
+	}
+
+	e.Quorum, e.Start, e.Levels, e.DisruptionBudget = spec.Quorum, spec.Start, levelKeys(spec.Levels), spec.DisruptionBudget
+	if slices.Contains(e.Levels, string(spec.Survive)) {
+		e.Survive = string(spec.Survive)
+	}
+	e.Preferred = spec.Enforcement == berth.EnforcementPreferred ||
+		slices.ContainsFunc(matching, func(p *Policy) bool { return p.Spec.Enforcement == berth.EnforcementPreferred })
+	return e
+}
+
+func levelKeys(levels []berth.LabelKey) []string {
+	if len(levels) == 0 {
+		return topology.DefaultLevels()
+	}
+	keys := make([]string, min(len(levels), topology.MaxLevels))
+	for i := range keys {
+		keys[i] = string(levels[i])
+	}
+	return keys
+}

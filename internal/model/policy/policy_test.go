@@ -1,0 +1,146 @@
+package policy_test
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/yaml"
+
+	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const (
+	zone     = "topology.kubernetes.io/zone"
+	host     = "kubernetes.io/hostname"
+	selected = "selector: {matchLabels: {app: db}}"
+	other    = "selector: {matchLabels: {app: web}}"
+)
+
+func parse(t *testing.T, spec string) berth.PlacementPolicySpec {
+	t.Helper()
+	var parsed berth.PlacementPolicySpec
+	if err := yaml.UnmarshalStrict([]byte("{"+spec+"}"), &parsed); err != nil {
+		t.Fatal(err)
+	}
+	return parsed
+}
+
+func compile(t *testing.T, name string, created int, spec string) *policy.Policy {
+	t.Helper()
+	return policy.Compile(&berth.PlacementPolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.Unix(int64(created), 0)}, Spec: parse(t, spec),
+	})
+}
+
+var podLabels = map[string]string{"app": "db"}
+
+func TestResolve(t *testing.T) {
+	type effective = policy.Effective
+	known, cassandra := policy.Operator{Known: true}, policy.Operator{Known: true, Levels: []berth.LabelKey{host}}
+	for _, c := range []struct {
+		name, fallback string
+		// policies are named z, y and so on, oldest first.
+		policies []string
+		operator policy.Operator
+		want     effective
+	}{
+		{name: "nothing"},
+		{
+			name: "the default policy", policies: []string{other},
+			fallback: "quorum: AnyCopy, start: All, levels: [room], survive: room, enforcement: Preferred",
+			want:     effective{Quorum: "AnyCopy", Start: "All", Levels: []string{"room"}, Survive: "room", Preferred: true},
+		},
+		{
+			name: "a policy replaces the default whole", policies: []string{"start: Any"},
+			fallback: "enforcement: Preferred, survive: " + zone, want: effective{Name: "z", Start: "Any"},
+		},
+		{name: "the oldest", policies: []string{selected, selected}, want: effective{Name: "z"}},
+		{name: "a selector before age", policies: []string{"", "selector: {}", selected}, want: effective{Name: "x"}},
+		{
+			name: "an expression", want: effective{Name: "y"},
+			policies: []string{"", "selector: {matchExpressions: [{key: app, operator: NotIn, values: [web]}]}"},
+		},
+		{
+			name: "Preferred in any that matches", policies: []string{selected + ", survive: " + zone, "enforcement: Preferred"},
+			want: effective{Name: "z", Survive: zone, Preferred: true},
+		},
+		{name: "Preferred for other pods", policies: []string{other + ", enforcement: Preferred"}},
+		{name: "a malformed selector", policies: []string{"selector: {matchLabels: {'a b': c}}, enforcement: Preferred"}},
+		{
+			name: "a recogniser's quorum before the default's", operator: known, fallback: "quorum: Sharded, survive: " + zone,
+			want: effective{Survive: zone},
+		},
+		{
+			name: "a policy's quorum before a recogniser's", operator: known, policies: []string{"quorum: Sharded"},
+			want: effective{Name: "z", Quorum: "Sharded"},
+		},
+		{
+			name: "a recogniser's levels before the default's", operator: cassandra, fallback: "survive: " + zone,
+			want: effective{Levels: []string{host}},
+		},
+		{
+			name: "a policy without levels", operator: cassandra, policies: []string{"survive: " + host},
+			want: effective{Name: "z", Levels: []string{host}, Survive: host},
+		},
+		{
+			name: "a policy's levels", operator: cassandra, policies: []string{"levels: [room]"},
+			want: effective{Name: "z", Levels: []string{"room"}},
+		},
+		{
+			name: "a policy's survive is never dropped", operator: cassandra, policies: []string{"survive: " + zone},
+			want: effective{Name: "z", Survive: zone},
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var policies []*policy.Policy
+			for i, spec := range c.policies {
+				policies = append(policies, compile(t, "zyx"[i:i+1], i, spec))
+			}
+			if c.want.Levels == nil {
+				c.want.Levels = topology.DefaultLevels()
+			}
+			for range 2 {
+				got := policy.Resolve(policies, parse(t, c.fallback).Placement, c.operator, podLabels)
+				if !reflect.DeepEqual(got, c.want) {
+					t.Errorf("got %+v, want %+v", got, c.want)
+				}
+				slices.Reverse(policies)
+			}
+		})
+	}
+}
+
+func TestNameDecidesBetweenPoliciesOfOneSecond(t *testing.T) {
+	policies := []*policy.Policy{compile(t, "b", 0, ""), compile(t, "a", 0, ""), compile(t, "c", 0, "")}
+	if got := policy.Resolve(policies, berth.Placement{}, policy.Operator{}, podLabels).Name; got != "a" {
+		t.Errorf("policy %s won, want a", got)
+	}
+}
+
+func TestValidate(t *testing.T) {
+	for _, c := range []struct{ spec, want string }{
+		{"", ""},
+		{"quorum: Sharded, enforcement: Preferred, start: Any, survive: " + zone, ""},
+		{"levels: [room, " + host + "], survive: room", ""},
+		{"quorum: majority", "quorum: Unsupported"},
+		{"enforcement: Soft", "enforcement: Unsupported"},
+		{"start: Some", "start: Unsupported"},
+		{"survive: zone", "survive: Unsupported"},
+		{"levels: [room], survive: " + zone, "survive: Unsupported"},
+		{"levels: [a, b, c, d, e, f, g, h, i]", "levels: Too many"},
+		{"levels: [room, room]", "levels[1]: Duplicate"},
+		{"levels: ['a rack']", "levels[0]: Invalid"},
+		{"levels: [" + host + ", room]", "levels[0]: Invalid"},
+	} {
+		err := policy.Validate(field.NewPath("defaultPolicy"), parse(t, c.spec).Placement).ToAggregate()
+		if (err == nil) != (c.want == "") || err != nil && !strings.HasPrefix(err.Error(), "defaultPolicy."+c.want) {
+			t.Errorf("{%s} gave %v, want %q", c.spec, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,55 @@
+// Package storage is the arithmetic of the storage rule.
+package storage
+
+import (
+	"math"
+
+	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+)
+
+// Key identifies a claim, whether it exists or not.
+func Key(claim *v1.PersistentVolumeClaim) string { return claim.Namespace + "/" + claim.Name }
+
+// Unplaced reports whether a claim has no volume, and no node has been chosen for one.
+func Unplaced(claim *v1.PersistentVolumeClaim) bool {
+	return claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] == ""
+}
+
+// Size returns the bytes that a claim asks for.
+func Size(claim *v1.PersistentVolumeClaim) int64 { return BytesOf(claim.Spec.Resources.Requests) }
+
+// MaxBytes bounds one size, at 64 PiB, so that absurd requests cannot overflow a pool's sums.
+const MaxBytes = 1 << 56
+
+// BytesOf returns the storage in a list of resources.
+func BytesOf(resources v1.ResourceList) int64 {
+	if size := resources.Storage(); size.CmpInt64(MaxBytes) < 0 {
+		return size.Value()
+	}
+	return MaxBytes
+}
+
+// Plus adds two sizes without overflowing.
+func Plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
+
+// Delayed reports whether a class, which may be nil, leaves the place of its volumes to the scheduler.
+func Delayed(class *storagev1.StorageClass) bool {
+	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// Site returns the labels of the place where a volume is, as far as its node affinity tells.
+func Site(pv *v1.PersistentVolume) map[string]string {
+	site := map[string]string{}
+	if affinity := pv.Spec.NodeAffinity; affinity != nil && affinity.Required != nil &&
+		len(affinity.Required.NodeSelectorTerms) > 0 {
+		for _, req := range affinity.Required.NodeSelectorTerms[0].MatchExpressions {
+			if req.Operator == v1.NodeSelectorOpIn && len(req.Values) == 1 {
+				site[req.Key] = req.Values[0]
+			}
+		}
+	}
+	return site
+}

@@ -1,0 +1,46 @@
+package verdict
+
+import (
+	"slices"
+
+	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/text"
+)
+
+// A group with a bootstrapping member is judged twice. Its levels say what its copies survive now. Whether it is at risk
+// goes by where its members will be, since nobody has to act on a copy that is on its way to a good place. It is Unknown
+// until the two agree.
+
+// onceFilled returns the standings that the members will have when those that are bootstrapping have their copies.
+func (g *Group) onceFilled(standings []survival.Standing) []survival.Standing {
+	filled := slices.Clone(standings)
+	for i, m := range g.Members {
+		if m.State == Bootstrapping {
+			filled[i].Up = true
+		}
+	}
+	return filled
+}
+
+// onlyGrowing reports whether all that stands between a bootstrapping group and a better layout is members that do not
+// exist yet. An operator creates those when the present one is done.
+func (g *Group) onlyGrowing(moves []survival.Move) bool {
+	exists := func(move survival.Move) bool { return g.Members[move.Member].Name != "" }
+	return g.count(Bootstrapping) > 0 && len(moves) > 0 && !slices.ContainsFunc(moves, exists)
+}
+
+// sameOutcomes reports whether two assessments of one group survive the same levels.
+func sameOutcomes(a, b survival.Assessment) bool {
+	return slices.EqualFunc(a.Levels, b.Levels, func(x, y survival.LevelAssessment) bool { return x.Outcome == y.Outcome })
+}
+
+// awaitedCopies words, for Missing, the copies that are being made.
+func (g *Group) awaitedCopies() string {
+	var names []string
+	for _, m := range g.Members {
+		if m.State == Bootstrapping {
+			names = append(names, m.Name)
+		}
+	}
+	return "a copy on " + text.List(names, "and") + " (still bootstrapping)"
+}

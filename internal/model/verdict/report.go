@@ -1,0 +1,171 @@
+// Package verdict judges groups as they stand, by the survival rule. It uses no API client.
+package verdict
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// APIVersion is the version of the report's JSON form. Within one version, fields are only added.
+const APIVersion = "cli.berth.dev/v1alpha1"
+
+// Report is an audit.
+type Report struct {
+	metav1.TypeMeta `json:",inline"`
+	// Groups are in order, worst first.
+	Groups []*Group `json:"groups"`
+	// Domains are those of each level whose loss would hurt most.
+	Domains []*Exposure `json:"domains"`
+	// Missing says, by resource, why it could not be read.
+	Missing map[string]string `json:"missing,omitempty"`
+
+	// Map is the whole fleet, and LostNodes is how many nodes a Loss takes.
+	Map       *Exposure `json:"-"`
+	LostNodes int       `json:"-"`
+	// StrayNode is one that a pod of a file is on, and that the file lacks. Members on such nodes count as down.
+	StrayNode string `json:"-"`
+}
+
+// Verdict sums up a group.
+type Verdict string
+
+// The verdicts.
+const (
+	AtRisk  Verdict = "AtRisk"
+	Unknown Verdict = "Unknown"
+	Limited Verdict = "Limited"
+	Safe    Verdict = "Safe"
+)
+
+// Verdicts returns them all, worst first.
+func Verdicts() []Verdict { return []Verdict{AtRisk, Unknown, Limited, Safe} }
+
+// Group is the members that hold copies of the same data.
+type Group struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Source is "Label", "StatefulSet" or the name of a recogniser.
+	Source string       `json:"source"`
+	Policy string       `json:"policy,omitempty"`
+	Quorum berth.Quorum `json:"quorum"`
+	Size   int          `json:"size"`
+	// Needed is how many members must be left, whichever others are lost, and Ready how many copies are up.
+	Needed int `json:"needed"`
+	Ready  int `json:"ready"`
+	// NeededWithPrimary is how many are enough if the primary is among them. It is less than Needed only where a failover
+	// takes more members than a write does.
+	NeededWithPrimary int `json:"neededWithPrimary"`
+
+	Verdict Verdict `json:"verdict"`
+	// Reason is for people, and is empty for a Safe group.
+	Reason  string   `json:"reason,omitempty"`
+	Missing []string `json:"missing,omitempty"`
+	Levels  []Level  `json:"levels"`
+	Members []Member `json:"members"`
+	Moves   []Move   `json:"moves,omitempty"`
+	// AfterLoss is set if the audit was asked about a loss.
+	AfterLoss *AfterLoss `json:"afterLoss,omitempty"`
+	// NeededAfterLoss is whichever of Needed and NeededWithPrimary applies then.
+	NeededAfterLoss int `json:"-"`
+
+	Basis `json:"-"`
+
+	tree *topology.Tree
+	// partial is true if more is missing than labels, so that even the count of members is in doubt.
+	partial bool
+}
+
+// Basis is what a group was judged by.
+type Basis struct {
+	Database *group.Database
+	// Index is the group's number in its database.
+	Index int
+	// Pod stands for the members. It may be a template.
+	Pod       *v1.Pod
+	Effective policy.Effective
+	// Unmeetable is true if no layout that it could take would meet its policy's survive.
+	Unmeetable bool
+	// NeedsUnknown is true if its operator's resource could not be read, and may ask for more than Needed.
+	NeedsUnknown bool
+}
+
+// Level says whether a group survives the loss of any one domain of a level.
+type Level struct {
+	Key     string           `json:"key"`
+	Outcome survival.Outcome `json:"outcome"`
+	// Domains is how many the group could use, and Spread counts its placed members in those that it does.
+	Domains int   `json:"domains"`
+	Spread  []int `json:"spread"`
+}
+
+// State is how a member is.
+type State string
+
+// The states. A verdict counts Ready and NotReady members, and a loss only Ready ones. A Bootstrapping member is on a node,
+// where its volumes are being filled.
+const (
+	Ready         State = "Ready"
+	NotReady      State = "NotReady"
+	Bootstrapping State = "Bootstrapping"
+	Unplaced      State = "Unplaced"
+	Lost          State = "Lost"
+)
+
+// Member is one member of a group. Name is empty for one that is only declared.
+type Member struct {
+	Name    string `json:"name,omitempty"`
+	State   State  `json:"state"`
+	Node    string `json:"node,omitempty"`
+	Primary bool   `json:"primary,omitempty"`
+
+	node int
+}
+
+// Action is what has to be done for a member.
+type Action string
+
+// The actions: for a member that is elsewhere, for one that has no place yet or is down where its data is, and for a lost one.
+const (
+	ActionMove    Action = "Move"
+	ActionStart   Action = "Start"
+	ActionReplace Action = "Replace"
+)
+
+// Move is one step towards a better layout.
+type Move struct {
+	Action Action `json:"action"`
+	Member string `json:"member,omitempty"`
+	To     Domain `json:"to"`
+}
+
+// Domain is a failure domain.
+type Domain struct {
+	// Name is for people, and Labels select its nodes.
+	Name   string            `json:"name"`
+	Labels map[string]string `json:"labels"`
+}
+
+func domainOf(tree *topology.Tree, d *topology.Domain) Domain {
+	domain := Domain{Name: tree.Describe(d), Labels: map[string]string{}}
+	for ; d.Level >= 0; d = d.Parent {
+		if d.Value != "" {
+			domain.Labels[tree.Levels[d.Level]] = d.Value
+		}
+	}
+	return domain
+}
+
+// Alarming reports whether any group is at risk, or would be down after the loss.
+func (r *Report) Alarming() bool {
+	return slices.ContainsFunc(r.Groups, func(g *Group) bool {
+		return g.Verdict == AtRisk || g.AfterLoss != nil && (g.AfterLoss.Effect == Down || g.AfterLoss.Effect == AlreadyDown)
+	})
+}

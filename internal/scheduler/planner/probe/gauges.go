@@ -1,0 +1,112 @@
+package probe
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/volume"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/scheduler/state"
+)
+
+// gauge is what a pass over all nodes needs of one, side by side in memory.
+type gauge struct {
+	generation          int64
+	freeCPU, freeMemory int64
+	load                float32
+	// avoided is true if the node has a PreferNoSchedule taint.
+	avoided bool
+}
+
+// share returns the mean of the fractions of a node's CPU and memory.
+func share(milliCPU, memory int64, info fwk.NodeInfo) float32 {
+	total := info.GetAllocatable()
+	return (float32(milliCPU)/float32(max(total.GetMilliCPU(), 1)) + float32(memory)/float32(max(total.GetMemory(), 1))) / 2
+}
+
+func gaugeOf(info fwk.NodeInfo) gauge {
+	total, used, scored := info.GetAllocatable(), info.GetRequested(), info.GetNonZeroRequested()
+	return gauge{
+		generation: info.GetGeneration(),
+		freeCPU:    total.GetMilliCPU() - used.GetMilliCPU(),
+		freeMemory: total.GetMemory() - used.GetMemory(),
+		load:       share(scored.GetMilliCPU(), scored.GetMemory(), info),
+		avoided: slices.ContainsFunc(info.Node().Spec.Taints, func(taint v1.Taint) bool {
+			return taint.Effect == v1.TaintEffectPreferNoSchedule
+		}),
+	}
+}
+
+// measure reads the nodes that have changed since the last cycle, and adds the seats to their loads.
+func (p *Prober) measure() {
+	p.loads = make([]float32, len(p.infos))
+	for node, info := range p.infos {
+		if info != nil && info.GetGeneration() != p.gauges[node].generation {
+			p.gauges[node] = gaugeOf(info)
+		}
+		p.loads[node] = p.gauges[node].load
+	}
+	p.cluster.EachWaitingSeat(func(name string, requests *state.Resources) {
+		if node, ok := p.fleet.Index(name); ok && p.infos[node] != nil {
+			p.loads[node] += share(requests.MilliCPU, requests.Memory, p.infos[node])
+		}
+	})
+}
+
+// disk is the free space of one storage class on every node.
+type disk struct {
+	class string
+	// free leaves seats aside, so a node with less than a request needs cannot take it. The load counts them: it is 0 for
+	// the node with the most space, and 1 for one with none.
+	free []int64
+	load []float32
+}
+
+// diskNeed is a request's new claims of one class.
+type diskNeed struct {
+	*disk
+	bytes int64
+}
+
+func (p *Prober) diskOf(class string) *disk {
+	if i := slices.IndexFunc(p.disks, func(d *disk) bool { return d.class == class }); i >= 0 {
+		return p.disks[i]
+	}
+	d := &disk{class: class}
+	var most float32
+	p.cluster.Ledger.FreeByNode(class, p.fleet, func(node int, free, besideSeats int64) {
+		if d.free == nil {
+			d.free, d.load = make([]int64, len(p.infos)), make([]float32, len(p.infos))
+		}
+		d.free[node], d.load[node] = free, float32(besideSeats)
+		most = max(most, d.load[node])
+	})
+	for node, space := range d.load {
+		d.load[node] = 1 - space/max(most, 1)
+	}
+	p.disks = append(p.disks, d)
+	return d
+}
+
+func (b *Probe) diskNeeds() []diskNeed {
+	var needs []diskNeed
+	for _, claim := range b.Storage().Claims {
+		if !storage.Unplaced(claim) {
+			continue
+		}
+		d := b.prober.diskOf(volume.GetPersistentVolumeClaimClass(claim))
+		if d.free == nil {
+			continue
+		}
+		i := slices.IndexFunc(needs, func(need diskNeed) bool { return need.disk == d })
+		if i < 0 {
+			i, needs = len(needs), append(needs, diskNeed{disk: d})
+		}
+		if b.prober.cluster.Ledger.NeedsFreeSpace(claim) {
+			needs[i].bytes += storage.Size(claim)
+		}
+	}
+	return needs
+}

@@ -1,0 +1,112 @@
+// Package snapshot reads the objects that placement depends on, from a cluster or from a file.
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/version"
+	storagelisters "k8s.io/client-go/listers/storage/v1"
+	volumeutil "k8s.io/kubernetes/pkg/volume/util"
+
+	"berth.dev/berth/internal/model/policy"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Snapshot is a cluster at one moment, as far as it could be read.
+type Snapshot struct {
+	Nodes        []*v1.Node
+	Pods         []*v1.Pod
+	Claims       []*v1.PersistentVolumeClaim
+	Volumes      []*v1.PersistentVolume
+	StatefulSets []*appsv1.StatefulSet
+	Classes      []*storagev1.StorageClass
+	Drivers      []*storagev1.CSIDriver
+	CSINodes     []*storagev1.CSINode
+	Capacities   []*storagev1.CSIStorageCapacity
+	Policies     []*berth.PlacementPolicy
+	// Others are the objects of every other kind: operators' resources, PodGroups, namespaces, priority classes, leases.
+	Others []*unstructured.Unstructured
+
+	// Missing says, by resource such as "nodes", why it could not be read, or only in part.
+	Missing map[string]string
+	// Namespace, if set, is the only one whose objects were asked for, or could be read.
+	Namespace string
+	// Server is the API server's version. It is nil for a file.
+	Server *version.Info
+
+	// partial are the Missing resources that were read in Namespace all the same.
+	partial map[string]bool
+}
+
+// Lacks reports whether a namespace's objects of a resource may be absent from the snapshot.
+func (s *Snapshot) Lacks(resource, namespace string) bool {
+	_, missing := s.Missing[resource]
+	return missing && (!s.partial[resource] || namespace != s.Namespace)
+}
+
+// Add files an object under its kind. It refuses a policy that the API server would.
+func (s *Snapshot) Add(object *unstructured.Unstructured) error {
+	if err := validatePolicy(object); err != nil {
+		return err
+	}
+	for _, k := range kinds {
+		if k.keep != nil && k.resource.GroupVersion().WithKind(k.name) == object.GroupVersionKind() {
+			return k.keep(s, object)
+		}
+	}
+	s.Others = append(s.Others, object)
+	return nil
+}
+
+// validatePolicy checks an object that is, or is meant to be, a PlacementPolicy.
+func validatePolicy(object *unstructured.Unstructured) error {
+	kind, want := object.GroupVersionKind(), berth.GroupVersion.WithKind("PlacementPolicy")
+	if kind.Group != want.Group && object.GetAPIVersion() != want.Group {
+		return nil
+	} else if kind != want {
+		return fmt.Errorf("apiVersion %q has no kind %q; Berth reads %s of %s", object.GetAPIVersion(), kind.Kind, want.Kind, berth.GroupVersion)
+	}
+	var p berth.PlacementPolicy
+	spec := map[string]any{"spec": object.Object["spec"]}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(spec, &p, true); err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	return policy.Validate(field.NewPath("spec"), p.Spec.Placement).ToAggregate()
+}
+
+// Of returns those of Others that belong to a resource.
+func (s *Snapshot) Of(resource schema.GroupResource) []*unstructured.Unstructured {
+	var found []*unstructured.Unstructured
+	for _, object := range s.Others {
+		// A file gives kinds, and there is no server to ask for their plurals.
+		gvk := object.GroupVersionKind()
+		ending, ok := strings.CutPrefix(resource.Resource, strings.TrimSuffix(strings.ToLower(gvk.Kind), "y"))
+		if ok && gvk.Group == resource.Group && slices.Contains([]string{"", "s", "es", "ys", "ies"}, ending) {
+			found = append(found, object)
+		}
+	}
+	return found
+}
+
+// Class returns the named StorageClass, or nil.
+func (s *Snapshot) Class(name string) *storagev1.StorageClass {
+	if i := slices.IndexFunc(s.Classes, func(c *storagev1.StorageClass) bool { return c.Name == name }); i >= 0 {
+		return s.Classes[i]
+	}
+	return nil
+}
+
+// DefaultClass returns the class that admission gives to a claim that names none, or nil.
+func (s *Snapshot) DefaultClass() *storagev1.StorageClass {
+	class, _ := volumeutil.GetDefaultClass(storagelisters.NewStorageClassLister(storeOf(s.Classes))) // A store in memory does not fail.
+	return class
+}
