@@ -54,7 +54,7 @@ func (x *Index) Identify(pod *v1.Pod) (Identity, bool) {
 
 // IdentifySet returns the identity of a StatefulSet's pod with the given ordinal, whether that exists or not.
 func (x *Index) IdentifySet(set *appsv1.StatefulSet, ordinal int) (Identity, bool) {
-	return x.identify(set.Namespace, set.Name+"-"+strconv.Itoa(ordinal), set.Spec.Template.Labels, set.Name)
+	return x.identify(set.Namespace, PodName(set, ordinal), set.Spec.Template.Labels, set.Name)
 }
 
 func (x *Index) identify(namespace, name string, labels map[string]string, set string) (Identity, bool) {
@@ -87,20 +87,6 @@ func (x *Index) identifyClaim(claim *v1.PersistentVolumeClaim) (Identity, bool) 
 		return Identity{Key{claim.Namespace, match.Recogniser.Name, match.Database}, member, match.Groups}, true
 	}
 	return Identity{}, false
-}
-
-// splitOrdinal splits "db-2" into "db" and 2. The ordinal is -1 if the name has none.
-func splitOrdinal(name string) (string, int) {
-	dash := strings.LastIndexByte(name, '-')
-	digits := name[dash+1:]
-	if digits == "" || digits[0] < '0' || digits[0] > '9' || len(digits) > 1 && digits[0] == '0' {
-		return name, -1
-	}
-	ordinal, err := strconv.Atoi(digits)
-	if err != nil {
-		return name, -1
-	}
-	return name[:max(dash, 0)], ordinal
 }
 
 // declaredSize returns the size that a pod's annotation declares, or 0.

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/recognise"
 	"berth.dev/berth/internal/model/topology"
@@ -60,9 +58,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 		m.Lost = m.Pin.Gone != "" || m.Pod != nil && retiring(m.Pod) || slices.ContainsFunc(m.Claims, endsMember)
 		m.Bootstrapping = x.bootstrapping(m)
 	}
-	slices.SortFunc(r.db.Members, func(a, b *Member) int {
-		return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(r.db.Members, compareOrdinals)
 	r.applySize()
 	return r.db
 }
@@ -96,20 +92,12 @@ func (r *resolver) tooLarge(what string, size int) {
 		what, size, MaxMembers, berth.LabelGroup)
 }
 
-// ordinals returns the range of ordinals that a StatefulSet wants.
-func ordinals(set *appsv1.StatefulSet) (first, end int) {
-	if set.Spec.Ordinals != nil {
-		first = int(set.Spec.Ordinals.Start)
-	}
-	if set.DeletionTimestamp != nil {
-		return first, first
-	}
-	return first, first + int(ptr.Deref(set.Spec.Replicas, 1))
-}
-
 // addSet adds the members that a StatefulSet wants, with the claims that its templates have made for them.
 func (r *resolver) addSet(set *appsv1.StatefulSet) {
-	first, end := ordinals(set)
+	first, end := Ordinals(set)
+	if set.DeletionTimestamp != nil {
+		end = first
+	}
 	if total := len(r.db.Members) + end - first; total > MaxMembers {
 		r.tooLarge("spec.replicas of StatefulSet "+set.Name+" brings its group to", total)
 		return
@@ -119,7 +107,7 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 	common = slices.DeleteFunc(common, func(claim *v1.PersistentVolumeClaim) bool { return !shareable(claim) })
 	for ordinal := first; ordinal < end; ordinal++ {
 		id, _ := r.IdentifySet(set, ordinal)
-		podName := set.Name + "-" + strconv.Itoa(ordinal)
+		podName := PodName(set, ordinal)
 		if end-first > 1 {
 			id.Member = podName // A member label in the template cannot make one member of several replicas.
 		}

@@ -30,3 +30,21 @@ func TestThreeOnTwoZonesAreAtRiskOnlyIfTheyNeedTwo(t *testing.T) {
 		}
 	}
 }
+
+func TestAShardedGroupSparesOneMemberAtATime(t *testing.T) {
+	for name, test := range map[string]struct {
+		quorum             berth.Quorum
+		size, needed, want int
+	}{
+		"a majority stays a majority":  {quorum: berth.QuorumMajority, size: 5, needed: 3, want: 3},
+		"any copy stays one":           {quorum: berth.QuorumAnyCopy, size: 3, needed: 1, want: 1},
+		"shards need all but one":      {quorum: berth.QuorumSharded, size: 6, needed: 1, want: 5},
+		"unless they need every one":   {quorum: berth.QuorumSharded, size: 3, needed: 3, want: 3},
+		"a single shard is not spared": {quorum: berth.QuorumSharded, size: 1, needed: 1, want: 1},
+	} {
+		got := NeededDuringEvictions(test.quorum, test.size, test.needed)
+		if got != test.want {
+			t.Errorf("%s: %d must stay up, want %d", name, got, test.want)
+		}
+	}
+}

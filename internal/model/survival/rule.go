@@ -162,19 +162,6 @@ func (r *Rule) MostPlaceable(fits map[int]*topology.NodeSet) int {
 	return most
 }
 
-// spare returns how many members a group of a size can lose. It is negative if the group needs more than it has.
-func (r *Rule) spare(group, size int) int {
-	return size - max(Needed(r.quorums[group], size), r.atLeast[group])
-}
-
-// Needed returns how many of its members a group needs, by its quorum alone, in order to start and serve.
-func Needed(quorum berth.Quorum, size int) int {
-	if quorum == berth.QuorumMajority {
-		return size/2 + 1
-	}
-	return 1
-}
-
 // extendSurvey adds the domains that hold a member, or are its only place, to those that the survey knows.
 func (r *Rule) extendSurvey() {
 	extended := survey{unknown: r.survey.unknown}

@@ -1,0 +1,55 @@
+package group
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
+)
+
+// An ordinal is the number at the end of a member's name, such as the 2 of "db-2". A group usually grows and shrinks at
+// its highest ordinal, so members are kept in that order.
+
+// noOrdinal is the ordinal of a name that does not end in a number.
+const noOrdinal = -1
+
+// Ordinals returns the ordinals that a StatefulSet's spec asks for: from first up to, but not including, end.
+func Ordinals(set *appsv1.StatefulSet) (first, end int) {
+	if set.Spec.Ordinals != nil {
+		first = int(set.Spec.Ordinals.Start)
+	}
+	return first, first + int(ptr.Deref(set.Spec.Replicas, 1))
+}
+
+// PodName returns the name that a StatefulSet gives its pod of an ordinal.
+func PodName(set *appsv1.StatefulSet, ordinal int) string {
+	return set.Name + "-" + strconv.Itoa(ordinal)
+}
+
+// splitOrdinal splits "db-2" into "db" and 2. A name that is only a number has an empty prefix. A name without an
+// ordinal is returned whole, with noOrdinal.
+func splitOrdinal(name string) (prefix string, ordinal int) {
+	dash := strings.LastIndexByte(name, '-')
+	digits := name[dash+1:]
+	if digits == "" {
+		return name, noOrdinal
+	}
+	// Atoi would accept "+2" and "02", which no controller writes.
+	startsWithDigit := '0' <= digits[0] && digits[0] <= '9'
+	padded := len(digits) > 1 && digits[0] == '0'
+	if !startsWithDigit || padded {
+		return name, noOrdinal
+	}
+	ordinal, err := strconv.Atoi(digits)
+	if err != nil {
+		return name, noOrdinal
+	}
+	return name[:max(dash, 0)], ordinal
+}
+
+// compareOrdinals orders members by ordinal, and then by name. Those without an ordinal come first.
+func compareOrdinals(a, b *Member) int {
+	return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.Name, b.Name))
+}
