@@ -14,6 +14,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/model/verdict"
 	"berth.dev/berth/test/lab"
 )
@@ -90,7 +91,7 @@ func (s *site) audit(flags ...string) []*verdict.Group {
 	s.t.Helper()
 	result, err := s.Plugin(s.ctx, append([]string{"audit", "--namespace=" + s.namespace, "--output=json"}, flags...)...)
 	s.must(err)
-	var report verdict.Report
+	var report audit.Report
 	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil {
 		s.t.Fatalf("kubectl berth audit %s exited with %d: %v\n%s", strings.Join(flags, " "), result.Status, err, result.Stderr)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/model/verdict"
 	"berth.dev/berth/internal/source/snapshot"
 )
@@ -72,7 +73,7 @@ The exit status is 1 if a group is AtRisk or would go down, and 2 on an error.`,
 }
 
 // question checks the flags, and returns what they ask.
-func (o *auditOptions) question() (q verdict.Options, err error) {
+func (o *auditOptions) question() (q audit.Options, err error) {
 	if o.output != "" {
 		if err := oneOf("--output", o.output, auditFormats); err != nil {
 			return q, err
@@ -112,7 +113,7 @@ func (o *auditOptions) run(ctx context.Context) error {
 		return err
 	}
 	question.Recognisers, question.DefaultPolicy = settings.Recognisers, settings.DefaultPolicy
-	report, err := verdict.Run(s, question)
+	report, err := audit.Run(s, question)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/model/verdict"
@@ -19,7 +20,7 @@ var auditColours = map[string]colour{
 }
 
 // printReport prints an audit for people. namespace is empty if it is of all.
-func (o *auditOptions) printReport(r *verdict.Report, namespace string) error {
+func (o *auditOptions) printReport(r *audit.Report, namespace string) error {
 	if len(r.Groups) == 0 {
 		where := ""
 		if namespace != "" {
@@ -83,7 +84,7 @@ func (o *auditOptions) groupTable(out *bytes.Buffer, groups []*verdict.Group, na
 	o.printRows(out, rows, painted, auditColours)
 }
 
-func (o *auditOptions) printGroups(out *bytes.Buffer, r *verdict.Report, namespace string) {
+func (o *auditOptions) printGroups(out *bytes.Buffer, r *audit.Report, namespace string) {
 	header := []string{"VERDICT", "READY", "QUORUM", "LAYOUT", "SURVIVES", "REASON"}
 	o.groupTable(out, r.Groups, namespace, header, func(g *verdict.Group) []string {
 		return []string{
@@ -114,7 +115,7 @@ func describeMembers(g *verdict.Group) string {
 	return strings.Join(members, ", ")
 }
 
-func printMoves(out *bytes.Buffer, r *verdict.Report) {
+func printMoves(out *bytes.Buffer, r *audit.Report) {
 	heading := "\nFewest changes that survive more (free room is not checked):\n"
 	for _, g := range r.Groups {
 		if len(g.Moves) > 0 {
@@ -124,7 +125,7 @@ func printMoves(out *bytes.Buffer, r *verdict.Report) {
 	}
 }
 
-func (o *auditOptions) printDomains(out *bytes.Buffer, r *verdict.Report) {
+func (o *auditOptions) printDomains(out *bytes.Buffer, r *audit.Report) {
 	if len(r.Domains) == 0 {
 		return
 	}
@@ -136,7 +137,7 @@ func (o *auditOptions) printDomains(out *bytes.Buffer, r *verdict.Report) {
 	o.printRows(out, rows, -1, nil)
 }
 
-func (o *auditOptions) printLoss(out *bytes.Buffer, r *verdict.Report, namespace string) {
+func (o *auditOptions) printLoss(out *bytes.Buffer, r *audit.Report, namespace string) {
 	affected := slices.DeleteFunc(slices.Clone(r.Groups), func(g *verdict.Group) bool {
 		return g.AfterLoss.Effect == verdict.Unaffected && o.output != "wide"
 	})

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/cli/explain"
-	"berth.dev/berth/internal/model/verdict"
+	"berth.dev/berth/internal/cli/output"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
 )
@@ -91,7 +91,7 @@ func (o *explainOptions) run(ctx context.Context, name string) error {
 }
 
 func reportOfKind(kind string) metav1.TypeMeta {
-	return metav1.TypeMeta{APIVersion: verdict.APIVersion, Kind: kind}
+	return metav1.TypeMeta{APIVersion: output.APIVersion, Kind: kind}
 }
 
 // findPod takes NAME or, as kubectl does, pod/NAME.

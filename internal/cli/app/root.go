@@ -18,7 +18,7 @@ var errFindings = errors.New("the report has findings")
 
 // Run runs the program, and returns its exit status: 0, 1 for findings, or 2 for an error.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	root := newRoot(streams)
+	root := NewCommand(streams)
 	root.SetArgs(append([]string{}, args...)) // With nil, cobra would read the process's own.
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
@@ -31,7 +31,8 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	}
 }
 
-func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
+// NewCommand returns the root command, with every subcommand.
+func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-berth",
 		Short: "See which databases would survive the loss of a zone, rack or node",

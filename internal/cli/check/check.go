@@ -9,8 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/internal/cli/output"
 	"berth.dev/berth/internal/kube/compat"
-	"berth.dev/berth/internal/model/verdict"
 	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -81,7 +81,7 @@ func Run(s *snapshot.Snapshot, options Options) *Report {
 			check.run()
 		}
 	}
-	return &Report{metav1.TypeMeta{APIVersion: verdict.APIVersion, Kind: "Check"}, c.findings}
+	return &Report{metav1.TypeMeta{APIVersion: output.APIVersion, Kind: "Check"}, c.findings}
 }
 
 func (c *checker) report(status Status, format string, args ...any) {

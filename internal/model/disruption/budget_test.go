@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/recognise"
@@ -91,7 +92,7 @@ func (c *cluster) decide(t *testing.T) (outcomes []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, err := verdict.Run(&c.Snapshot, verdict.Options{
+	report, err := audit.Run(&c.Snapshot, audit.Options{
 		Recognisers: recognisers, DefaultPolicy: func(string) berth.Placement { return berth.Placement{Quorum: c.quorum} },
 	})
 	if err != nil {

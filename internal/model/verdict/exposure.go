@@ -33,14 +33,14 @@ type Exposure struct {
 
 // Hit is what the loss of a domain does to one group.
 type Hit struct {
-	// Group is an index into [Report.Groups].
+	// Group is an index into the groups that [Judge.Expose] was given.
 	Group int
 	AfterLoss
 }
 
-// expose works out the loss of every domain of the default levels, at a cost that follows the members.
-func (a *auditor) expose(groups []*Group) *Exposure {
-	tree := a.tree(policy.Resolve(nil, a.DefaultPolicy(berth.SchedulerName), policy.Operator{}, nil).Levels)
+// Expose works out the loss of every domain of the default levels, at a cost that follows the members.
+func (j *Judge) Expose(groups []*Group) *Exposure {
+	tree := j.tree(policy.Resolve(nil, j.DefaultPolicy(berth.SchedulerName), policy.Operator{}, nil).Levels)
 	root, byDomain := outline(tree)
 	held := make([]int, len(tree.Domains))
 	for index, g := range groups {
@@ -65,7 +65,7 @@ func (a *auditor) expose(groups []*Group) *Exposure {
 			left := g.Ready - held[d.ID]
 			needed := g.neededWithout(func(node int) bool { return d.Contains(tree.Leaf(node)) })
 			effect := g.effect(left, needed)
-			if g.doubtful(left, a.unlabelled(g, tree, d), needed) {
+			if g.doubtful(left, j.unlabelled(g, tree, d), needed) {
 				effect = Doubtful
 			}
 			byDomain[d.ID].add(Hit{index, AfterLoss{effect, left}})
@@ -76,7 +76,7 @@ func (a *auditor) expose(groups []*Group) *Exposure {
 }
 
 // unlabelled counts a group's ready members that seem to be outside a domain, on nodes that may really be in it.
-func (a *auditor) unlabelled(g *Group, tree *topology.Tree, d *topology.Domain) (count int) {
+func (j *Judge) unlabelled(g *Group, tree *topology.Tree, d *topology.Domain) (count int) {
 	key := tree.Levels[d.Level]
 	if key == v1.LabelHostname {
 		return 0
@@ -85,7 +85,7 @@ func (a *auditor) unlabelled(g *Group, tree *topology.Tree, d *topology.Domain) 
 		if m.State != Ready {
 			continue
 		}
-		if at := tree.Leaf(m.node).At(d.Level); at != d && at.Unknown && a.Fleet.Node(m.node).Labels[key] == "" {
+		if at := tree.Leaf(m.node).At(d.Level); at != d && at.Unknown && j.Fleet.Node(m.node).Labels[key] == "" {
 			count++
 		}
 	}
@@ -130,8 +130,8 @@ func outline(tree *topology.Tree) (*Exposure, []*Exposure) {
 	return byDomain[0], byDomain
 }
 
-// worst returns, level by level, the domains that would take the most groups down, and those with the most primaries.
-func (e *Exposure) worst() []*Exposure {
+// Worst returns, level by level, the domains that would take the most groups down, and those with the most primaries.
+func (e *Exposure) Worst() []*Exposure {
 	worst := []*Exposure{}
 	for level := slices.Clone(e.Children); len(level) > 0; {
 		var next []*Exposure

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/internal/model/topology"
-	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
 )
 
@@ -42,42 +41,81 @@ type AfterLoss struct {
 	Ready  int    `json:"ready"`
 }
 
-// lostNodes refuses a loss that takes no node, since a slip in a name must not pass for good news.
-func (a *auditor) lostNodes() (*topology.NodeSet, error) {
+// NoNodeError says that a part of a [Loss] takes no node. That is refused, since a slip in a name must not pass for good news.
+type NoNodeError struct {
+	// Label is the label that no node has. If it is nil, Node is the name that no node has.
+	Label *Label
+	Node  string
+	// Values are those that nodes do have under the label's key, in order.
+	Values []string
+}
+
+func (e *NoNodeError) Error() string {
+	switch {
+	case e.Label == nil:
+		return fmt.Sprintf("there is no node %q", e.Node)
+	case len(e.Values) == 0:
+		return fmt.Sprintf("no node has the label %q; give the whole key, such as %s", e.Label.Key, v1.LabelTopologyZone)
+	default:
+		return fmt.Sprintf("no node has %s=%s; its values are %s", e.Label.Key, e.Label.Value, text.List(e.Values, "and"))
+	}
+}
+
+// Lose works out what a loss does to each of the groups, and sets their AfterLoss and NeededAfterLoss. It returns how many
+// nodes the loss takes. The empty loss takes none, and sets nothing. The only error is a [NoNodeError].
+func (j *Judge) Lose(loss Loss, groups []*Group) (int, error) {
+	lost, err := loss.nodesOf(j.Fleet)
+	if err != nil || lost.Len() == 0 {
+		return 0, err
+	}
+	for _, g := range groups {
+		g.NeededAfterLoss = g.neededWithout(lost.Has)
+		g.AfterLoss = j.afterLoss(g, loss, lost)
+	}
+	return lost.Len(), nil
+}
+
+// nodesOf returns the nodes of a fleet that the loss takes.
+func (l Loss) nodesOf(fleet *topology.Fleet) (*topology.NodeSet, error) {
 	var lost []int
-	for _, name := range a.Loss.Nodes {
-		node, ok := a.Fleet.Index(name)
-		if !ok && a.blind {
-			return nil, fmt.Errorf("no pod that could be read is on node %q, and nodes are missing: %s", name, a.snapshot.Missing[snapshot.Nodes])
-		} else if !ok {
-			return nil, fmt.Errorf("there is no node %q", name)
+	for _, name := range l.Nodes {
+		node, ok := fleet.Index(name)
+		if !ok {
+			return nil, &NoNodeError{Node: name}
 		}
 		lost = append(lost, node)
 	}
-	for _, label := range a.Loss.Labels {
-		before, values := len(lost), sets.New[string]()
-		for node := range a.Fleet.Len() {
-			if value, ok := a.Fleet.Node(node).Labels[label.Key]; ok && value == label.Value {
-				lost = append(lost, node)
-			} else if ok {
-				values.Insert(value)
-			}
+	for _, label := range l.Labels {
+		nodes, err := label.nodesOf(fleet)
+		if err != nil {
+			return nil, err
 		}
-		switch {
-		case len(lost) > before:
-		case a.blind:
-			return nil, fmt.Errorf("cannot tell which nodes have %s=%s, since nodes are missing: %s; try --lose-node",
-				label.Key, label.Value, a.snapshot.Missing[snapshot.Nodes])
-		case values.Len() == 0:
-			return nil, fmt.Errorf("no node has the label %q; give the whole key, such as %s", label.Key, v1.LabelTopologyZone)
-		default:
-			return nil, fmt.Errorf("no node has %s=%s; its values are %s", label.Key, label.Value, text.List(sets.List(values), "and"))
-		}
+		lost = append(lost, nodes...)
 	}
 	return topology.SetOf(lost...), nil
 }
 
-func (a *auditor) afterLoss(g *Group, lost *topology.NodeSet) *AfterLoss {
+// nodesOf returns the nodes of a fleet that have the label.
+func (l Label) nodesOf(fleet *topology.Fleet) ([]int, error) {
+	var nodes []int
+	values := sets.New[string]()
+	for node := range fleet.Len() {
+		value, ok := fleet.Node(node).Labels[l.Key]
+		if !ok {
+			continue
+		}
+		values.Insert(value)
+		if value == l.Value {
+			nodes = append(nodes, node)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil, &NoNodeError{Label: &l, Values: sets.List(values)}
+	}
+	return nodes, nil
+}
+
+func (j *Judge) afterLoss(g *Group, loss Loss, lost *topology.NodeSet) *AfterLoss {
 	left, unlabelled := g.Ready, 0
 	for _, m := range g.Members {
 		if m.State != Ready {
@@ -85,15 +123,15 @@ func (a *auditor) afterLoss(g *Group, lost *topology.NodeSet) *AfterLoss {
 		}
 		if lost.Has(m.node) {
 			left--
-		} else if slices.ContainsFunc(a.Loss.Labels, func(label Label) bool {
+		} else if slices.ContainsFunc(loss.Labels, func(label Label) bool {
 			level := slices.Index(g.tree.Levels, label.Key)
-			return level >= 0 && g.tree.Leaf(m.node).At(level).Unknown && a.Fleet.Node(m.node).Labels[label.Key] == ""
+			return level >= 0 && g.tree.Leaf(m.node).At(level).Unknown && j.Fleet.Node(m.node).Labels[label.Key] == ""
 		}) {
 			unlabelled++
 		}
 	}
 	effect := g.effect(left, g.NeededAfterLoss)
-	if a.snapshot.Lacks(snapshot.Pods, g.Namespace) || g.doubtful(left, unlabelled, g.NeededAfterLoss) {
+	if j.Cluster.Lacks(resourcePods, g.Namespace) || g.doubtful(left, unlabelled, g.NeededAfterLoss) {
 		effect = Doubtful
 	}
 	return &AfterLoss{Effect: effect, Ready: left}

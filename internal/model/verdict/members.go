@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/group"
@@ -23,7 +24,7 @@ func (j *Judge) member(m *group.Member) Member {
 	}
 	node, placed := j.Fleet.Index(m.Node)
 	switch {
-	case m.Lost && (!j.blind || m.Pin.Gone == ""): // Without the nodes, any volume's seems to be gone.
+	case m.Lost && (!j.blind() || m.Pin.Gone == ""): // Without the nodes, any volume's seems to be gone.
 		member.State = Lost
 	case !placed:
 	case m.Bootstrapping:
@@ -66,7 +67,7 @@ func (j *Judge) standing(tree *topology.Tree, m *group.Member, member Member, el
 // eligible returns, for each model, the nodes that it could use if it were made again, with new volumes.
 func (j *Judge) eligible(models []group.Model) []*topology.NodeSet {
 	nodes := make([]*topology.NodeSet, len(models))
-	if j.blind {
+	if j.blind() {
 		return nodes
 	}
 	eligibility := problem.NewEligibility(j.Fleet, j.Cluster)
@@ -95,6 +96,15 @@ func models(db *group.Database) []group.Model {
 		}
 	}
 	return models
+}
+
+// Selects reports whether a selector matches a member of a database. A member without a pod is matched by the labels of
+// its template, or else of its claim. A nil or empty selector matches every database.
+func Selects(selector labels.Selector, db *group.Database) bool {
+	if selector == nil || selector.Empty() {
+		return true
+	}
+	return slices.ContainsFunc(models(db), func(model group.Model) bool { return selector.Matches(labels.Set(model.Pod.Labels)) })
 }
 
 // roleLabels are those with which CloudNativePG, Zalando and Crunchy mark a primary. Placement has no use for them,

@@ -1,4 +1,4 @@
-package verdict
+package verdict_test
 
 import (
 	"fmt"
@@ -10,8 +10,11 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"berth.dev/berth/internal/cli/audit"
+	"berth.dev/berth/internal/fixture/world"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/model/verdict"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -19,7 +22,7 @@ var levelKeys = []string{v1.LabelTopologyZone, topology.LabelRack, v1.LabelHostn
 
 // trial is one random group on a random fleet, with what is needed to judge it by trying everything.
 type trial struct {
-	*world
+	*world.World
 	pods     []*v1.Pod
 	at       []int
 	eligible [][]int
@@ -33,7 +36,7 @@ func newTrial(random *rand.Rand) *trial {
 	for range 1 + random.IntN(6) {
 		paths = append(paths, fmt.Sprintf("z%d/r%d", random.IntN(zones), random.IntN(2)))
 	}
-	c := &trial{world: newWorld(paths...), survive: random.IntN(6) == 0}
+	c := &trial{World: world.New(paths...), survive: random.IntN(6) == 0}
 	picky := random.IntN(2) == 0
 	for range 1 + random.IntN(5) {
 		nodes := random.Perm(len(paths))
@@ -42,16 +45,16 @@ func newTrial(random *rand.Rand) *trial {
 		}
 		c.at, c.eligible = append(c.at, nodes[0]), append(c.eligible, nodes)
 		if random.IntN(10) == 0 {
-			c.at[len(c.at)-1] = noNode
+			c.at[len(c.at)-1] = world.Pending
 		}
 	}
-	c.pods = c.set("db", c.at...)
+	c.pods = c.Set("db", c.at...)
 	for i, pod := range c.pods {
 		var names []string
 		for _, node := range c.eligible[i] {
 			names = append(names, c.Nodes[node].Name)
 		}
-		pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: onNodes(names...)}}
+		pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: world.OnNodes(names...)}}
 		if random.IntN(8) == 0 {
 			pod.Status.Conditions = nil
 		}
@@ -63,7 +66,7 @@ func newTrial(random *rand.Rand) *trial {
 	if c.survive {
 		placement.Survive = v1.LabelTopologyZone
 	}
-	c.policy(placement)
+	c.Policy(placement)
 	return c
 }
 
@@ -76,7 +79,7 @@ func (c *trial) survives(layout []int, level int) bool {
 	for lost := range c.Nodes {
 		left := 0
 		for _, node := range layout {
-			if node != noNode && !c.together(node, lost, level) {
+			if node != world.Pending && !c.together(node, lost, level) {
 				left++
 			}
 		}
@@ -109,7 +112,7 @@ func (c *trial) best() (levels, moves int) {
 			return
 		}
 		for _, layout[member] = range c.eligible[member] {
-			if c.at[member] == noNode || c.at[member] == layout[member] {
+			if c.at[member] == world.Pending || c.at[member] == layout[member] {
 				fill(member+1, moved)
 			} else {
 				fill(member+1, moved+1)
@@ -120,18 +123,18 @@ func (c *trial) best() (levels, moves int) {
 	return levels, moves
 }
 
-func (c *trial) verdict() Verdict {
+func (c *trial) verdict() verdict.Verdict {
 	if best, _ := c.best(); best > c.survived(c.at) || c.survive && !c.survives(c.at, 0) {
-		return AtRisk
+		return verdict.AtRisk
 	}
 	nodes := slices.Concat(c.eligible...)
 	for level, key := range levelKeys {
 		several := slices.ContainsFunc(nodes, func(node int) bool { return !c.together(node, nodes[0], level) })
 		if (several || key == v1.LabelHostname) && !c.survives(c.at, level) {
-			return Limited
+			return verdict.Limited
 		}
 	}
-	return Safe
+	return verdict.Safe
 }
 
 func eachTrial(t *testing.T, check func(seed uint64, random *rand.Rand, c *trial)) {
@@ -142,9 +145,9 @@ func eachTrial(t *testing.T, check func(seed uint64, random *rand.Rand, c *trial
 	}
 }
 
-func (c *trial) run(t *testing.T, loss Loss) *Report {
+func (c *trial) run(t *testing.T, loss verdict.Loss) *audit.Report {
 	t.Helper()
-	report, err := Run(c.Snapshot, Options{Loss: loss})
+	report, err := audit.Run(c.Snapshot, audit.Options{Loss: loss})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -152,9 +155,9 @@ func (c *trial) run(t *testing.T, loss Loss) *Report {
 }
 
 func TestVerdictsMatchBruteForce(t *testing.T) {
-	seen := map[Verdict]int{}
+	seen := map[verdict.Verdict]int{}
 	eachTrial(t, func(seed uint64, _ *rand.Rand, c *trial) {
-		g := c.run(t, Loss{}).Groups[0]
+		g := c.run(t, verdict.Loss{}).Groups[0]
 		if seen[g.Verdict]++; g.Verdict != c.verdict() {
 			t.Errorf("seed %d: got %s (%s), want %s", seed, g.Verdict, g.Reason, c.verdict())
 		}
@@ -164,14 +167,14 @@ func TestVerdictsMatchBruteForce(t *testing.T) {
 			}
 		}
 	})
-	if min(seen[AtRisk], seen[Safe], seen[Limited]) < 100 {
+	if min(seen[verdict.AtRisk], seen[verdict.Safe], seen[verdict.Limited]) < 100 {
 		t.Errorf("the trials hardly reach some verdict: %v", seen)
 	}
 }
 
 func TestMovesAreTheFewestThatReachTheBestLayout(t *testing.T) {
 	eachTrial(t, func(seed uint64, _ *rand.Rand, c *trial) {
-		g := c.run(t, Loss{}).Groups[0]
+		g := c.run(t, verdict.Loss{}).Groups[0]
 		wantLevels, wantMoves := c.best()
 		layout, moves := slices.Clone(c.at), 0
 		for _, move := range g.Moves {
@@ -182,7 +185,7 @@ func TestMovesAreTheFewestThatReachTheBestLayout(t *testing.T) {
 			if to < 0 {
 				t.Fatalf("seed %d: %s has no eligible node in %s", seed, move.Member, move.To.Name)
 			}
-			if layout[member] = c.eligible[member][to]; move.Action == ActionMove {
+			if layout[member] = c.eligible[member][to]; move.Action == verdict.ActionMove {
 				moves++
 			}
 		}
@@ -193,7 +196,7 @@ func TestMovesAreTheFewestThatReachTheBestLayout(t *testing.T) {
 }
 
 // effect counts the ready members before and after some nodes are lost.
-func (c *trial) effect(lost func(*v1.Node) bool) AfterLoss {
+func (c *trial) effect(lost func(*v1.Node) bool) verdict.AfterLoss {
 	before, after := 0, 0
 	for i, node := range c.at {
 		if len(c.pods[i].Status.Conditions) > 0 {
@@ -203,14 +206,14 @@ func (c *trial) effect(lost func(*v1.Node) bool) AfterLoss {
 		}
 	}
 	effects := []bool{before >= c.needed && after < c.needed, before < c.needed, false, after < before, true}
-	return AfterLoss{Effects()[slices.Index(effects, true)], after}
+	return verdict.AfterLoss{Effect: verdict.Effects()[slices.Index(effects, true)], Ready: after}
 }
 
 func TestLossesMatchBruteForce(t *testing.T) {
 	eachTrial(t, func(seed uint64, random *rand.Rand, c *trial) {
 		key := levelKeys[random.IntN(len(levelKeys))]
 		value, name := c.Nodes[random.IntN(len(c.Nodes))].Labels[key], c.Nodes[random.IntN(len(c.Nodes))].Name
-		report := c.run(t, Loss{Labels: []Label{{key, value}}, Nodes: []string{name}})
+		report := c.run(t, verdict.Loss{Labels: []verdict.Label{{Key: key, Value: value}}, Nodes: []string{name}})
 		want := c.effect(func(node *v1.Node) bool { return node.Labels[key] == value || node.Name == name })
 		if got := *report.Groups[0].AfterLoss; got != want {
 			t.Errorf("seed %d: without %s=%s and %s, got %v, want %v", seed, key, value, name, got, want)
@@ -218,7 +221,7 @@ func TestLossesMatchBruteForce(t *testing.T) {
 		for domains := report.Map.Children; len(domains) > 0; domains = slices.Concat(domains[1:], domains[0].Children) {
 			d := domains[0]
 			want := c.effect(func(node *v1.Node) bool { return labels.SelectorFromSet(d.Labels).Matches(labels.Set(node.Labels)) })
-			if (d.Down == 1) != (want.Effect == Down) || (d.Degraded == 1) != (want.Effect == Degraded) {
+			if (d.Down == 1) != (want.Effect == verdict.Down) || (d.Degraded == 1) != (want.Effect == verdict.Degraded) {
 				t.Errorf("seed %d: %s takes %d down and degrades %d, want %v", seed, d.Name, d.Down, d.Degraded, want)
 			}
 		}

@@ -1,4 +1,4 @@
-package verdict
+package audit
 
 import (
 	"flag"
@@ -10,6 +10,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"berth.dev/berth/internal/fixture/world"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -27,21 +28,21 @@ func TestClickingADomainShowsWhoLosesQuorum(t *testing.T) {
 	for i := range 36 {
 		paths = append(paths, fmt.Sprintf("eu-west-1%c/r%d", 'a'+i/12, 1+i%12/4))
 	}
-	w := newWorld(paths...)
-	w.set("orders", 0, 5, 14)
-	w.set("carts", 1, 13, 25)
-	w.set("catalogue", 9, 18, 29)
-	w.namespace = "platform"
-	w.set("etcd", 2, 3, 8, 16, 33)
-	w.set("zookeeper", 6, 20, 21)
-	w.set("vault", 10, 22, 30)
-	w.namespace = "billing"
-	w.policy(berth.Placement{Quorum: berth.QuorumAnyCopy})
-	w.set("ledger", 4, 11)[0].Labels["spilo-role"] = "master"
-	w.set("invoices", 17, 27)[0].Labels["spilo-role"] = "master"
-	w.set("reports", 35)
+	w := world.New(paths...)
+	w.Set("orders", 0, 5, 14)
+	w.Set("carts", 1, 13, 25)
+	w.Set("catalogue", 9, 18, 29)
+	w.Into = "platform"
+	w.Set("etcd", 2, 3, 8, 16, 33)
+	w.Set("zookeeper", 6, 20, 21)
+	w.Set("vault", 10, 22, 30)
+	w.Into = "billing"
+	w.Policy(berth.Placement{Quorum: berth.QuorumAnyCopy})
+	w.Set("ledger", 4, 11)[0].Labels["spilo-role"] = "master"
+	w.Set("invoices", 17, 27)[0].Labels["spilo-role"] = "master"
+	w.Set("reports", 35)
 
-	b := openPage(t, w.audit(t, Options{}))
+	b := openPage(t, mustRun(t, w, Options{}))
 	b.want(pageRows, "9")
 	b.click("rack r3 of zone eu-west-1b")
 	b.want(pageLosers, "platform/zookeeper")
@@ -61,12 +62,12 @@ func TestClickingADomainShowsWhoLosesQuorum(t *testing.T) {
 
 func TestThePageShowsHostileTextAsText(t *testing.T) {
 	const hostile = "</script><script>alert(1)</script><img src=x onerror=alert(2)><!--\"'`${alert(3)}{{.}}\u2028&amp;"
-	w := newWorld("a", "a", "b", "__proto__")
+	w := world.New("a", "a", "b", "__proto__")
 	w.Nodes[0].Labels[v1.LabelTopologyZone], w.Nodes[1].Labels[v1.LabelTopologyZone] = hostile, hostile
-	w.set(hostile, 0, 1, 2)
+	w.Set(hostile, 0, 1, 2)
 	w.Missing = map[string]string{hostile: hostile}
 
-	b := openPage(t, w.audit(t, Options{}))
+	b := openPage(t, mustRun(t, w, Options{}))
 	b.click("zone " + hostile)
 	b.want(pageTitle, "Without zone "+hostile)
 	b.want(pageLosers, "shop/"+hostile)
@@ -75,7 +76,7 @@ func TestThePageShowsHostileTextAsText(t *testing.T) {
 }
 
 func TestThePageServesFiveThousandGroups(t *testing.T) {
-	report := largeWorld(5000, 5000).audit(t, Options{})
+	report := mustRun(t, world.Large(5000, 5000), Options{})
 	b := openPage(t, report)
 	t.Logf("loaded in %s ms", b.eval(`Math.round(performance.getEntriesByType("navigation")[0].loadEventStart)`))
 	b.want(pageRows, "100")

@@ -12,7 +12,6 @@ import (
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
-	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -34,11 +33,23 @@ type Judge struct {
 	// DefaultPolicy returns the policy for the pods that name a scheduler, where no PlacementPolicy selects them.
 	DefaultPolicy func(scheduler string) berth.Placement
 
-	// blind is true if the nodes could not be read. The fleet then has only the names that pods give.
-	blind bool
-	// stray is a node that a pod of a file is on, and that the file lacks.
-	stray string
+	// StrayNode, if set, is a node that a pod is on and that the Fleet lacks, as when a file holds only some of the nodes.
+	StrayNode string
 }
+
+// The resources that a verdict rests on, as [Cluster.Lacks] is asked about them and as [Group.Missing] names them.
+const (
+	resourceNodes        = "nodes"
+	resourcePods         = "pods"
+	resourceClaims       = "persistentvolumeclaims"
+	resourceVolumes      = "persistentvolumes"
+	resourceStatefulSets = "statefulsets"
+	resourceClasses      = "storageclasses"
+	resourcePolicies     = "placementpolicies"
+)
+
+// blind reports whether the nodes could not be read. The fleet then has only the names that pods give.
+func (j *Judge) blind() bool { return j.Cluster.Lacks(resourceNodes, "") }
 
 // Groups judges the groups of a database.
 func (j *Judge) Groups(db *group.Database) []*Group {
@@ -52,7 +63,8 @@ func (j *Judge) Groups(db *group.Database) []*Group {
 	models := models(db)
 	// An override is for placing members in an outage. It changes nothing of what the group should survive.
 	policies := slices.DeleteFunc(slices.Clone(j.Cluster.Policies(db.Key.Namespace)), (*policy.Policy).OnlyOverrides)
-	eligible, missing := j.eligible(models), j.missing(db)
+	operatorUnread := j.operatorUnread(db)
+	eligible, missing := j.eligible(models), j.missing(db, operatorUnread)
 	var groups []*Group
 	for index := range db.Quorums("", nil) {
 		// A policy's quorum is for a member's last group, so the member that speaks for a group is one of those.
@@ -69,7 +81,7 @@ func (j *Judge) Groups(db *group.Database) []*Group {
 			Namespace: db.Key.Namespace, Name: db.GroupName(index), Source: db.Key.Kind, Policy: effective.Name,
 			Quorum: db.Quorums(effective.Quorum, db.Members[speaker])[index], Missing: slices.Clip(missing),
 			tree: j.tree(effective.Levels), partial: len(missing) > 0,
-			Basis: Basis{Database: db, Index: index, Pod: pod, Effective: effective, NeedsUnknown: j.needsUnknown(db)},
+			Basis: Basis{Database: db, Index: index, Pod: pod, Effective: effective, NeedsUnknown: operatorUnread && db.Recogniser.ReadsNeed()},
 		}
 		standings := make([]survival.Standing, 0, len(db.Members))
 		for i, m := range db.Members {
@@ -94,26 +106,23 @@ func (j *Judge) tree(levels []string) *topology.Tree {
 	return j.Fleet.Tree(levels)
 }
 
-// needsUnknown reports whether a database may need more members than could be read.
-func (j *Judge) needsUnknown(db *group.Database) bool {
-	if !db.Recogniser.ReadsNeed() {
+// operatorUnread reports whether the operator's resource, which says how many members a database has or needs, could not be read.
+func (j *Judge) operatorUnread(db *group.Database) bool {
+	if db.Recogniser == nil || db.Recogniser.Size == nil {
 		return false
 	}
-	return db.NeedsUnseen() || j.Cluster.Lacks(db.Recogniser.Resource.GroupResource().String(), db.Key.Namespace)
+	return j.Cluster.Lacks(db.Recogniser.Resource.GroupResource().String(), db.Key.Namespace) || db.NeedsUnseen()
 }
 
 // missing names what keeps the view of a database from being whole.
-func (j *Judge) missing(db *group.Database) []string {
-	resources := []string{snapshot.Nodes, snapshot.Pods, snapshot.StatefulSets, snapshot.Policies, snapshot.Claims}
+func (j *Judge) missing(db *group.Database, operatorUnread bool) []string {
+	resources := []string{resourceNodes, resourcePods, resourceStatefulSets, resourcePolicies, resourceClaims}
 	if slices.ContainsFunc(db.Members, func(m *group.Member) bool { return len(m.Claims) > 0 }) {
-		resources = append(resources, snapshot.Volumes, snapshot.Classes)
+		resources = append(resources, resourceVolumes, resourceClasses)
 	}
 	missing := slices.DeleteFunc(resources, func(resource string) bool { return !j.Cluster.Lacks(resource, db.Key.Namespace) })
-	if db.Recogniser != nil && db.Recogniser.Size != nil {
-		resource := db.Recogniser.Resource.GroupResource().String()
-		if j.Cluster.Lacks(resource, db.Key.Namespace) || db.NeedsUnseen() {
-			missing = append(missing, resource)
-		}
+	if operatorUnread {
+		missing = append(missing, db.Recogniser.Resource.GroupResource().String())
 	}
 	if !db.Declared {
 		missing = append(missing, "its size (annotate its pods with "+berth.AnnotationMembers+")")
@@ -157,11 +166,11 @@ func (j *Judge) decide(g *Group, standings []survival.Standing, survive string) 
 			failed = l
 		}
 		switch {
-		case j.blind || l.Outcome == survival.Survives || g.Size <= g.Needed:
+		case j.blind() || l.Outcome == survival.Survives || g.Size <= g.Needed:
 		case l.Unlabelled && key != v1.LabelHostname:
 			g.Missing = append(g.Missing, "the label "+key+" on some of its nodes")
-		case j.stray != "" && !slices.Contains(g.Missing, "node "+j.stray):
-			g.Missing = append(g.Missing, "node "+j.stray) // With all the nodes, more might be possible.
+		case j.StrayNode != "" && !slices.Contains(g.Missing, "node "+j.StrayNode):
+			g.Missing = append(g.Missing, "node "+j.StrayNode) // With all the nodes, more might be possible.
 		}
 	}
 	// Members still to come do not excuse a policy that would be unmet with them too.
@@ -171,7 +180,7 @@ func (j *Judge) decide(g *Group, standings []survival.Standing, survive string) 
 	}
 
 	switch {
-	case j.Cluster.Lacks(snapshot.Pods, g.Namespace): // No member seems to be placed, which proves nothing.
+	case j.Cluster.Lacks(resourcePods, g.Namespace): // No member seems to be placed, which proves nothing.
 		g.Verdict, g.Reason, g.Levels = Unknown, "missing: "+strings.Join(g.Missing, ", "), []Level{}
 	case assessment.Better != nil && !growing:
 		g.Verdict, g.Reason = AtRisk, g.weakness(assessment.Better, assessment.Uneven)

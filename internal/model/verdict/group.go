@@ -2,10 +2,7 @@
 package verdict
 
 import (
-	"slices"
-
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/policy"
@@ -13,26 +10,6 @@ import (
 	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
-
-// APIVersion is the version of the report's JSON form. Within one version, fields are only added.
-const APIVersion = "cli.berth.dev/v1alpha1"
-
-// Report is an audit.
-type Report struct {
-	metav1.TypeMeta `json:",inline"`
-	// Groups are in order, worst first.
-	Groups []*Group `json:"groups"`
-	// Domains are those of each level whose loss would hurt most.
-	Domains []*Exposure `json:"domains"`
-	// Missing says, by resource, why it could not be read.
-	Missing map[string]string `json:"missing,omitempty"`
-
-	// Map is the whole fleet, and LostNodes is how many nodes a Loss takes.
-	Map       *Exposure `json:"-"`
-	LostNodes int       `json:"-"`
-	// StrayNode is one that a pod of a file is on, and that the file lacks. Members on such nodes count as down.
-	StrayNode string `json:"-"`
-}
 
 // Verdict sums up a group.
 type Verdict string
@@ -161,11 +138,4 @@ func domainOf(tree *topology.Tree, d *topology.Domain) Domain {
 		}
 	}
 	return domain
-}
-
-// Alarming reports whether any group is at risk, or would be down after the loss.
-func (r *Report) Alarming() bool {
-	return slices.ContainsFunc(r.Groups, func(g *Group) bool {
-		return g.Verdict == AtRisk || g.AfterLoss != nil && (g.AfterLoss.Effect == Down || g.AfterLoss.Effect == AlreadyDown)
-	})
 }

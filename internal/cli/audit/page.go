@@ -1,4 +1,4 @@
-package verdict
+package audit
 
 import (
 	_ "embed"
@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/model/verdict"
 )
 
 var (
@@ -20,17 +21,17 @@ var (
 // The page only shows what it is given: the effect of every domain's loss is worked out here.
 type (
 	pageGroup struct {
-		Name    string     `json:"name"`
-		Verdict Verdict    `json:"verdict"`
-		Quorum  string     `json:"quorum"`
-		Size    int        `json:"size"`
-		Needed  int        `json:"needed"`
-		Ready   int        `json:"ready"`
-		Layout  string     `json:"layout"`
-		Reason  string     `json:"reason"`
-		Advice  string     `json:"advice"`
-		Members []string   `json:"members"`
-		Loss    *AfterLoss `json:"loss,omitempty"`
+		Name    string             `json:"name"`
+		Verdict verdict.Verdict    `json:"verdict"`
+		Quorum  string             `json:"quorum"`
+		Size    int                `json:"size"`
+		Needed  int                `json:"needed"`
+		Ready   int                `json:"ready"`
+		Layout  string             `json:"layout"`
+		Reason  string             `json:"reason"`
+		Advice  string             `json:"advice"`
+		Members []string           `json:"members"`
+		Loss    *verdict.AfterLoss `json:"loss,omitempty"`
 	}
 	pageDomain struct {
 		Name      string `json:"name"`
@@ -39,8 +40,8 @@ type (
 		Down      int    `json:"down"`
 		Primaries int    `json:"primaries"`
 		// Hits has, for each effect, pairs of a group's index and the ready members that it is left with.
-		Hits     map[Effect][][2]int `json:"hits"`
-		Children []pageDomain        `json:"children,omitempty"`
+		Hits     map[verdict.Effect][][2]int `json:"hits"`
+		Children []pageDomain                `json:"children,omitempty"`
 	}
 )
 
@@ -62,19 +63,19 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	}
 	return page.Execute(w, map[string]any{
 		"Style": pageCSS, "Script": pageJS, "Missing": r.Missing,
-		"Data": map[string]any{"groups": groups, "map": r.Map.forPage(), "lostNodes": r.LostNodes},
+		"Data": map[string]any{"groups": groups, "map": forPage(r.Map), "lostNodes": r.LostNodes},
 	})
 }
 
-func (e *Exposure) forPage() pageDomain {
+func forPage(e *verdict.Exposure) pageDomain {
 	d := pageDomain{
-		Name: e.Name, Level: topology.LevelName(e.Key), Value: e.Value, Down: e.Down, Primaries: e.Primaries, Hits: map[Effect][][2]int{},
+		Name: e.Name, Level: topology.LevelName(e.Key), Value: e.Value, Down: e.Down, Primaries: e.Primaries, Hits: map[verdict.Effect][][2]int{},
 	}
 	for _, hit := range e.Hits {
 		d.Hits[hit.Effect] = append(d.Hits[hit.Effect], [2]int{hit.Group, hit.Ready})
 	}
 	for _, child := range e.Children {
-		d.Children = append(d.Children, child.forPage())
+		d.Children = append(d.Children, forPage(child))
 	}
 	return d
 }

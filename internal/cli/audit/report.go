@@ -1,0 +1,42 @@
+package audit
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/model/verdict"
+)
+
+// Report is the result of an audit. Its JSON form is what -o json and -o yaml print.
+type Report struct {
+	metav1.TypeMeta `json:",inline"`
+	// Groups are in order, worst first.
+	Groups []*verdict.Group `json:"groups"`
+	// Domains are those of each level whose loss would hurt most.
+	Domains []*verdict.Exposure `json:"domains"`
+	// Missing says, by resource, why it could not be read.
+	Missing map[string]string `json:"missing,omitempty"`
+
+	// Map is the whole fleet. Its hits are indexes into Groups.
+	Map *verdict.Exposure `json:"-"`
+	// LostNodes is how many nodes [Options.Loss] takes. Unless it is 0, every group has an AfterLoss.
+	LostNodes int `json:"-"`
+	// StrayNode is one that a pod of a file is on, and that the file lacks. Members on such nodes count as down.
+	StrayNode string `json:"-"`
+}
+
+// Alarming reports whether any group is at risk, or would be down after the loss.
+func (r *Report) Alarming() bool {
+	return slices.ContainsFunc(r.Groups, alarming)
+}
+
+func alarming(group *verdict.Group) bool {
+	if group.Verdict == verdict.AtRisk {
+		return true
+	}
+	if group.AfterLoss == nil {
+		return false
+	}
+	return group.AfterLoss.Effect == verdict.Down || group.AfterLoss.Effect == verdict.AlreadyDown
+}
