@@ -5,8 +5,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// Handler turns a function of the old and the new object, either of which may be nil, into a handler. An object
-// that was replaced under the same name is reported as a deletion and an addition.
+// Handler turns a function of the old and the new object into an informer's handler. The old object is nil for an
+// addition, and the new one is nil for a deletion. An object that was replaced under the same name is reported as a
+// deletion and then an addition.
 func Handler[T any, P interface {
 	*T
 	metav1.Object
@@ -14,12 +15,15 @@ func Handler[T any, P interface {
 	return cache.ResourceEventHandlerFuncs{
 		AddFunc: func(obj any) { changed(nil, obj.(P)) },
 		UpdateFunc: func(oldObj, newObj any) {
-			if before, after := oldObj.(P), newObj.(P); before.GetUID() == after.GetUID() {
+			before := oldObj.(P)
+			after := newObj.(P)
+			if before.GetUID() == after.GetUID() {
 				changed(before, after)
-			} else {
-				changed(before, nil)
-				changed(nil, after)
+				return
 			}
+			// The informer missed the deletion, and found another object when it listed again.
+			changed(before, nil)
+			changed(nil, after)
 		},
 		DeleteFunc: func(obj any) {
 			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {

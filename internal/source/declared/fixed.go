@@ -4,42 +4,41 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"berth.dev/berth/internal/kube/watch"
 )
 
 // Objects returns the objects of one resource.
 type Objects func(schema.GroupVersionResource) []*unstructured.Unstructured
 
-// fixed is a source that never changes. It has the values by namespace and name.
-type fixed[T any] map[string]map[string]T
+// fixedSource is a source that never changes. It has the values by namespace and name.
+type fixedSource[T any] map[string]map[string]T
 
-// newFixed leaves out the objects that convert refuses, as a watch does.
-func newFixed[T any](
-	ctx context.Context, resource schema.GroupVersionResource, convert func(*unstructured.Unstructured) (T, error),
-) fixed[T] {
-	f := fixed[T]{}
-	objects, ok := ctx.Value(objectsKey{}).(Objects)
-	if !ok {
-		return f
+// fixed converts the resource's objects, and leaves out those that cannot be, as a watch does. lookup may be nil.
+func (d definition[T]) fixed(lookup Objects) source[T] {
+	values := fixedSource[T]{}
+	if lookup == nil {
+		return values
 	}
-	for _, object := range objects(resource) {
-		if value, err := convert(object.DeepCopy()); err == nil {
-			if f[object.GetNamespace()] == nil {
-				f[object.GetNamespace()] = map[string]T{}
-			}
-			f[object.GetNamespace()][object.GetName()] = value
+	for _, object := range lookup(d.resource) {
+		value, err := d.convert(object.DeepCopy())
+		if err != nil {
+			continue
 		}
+		namespace := object.GetNamespace()
+		if values[namespace] == nil {
+			values[namespace] = map[string]T{}
+		}
+		values[namespace][object.GetName()] = value
 	}
-	return f
+	return values
 }
 
-func (f fixed[T]) Namespaces() []string                     { return slices.Collect(maps.Keys(f)) }
-func (f fixed[T]) List(namespace string) map[string]T       { return f[namespace] }
-func (fixed[T]) Freshen(context.Context, string, time.Time) {}
-func (fixed[T]) Unreadable() error                          { return nil }
-func (fixed[T]) Synced() bool                               { return true }
-func (fixed[T]) Tried() bool                                { return true }
-func (fixed[T]) OnUpdate(func(string))                      {}
+func (f fixedSource[T]) Namespaces() []string                { return slices.Collect(maps.Keys(f)) }
+func (f fixedSource[T]) List(namespace string) map[string]T  { return f[namespace] }
+func (fixedSource[T]) Status() watch.Status                  { return watch.Status{Availability: watch.Listed} }
+func (fixedSource[T]) CatchUp(context.Context, string) error { return nil }
+func (fixedSource[T]) OnUpdate(func(string))                 {}

@@ -1,5 +1,3 @@
-// Package declared reads the custom resources that say what a group asks for: PlacementPolicies, PodGroups and the
-// operators' own. A cluster may lack any of them.
 package declared
 
 import (
@@ -9,12 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
@@ -22,154 +16,115 @@ import (
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/recognise"
-	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// source is one custom resource: a watch, or objects that were read earlier.
-type source[T any] interface {
-	state
-	Namespaces() []string
-	List(namespace string) map[string]T
-	Freshen(ctx context.Context, namespace string, since time.Time)
-	OnUpdate(updated func(namespace string))
-}
+type (
+	podGroupSource = source[coscheduling.PodGroupSpec]
+	sizeSource     = source[[]recognise.Declared]
+)
 
-type state interface {
-	Synced() bool
-	Tried() bool
-	Unreadable() error
-}
-
-// Resources are watched until their context ends. PodGroups and an operator's resource are watched only from the first
-// pod that needs them.
+// Resources are the custom resources of one cluster.
+//
+// Policies are read from the start. PodGroups and each operator's resource are opened by the first call that needs
+// them, so that a cluster is not probed for operators that it does not run. That call does not wait, and finds nothing.
 type Resources struct {
-	policies  source[*policy.Policy]
-	podGroups func() source[coscheduling.PodGroupSpec]
-	watchSize func(*recognise.Recogniser) source[[]recognise.Declared]
+	watched  bool
+	policies source[*policy.Policy]
 
-	mu    sync.Mutex
-	sizes map[*recognise.Recogniser]source[[]recognise.Declared]
-	// opened are all the sources so far.
-	opened []state
+	openPodGroups func() podGroupSource
+	openSize      func(*recognise.Recogniser) sizeSource
+
+	// mu guards which sources are open. Each source guards its own contents.
+	mu        sync.Mutex
+	podGroups podGroupSource
+	sizes     map[*recognise.Recogniser]sizeSource
 }
 
-func typed[T any](object *unstructured.Unstructured) (*T, error) {
-	out := new(T)
-	object.SetManagedFields(nil)
-	return out, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, out)
-}
-
-func open[T any](
-	ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource,
-	convert func(*unstructured.Unstructured) (T, error), changed func(namespace string),
-) source[T] {
-	if client == nil {
-		return newFixed(ctx, resource, convert)
-	}
-	return watch.Watch(ctx, client, resource, convert, changed)
-}
-
-// Watch follows the resources on an API server, and calls changed with the namespace of each change.
+// Watch follows the resources on an API server until ctx ends. It calls changed with the namespace of each change, from
+// several goroutines.
 func Watch(ctx context.Context, server *rest.Config, changed func(namespace string)) (*Resources, error) {
-	client, err := dynamic.NewForConfig(server)
+	clients, err := watch.NewClients(server)
 	if err != nil {
 		return nil, err
 	}
-	return follow(ctx, client, changed), nil
+	return &Resources{
+		watched:       true,
+		policies:      policyDefinition.watched(ctx, clients, changed),
+		openPodGroups: func() podGroupSource { return podGroupDefinition.watched(ctx, clients, changed) },
+		openSize:      func(r *recognise.Recogniser) sizeSource { return sizeDefinition(r).watched(ctx, clients, changed) },
+		sizes:         map[*recognise.Recogniser]sizeSource{},
+	}, nil
 }
 
-// Fixed returns resources that never change, for a scheduler without an API server. objects may be nil.
-func Fixed(objects Objects) *Resources {
-	ctx := context.Background()
-	if objects != nil {
-		ctx = WithObjects(ctx, objects)
+// Fixed returns resources that never change, for a scheduler without an API server. With nil there are no objects.
+func Fixed(lookup Objects) *Resources {
+	return &Resources{
+		policies:      policyDefinition.fixed(lookup),
+		openPodGroups: func() podGroupSource { return podGroupDefinition.fixed(lookup) },
+		openSize:      func(r *recognise.Recogniser) sizeSource { return sizeDefinition(r).fixed(lookup) },
+		sizes:         map[*recognise.Recogniser]sizeSource{},
 	}
-	return follow(ctx, nil, nil)
 }
 
-// Watched reports whether the resources come from an API server, and so can be behind it.
-func (r *Resources) Watched() bool {
-	_, isFixed := r.policies.(fixed[*policy.Policy])
-	return !isFixed
-}
-
-// CatchUp blocks until what concerns a pod is as new as it was on the API server when the call began.
-func (r *Resources) CatchUp(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser) error {
-	r.Freshen(ctx, pod, recogniser, time.Now())
-	return nil
-}
-
-func follow(ctx context.Context, client dynamic.Interface, changed func(namespace string)) *Resources {
-	r := &Resources{
-		policies: open(ctx, client, berth.GroupVersion.WithResource("placementpolicies"),
-			func(object *unstructured.Unstructured) (*policy.Policy, error) {
-				p, err := typed[berth.PlacementPolicy](object)
-				return policy.Compile(p), err
-			}, changed),
-		watchSize: func(r *recognise.Recogniser) source[[]recognise.Declared] {
-			return open(ctx, client, r.Resource, r.Declare, changed)
-		},
-		sizes: map[*recognise.Recogniser]source[[]recognise.Declared]{},
+// podGroupsFor returns the source of PodGroups, or nil if the pod names none.
+func (r *Resources) podGroupsFor(pod *v1.Pod) podGroupSource {
+	if pod.Labels[coscheduling.PodGroupLabel] == "" {
+		return nil
 	}
-	r.opened = []state{r.policies}
-	r.podGroups = sync.OnceValue(func() source[coscheduling.PodGroupSpec] {
-		podGroups := open(ctx, client, coscheduling.SchemeGroupVersion.WithResource("podgroups"),
-			func(object *unstructured.Unstructured) (coscheduling.PodGroupSpec, error) {
-				podGroup, err := typed[coscheduling.PodGroup](object)
-				return podGroup.Spec, err
-			}, changed)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.opened = append(r.opened, podGroups)
-		return podGroups
-	})
-	return r
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.podGroups == nil {
+		r.podGroups = r.openPodGroups()
+	}
+	return r.podGroups
 }
 
-// size returns the watch of a recogniser's resource, or nil if it has none.
-func (r *Resources) size(recogniser *recognise.Recogniser) source[[]recognise.Declared] {
+// sizesFor returns the source of an operator's resource, or nil if there is no recogniser or it names no resource.
+func (r *Resources) sizesFor(recogniser *recognise.Recogniser) sizeSource {
 	if recogniser == nil || recogniser.Size == nil {
 		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.sizes[recogniser] == nil {
-		r.sizes[recogniser] = r.watchSize(recogniser)
-		r.opened = append(r.opened, r.sizes[recogniser])
+		r.sizes[recogniser] = r.openSize(recogniser)
 	}
 	return r.sizes[recogniser]
 }
 
-// Declared returns what an operator's resources declare for a database.
-func (r *Resources) Declared(recogniser *recognise.Recogniser, key group.Key) []recognise.Declared {
-	size := r.size(recogniser)
-	if size == nil {
-		return nil
+// Watched reports whether the resources come from an API server, and so can be behind it.
+func (r *Resources) Watched() bool { return r.watched }
+
+// CatchUp blocks until what concerns a pod is as new as it was on the API server when the call began, and the callback
+// of [Watch] has been told. That is its namespace's policies, its PodGroup if it names one, and the resource of the
+// recogniser, which may be nil.
+//
+// A resource that is not installed, or is forbidden, is no error. After an error, call it again. The caller must hold
+// no lock that the callback takes.
+func (r *Resources) CatchUp(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser) error {
+	concerned := []anySource{r.policies}
+	if podGroups := r.podGroupsFor(pod); podGroups != nil {
+		concerned = append(concerned, podGroups)
 	}
-	var found []recognise.Declared
-	objects := size.List(key.Namespace)
-	for _, name := range slices.Sorted(maps.Keys(objects)) {
-		for _, d := range objects[name] {
-			if d.Database == key.Name {
-				found = append(found, d)
-			}
-		}
+	if sizes := r.sizesFor(recogniser); sizes != nil {
+		concerned = append(concerned, sizes)
 	}
-	return found
+
+	all, ctx := errgroup.WithContext(ctx)
+	for _, resource := range concerned {
+		all.Go(func() error { return resource.CatchUp(ctx, pod.Namespace) })
+	}
+	return all.Wait()
 }
 
-// PodGroup returns the spec of the scheduling.x-k8s.io PodGroup that a pod's label names. It is zero if there is none.
-func (r *Resources) PodGroup(pod *v1.Pod) coscheduling.PodGroupSpec {
-	if name := pod.Labels[coscheduling.PodGroupLabel]; name != "" {
-		return r.podGroups().List(pod.Namespace)[name]
-	}
-	return coscheduling.PodGroupSpec{}
+// Freshen is CatchUp for a caller that cannot wait for long.
+func (r *Resources) Freshen(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser, _ time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_ = r.CatchUp(ctx, pod, recogniser) // The failure has been logged.
 }
 
-// MinMember returns that field of a pod's PodGroup, or 0.
-func (r *Resources) MinMember(pod *v1.Pod) int { return int(r.PodGroup(pod).MinMember) }
-
-// Policies returns the PlacementPolicies of a namespace.
+// Policies returns the PlacementPolicies of a namespace, in no order.
 func (r *Resources) Policies(namespace string) []*policy.Policy {
 	return slices.Collect(maps.Values(r.policies.List(namespace)))
 }
@@ -177,51 +132,77 @@ func (r *Resources) Policies(namespace string) []*policy.Policy {
 // PolicyNamespaces returns the namespaces that have PlacementPolicies.
 func (r *Resources) PolicyNamespaces() []string { return r.policies.Namespaces() }
 
-// Freshen reads what concerns a pod from the API server, unless that has been done since the given time.
-func (r *Resources) Freshen(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser, since time.Time) {
-	r.policies.Freshen(ctx, pod.Namespace, since)
-	if pod.Labels[coscheduling.PodGroupLabel] != "" {
-		r.podGroups().Freshen(ctx, pod.Namespace, since)
-	}
-	if size := r.size(recogniser); size != nil {
-		size.Freshen(ctx, pod.Namespace, since)
-	}
-}
-
-// unreadable passes over a refusal of what has been listed before, such as an API server gives while it starts.
-func unreadable(s state) error {
-	if s.Synced() {
-		return nil
-	}
-	return s.Unreadable()
-}
-
-// SizeUnreadable returns why a recogniser's resource is missing or forbidden, or nil.
-func (r *Resources) SizeUnreadable(recogniser *recognise.Recogniser) error {
-	if size := r.size(recogniser); size != nil {
-		return unreadable(size)
-	}
-	return nil
-}
-
-// unlisted reports whether a resource may have objects that have not been seen.
-func unlisted(s state) bool { return !s.Synced() && !apierrors.IsNotFound(s.Unreadable()) }
-
 // PoliciesUnlisted reports whether there may be PlacementPolicies that have not been seen.
-func (r *Resources) PoliciesUnlisted() bool { return unlisted(r.policies) }
-
-// SizeUnlisted is the same for a recogniser's resource.
-func (r *Resources) SizeUnlisted(recogniser *recognise.Recogniser) bool {
-	size := r.size(recogniser)
-	return size != nil && unlisted(size)
-}
+func (r *Resources) PoliciesUnlisted() bool { return !r.policies.Status().Availability.Known() }
 
 // OnPolicyUpdate calls updated with the namespace of every update of a policy, even one of its status alone.
 func (r *Resources) OnPolicyUpdate(updated func(namespace string)) { r.policies.OnUpdate(updated) }
 
-// Tried returns how many resources have been asked for, and whether the first read of each has ended.
+// PodGroup returns the spec of the scheduling.x-k8s.io PodGroup that a pod's label names. It is zero if there is none.
+func (r *Resources) PodGroup(pod *v1.Pod) coscheduling.PodGroupSpec {
+	podGroups := r.podGroupsFor(pod)
+	if podGroups == nil {
+		return coscheduling.PodGroupSpec{}
+	}
+	name := pod.Labels[coscheduling.PodGroupLabel]
+	return podGroups.List(pod.Namespace)[name]
+}
+
+// MinMember returns that field of a pod's PodGroup, or 0.
+func (r *Resources) MinMember(pod *v1.Pod) int { return int(r.PodGroup(pod).MinMember) }
+
+// Declared returns what an operator's resources declare for a database, in the order of their names.
+func (r *Resources) Declared(recogniser *recognise.Recogniser, key group.Key) []recognise.Declared {
+	sizes := r.sizesFor(recogniser)
+	if sizes == nil {
+		return nil
+	}
+	var found []recognise.Declared
+	byObject := sizes.List(key.Namespace)
+	for _, name := range slices.Sorted(maps.Keys(byObject)) {
+		for _, declared := range byObject[name] {
+			if declared.Database == key.Name {
+				found = append(found, declared)
+			}
+		}
+	}
+	return found
+}
+
+// SizeUnreadable returns why a recogniser's resource is missing or forbidden, or nil.
+func (r *Resources) SizeUnreadable(recogniser *recognise.Recogniser) error {
+	sizes := r.sizesFor(recogniser)
+	if sizes == nil {
+		return nil
+	}
+	return sizes.Status().Refusal
+}
+
+// SizeUnlisted reports whether a recogniser's resource may have objects that have not been seen.
+func (r *Resources) SizeUnlisted(recogniser *recognise.Recogniser) bool {
+	sizes := r.sizesFor(recogniser)
+	return sizes != nil && !sizes.Status().Availability.Known()
+}
+
+// Tried returns how many resources have been opened, and whether the first read of each has ended, well or not. A
+// caller that sees the count grow during its work has used a resource that had not been read.
 func (r *Resources) Tried() (asked int, all bool) {
+	opened := r.opened()
+	anyPending := slices.ContainsFunc(opened, func(resource anySource) bool {
+		return resource.Status().Availability == watch.Pending
+	})
+	return len(opened), !anyPending
+}
+
+func (r *Resources) opened() []anySource {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.opened), !slices.ContainsFunc(r.opened, func(s state) bool { return !s.Tried() })
+	opened := []anySource{r.policies}
+	if r.podGroups != nil {
+		opened = append(opened, r.podGroups)
+	}
+	for _, sizes := range r.sizes {
+		opened = append(opened, sizes)
+	}
+	return opened
 }

@@ -1,0 +1,34 @@
+package watch
+
+import (
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+)
+
+// Clients are how a [Resource] reaches the API server. Any number of resources may share them.
+type Clients struct {
+	// Dynamic feeds the informers.
+	Dynamic dynamic.Interface
+	// Metadata makes the probes, and the lists of [Resource.CatchUp].
+	Metadata metadata.Interface
+}
+
+// NewClients returns the clients of an API server.
+func NewClients(server *rest.Config) (Clients, error) {
+	dynamicClient, err := dynamic.NewForConfig(server)
+	if err != nil {
+		return Clients{}, err
+	}
+
+	// A limit in the client would be one queue for all namespaces, in which a busy one delays the rest. Each namespace has
+	// at most one list of a resource in flight, and the API server's priority and fairness bounds their sum.
+	unthrottled := rest.CopyConfig(server)
+	unthrottled.QPS = -1
+	unthrottled.RateLimiter = nil
+	metadataClient, err := metadata.NewForConfig(unthrottled)
+	if err != nil {
+		return Clients{}, err
+	}
+	return Clients{Dynamic: dynamicClient, Metadata: metadataClient}, nil
+}
