@@ -1,4 +1,3 @@
-// Package version says which Berth this is.
 package version
 
 import (
@@ -15,6 +14,8 @@ func Describe(program string) string {
 	return program + " " + Version + " (Kubernetes " + kubernetes() + ")"
 }
 
+// kubernetes returns the version of the Kubernetes module that the program was built with. A test binary may list no
+// modules, and gets component-base's.
 func kubernetes() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {

@@ -14,8 +14,8 @@ import (
 // onceFilled returns the standings that the members will have when those that are bootstrapping have their copies.
 func (g *Group) onceFilled(standings []survival.Standing) []survival.Standing {
 	filled := slices.Clone(standings)
-	for i, m := range g.Members {
-		if m.State == Bootstrapping {
+	for i, member := range g.Members {
+		if member.State == Bootstrapping {
 			filled[i].Up = true
 		}
 	}
@@ -23,10 +23,17 @@ func (g *Group) onceFilled(standings []survival.Standing) []survival.Standing {
 }
 
 // onlyGrowing reports whether all that stands between a bootstrapping group and a better layout is members that do not
-// exist yet. An operator creates those when the present one is done.
-func (g *Group) onlyGrowing(moves []survival.Move) bool {
-	exists := func(move survival.Move) bool { return g.Members[move.Member].Name != "" }
-	return g.count(Bootstrapping) > 0 && len(moves) > 0 && !slices.ContainsFunc(moves, exists)
+// exist yet. An operator creates those when the present one is done. unmet is the policy's level, if the group fails it.
+func (g *Group) onlyGrowing(settled survival.Assessment, unmet *survival.LevelAssessment) bool {
+	if g.count(Bootstrapping) == 0 || len(settled.Moves) == 0 {
+		return false
+	}
+	movesExisting := func(move survival.Move) bool { return g.Members[move.Member].Name != "" }
+	if slices.ContainsFunc(settled.Moves, movesExisting) {
+		return false
+	}
+	// Members still to come do not excuse a policy that would be unmet with them too. Wider levels have lower numbers.
+	return unmet == nil || settled.Better.Level <= unmet.Level
 }
 
 // sameOutcomes reports whether two assessments of one group survive the same levels.
@@ -37,9 +44,9 @@ func sameOutcomes(a, b survival.Assessment) bool {
 // awaitedCopies words, for Missing, the copies that are being made.
 func (g *Group) awaitedCopies() string {
 	var names []string
-	for _, m := range g.Members {
-		if m.State == Bootstrapping {
-			names = append(names, m.Name)
+	for _, member := range g.Members {
+		if member.State == Bootstrapping {
+			names = append(names, member.Name)
 		}
 	}
 	return "a copy on " + text.List(names, "and") + " (still bootstrapping)"

@@ -20,8 +20,9 @@ type Exposure struct {
 	// Key is the level's label.
 	Key string `json:"key"`
 	// Down counts the groups that would lose quorum, and Degraded those that would lose members and are known to keep it.
-	Down      int `json:"down"`
-	Degraded  int `json:"degraded"`
+	Down     int `json:"down"`
+	Degraded int `json:"degraded"`
+	// Primaries counts the ready primaries in the domain, each of which would have to fail over.
 	Primaries int `json:"primaries"`
 
 	// Value is the label's value, and Hits are the groups that are counted.
@@ -38,116 +39,91 @@ type Hit struct {
 	AfterLoss
 }
 
-// Expose works out the loss of every domain of the default levels, at a cost that follows the members.
+// Expose works out the loss of every domain of the default levels, and returns the root of their tree, which stands for the
+// whole fleet. It visits only the domains that hold a group's ready members, so the cost follows the number of members,
+// and not that of groups times domains.
 func (j *Judge) Expose(groups []*Group) *Exposure {
-	tree := j.tree(policy.Resolve(nil, j.DefaultPolicy(berth.SchedulerName), policy.Operator{}, nil).Levels)
-	root, byDomain := outline(tree)
-	held := make([]int, len(tree.Domains))
+	defaults := policy.Resolve(nil, j.DefaultPolicy(berth.SchedulerName), policy.Operator{}, nil)
+	fleet := newFleetMap(j.tree(defaults.Levels))
 	for index, g := range groups {
-		var touched []*topology.Domain
-		for _, m := range g.Members {
-			if m.State != Ready {
-				continue
+		for _, held := range fleet.holdings(g) {
+			inDomain := func(node int) bool { return held.domain.Contains(fleet.tree.Leaf(node)) }
+			rest := remainder{
+				ready:      g.Ready - held.ready,
+				unlabelled: j.unlabelled(g, fleet.tree, held.domain),
+				needed:     g.neededWithout(inDomain),
 			}
-			for d := tree.Leaf(m.node); d.Level >= 0; d = d.Parent {
-				if byDomain[d.ID] == nil {
-					continue
-				}
-				if held[d.ID]++; held[d.ID] == 1 {
-					touched = append(touched, d)
-				}
-				if m.Primary {
-					byDomain[d.ID].Primaries++
-				}
-			}
-		}
-		for _, d := range touched {
-			left := g.Ready - held[d.ID]
-			needed := g.neededWithout(func(node int) bool { return d.Contains(tree.Leaf(node)) })
-			effect := g.effect(left, needed)
-			if g.doubtful(left, j.unlabelled(g, tree, d), needed) {
-				effect = Doubtful
-			}
-			byDomain[d.ID].add(Hit{index, AfterLoss{effect, left}})
-			held[d.ID] = 0
+			hit := Hit{Group: index, AfterLoss: AfterLoss{Effect: g.effect(rest), Ready: rest.ready}}
+			fleet.exposures[held.domain.ID].add(hit, held.primaries)
 		}
 	}
-	return root
+	return fleet.exposures[0]
 }
 
 // unlabelled counts a group's ready members that seem to be outside a domain, on nodes that may really be in it.
-func (j *Judge) unlabelled(g *Group, tree *topology.Tree, d *topology.Domain) (count int) {
-	key := tree.Levels[d.Level]
-	if key == v1.LabelHostname {
-		return 0
+func (j *Judge) unlabelled(g *Group, tree *topology.Tree, domain *topology.Domain) int {
+	if tree.Levels[domain.Level] == v1.LabelHostname {
+		return 0 // No node is inside another.
 	}
-	for _, m := range g.Members {
-		if m.State != Ready {
+	count := 0
+	for _, member := range g.Members {
+		if member.State != Ready {
 			continue
 		}
-		if at := tree.Leaf(m.node).At(d.Level); at != d && at.Unknown && j.Fleet.Node(m.node).Labels[key] == "" {
+		outside := tree.Leaf(member.node).At(domain.Level) != domain
+		if outside && j.lacksLabel(tree, member.node, domain.Level) {
 			count++
 		}
 	}
 	return count
 }
 
-func (e *Exposure) add(hit Hit) {
+func (e *Exposure) add(hit Hit, primaries int) {
 	switch hit.Effect {
 	case Down:
 		e.Down++
 	case Degraded:
 		e.Degraded++
 	}
+	e.Primaries += primaries
 	e.Hits = append(e.Hits, hit)
 }
 
-// outline returns the exposures of a tree's domains, as a tree and by ID.
-func outline(tree *topology.Tree) (*Exposure, []*Exposure) {
-	count, carried := make([]int, len(tree.Levels)), make([]bool, len(tree.Levels))
-	for _, d := range tree.Domains[1:] {
-		count[d.Level]++
-		carried[d.Level] = carried[d.Level] || d.Value != ""
-	}
-	byDomain := make([]*Exposure, len(tree.Domains))
-	byDomain[0] = &Exposure{}
-	for _, d := range tree.Domains[1:] {
-		if !carried[d.Level] || count[d.Level] == 1 && len(d.Children) > 0 {
-			continue
-		}
-		byDomain[d.ID] = &Exposure{Domain: domainOf(tree, d), Key: tree.Levels[d.Level], Value: d.Value}
-		parent := d.Parent
-		for byDomain[parent.ID] == nil {
-			parent = parent.Parent
-		}
-		byDomain[parent.ID].Children = append(byDomain[parent.ID].Children, byDomain[d.ID])
-	}
-	for _, e := range byDomain {
-		if e != nil {
-			slices.SortStableFunc(e.Children, func(a, b *Exposure) int { return cmp.Compare(a.Value, b.Value) })
-		}
-	}
-	return byDomain[0], byDomain
-}
-
-// Worst returns, level by level, the domains that would take the most groups down, and those with the most primaries.
+// Worst returns, level by level, the domains below e that would take the most groups down, and those with the most primaries.
 func (e *Exposure) Worst() []*Exposure {
 	worst := []*Exposure{}
-	for level := slices.Clone(e.Children); len(level) > 0; {
+	level := slices.Clone(e.Children)
+	for len(level) > 0 {
 		var next []*Exposure
-		for _, d := range level {
-			next = append(next, d.Children...)
+		for _, domain := range level {
+			next = append(next, domain.Children...)
 		}
-		start := len(worst)
-		for _, measure := range []func(*Exposure) int{func(d *Exposure) int { return d.Down }, func(d *Exposure) int { return d.Primaries }} {
-			slices.SortStableFunc(level, func(a, b *Exposure) int { return cmp.Compare(measure(b), measure(a)) })
-			for _, d := range level[:min(len(level), mostExposed)] {
-				if measure(d) > 0 && !slices.Contains(worst[start:], d) {
-					worst = append(worst, d)
-				}
-			}
-		}
+		worst = append(worst, worstOfLevel(level)...)
 		level = next
 	}
 	return worst
+}
+
+// worstOfLevel reorders its argument. Both sorts are stable, so of two domains with as many primaries, the one that takes
+// more groups down is named.
+func worstOfLevel(level []*Exposure) []*Exposure {
+	worst := highest(level, func(domain *Exposure) int { return domain.Down })
+	for _, domain := range highest(level, func(domain *Exposure) int { return domain.Primaries }) {
+		if !slices.Contains(worst, domain) {
+			worst = append(worst, domain)
+		}
+	}
+	return worst
+}
+
+// highest sorts domains by a measure, and returns the first few for which it is not zero.
+func highest(domains []*Exposure, measure func(*Exposure) int) []*Exposure {
+	slices.SortStableFunc(domains, func(a, b *Exposure) int { return cmp.Compare(measure(b), measure(a)) })
+	var first []*Exposure
+	for _, domain := range domains[:min(len(domains), mostExposed)] {
+		if measure(domain) > 0 {
+			first = append(first, domain)
+		}
+	}
+	return first
 }

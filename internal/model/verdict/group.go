@@ -1,7 +1,8 @@
-// Package verdict judges groups as they stand, by the survival rule. It uses no API client.
 package verdict
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/model/group"
@@ -14,7 +15,7 @@ import (
 // Verdict sums up a group.
 type Verdict string
 
-// The verdicts.
+// The verdicts. The comment of the package defines them.
 const (
 	AtRisk  Verdict = "AtRisk"
 	Unknown Verdict = "Unknown"
@@ -25,7 +26,8 @@ const (
 // Verdicts returns them all, worst first.
 func Verdicts() []Verdict { return []Verdict{AtRisk, Unknown, Limited, Safe} }
 
-// Group is the members that hold copies of the same data.
+// Group is the members that hold copies of the same data, with the verdict on them. Its JSON form is part of the audit's
+// output, so fields are only added.
 type Group struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -43,21 +45,36 @@ type Group struct {
 
 	Verdict Verdict `json:"verdict"`
 	// Reason is for people, and is empty for a Safe group.
-	Reason  string   `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Missing names, for people, what the verdict depends on and is not known.
 	Missing []string `json:"missing,omitempty"`
+	// Levels are widest first.
 	Levels  []Level  `json:"levels"`
 	Members []Member `json:"members"`
-	Moves   []Move   `json:"moves,omitempty"`
-	// AfterLoss is set if the audit was asked about a loss.
+	// Moves are the fewest that lead to the best layout. Only a group that is AtRisk has any.
+	Moves []Move `json:"moves,omitempty"`
+	// AfterLoss is set by [Judge.Lose].
 	AfterLoss *AfterLoss `json:"afterLoss,omitempty"`
 	// NeededAfterLoss is whichever of Needed and NeededWithPrimary applies then.
 	NeededAfterLoss int `json:"-"`
 
 	Basis `json:"-"`
 
+	// tree has the levels of its policy. It is nil for a database whose members could not be worked out.
 	tree *topology.Tree
 	// partial is true if more is missing than labels, so that even the count of members is in doubt.
 	partial bool
+}
+
+// count returns how many members are in any of the states.
+func (g *Group) count(states ...State) int {
+	count := 0
+	for _, member := range g.Members {
+		if slices.Contains(states, member.State) {
+			count++
+		}
+	}
+	return count
 }
 
 // Basis is what a group was judged by.
@@ -103,6 +120,7 @@ type Member struct {
 	Node    string `json:"node,omitempty"`
 	Primary bool   `json:"primary,omitempty"`
 
+	// node is its index in the fleet. It is noNode for a member that is Unplaced or Lost.
 	node int
 }
 
@@ -130,12 +148,14 @@ type Domain struct {
 	Labels map[string]string `json:"labels"`
 }
 
-func domainOf(tree *topology.Tree, d *topology.Domain) Domain {
-	domain := Domain{Name: tree.Describe(d), Labels: map[string]string{}}
-	for ; d.Level >= 0; d = d.Parent {
-		if d.Value != "" {
-			domain.Labels[tree.Levels[d.Level]] = d.Value
+// domainOf describes a domain of a tree. Its labels are those of all the levels down to its own, since two zones may each
+// have a rack of the same name.
+func domainOf(tree *topology.Tree, domain *topology.Domain) Domain {
+	labels := map[string]string{}
+	for at := domain; at.Level >= 0; at = at.Parent {
+		if at.Value != "" {
+			labels[tree.Levels[at.Level]] = at.Value
 		}
 	}
-	return domain
+	return Domain{Name: tree.Describe(domain), Labels: labels}
 }

@@ -23,13 +23,16 @@ type Label struct{ Key, Value string }
 // Effect is what a loss does to a group.
 type Effect string
 
-// The effects. Doubtful is for a group that seems to keep its quorum, but of which something is not known.
+// The effects.
 const (
+	// Down is for a group that would lose its quorum, and AlreadyDown for one that has none now.
 	Down        Effect = "Down"
 	AlreadyDown Effect = "AlreadyDown"
-	Doubtful    Effect = "Unknown"
-	Degraded    Effect = "Degraded"
-	Unaffected  Effect = "Unaffected"
+	// Doubtful is for a group that seems to keep its quorum, but of which something is not known.
+	Doubtful Effect = "Unknown"
+	// Degraded is for a group that would lose ready members and keep its quorum, and Unaffected for one that would lose none.
+	Degraded   Effect = "Degraded"
+	Unaffected Effect = "Unaffected"
 )
 
 // Effects returns them all, worst first.
@@ -38,7 +41,8 @@ func Effects() []Effect { return []Effect{Down, AlreadyDown, Doubtful, Degraded,
 // AfterLoss is a group after a loss.
 type AfterLoss struct {
 	Effect Effect `json:"effect"`
-	Ready  int    `json:"ready"`
+	// Ready is how many ready members are left.
+	Ready int `json:"ready"`
 }
 
 // NoNodeError says that a part of a [Loss] takes no node. That is refused, since a slip in a name must not pass for good news.
@@ -116,57 +120,88 @@ func (l Label) nodesOf(fleet *topology.Fleet) ([]int, error) {
 }
 
 func (j *Judge) afterLoss(g *Group, loss Loss, lost *topology.NodeSet) *AfterLoss {
-	left, unlabelled := g.Ready, 0
-	for _, m := range g.Members {
-		if m.State != Ready {
+	rest := remainder{needed: g.NeededAfterLoss}
+	for _, member := range g.Members {
+		if member.State != Ready || lost.Has(member.node) {
 			continue
 		}
-		if lost.Has(m.node) {
-			left--
-		} else if slices.ContainsFunc(loss.Labels, func(label Label) bool {
-			level := slices.Index(g.tree.Levels, label.Key)
-			return level >= 0 && g.tree.Leaf(m.node).At(level).Unknown && j.Fleet.Node(m.node).Labels[label.Key] == ""
-		}) {
-			unlabelled++
+		rest.ready++
+		if j.mayHaveAny(g.tree, member.node, loss.Labels) {
+			rest.unlabelled++
 		}
 	}
-	effect := g.effect(left, g.NeededAfterLoss)
-	if j.Cluster.Lacks(resourcePods, g.Namespace) || g.doubtful(left, unlabelled, g.NeededAfterLoss) {
-		effect = Doubtful
+	if j.Cluster.Lacks(resourcePods, g.Namespace) {
+		// No member seems to be ready, which proves nothing.
+		return &AfterLoss{Effect: Doubtful, Ready: rest.ready}
 	}
-	return &AfterLoss{Effect: effect, Ready: left}
+	return &AfterLoss{Effect: g.effect(rest), Ready: rest.ready}
 }
 
-// nothing is the loss of no node.
-func nothing(int) bool { return false }
+// mayHaveAny reports whether a node may be in one of the domains that the labels name, since it does not say where it is.
+func (j *Judge) mayHaveAny(tree *topology.Tree, node int, labels []Label) bool {
+	return slices.ContainsFunc(labels, func(label Label) bool {
+		level := slices.Index(tree.Levels, label.Key)
+		return level >= 0 && j.lacksLabel(tree, node, level)
+	})
+}
+
+// lacksLabel reports whether a node's domain at a level is unknown because it lacks that level's own label.
+func (j *Judge) lacksLabel(tree *topology.Tree, node, level int) bool {
+	return tree.Leaf(node).At(level).Unknown && j.Fleet.Node(node).Labels[tree.Levels[level]] == ""
+}
+
+// remainder is what a loss leaves of a group.
+type remainder struct {
+	// ready counts the ready members that seem to be left.
+	ready int
+	// unlabelled counts those of them that may be lost after all, since their nodes lack a label.
+	unlabelled int
+	// needed is how many members the group needs after the loss.
+	needed int
+}
+
+// effect says what a remainder means for a group.
+func (g *Group) effect(rest remainder) Effect {
+	switch {
+	case g.onlySeemsToServe(rest):
+		return Doubtful
+	case g.isDown():
+		return AlreadyDown
+	case rest.ready < rest.needed:
+		return Down
+	case rest.ready < g.Ready:
+		return Degraded
+	default:
+		return Unaffected
+	}
+}
+
+// onlySeemsToServe reports whether a group is left with enough members, but by a count that cannot be trusted.
+func (g *Group) onlySeemsToServe(rest remainder) bool {
+	if rest.ready < rest.needed {
+		return false
+	}
+	// The primary may be among the unlabelled members, so those that are sure to be left must be enough for a failover.
+	dependsOnUnlabelled := rest.unlabelled > 0 && rest.ready-rest.unlabelled < g.Needed
+	return g.partial || dependsOnUnlabelled
+}
+
+// isDown reports whether a group has too few ready members as it stands.
+func (g *Group) isDown() bool {
+	noLoss := func(int) bool { return false }
+	return g.Ready < g.neededWithout(noLoss)
+}
 
 // neededWithout returns how many members a group needs once some nodes are lost, which depends on whether it must fail over.
 func (g *Group) neededWithout(lost func(node int) bool) int {
 	if g.NeededWithPrimary == g.Needed {
 		return g.Needed
 	}
-	keepsPrimary := slices.ContainsFunc(g.Members, func(m Member) bool { return m.Primary && m.State == Ready && !lost(m.node) })
+	keepsPrimary := slices.ContainsFunc(g.Members, func(member Member) bool {
+		return member.Primary && member.State == Ready && !lost(member.node)
+	})
 	if keepsPrimary {
 		return g.NeededWithPrimary
 	}
 	return g.Needed
-}
-
-// doubtful reports whether a group only seems to be left with enough members. Those that are unlabelled may be lost too,
-// and the primary among them.
-func (g *Group) doubtful(left, unlabelled, needed int) bool {
-	return left >= needed && (g.partial || unlabelled > 0 && left-unlabelled < g.Needed)
-}
-
-// effect says what it means for a group to be left with so many ready members, when it needs so many.
-func (g *Group) effect(left, needed int) Effect {
-	switch {
-	case g.Ready < g.neededWithout(nothing):
-		return AlreadyDown
-	case left < needed:
-		return Down
-	case left < g.Ready:
-		return Degraded
-	}
-	return Unaffected
 }

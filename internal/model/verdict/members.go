@@ -14,57 +14,94 @@ import (
 	"berth.dev/berth/internal/model/topology"
 )
 
+// noNode takes the place of a node's index.
 const noNode = -1
 
+// What it costs to move a member, where there is a choice. The lightest moves.
+const (
+	// Moving a member of two groups may hurt the other.
+	weightPerGroup = 4
+	// Moving a primary costs a switchover.
+	weightPrimary = 2
+	// Moving a ready member takes away a copy that serves.
+	weightReady = 1
+	// A bootstrapping member has no copy to lose.
+	weightBootstrapping = -1
+)
+
 // member says how a member is.
-func (j *Judge) member(m *group.Member) Member {
-	member := Member{State: Unplaced, Node: m.Node, Primary: m.Pod != nil && isPrimary(m.Pod), node: noNode}
-	if !group.Unnamed(m.Name) {
-		member.Name = m.Name
+func (j *Judge) member(source *group.Member) Member {
+	member := Member{
+		State:   j.stateOf(source),
+		Node:    source.Node,
+		Primary: source.Pod != nil && isPrimary(source.Pod),
+		node:    noNode,
 	}
-	node, placed := j.Fleet.Index(m.Node)
-	switch {
-	case m.Lost && (!j.blind() || m.Pin.Gone == ""): // Without the nodes, any volume's seems to be gone.
-		member.State = Lost
-	case !placed:
-	case m.Bootstrapping:
-		member.State, member.node = Bootstrapping, node
-	case m.Serving() && topology.Ready(j.Cluster.Node(m.Node)):
-		member.State, member.node = Ready, node
-	default:
-		member.State, member.node = NotReady, node
+	if !group.Unnamed(source.Name) {
+		member.Name = source.Name
+	}
+	if member.State != Unplaced && member.State != Lost {
+		member.node, _ = j.Fleet.Index(source.Node)
 	}
 	return member
 }
 
-// open reports whether a node is ready and schedulable.
-func (j *Judge) open(index int) bool {
+func (j *Judge) stateOf(source *group.Member) State {
+	// Without the nodes, that of any volume seems to be gone, which must not pass for a loss.
+	onlySeemsLost := source.Pin.Gone != "" && j.blind()
+	_, placed := j.Fleet.Index(source.Node)
+	switch {
+	case source.Lost && !onlySeemsLost:
+		return Lost
+	case !placed:
+		return Unplaced
+	case source.Bootstrapping:
+		return Bootstrapping
+	case source.Serving() && topology.Ready(j.Cluster.Node(source.Node)):
+		return Ready
+	default:
+		return NotReady
+	}
+}
+
+// standing is a member as the survival rule needs it.
+func (j *Judge) standing(tree *topology.Tree, source *group.Member, member Member, eligible *topology.NodeSet) survival.Standing {
+	standing := survival.Standing{Nodes: eligible, Open: j.inService, Weight: weightOf(source, member)}
+	switch member.State {
+	case Lost:
+		// It has no home, and its replacement may go anywhere.
+	case Unplaced:
+		// It counts for nothing now, but its volumes say where it will return.
+		standing.Home = tree.Reach(source.Pin.Nodes).Anchor
+	default:
+		standing.Home = tree.Leaf(member.node)
+		standing.Up = !source.Bootstrapping
+	}
+	return standing
+}
+
+func weightOf(source *group.Member, member Member) int {
+	weight := weightPerGroup * bits.OnesCount8(uint8(source.Groups))
+	if member.Primary {
+		weight += weightPrimary
+	}
+	if member.State == Ready {
+		weight += weightReady
+	}
+	if source.Bootstrapping {
+		weight += weightBootstrapping
+	}
+	return weight
+}
+
+// inService reports whether a node is ready and schedulable. It asks the cluster, which has the node's current status.
+func (j *Judge) inService(index int) bool {
 	node := j.Cluster.Node(j.Fleet.Node(index).Name)
 	return topology.InService(node)
 }
 
-// standing is a member as the survival rule needs it.
-func (j *Judge) standing(tree *topology.Tree, m *group.Member, member Member, eligible *topology.NodeSet) survival.Standing {
-	// Moving a primary costs a switchover, and moving a member of two groups may hurt the other.
-	s := survival.Standing{Nodes: eligible, Open: j.open, Weight: 4 * bits.OnesCount8(uint8(m.Groups))}
-	if member.Primary {
-		s.Weight += 2
-	}
-	if member.State == Ready {
-		s.Weight++
-	}
-	if m.Bootstrapping {
-		s.Weight-- // It has no copy to lose.
-	}
-	if member.node != noNode {
-		s.Home, s.Up = tree.Leaf(member.node), !m.Bootstrapping
-	} else if member.State != Lost {
-		s.Home = tree.Reach(m.Pin.Nodes).Anchor
-	}
-	return s
-}
-
-// eligible returns, for each model, the nodes that it could use if it were made again, with new volumes.
+// eligible returns, for each model, the nodes that it could use if it were made again, with new volumes. If the nodes could
+// not be read, each set is empty, so that no move is advised.
 func (j *Judge) eligible(models []group.Model) []*topology.NodeSet {
 	nodes := make([]*topology.NodeSet, len(models))
 	if j.blind() {
@@ -73,26 +110,36 @@ func (j *Judge) eligible(models []group.Model) []*topology.NodeSet {
 	eligibility := problem.NewEligibility(j.Fleet, j.Cluster)
 	for i, model := range models {
 		eligibility.DefaultClasses(model)
-		anew := group.Model{Pod: model.Pod}
-		for _, claim := range model.Claims {
-			if class := j.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim)); class != nil && len(class.AllowedTopologies) > 0 {
-				anew.Claims = append(anew.Claims, &v1.PersistentVolumeClaim{Spec: v1.PersistentVolumeClaimSpec{StorageClassName: &class.Name}})
-			}
-		}
-		nodes[i] = eligibility.Of(anew)
+		nodes[i] = eligibility.Of(j.withNewVolumes(model))
 	}
 	return nodes
 }
 
-// models is [group.Database.Models], with a plain pod for a member of which only claims are left.
-func models(db *group.Database) []group.Model {
+// withNewVolumes returns a model whose claims are not bound. It keeps only those whose class limits where a volume can be made.
+func (j *Judge) withNewVolumes(model group.Model) group.Model {
+	anew := group.Model{Pod: model.Pod}
+	for _, claim := range model.Claims {
+		class := j.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim))
+		if class == nil || len(class.AllowedTopologies) == 0 {
+			continue
+		}
+		unbound := &v1.PersistentVolumeClaim{Spec: v1.PersistentVolumeClaimSpec{StorageClassName: &class.Name}}
+		anew.Claims = append(anew.Claims, unbound)
+	}
+	return anew
+}
+
+// modelsOf is [group.Database.Models], with a plain pod for a member of which only claims are left.
+func modelsOf(db *group.Database) []group.Model {
 	models := db.Models(db.Members)
 	for i := range models {
-		if model := &models[i]; model.Pod == nil {
-			model.Pod = &v1.Pod{}
-			if len(model.Claims) > 0 {
-				model.Pod.Labels = model.Claims[0].Labels
-			}
+		model := &models[i]
+		if model.Pod != nil {
+			continue
+		}
+		model.Pod = &v1.Pod{}
+		if len(model.Claims) > 0 {
+			model.Pod.Labels = model.Claims[0].Labels
 		}
 	}
 	return models
@@ -104,7 +151,7 @@ func Selects(selector labels.Selector, db *group.Database) bool {
 	if selector == nil || selector.Empty() {
 		return true
 	}
-	return slices.ContainsFunc(models(db), func(model group.Model) bool { return selector.Matches(labels.Set(model.Pod.Labels)) })
+	return slices.ContainsFunc(modelsOf(db), func(model group.Model) bool { return selector.Matches(labels.Set(model.Pod.Labels)) })
 }
 
 // roleLabels are those with which CloudNativePG, Zalando and Crunchy mark a primary. Placement has no use for them,

@@ -3,18 +3,45 @@ package verdict
 import (
 	"cmp"
 	"slices"
+
+	"berth.dev/berth/internal/model/survival"
 )
 
-// WorstFirst orders by the effect of the loss, the verdict, and then the narrowest level that fails.
+// WorstFirst orders groups by the effect of the loss, by verdict, by how little those at risk survive, and then by name.
+// Either both groups have an AfterLoss, or neither has.
 func WorstFirst(a, b *Group) int {
 	if a.AfterLoss != nil && a.AfterLoss.Effect != b.AfterLoss.Effect {
-		return cmp.Compare(slices.Index(Effects(), a.AfterLoss.Effect), slices.Index(Effects(), b.AfterLoss.Effect))
+		return compareByPosition(Effects(), a.AfterLoss.Effect, b.AfterLoss.Effect)
 	}
 	if a.Verdict != b.Verdict {
-		return cmp.Compare(slices.Index(Verdicts(), a.Verdict), slices.Index(Verdicts(), b.Verdict))
+		return compareByPosition(Verdicts(), a.Verdict, b.Verdict)
 	}
-	if order := cmp.Compare(a.sturdiness(), b.sturdiness()); order != 0 && a.Verdict == AtRisk {
-		return order
+	if a.Verdict == AtRisk {
+		if order := cmp.Compare(a.sturdiness(), b.sturdiness()); order != 0 {
+			return order
+		}
 	}
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Source, b.Source))
+	return cmp.Or(
+		cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Source, b.Source),
+	)
+}
+
+func compareByPosition[T comparable](order []T, a, b T) int {
+	return cmp.Compare(slices.Index(order, a), slices.Index(order, b))
+}
+
+// sturdiness counts the levels that a group does not fail, and is least for one that has no quorum now.
+func (g *Group) sturdiness() int {
+	if g.isDown() {
+		return -1
+	}
+	count := 0
+	for _, level := range g.Levels {
+		if level.Outcome != survival.Fails {
+			count++
+		}
+	}
+	return count
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"berth.dev/berth/internal/cli/audit"
+	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/fixture/world"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
@@ -54,14 +55,16 @@ func newTrial(random *rand.Rand) *trial {
 		for _, node := range c.eligible[i] {
 			names = append(names, c.Nodes[node].Name)
 		}
-		pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: world.OnNodes(names...)}}
+		pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: fixture.OnNodes(names...)}}
 		if random.IntN(8) == 0 {
 			pod.Status.Conditions = nil
 		}
 	}
 	placement := berth.Placement{Quorum: berth.QuorumAnyCopy}
-	if c.needed = 1; random.IntN(3) > 0 {
-		placement.Quorum, c.needed = berth.QuorumMajority, len(c.at)/2+1
+	c.needed = 1
+	if random.IntN(3) > 0 {
+		placement.Quorum = berth.QuorumMajority
+		c.needed = len(c.at)/2 + 1
 	}
 	if c.survive {
 		placement.Survive = v1.LabelTopologyZone
@@ -106,7 +109,9 @@ func (c *trial) best() (levels, moves int) {
 	var fill func(member, moved int)
 	fill = func(member, moved int) {
 		if member == len(layout) {
-			if survived := c.survived(layout); survived > levels || survived == levels && moved < moves {
+			survived := c.survived(layout)
+			asGoodWithFewerMoves := survived == levels && moved < moves
+			if survived > levels || asGoodWithFewerMoves {
 				levels, moves = survived, moved
 			}
 			return
@@ -124,7 +129,9 @@ func (c *trial) best() (levels, moves int) {
 }
 
 func (c *trial) verdict() verdict.Verdict {
-	if best, _ := c.best(); best > c.survived(c.at) || c.survive && !c.survives(c.at, 0) {
+	best, _ := c.best()
+	policyUnmet := c.survive && !c.survives(c.at, 0)
+	if best > c.survived(c.at) || policyUnmet {
 		return verdict.AtRisk
 	}
 	nodes := slices.Concat(c.eligible...)
@@ -158,7 +165,8 @@ func TestVerdictsMatchBruteForce(t *testing.T) {
 	seen := map[verdict.Verdict]int{}
 	eachTrial(t, func(seed uint64, _ *rand.Rand, c *trial) {
 		g := c.run(t, verdict.Loss{}).Groups[0]
-		if seen[g.Verdict]++; g.Verdict != c.verdict() {
+		seen[g.Verdict]++
+		if g.Verdict != c.verdict() {
 			t.Errorf("seed %d: got %s (%s), want %s", seed, g.Verdict, g.Reason, c.verdict())
 		}
 		for _, l := range g.Levels {
@@ -185,7 +193,8 @@ func TestMovesAreTheFewestThatReachTheBestLayout(t *testing.T) {
 			if to < 0 {
 				t.Fatalf("seed %d: %s has no eligible node in %s", seed, move.Member, move.To.Name)
 			}
-			if layout[member] = c.eligible[member][to]; move.Action == verdict.ActionMove {
+			layout[member] = c.eligible[member][to]
+			if move.Action == verdict.ActionMove {
 				moves++
 			}
 		}
@@ -200,7 +209,8 @@ func (c *trial) effect(lost func(*v1.Node) bool) verdict.AfterLoss {
 	before, after := 0, 0
 	for i, node := range c.at {
 		if len(c.pods[i].Status.Conditions) > 0 {
-			if before++; !lost(c.Nodes[node]) {
+			before++
+			if !lost(c.Nodes[node]) {
 				after++
 			}
 		}

@@ -9,39 +9,52 @@ import (
 	"berth.dev/berth/internal/model/topology"
 )
 
-// Layout gives the spread over the widest level with several domains, such as "zone 2+1".
+// mostCounts bounds the counts in a layout, which has to fit in a column.
+const mostCounts = 7
+
+// Layout gives the spread over the widest level with several domains, or else over the narrowest: "zone 2+1".
 func (g *Group) Layout() string {
-	for i, l := range g.Levels {
-		if len(l.Spread) == 0 || l.Domains < 2 && i < len(g.Levels)-1 {
-			continue
+	for i, level := range g.Levels {
+		narrowest := i == len(g.Levels)-1
+		telling := level.Domains > 1 || narrowest
+		if telling && len(level.Spread) > 0 {
+			return topology.LevelName(level.Key) + " " + joinCounts(level.Spread)
 		}
-		const longest = 7
-		var counts []string
-		for _, count := range l.Spread[:min(len(l.Spread), longest)] {
-			counts = append(counts, strconv.Itoa(count))
-		}
-		if len(l.Spread) > longest {
-			counts = append(counts, "...")
-		}
-		return topology.LevelName(l.Key) + " " + strings.Join(counts, "+")
 	}
 	return "<none>"
 }
 
-// Advice gives the moves in words.
+func joinCounts(spread []int) string {
+	var counts []string
+	for _, count := range spread[:min(len(spread), mostCounts)] {
+		counts = append(counts, strconv.Itoa(count))
+	}
+	if len(spread) > mostCounts {
+		counts = append(counts, "...")
+	}
+	return strings.Join(counts, "+")
+}
+
+// Advice gives the moves in words: "move db-2 to zone c; start a new member on node n1".
 func (g *Group) Advice() string {
 	steps := make([]string, len(g.Moves))
-	for i, m := range g.Moves {
-		preposition := "to"
-		if m.Action != ActionMove {
-			preposition = "in"
-			if strings.HasPrefix(m.To.Name, "node ") {
-				preposition = "on"
-			}
-		}
-		steps[i] = fmt.Sprintf("%s %s %s %s", strings.ToLower(string(m.Action)), cmp.Or(m.Member, "a new member"), preposition, m.To.Name)
+	for i, move := range g.Moves {
+		verb := strings.ToLower(string(move.Action))
+		member := cmp.Or(move.Member, "a new member")
+		steps[i] = fmt.Sprintf("%s %s %s %s", verb, member, move.preposition(), move.To.Name)
 	}
 	return strings.Join(steps, "; ")
+}
+
+func (m Move) preposition() string {
+	switch {
+	case m.Action == ActionMove:
+		return "to"
+	case strings.HasPrefix(m.To.Name, "node "):
+		return "on"
+	default:
+		return "in"
+	}
 }
 
 // String gives "db-0 on n1", and what is out of the ordinary.

@@ -1,0 +1,119 @@
+package verdict
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/internal/model/survival"
+)
+
+// decide sets a group's levels, its verdict with the reason, and the moves that would improve it.
+func (j *Judge) decide(g *Group, standings []survival.Standing) {
+	// The two assessments differ only while a member is bootstrapping. See bootstrap.go.
+	now := g.assess(standings)
+	settled := now
+	if g.count(Bootstrapping) > 0 {
+		settled = g.assess(g.onceFilled(standings))
+	}
+	unmet := g.unmetLevel(settled)
+	failed := g.failedLevel(settled)
+	growing := g.onlyGrowing(settled, unmet)
+
+	g.Levels = g.levelsOf(now)
+	g.Missing = append(g.Missing, j.missingOfNodes(g, settled.Levels)...)
+	if growing || !sameOutcomes(now, settled) {
+		g.Missing = append(g.Missing, g.awaitedCopies())
+	}
+
+	switch {
+	case j.Cluster.Lacks(resourcePods, g.Namespace):
+		// No member seems to be placed, which proves nothing.
+		g.Verdict = Unknown
+		g.Reason = g.reasonMissing()
+		g.Levels = []Level{}
+	case settled.Better != nil && !growing:
+		g.Verdict = AtRisk
+		g.Reason = g.reasonWeak(settled.Better, settled.Uneven)
+		g.Moves = g.movesOf(settled.Moves, standings)
+	case unmet != nil && !growing:
+		// There is no better layout, so none meets the policy.
+		g.Verdict = AtRisk
+		g.Reason = g.reasonUnmeetable(unmet)
+		g.Unmeetable = true
+	case len(g.Missing) > 0:
+		g.Verdict = Unknown
+		g.Reason = g.reasonMissing()
+	case failed == nil:
+		g.Verdict = Safe
+	default:
+		g.Verdict = Limited
+		g.Reason = g.reasonLimited(failed)
+	}
+}
+
+func (g *Group) assess(standings []survival.Standing) survival.Assessment {
+	return survival.Assess(g.tree, g.Quorum, g.Needed, g.Effective.Survive, standings)
+}
+
+// unmetLevel returns the level that the group's policy says to survive, if the group fails it.
+func (g *Group) unmetLevel(assessment survival.Assessment) *survival.LevelAssessment {
+	for _, level := range slices.Backward(assessment.Levels) {
+		if level.Outcome == survival.Fails && g.tree.Levels[level.Level] == g.Effective.Survive {
+			return &level
+		}
+	}
+	return nil
+}
+
+// failedLevel returns the narrowest level whose failure keeps a group from being Safe, or nil. A level at which the group
+// can use only one domain does not, or nothing in a cluster of one zone could be Safe. The level of nodes always does.
+func (g *Group) failedLevel(assessment survival.Assessment) *survival.LevelAssessment {
+	for _, level := range slices.Backward(assessment.Levels) {
+		counts := level.Domains > 1 || g.tree.Levels[level.Level] == v1.LabelHostname
+		if counts && level.Outcome == survival.Fails {
+			return &level
+		}
+	}
+	return nil
+}
+
+func (g *Group) levelsOf(assessment survival.Assessment) []Level {
+	var levels []Level
+	for _, level := range assessment.Levels {
+		levels = append(levels, Level{
+			Key:     g.tree.Levels[level.Level],
+			Outcome: level.Outcome,
+			Domains: level.Domains,
+			Spread:  level.Spread,
+		})
+	}
+	return levels
+}
+
+func (g *Group) movesOf(moves []survival.Move, standings []survival.Standing) []Move {
+	var named []Move
+	for _, move := range moves {
+		member := g.Members[move.Member]
+		named = append(named, Move{
+			Action: actionFor(member, standings[move.Member], move),
+			Member: member.Name,
+			To:     domainOf(g.tree, move.To),
+		})
+	}
+	return named
+}
+
+// actionFor says what it takes to bring a member to where a move wants it.
+func actionFor(member Member, standing survival.Standing, move survival.Move) Action {
+	switch {
+	case member.State == Lost:
+		return ActionReplace
+	case standing.Home == nil:
+		return ActionStart
+	case move.To.Contains(standing.Home) || standing.Home.Contains(move.To):
+		return ActionStart // Its data can be reached from there already.
+	default:
+		return ActionMove
+	}
+}
