@@ -1,4 +1,4 @@
-// Command kubectl-berth is the kubectl plugin "kubectl berth".
+// Command kubectl-berth is the kubectl plugin "kubectl berth". Its commands are under internal/cli.
 package main
 
 import (
@@ -12,5 +12,6 @@ import (
 )
 
 func main() {
-	os.Exit(app.Run(context.Background(), os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
+	os.Exit(app.Run(context.Background(), os.Args[1:], streams))
 }

@@ -112,7 +112,8 @@ func (b *browser) receive() (m message) {
 		b.trouble = append(b.trouble, string(m.Params))
 	case "Network.requestWillBeSent":
 		var request struct{ Type string }
-		if must(b.t, json.Unmarshal(m.Params, &request)); request.Type != "Document" {
+		must(b.t, json.Unmarshal(m.Params, &request))
+		if request.Type != "Document" {
 			b.trouble = append(b.trouble, string(m.Params))
 		}
 	}
@@ -151,7 +152,8 @@ func (b *browser) eval(expression string) string {
 		Result           struct{ Value string }
 		ExceptionDetails json.RawMessage
 	}
-	if b.call("Runtime.evaluate", object{"expression": "String(" + expression + ")"}, &reply); reply.ExceptionDetails != nil {
+	b.call("Runtime.evaluate", object{"expression": "String(" + expression + ")"}, &reply)
+	if reply.ExceptionDetails != nil {
 		b.t.Fatalf("%s: %s", expression, reply.ExceptionDetails)
 	}
 	return reply.Result.Value

@@ -18,7 +18,7 @@ var (
 	pageJS template.JS
 )
 
-// The page only shows what it is given: the effect of every domain's loss is worked out here.
+// These are the data of page.js. The script only shows what it is given, so that the rules are written once, in Go.
 type (
 	pageGroup struct {
 		Name    string             `json:"name"`
@@ -52,30 +52,52 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		return err
 	}
 	groups := make([]pageGroup, len(r.Groups))
-	for i, g := range r.Groups {
-		groups[i] = pageGroup{
-			Name: g.Namespace + "/" + g.Name, Verdict: g.Verdict, Quorum: string(g.Quorum), Size: g.Size, Needed: g.Needed, Ready: g.Ready,
-			Layout: g.Layout(), Reason: g.Reason, Advice: g.Advice(), Members: []string{}, Loss: g.AfterLoss,
-		}
-		for _, m := range g.Members {
-			groups[i].Members = append(groups[i].Members, m.String())
-		}
+	for i, group := range r.Groups {
+		groups[i] = newPageGroup(group)
 	}
 	return page.Execute(w, map[string]any{
-		"Style": pageCSS, "Script": pageJS, "Missing": r.Missing,
-		"Data": map[string]any{"groups": groups, "map": forPage(r.Map), "lostNodes": r.LostNodes},
+		"Style":   pageCSS,
+		"Script":  pageJS,
+		"Missing": r.Missing,
+		"Data": map[string]any{
+			"groups":    groups,
+			"map":       newPageDomain(r.Map),
+			"lostNodes": r.LostNodes,
+		},
 	})
 }
 
-func forPage(e *verdict.Exposure) pageDomain {
-	d := pageDomain{
-		Name: e.Name, Level: topology.LevelName(e.Key), Value: e.Value, Down: e.Down, Primaries: e.Primaries, Hits: map[verdict.Effect][][2]int{},
+func newPageGroup(group *verdict.Group) pageGroup {
+	return pageGroup{
+		Name:    group.Namespace + "/" + group.Name,
+		Verdict: group.Verdict,
+		Quorum:  string(group.Quorum),
+		Size:    group.Size,
+		Needed:  group.Needed,
+		Ready:   group.Ready,
+		Layout:  group.Layout(),
+		Reason:  group.Reason,
+		Advice:  group.Advice(),
+		Members: describeMembers(group),
+		Loss:    group.AfterLoss,
 	}
-	for _, hit := range e.Hits {
-		d.Hits[hit.Effect] = append(d.Hits[hit.Effect], [2]int{hit.Group, hit.Ready})
+}
+
+// newPageDomain converts a domain, with all those inside it.
+func newPageDomain(exposure *verdict.Exposure) pageDomain {
+	domain := pageDomain{
+		Name:      exposure.Name,
+		Level:     topology.LevelName(exposure.Key),
+		Value:     exposure.Value,
+		Down:      exposure.Down,
+		Primaries: exposure.Primaries,
+		Hits:      map[verdict.Effect][][2]int{},
 	}
-	for _, child := range e.Children {
-		d.Children = append(d.Children, forPage(child))
+	for _, hit := range exposure.Hits {
+		domain.Hits[hit.Effect] = append(domain.Hits[hit.Effect], [2]int{hit.Group, hit.Ready})
 	}
-	return d
+	for _, child := range exposure.Children {
+		domain.Children = append(domain.Children, newPageDomain(child))
+	}
+	return domain
 }

@@ -1,4 +1,3 @@
-// Package check is the preflight: it looks in a snapshot for what would keep Berth from its promises. It uses no API client.
 package check
 
 import (
@@ -10,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/cli/output"
-	"berth.dev/berth/internal/kube/compat"
 	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -54,6 +52,36 @@ type Options struct {
 	Now time.Time
 }
 
+// checks are in the order of the report.
+var checks = []struct {
+	name string
+	// needs are the resources without which the check is Unknown, and is not run.
+	needs []string
+	run   func(*checker)
+}{
+	{name: "version", run: (*checker).version},
+	{name: "topology", run: (*checker).topology, needs: []string{snapshot.Nodes}},
+	{name: "binding", run: (*checker).binding, needs: []string{snapshot.Classes}},
+	{name: "capacity", run: (*checker).capacity, needs: []string{snapshot.Classes, snapshot.Drivers, snapshot.Capacities}},
+	{name: "autoscaler", run: (*checker).autoscaler, needs: []string{snapshot.Nodes}},
+	{name: "schedulers", run: (*checker).schedulers},
+}
+
+// Run runs every check.
+func Run(cluster *snapshot.Snapshot, options Options) *Report {
+	report := &Report{TypeMeta: output.TypeMeta("Check")}
+	for _, check := range checks {
+		c := &checker{Snapshot: cluster, Options: options, name: check.name}
+		c.reportUnread(check.needs...)
+		if len(c.findings) == 0 {
+			check.run(c)
+		}
+		report.Findings = append(report.Findings, c.findings...)
+	}
+	return report
+}
+
+// checker runs one check, and collects its findings.
 type checker struct {
 	*snapshot.Snapshot
 	Options
@@ -61,70 +89,42 @@ type checker struct {
 	findings []Finding
 }
 
-// Run runs every check.
-func Run(s *snapshot.Snapshot, options Options) *Report {
-	c := &checker{Snapshot: s, Options: options}
-	for _, check := range []struct {
-		name  string
-		needs []string
-		run   func()
-	}{
-		{"version", nil, c.version},
-		{"topology", []string{snapshot.Nodes}, c.topology},
-		{"binding", []string{snapshot.Classes}, c.binding},
-		{"capacity", []string{snapshot.Classes, snapshot.Drivers, snapshot.Capacities}, c.capacity},
-		{"autoscaler", []string{snapshot.Nodes}, c.autoscaler},
-		{"schedulers", nil, c.schedulers},
-	} {
-		c.name = check.name
-		if !c.lacking(check.needs...) {
-			check.run()
-		}
-	}
-	return &Report{metav1.TypeMeta{APIVersion: output.APIVersion, Kind: "Check"}, c.findings}
-}
-
 func (c *checker) report(status Status, format string, args ...any) {
-	c.findings = append(c.findings, Finding{c.name, status, fmt.Sprintf(format, args...)})
+	c.findings = append(c.findings, Finding{Check: c.name, Status: status, Message: fmt.Sprintf(format, args...)})
 }
 
 // otherwise reports that all is well, if the check has reported nothing.
 func (c *checker) otherwise(format string, args ...any) {
-	if len(c.findings) == 0 || c.findings[len(c.findings)-1].Check != c.name {
+	if len(c.findings) == 0 {
 		c.report(OK, format, args...)
 	}
 }
 
-// lacking reports the check as Unknown if any of the resources could not be read whole.
-func (c *checker) lacking(resources ...string) bool {
+// reportUnread reports the check as Unknown if any of the resources could not be read whole.
+func (c *checker) reportUnread(resources ...string) {
 	var causes []string
 	for _, resource := range resources {
 		if why, missing := c.Missing[resource]; missing {
 			causes = append(causes, resource+": "+why)
-		} else if c.Server == nil && (resource == snapshot.Classes && len(c.Classes) == 0 || resource == snapshot.Pods && len(c.Pods) == 0) {
+		} else if c.leftOutOfFile(resource) {
 			causes = append(causes, resource+": not in the file")
 		}
 	}
 	if len(causes) > 0 {
 		c.report(Unknown, "%s", strings.Join(causes, "; "))
 	}
-	return len(causes) > 0
 }
 
-func (c *checker) version() {
-	if c.Server == nil {
-		c.report(Unknown, "a file does not say; Berth serves Kubernetes %s to %s", compat.Oldest(), compat.Newest())
-		return
+// leftOutOfFile reports whether a file has no storage class, or no pod. Most likely the user did not ask kubectl for them.
+func (c *checker) leftOutOfFile(resource string) bool {
+	switch resource {
+	case snapshot.Classes:
+		return c.fromFile() && len(c.Classes) == 0
+	case snapshot.Pods:
+		return c.fromFile() && len(c.Pods) == 0
+	default:
+		return false
 	}
-	served, err := compat.Served(c.Server)
-	if err != nil {
-		c.report(Unknown, "%v", err)
-		return
-	}
-	if warning, err := compat.Check(served); err != nil {
-		c.report(Failed, "%v", err)
-	} else if warning != "" {
-		c.report(Warning, "%s", warning)
-	}
-	c.otherwise("Kubernetes %s; Berth serves %s to %s", served, compat.Oldest(), compat.Newest())
 }
+
+func (c *checker) fromFile() bool { return c.Server == nil }

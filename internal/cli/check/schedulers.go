@@ -9,7 +9,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
-	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
@@ -21,19 +20,70 @@ const patience = 30 * time.Second
 // bindPatience is how long a scheduler that runs may hold a pod without a word, at Permit or while its volumes are made.
 const bindPatience = 15 * time.Minute
 
-func (c *checker) leases() []*coordinationv1.Lease {
-	var leases []*coordinationv1.Lease
-	for _, object := range c.Of(coordinationv1.Resource(snapshot.Leases)) {
-		if object.GetNamespace() == v1.NamespaceNodeLease {
-			continue
-		}
-		if lease, err := snapshot.Typed[coordinationv1.Lease](object); err == nil && lease.Spec.RenewTime != nil {
-			leases = append(leases, lease)
-		}
-	}
-	return leases
+// namedScheduler is a scheduler that pods name.
+type namedScheduler struct {
+	name string
+	// lease is the name that its lease should have.
+	lease string
+	// pods are all that name it, as "namespace/name".
+	pods []string
+	// unanswered are those with neither a node nor a refusal, and longestWait is the age of the oldest of them.
+	unanswered  []string
+	longestWait time.Duration
 }
 
+// schedulers looks for pods whose scheduler is not running. No object says that one is: the signs are its lease, and
+// pods that nobody answers.
+func (c *checker) schedulers() {
+	leases := c.leases()
+	now := c.now(leases)
+	byName := c.namedSchedulers(now)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		scheduler := byName[name]
+		lease := c.stateOfLease(scheduler.lease, leases, now)
+		if lease == leaseHeld {
+			c.checkRunning(scheduler)
+		} else {
+			c.reportNotSeen(scheduler, lease, c.leasesUnread(leases))
+		}
+	}
+	c.reportUnread(snapshot.Pods)
+	c.otherwise("no pod names a scheduler that is not running")
+}
+
+// checkRunning looks for pods that a scheduler ignores, although its lease is held.
+func (c *checker) checkRunning(scheduler *namedScheduler) {
+	if scheduler.longestWait <= patience {
+		return
+	}
+	status := Warning
+	if scheduler.longestWait > bindPatience {
+		status = Failed
+	}
+	c.report(status, "scheduler %q has not answered pod %s, though the lease %q is held; correct spec.schedulerName, or see "+
+		"the scheduler's log", scheduler.name, text.List(scheduler.unanswered, "and"), scheduler.lease)
+}
+
+// reportNotSeen is for a scheduler whose lease is not known to be held.
+func (c *checker) reportNotSeen(scheduler *namedScheduler, lease leaseState, leasesUnread bool) {
+	// A new pod without an answer is proof enough only if every lease could be read. Otherwise it has to have waited.
+	nobodyToAnswer := len(scheduler.unanswered) > 0 && !leasesUnread
+	pods := text.List(scheduler.pods, "and")
+	switch {
+	case nobodyToAnswer || scheduler.longestWait > patience:
+		c.report(Failed, "scheduler %q does not seem to run, and has not answered pod %s; start it, or correct spec.schedulerName",
+			scheduler.name, text.List(scheduler.unanswered, "and"))
+	case lease == leaseLapsed:
+		c.report(Failed, "scheduler %q has stopped renewing its lease, so pod %s would not come back; start it", scheduler.name, pods)
+	case lease == leaseUnread:
+		c.report(Unknown, "scheduler %q is named by pod %s, and its lease could not be read", scheduler.name, pods)
+	default:
+		c.report(Warning, "scheduler %q is named by pod %s, and there is no lease %q; make sure that it runs",
+			scheduler.name, pods, scheduler.lease)
+	}
+}
+
+// now returns the time of the snapshot. A file does not give it, so there it is the latest time that the file has.
 func (c *checker) now(leases []*coordinationv1.Lease) time.Time {
 	if !c.Now.IsZero() {
 		return c.Now
@@ -48,73 +98,37 @@ func (c *checker) now(leases []*coordinationv1.Lease) time.Time {
 	return slices.MaxFunc(times, time.Time.Compare)
 }
 
-// clients are the pods that name one scheduler.
-type clients struct {
-	// unanswered have neither a node nor a refusal, and waited is the longest that one of them has.
-	all, unanswered []string
-	waited          time.Duration
-}
-
-func (c *checker) clients(now time.Time) map[string]clients {
-	byScheduler := map[string]clients{}
+// namedSchedulers returns, by name, the schedulers other than the default one that live pods name.
+func (c *checker) namedSchedulers(now time.Time) map[string]*namedScheduler {
+	byName := map[string]*namedScheduler{}
 	for _, pod := range c.Pods {
 		name := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
-		if name == v1.DefaultSchedulerName || podutil.IsPodTerminal(pod) || pod.DeletionTimestamp != nil {
+		ended := podutil.IsPodTerminal(pod) || pod.DeletionTimestamp != nil
+		if name == v1.DefaultSchedulerName || ended {
 			continue
 		}
-		pods := byScheduler[name]
-		pods.all = append(pods.all, pod.Namespace+"/"+pod.Name)
-		if _, answer := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); answer == nil && pod.Spec.NodeName == "" {
-			pods.unanswered = append(pods.unanswered, pod.Namespace+"/"+pod.Name)
-			pods.waited = max(pods.waited, now.Sub(pod.CreationTimestamp.Time))
+		if byName[name] == nil {
+			byName[name] = &namedScheduler{name: name, lease: c.leaseName(name)}
 		}
-		byScheduler[name] = pods
+		byName[name].add(pod, now)
 	}
-	return byScheduler
+	return byName
 }
 
-// schedulers looks for pods whose scheduler is not running. No object says that one is: the signs are its lease, and
-// pods that nobody answers.
-func (c *checker) schedulers() {
-	leases := c.leases()
-	now := c.now(leases)
-	byScheduler := c.clients(now)
-	_, hidden := c.Missing[snapshot.Leases]
-	hidden = hidden || c.Server == nil && len(leases) == 0
-	for _, name := range slices.Sorted(maps.Keys(byScheduler)) {
-		pods, leaseName := byScheduler[name], name
-		if slices.Contains(c.Schedulers, name) {
-			leaseName = c.Lease
-		}
-		found, held := false, false
-		for _, lease := range leases {
-			if lease.Name == leaseName {
-				duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-				found, held = true, held || ptr.Deref(lease.Spec.HolderIdentity, "") != "" && now.Sub(lease.Spec.RenewTime.Time) < duration+patience
-			}
-		}
-		switch {
-		case held && pods.waited <= patience:
-		case held:
-			status := Warning
-			if pods.waited > bindPatience {
-				status = Failed
-			}
-			c.report(status, "scheduler %q has not answered pod %s, though the lease %q is held; correct spec.schedulerName, or see "+
-				"the scheduler's log", name, text.List(pods.unanswered, "and"), leaseName)
-		case pods.waited > patience || len(pods.unanswered) > 0 && !hidden:
-			c.report(Failed, "scheduler %q does not seem to run, and has not answered pod %s; start it, or correct spec.schedulerName",
-				name, text.List(pods.unanswered, "and"))
-		case found:
-			c.report(Failed, "scheduler %q has stopped renewing its lease, so pod %s would not come back; start it",
-				name, text.List(pods.all, "and"))
-		case hidden:
-			c.report(Unknown, "scheduler %q is named by pod %s, and its lease could not be read", name, text.List(pods.all, "and"))
-		default:
-			c.report(Warning, "scheduler %q is named by pod %s, and there is no lease %q; make sure that it runs",
-				name, text.List(pods.all, "and"), leaseName)
-		}
+// leaseName returns the lease of Berth for any of its profiles. Another scheduler's lease is taken to have its own name.
+func (c *checker) leaseName(scheduler string) string {
+	if slices.Contains(c.Schedulers, scheduler) {
+		return c.Lease
 	}
-	c.lacking(snapshot.Pods)
-	c.otherwise("no pod names a scheduler that is not running")
+	return scheduler
+}
+
+func (s *namedScheduler) add(pod *v1.Pod, now time.Time) {
+	name := pod.Namespace + "/" + pod.Name
+	s.pods = append(s.pods, name)
+	_, answer := podutil.GetPodCondition(&pod.Status, v1.PodScheduled)
+	if answer == nil && pod.Spec.NodeName == "" {
+		s.unanswered = append(s.unanswered, name)
+		s.longestWait = max(s.longestWait, now.Sub(pod.CreationTimestamp.Time))
+	}
 }

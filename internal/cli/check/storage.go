@@ -4,16 +4,19 @@ import (
 	"slices"
 
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/text"
 )
 
+// immediate reports whether a class makes its volumes without waiting for a pod, which is the default.
 func immediate(class *storagev1.StorageClass) bool {
 	return ptr.Deref(class.VolumeBindingMode, storagev1.VolumeBindingImmediate) == storagev1.VolumeBindingImmediate
 }
 
+// binding looks for storage classes that place a volume before Berth has placed its pod.
 func (c *checker) binding() {
 	var names []string
 	for _, class := range c.Classes {
@@ -32,32 +35,49 @@ func (c *checker) binding() {
 	c.otherwise("every storage class waits for its first consumer")
 }
 
+// capacity looks for storage classes of which Berth cannot know the free room.
 func (c *checker) capacity() {
-	var silent, empty []string
+	silentDrivers := sets.New[string]()
+	var emptyClasses []string
 	for _, class := range c.Classes {
-		switch {
-		case immediate(class) || class.Provisioner == volume.NotSupportedProvisioner:
-		case !slices.ContainsFunc(c.Drivers, func(d *storagev1.CSIDriver) bool {
-			return d.Name == class.Provisioner && ptr.Deref(d.Spec.StorageCapacity, false)
-		}):
-			silent = append(silent, class.Provisioner)
-		case !slices.ContainsFunc(c.Capacities, func(p *storagev1.CSIStorageCapacity) bool { return p.StorageClassName == class.Name }):
-			empty = append(empty, class.Name)
+		// Room matters only where a volume is made for a pod that has a node.
+		if immediate(class) || class.Provisioner == volume.NotSupportedProvisioner {
+			continue
+		}
+		if !c.publishesCapacity(class.Provisioner) {
+			silentDrivers.Insert(class.Provisioner)
+		} else if !c.hasCapacity(class.Name) {
+			emptyClasses = append(emptyClasses, class.Name)
 		}
 	}
-	slices.Sort(silent)
-	slices.Sort(empty)
-	switch {
-	case len(silent) == 0:
-	case c.Server == nil && len(c.Drivers) == 0:
-		c.report(Unknown, "csidrivers: not in the file")
-	default:
-		c.report(Warning, "driver %s: no capacity is published, so Berth cannot tell whether volumes fit; for local disks, turn on "+
-			"the driver's storageCapacity", text.List(slices.Compact(silent), "and"))
+	if silentDrivers.Len() > 0 {
+		c.reportSilentDrivers(sets.List(silentDrivers))
 	}
-	if len(empty) > 0 {
+	if len(emptyClasses) > 0 {
+		slices.Sort(emptyClasses)
 		c.report(Warning, "storage class %s: the driver sets storageCapacity and has published none, which means no room anywhere; "+
-			"look at the driver's provisioner", text.List(empty, "and"))
+			"look at the driver's provisioner", text.List(emptyClasses, "and"))
 	}
 	c.otherwise("no class that waits for its consumer lacks published capacity")
+}
+
+// publishesCapacity reports whether a driver says that it publishes its free room.
+func (c *checker) publishesCapacity(name string) bool {
+	return slices.ContainsFunc(c.Drivers, func(driver *storagev1.CSIDriver) bool {
+		return driver.Name == name && ptr.Deref(driver.Spec.StorageCapacity, false)
+	})
+}
+
+// hasCapacity reports whether any capacity has been published for a class.
+func (c *checker) hasCapacity(class string) bool {
+	return slices.ContainsFunc(c.Capacities, func(pool *storagev1.CSIStorageCapacity) bool { return pool.StorageClassName == class })
+}
+
+func (c *checker) reportSilentDrivers(names []string) {
+	if c.fromFile() && len(c.Drivers) == 0 {
+		c.report(Unknown, "csidrivers: not in the file")
+		return
+	}
+	c.report(Warning, "driver %s: no capacity is published, so Berth cannot tell whether volumes fit; for local disks, turn on "+
+		"the driver's storageCapacity", text.List(names, "and"))
 }
