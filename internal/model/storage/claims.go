@@ -1,4 +1,3 @@
-// Package storage is the arithmetic of the storage rule.
 package storage
 
 import (
@@ -38,18 +37,4 @@ func Plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
 // Delayed reports whether a class, which may be nil, leaves the place of its volumes to the scheduler.
 func Delayed(class *storagev1.StorageClass) bool {
 	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
-}
-
-// Site returns the labels of the place where a volume is, as far as its node affinity tells.
-func Site(pv *v1.PersistentVolume) map[string]string {
-	site := map[string]string{}
-	if affinity := pv.Spec.NodeAffinity; affinity != nil && affinity.Required != nil &&
-		len(affinity.Required.NodeSelectorTerms) > 0 {
-		for _, req := range affinity.Required.NodeSelectorTerms[0].MatchExpressions {
-			if req.Operator == v1.NodeSelectorOpIn && len(req.Values) == 1 {
-				site[req.Key] = req.Values[0]
-			}
-		}
-	}
-	return site
 }

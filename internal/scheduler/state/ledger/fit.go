@@ -8,12 +8,11 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/storage"
 )
 
-// Request is one pod's question to the ledger.
+// Request is one pod's question to the ledger. The ledger only reads it, so parallel calls may share one.
 type Request struct {
 	// Claims are all the pod's claims. Those that have a volume or a selected node cost nothing more.
 	Claims   []*v1.PersistentVolumeClaim
@@ -25,33 +24,47 @@ type Request struct {
 	// Draft is what the members planned before it will take.
 	Draft []*Fit
 	// Refused, if set, is told of a shortfall while the ledger is locked, so that it can ask to hear of freed space
-	// without missing any.
+	// without missing any. Parallel calls of Fit call it in parallel.
 	Refused func(*storage.Shortfall)
 }
 
-// Fit is how a request would be met on one node.
+// Fit is how a request would be met on one node. The zero value takes nothing.
 type Fit struct {
 	provisions []provision
 	premade    []*v1.PersistentVolume
 	// fills has the classes whose pools publish their capacity.
-	fills map[string]fill
+	fills storage.Fills
 }
 
+// provision is a volume that a driver would make for the claim with the key, from one of the pools.
 type provision struct {
 	key string
 	demand
 	pools []*pool
 }
 
-// Fit checks a request against a node.
-func (l *Ledger) Fit(request *Request, node *v1.Node) (*Fit, *storage.Shortfall) {
-	l.mu.Lock()
-	defer l.unlock()
-	return l.fit(request, node)
+// Tracked reports whether the fit takes space from a pool that its driver publishes.
+func (f *Fit) Tracked() bool { return len(f.provisions) > 0 }
+
+// Penalties compares the fits of one request on several nodes, in points of a score. The best has 0.
+func Penalties(fits []*Fit) []float64 {
+	fills := make([]storage.Fills, len(fits))
+	for i, fit := range fits {
+		fills[i] = fit.fills
+	}
+	return storage.Penalties(fills)
 }
 
+// Fit checks a request against a node. Exactly one of its results is nil.
+func (l *Ledger) Fit(request *Request, node *v1.Node) (fit *Fit, shortfall *storage.Shortfall) {
+	l.read(l.hasNewPools, l.attachNewPools, func() {
+		fit, shortfall = l.fit(request, node)
+	})
+	return fit, shortfall
+}
+
+// fit only reads. The caller holds either lock, and the charges are attached to all pools.
 func (l *Ledger) fit(request *Request, node *v1.Node) (*Fit, *storage.Shortfall) {
-	l.attachAll()
 	byClass := map[string][]*v1.PersistentVolumeClaim{}
 	for _, claim := range request.Claims {
 		if storage.Unplaced(claim) {
@@ -61,138 +74,97 @@ func (l *Ledger) fit(request *Request, node *v1.Node) (*Fit, *storage.Shortfall)
 	}
 	fit := &Fit{}
 	for _, name := range slices.Sorted(maps.Keys(byClass)) {
-		// A claim of any other class is bound before its pod is scheduled.
-		if class := l.objects.Class(name); storage.Delayed(class) {
-			if shortfall := l.fitClass(fit, request, node, class, byClass[name]); shortfall != nil {
-				if request.Refused != nil {
-					request.Refused(shortfall)
-				}
-				return nil, shortfall
-			}
+		class := l.lookup.Class(name)
+		if !storage.Delayed(class) {
+			continue // Its claims are bound before their pod is scheduled.
 		}
+		shortfall := l.fitClass(fit, request, node, class, byClass[name])
+		if shortfall == nil {
+			continue
+		}
+		if request.Refused != nil {
+			request.Refused(shortfall)
+		}
+		return nil, shortfall
 	}
 	return fit, nil
 }
 
-func (l *Ledger) tracked(class *storagev1.StorageClass) bool {
-	driver := l.objects.Driver(class.Provisioner)
-	return driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
-}
-
+// fitClass adds the claims of one class to a fit: with pre-made volumes where it can, and else with new ones.
 func (l *Ledger) fitClass(
 	fit *Fit, request *Request, node *v1.Node, class *storagev1.StorageClass, claims []*v1.PersistentVolumeClaim,
 ) *storage.Shortfall {
+	// The volume binder, too, matches the smallest claim first.
+	slices.SortStableFunc(claims, func(a, b *v1.PersistentVolumeClaim) int {
+		return cmp.Compare(storage.Size(a), storage.Size(b))
+	})
 	claims = l.matchPremade(fit, request, node, class.Name, claims)
 	if len(claims) == 0 {
 		return nil
 	}
-	shortfall := &storage.Shortfall{Class: class.Name}
-	for _, claim := range claims {
-		shortfall.Claims = append(shortfall.Claims, claim.Name)
-		shortfall.Needed = storage.Plus(shortfall.Needed, storage.Size(claim))
-	}
+	need := storage.NeedOf(class.Name, claims)
 	if class.Provisioner == volume.NotSupportedProvisioner {
-		return shortfall
+		return new(need.Unmet(storage.NoVolume))
 	}
-	for _, claim := range claims {
-		if f := l.failures[storage.Key(claim)][node.Name]; f != nil && l.clock.Now().Before(f.until) && !request.Pinned {
-			return &storage.Shortfall{Obstacle: storage.Failed, Class: class.Name, Claims: []string{claim.Name}}
-		}
+	if paused := l.pausedClaim(claims, node.Name); paused != nil && !request.Pinned {
+		return &storage.Shortfall{Obstacle: storage.Failed, Class: class.Name, Claims: []string{paused.Name}}
 	}
 	if !l.tracked(class) {
 		return nil
 	}
 
 	pools := l.classes[class.Name].poolsAt(node.Labels)
-	roomiest, left, closest := l.bestPool(pools, request, claims, shortfall)
-	if closest != nil {
-		return closest
+	roomiest, free, shortfall := l.bestPool(pools, request, &need)
+	if shortfall != nil {
+		return shortfall
 	}
 	if roomiest != nil {
 		if fit.fills == nil {
-			fit.fills = map[string]fill{}
+			fit.fills = storage.Fills{}
 		}
-		fit.fills[class.Name] = l.classes[class.Name].fill(roomiest, node, shortfall.Needed, left)
+		fit.fills[class.Name] = l.fillOf(roomiest, node, free, need.Bytes)
 	}
 	for _, claim := range claims {
-		fit.provisions = append(fit.provisions, provision{
-			storage.Key(claim), demand{class: class.Name, site: node.Labels, bytes: storage.Size(claim)}, pools,
-		})
+		fit.provisions = append(fit.provisions, provision{key: storage.Key(claim), demand: demandOf(claim, node.Labels), pools: pools})
 	}
 	return nil
 }
 
-// matchPremade gives claims the pre-made volumes that suit them, smallest first as the volume binder does, and returns
-// the others in that order.
-func (l *Ledger) matchPremade(
-	fit *Fit, request *Request, node *v1.Node, class string, claims []*v1.PersistentVolumeClaim,
-) []*v1.PersistentVolumeClaim {
-	slices.SortStableFunc(claims, func(a, b *v1.PersistentVolumeClaim) int {
-		return cmp.Compare(storage.Size(a), storage.Size(b))
-	})
-	if l.classes[class] == nil {
-		return claims
-	}
-	var free []*v1.PersistentVolume
-	for pv := range l.classes[class].premade.near(node.Labels) {
-		own := l.holds[request.Seat] != nil && l.holds[request.Seat].volumes[pv.Name] != ""
-		drafted := slices.ContainsFunc(request.Draft, func(f *Fit) bool {
-			return slices.ContainsFunc(f.premade, func(other *v1.PersistentVolume) bool { return other.Name == pv.Name })
-		})
-		if !drafted && (own || request.Pinned || l.heldVolumes[pv.Name] == 0) {
-			free = append(free, pv)
+// bestPool returns the roomiest pool that can meet a need, and its free space. That pool is nil if those that can meet it
+// do not publish their capacity. If none can, it returns the shortfall of the one that comes closest.
+func (l *Ledger) bestPool(pools []*pool, request *Request, need *storage.Need) (roomiest *pool, most int64, _ *storage.Shortfall) {
+	closest := need.Unmet(storage.NoPool)
+	anyFits := false
+	for _, p := range pools {
+		if !p.figures.Usable() {
+			continue
+		}
+		free := l.freeFor(request, p)
+		shortfall, fits := p.figures.Check(need, free)
+		if !fits {
+			if shortfall.Closer(&closest) {
+				closest = shortfall
+			}
+			continue
+		}
+		anyFits = true
+		roomier := roomiest == nil || free > most
+		if p.figures.HasCapacity() && roomier {
+			roomiest = p
+			most = free
 		}
 	}
-	return slices.DeleteFunc(claims, func(claim *v1.PersistentVolumeClaim) bool {
-		// The error is for a selector that does not parse, which matches nothing.
-		pv, _ := volume.FindMatchingVolume(claim, free, node, nil, true, true)
-		if pv != nil {
-			fit.premade = append(fit.premade, pv)
-			free = slices.DeleteFunc(free, func(other *v1.PersistentVolume) bool { return other == pv })
-		}
-		return pv != nil
-	})
+	if !anyFits {
+		return nil, 0, new(closest)
+	}
+	return roomiest, most, nil
 }
 
-// bestPool returns the roomiest pool that publishes its capacity, and what it would have left after the claims, which are
-// sorted by size. If no pool can take them, it completes the shortfall for the one that comes closest.
-func (l *Ledger) bestPool(
-	pools []*pool, request *Request, claims []*v1.PersistentVolumeClaim, sum *storage.Shortfall,
-) (*pool, int64, *storage.Shortfall) {
-	largest := claims[len(claims)-1]
-	size := storage.Size(largest)
-	closest := *sum
-	closest.Obstacle = storage.NoPool
-	var roomiest *pool
-	left, fits := unknown, false
-	for _, p := range pools {
-		var shortfall storage.Shortfall
-		switch free := l.freeFor(request, p); {
-		case p.capacity == unknown && p.largest == unknown:
-			continue
-		case p.capacity != unknown && sum.Needed > free:
-			shortfall = storage.Shortfall{
-				Obstacle: storage.NoRoom, Class: sum.Class, Claims: sum.Claims,
-				Needed: sum.Needed, Available: max(free, 0), InFlight: p.capacity - free,
-			}
-		case p.largest != unknown && size > p.largest:
-			shortfall = storage.Shortfall{
-				Obstacle: storage.TooLarge, Class: sum.Class, Claims: []string{largest.Name}, Needed: size, Available: p.largest,
-			}
-		default:
-			if fits = true; p.capacity != unknown && free-sum.Needed > left {
-				roomiest, left = p, free-sum.Needed
-			}
-			continue
-		}
-		if shortfall.Closer(&closest) {
-			closest = shortfall
-		}
-	}
-	if fits {
-		return roomiest, left, nil
-	}
-	return nil, 0, &closest
+func (l *Ledger) fillOf(p *pool, node *v1.Node, free, needed int64) storage.Fill {
+	// A volume that is in no one place says nothing of a pool that is.
+	siteless := len(p.required) == 0
+	provisioned := l.stocks.Near(p.class, node.Labels, siteless)
+	return storage.FillOf(p.figures.Capacity, free, needed, provisioned)
 }
 
 // freeFor returns a pool's free space as one request sees it: without the charges for its own claims, and with those of
@@ -202,30 +174,14 @@ func (l *Ledger) freeFor(request *Request, p *pool) int64 {
 	if request.Pinned {
 		priority = noSeats
 	}
-	var own []*charge
-	addEntry := func(key string) {
-		if e := l.claims[key]; e != nil && !slices.Contains(own, e.charge) {
-			own = append(own, e.charge)
-		}
-	}
-	for _, claim := range request.Claims {
-		if storage.Unplaced(claim) {
-			addEntry(storage.Key(claim))
-		} else if c := l.landed[claim.Spec.VolumeName]; c != nil && !c.made.IsZero() {
-			// After a restart nothing tells whether the figure includes it, and the member has nowhere else to go.
-			own = append(own, c)
-		}
-	}
-	if h := l.holds[request.Seat]; h != nil {
-		for _, key := range h.claims {
-			addEntry(key)
-		}
-	}
-
 	free := p.free(priority)
-	for _, c := range own {
+	var buffer [4]*charge // It keeps the usual list off the heap.
+	for _, c := range l.appendOwnCharges(buffer[:0], request) {
+		if c.priority < priority {
+			continue // It was not taken off.
+		}
 		for _, s := range c.shares {
-			if s.pool == p && c.priority >= priority {
+			if s.pool == p {
 				free += c.due(s)
 			}
 		}
@@ -238,4 +194,29 @@ func (l *Ledger) freeFor(request *Request, p *pool) int64 {
 		}
 	}
 	return free
+}
+
+// appendOwnCharges lists the charges that are for a request's own claims or its own seat.
+func (l *Ledger) appendOwnCharges(own []*charge, request *Request) []*charge {
+	addEntry := func(key string) {
+		if e := l.claims[key]; e != nil && !slices.Contains(own, e.charge) {
+			own = append(own, e.charge)
+		}
+	}
+	for _, claim := range request.Claims {
+		if storage.Unplaced(claim) {
+			addEntry(storage.Key(claim))
+			continue
+		}
+		// Nothing tells whether the figure includes a found volume, and its member has nowhere else to go.
+		if c := l.landed[claim.Spec.VolumeName]; c != nil && c.phase == chargeFound {
+			own = append(own, c)
+		}
+	}
+	if seat := l.holds[request.Seat]; seat != nil {
+		for _, key := range seat.claims {
+			addEntry(key)
+		}
+	}
+	return own
 }

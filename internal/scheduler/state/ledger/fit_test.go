@@ -18,7 +18,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
 )
 
-func TestFit(t *testing.T) {
+func TestClaimsFitOrAreToldWhatIsShort(t *testing.T) {
 	t.Parallel()
 	premade := func(b *bench, sizes ...int64) {
 		for i, gibibytes := range sizes {
@@ -133,7 +133,7 @@ func TestOneClaimFitsExactlyWhereVolumeBindingSaysSo(t *testing.T) {
 				CSIDriverInformer: store.CSIDrivers(), CSIStorageCapacityInformer: store.CSIStorageCapacities(),
 			}, time.Second)
 		must(t, err)
-		request, driver := requestOf(1+rng.Int64N(9)), benchObjects{b}.Driver("")
+		request, driver := requestOf(1+rng.Int64N(9)), benchLookup{b}.Driver("")
 		driver.Name = b.class.Provisioner
 		must(t, store.CSIDrivers().Informer().GetStore().Add(driver))
 		must(t, store.StorageClasses().Informer().GetStore().Add(b.class))

@@ -65,7 +65,7 @@ func TestGrowthIsChargedUntilTheNodeHasTakenIt(t *testing.T) {
 			b.ObserveClaim(claim)
 		}},
 		"nor when such a claim is seen before its pool": {size: 1000, wantFree: 20, then: func(b *bench, claim *v1.PersistentVolumeClaim) {
-			b.Ledger = New(benchObjects{b}, b.clock, func(string, int64) {})
+			b.Ledger = New(benchLookup{b}, b.clock, func(string, int64) {})
 			b.ObserveClaim(claim)
 			b.publish(0, 20)
 		}},
@@ -82,7 +82,7 @@ func TestGrowthIsChargedUntilTheNodeHasTakenIt(t *testing.T) {
 			b.pass(time.Hour)
 		}},
 		"after a restart": {size: 12, wantFree: 13, then: func(b *bench, claim *v1.PersistentVolumeClaim) {
-			b.Ledger = New(benchObjects{b}, b.clock, func(string, int64) {})
+			b.Ledger = New(benchLookup{b}, b.clock, func(string, int64) {})
 			b.publish(0, 20)
 			b.ObserveVolume(nil, b.volumes[claim.Spec.VolumeName])
 			b.ObserveClaim(claim)

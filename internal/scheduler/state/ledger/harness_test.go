@@ -25,7 +25,7 @@ const (
 // bench is a ledger over three nodes: the first two in zone a, and the third in zone b.
 type bench struct {
 	*Ledger
-	t       *testing.T
+	t       testing.TB
 	clock   *testingclock.FakeClock
 	nodes   []*v1.Node
 	volumes map[string]*v1.PersistentVolume
@@ -35,9 +35,9 @@ type bench struct {
 	freed   []int64
 }
 
-type benchObjects struct{ *bench }
+type benchLookup struct{ *bench }
 
-func (b benchObjects) Node(name string) *v1.Node {
+func (b benchLookup) Node(name string) *v1.Node {
 	for _, node := range b.nodes {
 		if node.Name == name {
 			return node
@@ -45,24 +45,24 @@ func (b benchObjects) Node(name string) *v1.Node {
 	}
 	return nil
 }
-func (b benchObjects) Class(string) *storagev1.StorageClass           { return b.class }
-func (b benchObjects) Volume(name string) *v1.PersistentVolume        { return b.volumes[name] }
-func (b benchObjects) Claim(_, name string) *v1.PersistentVolumeClaim { return b.claims[name] }
-func (b benchObjects) Driver(string) *storagev1.CSIDriver {
+func (b benchLookup) Class(string) *storagev1.StorageClass           { return b.class }
+func (b benchLookup) Volume(name string) *v1.PersistentVolume        { return b.volumes[name] }
+func (b benchLookup) Claim(_, name string) *v1.PersistentVolumeClaim { return b.claims[name] }
+func (b benchLookup) Driver(string) *storagev1.CSIDriver {
 	return &storagev1.CSIDriver{Spec: storagev1.CSIDriverSpec{StorageCapacity: &b.tracked}}
 }
 
-func newBench(t *testing.T) *bench {
-	t.Helper()
+func newBench(tb testing.TB) *bench {
+	tb.Helper()
 	b := &bench{
-		t: t, clock: testingclock.NewFakeClock(time.Unix(1e9, 0)), nodes: fixture.Nodes("a", "a", "b"), tracked: true,
+		t: tb, clock: testingclock.NewFakeClock(time.Unix(1e9, 0)), nodes: fixture.Nodes("a", "a", "b"), tracked: true,
 		volumes: map[string]*v1.PersistentVolume{}, claims: map[string]*v1.PersistentVolumeClaim{},
 		class: &storagev1.StorageClass{
 			ObjectMeta: metav1.ObjectMeta{Name: className}, Provisioner: "driver",
 			VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 		},
 	}
-	b.Ledger = New(benchObjects{b}, b.clock, func(_ string, bytes int64) { b.freed = append(b.freed, bytes) })
+	b.Ledger = New(benchLookup{b}, b.clock, func(_ string, bytes int64) { b.freed = append(b.freed, bytes) })
 	return b
 }
 

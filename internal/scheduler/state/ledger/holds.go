@@ -1,31 +1,33 @@
 package ledger
 
 import (
-	"math"
-
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/storage"
 )
 
-// holdKind says how firm a hold is.
-type holdKind int
+// holdPhase says how firm a hold is. Where several holds name one claim, that of the latest phase is charged.
+type holdPhase int
 
 const (
-	seat holdKind = iota
-	// implied is for the other claims of a member that one claim has pinned.
-	implied
-	reserved
-	// binding is a reservation whose claims are being annotated.
-	binding
+	// holdSeat keeps room for a planned member. It is the only phase that yields to other pods.
+	holdSeat holdPhase = iota
+	// holdImplied is for the other claims of a member that one claim has pinned.
+	holdImplied
+	// holdReserved is for a pod that has been given its node.
+	holdReserved
+	// holdBinding is a reservation whose claims are being annotated.
+	holdBinding
 )
 
-// hold is the room that one owner keeps.
+// hold is the room that one owner keeps. An owner has at most one.
 type hold struct {
-	kind    holdKind
-	claims  []string
-	volumes map[string]string // The class of each pre-made volume, by name.
+	phase holdPhase
+	// claims are the keys of the entries that it is in.
+	claims []string
+	// volumes has the class of each pre-made volume that it keeps, by name.
+	volumes map[string]string
 }
 
 // Seat keeps the room of a fit for an owner, against pods of at most the given priority that have no data yet.
@@ -33,30 +35,34 @@ type hold struct {
 func (l *Ledger) Seat(owner string, fit *Fit, priority int32) {
 	l.mu.Lock()
 	defer l.unlock()
-	l.hold(owner, seat, fit, int64(priority))
+	l.hold(owner, holdSeat, fit, int64(priority))
 }
 
 // Reserve checks a request once more and, if it fits, keeps its room for an owner instead of its seat.
 func (l *Ledger) Reserve(owner string, request *Request, node *v1.Node) *storage.Shortfall {
 	l.mu.Lock()
 	defer l.unlock()
+	l.attachNewPools()
 	fit, shortfall := l.fit(request, node)
-	if shortfall == nil {
-		l.hold(owner, reserved, fit, noSeats)
-		l.release(request.Seat)
+	if shortfall != nil {
+		return shortfall
 	}
-	return shortfall
+	l.hold(owner, holdReserved, fit, noSeats)
+	l.release(request.Seat)
+	return nil
 }
 
 // Bind records that the claims of a reservation are about to reach the driver.
 func (l *Ledger) Bind(owner string) {
 	l.mu.Lock()
 	defer l.unlock()
-	if h := l.holds[owner]; h != nil {
-		h.kind = binding
-		for _, key := range h.claims {
-			l.settle(key)
-		}
+	h := l.holds[owner]
+	if h == nil {
+		return
+	}
+	h.phase = holdBinding
+	for _, key := range h.claims {
+		l.settle(key)
 	}
 }
 
@@ -72,13 +78,12 @@ func (l *Ledger) Imply(owner string, followers []Follower) {
 	defer l.unlock()
 	fit := &Fit{}
 	for _, f := range followers {
-		if _, made := l.landedClaims[string(f.Claim.UID)]; !made {
-			fit.provisions = append(fit.provisions, provision{key: storage.Key(f.Claim), demand: demand{
-				class: volume.GetPersistentVolumeClaimClass(f.Claim), site: f.Site, bytes: storage.Size(f.Claim),
-			}})
+		if l.landedClaims.Has(f.Claim.UID) {
+			continue // Its volume has been seen, and is charged in its place.
 		}
+		fit.provisions = append(fit.provisions, provision{key: storage.Key(f.Claim), demand: demandOf(f.Claim, f.Site)})
 	}
-	l.hold(owner, implied, fit, noSeats)
+	l.hold(owner, holdImplied, fit, noSeats)
 }
 
 // Release ends an owner's hold, if it has one.
@@ -88,22 +93,26 @@ func (l *Ledger) Release(owner string) {
 	l.release(owner)
 }
 
-func (l *Ledger) hold(owner string, kind holdKind, fit *Fit, priority int64) {
-	h := &hold{kind: kind}
+// hold replaces an owner's hold. The new one is entered before the old one is released, so that what both keep is never
+// free in between.
+func (l *Ledger) hold(owner string, phase holdPhase, fit *Fit, priority int64) {
+	h := &hold{phase: phase}
 	for _, p := range fit.provisions {
-		p.priority = priority
-		l.entry(p.key).held[h] = &p.demand
+		d := p.demand
+		d.priority = priority
+		l.ensureEntry(p.key).held[h] = &d
 		h.claims = append(h.claims, p.key)
 	}
+	if len(fit.premade) > 0 {
+		h.volumes = map[string]string{}
+	}
 	for _, pv := range fit.premade {
-		if h.volumes == nil {
-			h.volumes = map[string]string{}
-		}
 		h.volumes[pv.Name] = volume.GetPersistentVolumeClass(pv)
 		l.heldVolumes[pv.Name]++
 	}
+
 	l.release(owner)
-	if len(h.claims)+len(h.volumes) > 0 {
+	if len(h.claims) > 0 || len(h.volumes) > 0 {
 		l.holds[owner] = h
 	}
 	for _, key := range h.claims {
@@ -118,17 +127,13 @@ func (l *Ledger) release(owner string) {
 	}
 	delete(l.holds, owner)
 	for _, key := range h.claims {
+		// A claim that has got its volume has no entry.
 		if e := l.claims[key]; e != nil {
 			delete(e.held, h)
 			l.settle(key)
 		}
 	}
 	for name, class := range h.volumes {
-		if l.heldVolumes[name]--; l.heldVolumes[name] == 0 {
-			delete(l.heldVolumes, name)
-			if l.classes[class].byName[name] != nil {
-				l.freed(class, math.MaxInt64)
-			}
-		}
+		l.releasePremade(name, class)
 	}
 }

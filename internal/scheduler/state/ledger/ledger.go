@@ -1,24 +1,20 @@
-// Package ledger is the storage rule: whether a pod's new claims fit the pools that a node can reach, less what is in
-// flight. It is fed API objects, and uses no API client.
 package ledger
 
 import (
-	"math"
 	"sync"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	"berth.dev/berth/internal/model/storage"
 )
 
-// settleTime is how long a new volume is charged if its pool's published figure never shows it.
-const settleTime = 2 * time.Minute
-
-// Objects looks up what the Ledger does not keep itself. Each method returns nil for an object that does not exist.
-type Objects interface {
+// Lookup finds the API objects that the Ledger does not keep itself. Each method returns nil for an object that does not
+// exist, and may be called from several goroutines at once.
+type Lookup interface {
 	Node(name string) *v1.Node
 	Class(name string) *storagev1.StorageClass
 	Driver(name string) *storagev1.CSIDriver
@@ -28,61 +24,59 @@ type Objects interface {
 
 // Ledger knows the free space of every pool, and what has been promised from it. It is safe for concurrent use.
 type Ledger struct {
-	objects Objects
-	clock   clock.PassiveClock
-	// freed is told, with the lock held, when a pool of a class may have room for up to so many bytes.
+	lookup Lookup
+	clock  clock.PassiveClock
+	// freed is told, with the write lock held, when a pool of a class may have room for up to so many bytes.
 	freed func(class string, bytes int64)
 
-	mu      sync.Mutex
+	// mu guards the fields below and all that they point to. A writer releases it with unlock.
+	mu sync.RWMutex
+
+	// classes has what each storage class offers, by name.
 	classes map[string]*class
-	// published finds the pool of each CSIStorageCapacity.
+	// published finds the pool of each CSIStorageCapacity, by namespace and name.
 	published map[string]*pool
-	// claims are those that have no volume yet, and expansions under way, by key.
+	stocks    *storage.Stocks
+
+	// claims has an entry for each claim or growth whose charge is held or asked.
 	claims map[string]*entry
-	// landed are the volumes made or grown within settleTime, and landedClaims the UIDs of their claims.
-	landed       map[string]*charge
-	landedClaims map[string]string
-	holds        map[string]*hold
-	// heldVolumes counts the holds on each pre-made volume.
-	heldVolumes map[string]int
-	failures    map[string]map[string]*failure
-	// stockOf finds the stock of each provisioned volume.
-	stockOf map[string]*stock
-
+	// landed has the charges that are landed or found, by the volume's name or its grownKey.
+	landed map[string]*charge
+	// landedClaims has the UIDs of the claims of those volumes. Such a claim may still look unbound.
+	landedClaims sets.Set[types.UID]
+	// sequence counts the charges that have been made.
 	sequence int64
-	// unattached is true if a pool has appeared since the charges were matched to pools.
-	unattached bool
-	// before has the free space of the pools that the current operation has touched, as it was.
-	before map[*pool]int64
+
+	// holds are by owner, and heldVolumes counts the holds on each pre-made volume.
+	holds       map[string]*hold
+	heldVolumes map[string]int
+	// failures are by claim and then by node.
+	failures map[string]map[string]*failure
+
+	// newPools is true if a pool has appeared since the charges were attached to pools.
+	newPools bool
+	// freeBefore has the free space, as it was, of the pools that the current writer has touched.
+	freeBefore map[*pool]int64
 }
 
-// New returns an empty ledger. freed must not call it.
-func New(objects Objects, clock clock.PassiveClock, freed func(class string, bytes int64)) *Ledger {
+// New returns an empty ledger. freed is told when a pool of a class may have room for up to so many bytes. It must not
+// call the ledger.
+func New(lookup Lookup, clock clock.PassiveClock, freed func(class string, bytes int64)) *Ledger {
 	return &Ledger{
-		objects: objects, clock: clock, freed: freed,
-		classes: map[string]*class{}, published: map[string]*pool{}, claims: map[string]*entry{},
-		landed: map[string]*charge{}, landedClaims: map[string]string{}, holds: map[string]*hold{},
-		heldVolumes: map[string]int{}, failures: map[string]map[string]*failure{}, before: map[*pool]int64{},
-		stockOf: map[string]*stock{},
+		lookup:       lookup,
+		clock:        clock,
+		freed:        freed,
+		classes:      map[string]*class{},
+		published:    map[string]*pool{},
+		stocks:       storage.NewStocks(),
+		claims:       map[string]*entry{},
+		landed:       map[string]*charge{},
+		landedClaims: sets.New[types.UID](),
+		holds:        map[string]*hold{},
+		heldVolumes:  map[string]int{},
+		failures:     map[string]map[string]*failure{},
+		freeBefore:   map[*pool]int64{},
 	}
-}
-
-// touch is called before a pool is changed.
-func (l *Ledger) touch(p *pool) {
-	if _, ok := l.before[p]; !ok {
-		l.before[p] = p.free(math.MinInt32)
-	}
-}
-
-// unlock ends an operation, and reports the pools that it left with more room.
-func (l *Ledger) unlock() {
-	for p, before := range l.before {
-		if p.free(math.MinInt32) > before {
-			l.freed(p.class, p.free(noSeats))
-		}
-	}
-	clear(l.before)
-	l.mu.Unlock()
 }
 
 // Expire ends the charges and the pauses whose time is up. Call it about once a second.
@@ -90,38 +84,6 @@ func (l *Ledger) Expire() {
 	l.mu.Lock()
 	defer l.unlock()
 	now := l.clock.Now()
-	for key, c := range l.landed {
-		if l.nodeHasYetToGrow(c) {
-			c.expires = now.Add(settleTime)
-			l.dropIfHopeless(key)
-		} else if !now.Before(c.expires) {
-			l.dropLanded(key)
-		}
-	}
-	for _, byNode := range l.failures {
-		for _, f := range byNode {
-			if !f.until.IsZero() && !now.Before(f.until) {
-				f.until = time.Time{}
-				l.freed(f.class, math.MaxInt64)
-			}
-		}
-	}
-}
-
-// InFlight returns, for each class with any, the bytes that are promised but not in a published figure.
-func (l *Ledger) InFlight() map[string]int64 {
-	l.mu.Lock()
-	defer l.unlock()
-	l.attachAll()
-	bytes := map[string]int64{}
-	l.eachCharge(func(c *charge) {
-		var most int64
-		for _, s := range c.shares {
-			most = max(most, c.due(s))
-		}
-		if most > 0 {
-			bytes[c.class] = storage.Plus(bytes[c.class], most)
-		}
-	})
-	return bytes
+	l.expireLanded(now)
+	l.expirePauses(now)
 }

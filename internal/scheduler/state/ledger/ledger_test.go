@@ -146,10 +146,12 @@ func TestAFailedNodeIsAvoidedForLongerEachTime(t *testing.T) {
 	for _, pause := range []time.Duration{10 * time.Second, 20 * time.Second} {
 		b.ObserveFailure(request.Claims[0], b.nodes[0].Name)
 		b.freed = nil
-		if b.pass(pause - time.Second); !refused(0) || refused(1) {
+		b.pass(pause - time.Second)
+		if !refused(0) || refused(1) {
 			t.Errorf("within %s only the failed node should be refused", pause)
 		}
-		if b.pass(time.Second); refused(0) || len(b.freed) != 1 {
+		b.pass(time.Second)
+		if refused(0) || len(b.freed) != 1 {
 			t.Errorf("after %s the node should be allowed, and the pod woken", pause)
 		}
 	}
@@ -192,7 +194,8 @@ func TestThePoolIsNeverOverbooked(t *testing.T) {
 			}
 		}
 		for n := range 80 {
-			if step(rng.IntN(5), n); promised+b.free(0) > total {
+			step(rng.IntN(5), n)
+			if promised+b.free(0) > total {
 				t.Fatalf("seed %d: %dGi promised and %dGi on offer, of %dGi", seed, promised, b.free(0), total)
 			}
 		}

@@ -1,0 +1,46 @@
+// Package ledger owns what has been promised of the cluster's disks, and so answers the storage rule: whether a pod's new
+// claims fit the pools that a node can reach, less what is in flight.
+//
+// It is fed API objects, and uses no API client. The arithmetic is in package storage. Who gets a seat or a reservation,
+// and for how long, is for the caller to decide.
+//
+// # Terms
+//
+// A pool is one storage class in one topology segment, and its figure is the free space that its driver publishes. A
+// charge is a number of bytes that is taken off the figures of the pools at one site, because they do not show it yet. A
+// hold is the room that one owner keeps for some claims: as a seat, by implication, or as a reservation.
+//
+// # The life of a claim's charge
+//
+// A claim has at most one charge, however many holds name it. The charge goes through these phases:
+//
+//	held    Seat, Imply or Reserve keeps room for the claim. The driver knows nothing of it.
+//	  │     Release of the last hold ends the charge.
+//	  │ Bind, or the claim is seen with a selected node, from any scheduler
+//	  ▼
+//	asked   The driver may have begun. A fall of the figure is noted, but the whole charge stays due, since the
+//	  │     fall may have another cause. If the driver hands the claim back, the charge follows its holds again.
+//	  │ its volume is seen
+//	  ▼
+//	landed  The volume exists. Only the part that no fall of the figure has covered is due.
+//	  │ two minutes pass, or the volume is deleted
+//	  ▼
+//	ended
+//
+// For example, 3Gi are reserved of a figure of 10Gi, which leaves 7Gi. The driver makes the volume and publishes 7Gi.
+// Until the volume is seen, only 4Gi are offered: in doubt, the ledger under-fills. Then the fall covers the charge, and
+// 7Gi are offered again.
+//
+// A young volume whose claim was never seen in flight, as after a restart, starts in a fourth phase, found. That is like
+// landed, except that a figure may have included the volume all along. The growth of a claim has a charge of its own,
+// which starts as asked.
+//
+// # Concurrency
+//
+// A Ledger is safe for concurrent use, and has one read-write lock. Fit, FreeByNode, InFlight, NeedsFreeSpace and
+// NodeLocal are readers, and run in parallel. All other methods are writers. Callbacks and the [Lookup] run with the lock
+// held, and must not call the ledger.
+//
+// No wake-up is lost. [Request.Refused] runs before its reader unlocks, and freed space is announced before its writer
+// unlocks. So room is either freed before a Fit, which then sees it, or announced after Refused has returned.
+package ledger

@@ -1,0 +1,84 @@
+package ledger
+
+import (
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/model/topology"
+)
+
+// InFlight returns, for each class with any, the bytes that are promised but not in a published figure.
+func (l *Ledger) InFlight() map[string]int64 {
+	bytes := map[string]int64{}
+	l.read(l.hasNewPools, l.attachNewPools, func() {
+		for c := range l.charges() {
+			// A charge is in every pool at its site, but only one of them will hold the volume.
+			var most int64
+			for _, s := range c.shares {
+				most = max(most, c.due(s))
+			}
+			if most > 0 {
+				bytes[c.class] = storage.Plus(bytes[c.class], most)
+			}
+		}
+	})
+	return bytes
+}
+
+// FreeByNode calls visit for each node of the fleet that has a pool of the class. It gives the most free space of the
+// node's pools, without the seats and with them.
+func (l *Ledger) FreeByNode(name string, fleet *topology.Fleet, visit func(node int, free, besideSeats int64)) {
+	due := func() bool { return l.hasNewPools() || l.classes[name].needsIndex(fleet) }
+	catchUp := func() {
+		l.attachNewPools()
+		l.classes[name].index(fleet)
+	}
+	l.read(due, catchUp, func() {
+		c := l.classes[name]
+		if !c.hasPools() {
+			return
+		}
+		for node, pools := range c.poolsByNode {
+			if len(pools) > 0 {
+				visit(node, mostFree(pools, noSeats), mostFree(pools, allSeats))
+			}
+		}
+	})
+}
+
+func mostFree(pools []*pool, priority int64) int64 {
+	var most int64
+	for _, p := range pools {
+		most = max(most, p.free(priority))
+	}
+	return most
+}
+
+// NeedsFreeSpace reports whether a claim can only be met from what FreeByNode gives: its driver tracks capacity, no
+// pre-made volume could serve, and it is not charged already.
+func (l *Ledger) NeedsFreeSpace(claim *v1.PersistentVolumeClaim) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	class := l.lookup.Class(volume.GetPersistentVolumeClaimClass(claim))
+	if !storage.Delayed(class) || !l.tracked(class) {
+		return false
+	}
+	if c := l.classes[class.Name]; c != nil && len(c.premadeByName) > 0 {
+		return false
+	}
+	e := l.claims[storage.Key(claim)]
+	firmlyCharged := e != nil && e.charge.priority == noSeats
+	return !firmlyCharged
+}
+
+// NodeLocal reports whether a class has pools or pre-made volumes that belong to single nodes.
+func (l *Ledger) NodeLocal(name string, fleet *topology.Fleet) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	c := l.classes[name]
+	if c == nil {
+		return false
+	}
+	return c.pools.AnyKey(fleet.NamesNode) || c.premade.AnyKey(fleet.NamesNode)
+}

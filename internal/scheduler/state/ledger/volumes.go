@@ -1,0 +1,138 @@
+package ledger
+
+import (
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"berth.dev/berth/internal/model/storage"
+)
+
+// settleTime is how long a new volume is charged if its pool's published figure never shows it.
+const settleTime = 2 * time.Minute
+
+// ObserveVolume records a new or changed volume. before is nil if there is no earlier version to compare with.
+func (l *Ledger) ObserveVolume(before, pv *v1.PersistentVolume) {
+	l.mu.Lock()
+	defer l.unlock()
+	l.stocks.Set(pv)
+	if before != nil {
+		l.removePremade(before)
+	}
+	if awaitsClaim(pv) {
+		l.addPremade(pv)
+		return
+	}
+	if pv.Spec.ClaimRef == nil {
+		return
+	}
+	if pv.Status.Phase != v1.VolumeReleased {
+		l.land(pv)
+	}
+	if before == nil || before.UID != pv.UID {
+		return
+	}
+	growth := storage.BytesOf(pv.Spec.Capacity) - storage.BytesOf(before.Spec.Capacity)
+	if growth > 0 {
+		l.landGrowth(pv, growth)
+	}
+}
+
+// ForgetVolume records that a volume is gone.
+func (l *Ledger) ForgetVolume(pv *v1.PersistentVolume) {
+	l.mu.Lock()
+	defer l.unlock()
+	l.stocks.Remove(pv.Name)
+	l.removePremade(pv)
+	l.dropLanded(pv.Name)
+}
+
+// land moves a claim's charge to the volume that it has got. That costs nothing if the volume was there before.
+func (l *Ledger) land(pv *v1.PersistentVolume) {
+	ref := pv.Spec.ClaimRef
+	if ref == nil || l.landed[pv.Name] != nil {
+		return
+	}
+	earlier, selected := l.takeClaimOf(ref)
+	provisioned := pv.Spec.CSI != nil && pv.Annotations[volume.AnnDynamicallyProvisioned] != ""
+	// The volume can be seen before the annotation that asked for it.
+	madeForBinding := provisioned && earlier != nil && earlier.phase == chargeAsked
+	young := l.clock.Since(pv.CreationTimestamp.Time) < settleTime
+
+	var since time.Time
+	switch {
+	case selected || madeForBinding:
+		since = l.clock.Now()
+	case provisioned && young:
+		since = pv.CreationTimestamp.Time
+	default:
+		l.discard(earlier)
+		return
+	}
+	c := l.addLanded(pv.Name, earlier, pv, storage.BytesOf(pv.Spec.Capacity), since)
+	c.claimUID = ref.UID
+	l.landedClaims.Insert(ref.UID)
+}
+
+// takeClaimOf removes the entry of a volume's claim. It returns its charge, still booked, or nil, and whether the claim
+// had a selected node.
+func (l *Ledger) takeClaimOf(ref *v1.ObjectReference) (earlier *charge, selected bool) {
+	key := claimKeyOf(ref)
+	e := l.claims[key]
+	if e == nil {
+		return nil, false
+	}
+	if e.uid != "" && e.uid != ref.UID {
+		return nil, false // The volume is that of an earlier claim of the same name.
+	}
+	return l.take(key), e.selected != nil
+}
+
+// claimKeyOf is storage.Key for the claim that a volume names.
+func claimKeyOf(ref *v1.ObjectReference) string { return ref.Namespace + "/" + ref.Name }
+
+// addLanded charges a volume until settleTime after since. It continues the earlier charge, if there is one, and so keeps
+// what the figures have covered of that.
+func (l *Ledger) addLanded(key string, earlier *charge, pv *v1.PersistentVolume, bytes int64, since time.Time) *charge {
+	l.dropLanded(key)
+	c := earlier
+	phase := chargeLanded
+	if earlier == nil {
+		phase = chargeFound
+		c = l.newCharge(demand{class: volume.GetPersistentVolumeClass(pv), site: storage.Site(pv)}, phase)
+		c.madeAt = since
+	}
+	l.change(c, func() {
+		c.phase = phase
+		c.bytes = max(bytes, c.bytes)
+		c.priority = noSeats
+		c.expires = since.Add(settleTime)
+	})
+	l.attach(c)
+	l.landed[key] = c
+	return c
+}
+
+func (l *Ledger) dropLanded(key string) {
+	c := l.landed[key]
+	if c == nil {
+		return
+	}
+	l.unbook(c)
+	delete(l.landed, key)
+	l.landedClaims.Delete(c.claimUID)
+}
+
+// expireLanded ends the charges of volumes whose time is up. The time of growth runs only once the node has done its part.
+func (l *Ledger) expireLanded(now time.Time) {
+	for key, c := range l.landed {
+		switch {
+		case l.nodeHasYetToGrow(c):
+			c.expires = now.Add(settleTime)
+			l.dropIfHopeless(key)
+		case !now.Before(c.expires):
+			l.dropLanded(key)
+		}
+	}
+}
