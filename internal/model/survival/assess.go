@@ -1,6 +1,7 @@
 package survival
 
 import (
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -59,49 +60,45 @@ type Assessment struct {
 
 // Assess judges one group, which needs so many members. survive is the level that its policy names, or empty.
 func Assess(tree *topology.Tree, quorum berth.Quorum, needed int, survive string, members []Standing) Assessment {
-	// The scope has each member twice: free to go anywhere, and, in no group, where it is.
-	free := Problem{Tree: tree, Groups: []berth.Quorum{quorum}, Members: make([]Member, len(members), 2*len(members))}
-	scope := free
-	for i, m := range members {
-		free.Members[i] = Member{Groups: 1, Nodes: m.Nodes}
-		if m.Home != nil {
-			scope.Members = append(scope.Members, Member{At: m.Home})
-		}
-	}
-	r := newRule(scope)
+	afresh, withHomes := problemsOf(tree, quorum, members)
+	r := newRule(withHomes)
 	a := Assessment{Levels: r.assessLevels(members, needed, survive)}
-	if quorum == berth.QuorumSharded && a.evenOut(r, New(free), members) {
-		return a
+	if quorum == berth.QuorumSharded {
+		a.evenOut(r, New(afresh), members)
 	}
-	for i := range a.Levels {
-		// Levels nest, so a layout that survives one survives all narrower ones, and the widest is all that matters.
-		if l := &a.Levels[i]; l.Outcome == Fails && l.Domains > 1 {
-			mover := newMover(r, members, l.Level)
-			if moves, ok := mover.solve(len(mover.countable) - needed); ok {
-				a.Better, a.Moves = l, moves
-				break
-			}
-		}
+	if a.Better == nil {
+		a.surviveMore(r, needed, members)
 	}
 	return a
 }
 
+// problemsOf returns the problem of placing a group afresh, and the same with a stand-in at each member's home. The
+// stand-ins are in no group. They only bring into scope the domains that hold a member but are not eligible.
+func problemsOf(tree *topology.Tree, quorum berth.Quorum, members []Standing) (afresh, withHomes Problem) {
+	all := make([]Member, len(members), 2*len(members))
+	for i, m := range members {
+		all[i] = Member{Groups: 1, Nodes: m.Nodes}
+		if m.Home != nil {
+			all = append(all, Member{At: m.Home})
+		}
+	}
+	groups := []berth.Quorum{quorum}
+	afresh = Problem{Tree: tree, Groups: groups, Members: all[:len(members)]}
+	withHomes = Problem{Tree: tree, Groups: groups, Members: all}
+	return afresh, withHomes
+}
+
+// assessLevels judges each level that is worth reporting. Levels nest, so a group that fails a level fails every wider
+// one, and a group that survives a level survives every narrower one.
 func (r *Rule) assessLevels(members []Standing, needed int, survive string) []LevelAssessment {
 	levels := make([]LevelAssessment, len(r.tree.Levels))
 	narrowerFails := false
 	for level := range slices.Backward(levels) {
-		l := &levels[level]
-		*l = LevelAssessment{Level: level, Outcome: Unproven, Domains: len(r.known[level]), Unlabelled: r.unknown[level]}
-		if !r.carried(level) {
-			l.Domains, l.Unlabelled = 0, true
+		levels[level] = r.assessLevel(level, members, needed)
+		if narrowerFails {
+			levels[level].Outcome = Fails
 		}
-		// A member in an unknown domain may be in any other, so it proves nothing by being outside the fullest.
-		switch up, known, fullest := l.count(members); {
-		case narrowerFails || up-fullest < needed:
-			l.Outcome, narrowerFails = Fails, true
-		case known-fullest >= needed:
-			l.Outcome = Survives
-		}
+		narrowerFails = levels[level].Outcome == Fails
 	}
 	for level := 1; level < len(levels); level++ {
 		if levels[level-1].Outcome == Survives {
@@ -110,11 +107,38 @@ func (r *Rule) assessLevels(members []Standing, needed int, survive string) []Le
 	}
 	return slices.DeleteFunc(levels, func(l LevelAssessment) bool {
 		key := r.tree.Levels[l.Level]
-		return key != survive && key != v1.LabelHostname && (l.Domains == 0 || key == v1.LabelTopologyRegion && l.Domains == 1)
+		if key == survive || key == v1.LabelHostname {
+			return false
+		}
+		singleRegion := key == v1.LabelTopologyRegion && l.Domains == 1
+		return l.Domains == 0 || singleRegion
 	})
 }
 
-// count fills in the spread. It returns the members that are up, those of them in known domains, and the most in one.
+// assessLevel judges one level alone, by what is left after the loss of its fullest known domain.
+func (r *Rule) assessLevel(level int, members []Standing, needed int) LevelAssessment {
+	l := LevelAssessment{Level: level, Unlabelled: true}
+	if r.carried(level) {
+		l.Domains = len(r.known[level])
+		l.Unlabelled = r.unknown[level]
+	}
+	up, known, fullest := l.count(members)
+	// A member in an unknown domain may be in any other, so it proves nothing by being outside the fullest.
+	leftAtBest := up - fullest
+	leftForCertain := known - fullest
+	switch {
+	case leftAtBest < needed:
+		l.Outcome = Fails
+	case leftForCertain >= needed:
+		l.Outcome = Survives
+	default:
+		l.Outcome = Unproven
+	}
+	return l
+}
+
+// count fills in Spread and Fullest. It returns the members that are up, those of them in known domains, and the most in
+// one of those.
 func (l *LevelAssessment) count(members []Standing) (up, known, fullest int) {
 	held := map[*topology.Domain]int{}
 	for _, m := range members {
@@ -123,31 +147,56 @@ func (l *LevelAssessment) count(members []Standing) (up, known, fullest int) {
 		}
 		d := m.Home.At(l.Level)
 		up++
-		if held[d]++; !d.Unknown && l.Domains > 0 {
-			if known++; held[d] > fullest {
-				fullest, l.Fullest = held[d], d
-			}
+		held[d]++
+		if d.Unknown || l.Domains == 0 {
+			continue
+		}
+		known++
+		if held[d] > fullest {
+			fullest = held[d]
+			l.Fullest = d
 		}
 	}
-	l.Spread = make([]int, 0, len(held))
-	for _, count := range held {
-		l.Spread = append(l.Spread, count)
-	}
+	l.Spread = slices.AppendSeq(make([]int, 0, len(held)), maps.Values(held))
 	slices.Sort(l.Spread)
 	slices.Reverse(l.Spread)
 	return up, known, fullest
 }
 
-// evenOut looks for a domain that holds more of a Sharded group than the cap that the group would be placed under.
-func (a *Assessment) evenOut(r, afresh *Rule, members []Standing) bool {
+// surviveMore looks for the widest level that the group fails and that another layout survives. That layout survives all
+// narrower levels too.
+func (a *Assessment) surviveMore(r *Rule, needed int, members []Standing) {
 	for i := range a.Levels {
 		l := &a.Levels[i]
-		if _, _, fullest := l.count(members); afresh.Cap(0, l.Level) > 0 && fullest > afresh.Cap(0, l.Level) {
-			if moves, ok := newMover(r, members, l.Level).solve(afresh.Cap(0, l.Level)); ok {
-				a.Better, a.Uneven, a.Moves = l, true, moves
-				return true
-			}
+		if l.Outcome != Fails || l.Domains < 2 {
+			continue
+		}
+		mover := newMover(r, members, l.Level)
+		spare := len(mover.countable) - needed
+		if moves, ok := mover.solve(spare); ok {
+			a.Better = l
+			a.Moves = moves
+			return
 		}
 	}
-	return false
+}
+
+// evenOut looks for a domain that holds more of a Sharded group than the cap that the group would be placed under afresh.
+func (a *Assessment) evenOut(r, afresh *Rule, members []Standing) {
+	for i := range a.Levels {
+		l := &a.Levels[i]
+		most := afresh.Cap(0, l.Level)
+		if most == 0 {
+			continue
+		}
+		if _, _, fullest := l.count(members); fullest <= most {
+			continue
+		}
+		if moves, ok := newMover(r, members, l.Level).solve(most); ok {
+			a.Better = l
+			a.Uneven = true
+			a.Moves = moves
+			return
+		}
+	}
 }

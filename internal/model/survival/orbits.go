@@ -7,74 +7,110 @@ import (
 	"berth.dev/berth/internal/model/topology"
 )
 
-const noOrbit = -1
+// Folding a tree keeps one domain of each kind, with a count of its copies. Such a kind is an orbit.
+//
+// The survey says which domains are alike while they are empty. Placed members make a few of them differ. So a fold
+// gives new shapes to those few and their ancestors, which it calls touched, and takes all the rest from the survey's
+// tallies without visiting them.
+//
+// For example, three zones have 1,000 nodes each, and one member is on a node of zone a. The 3,004 domains fold into six:
+//
+//	root
+//	├── zone a ×1
+//	│   ├── the node with the member ×1
+//	│   └── an empty node ×999
+//	└── an empty zone ×2
+//	    └── an empty node ×2,000
+
+const (
+	noOrbit   = -1
+	rootOrbit = 0
+)
 
 // orbit stands for domains that are interchangeable: they hold the same numbers of members, the same members can go to
-// them, and their subtrees and their ancestors are alike. The empty hosts of a zone are one orbit.
+// them, and their subtrees and their ancestors are alike.
 type orbit struct {
 	// Domain is one of them.
 	*topology.Domain
-	shape    int32
+	// shape tells it from the other children of its parent.
+	shape int32
+	// parent and children are indexes into the list of orbits.
 	parent   int
 	children []int
-	copies   int
+	// copies is how many domains it stands for in the whole tree, under all the copies of its parent.
+	copies int
 	// held counts the placed members in each copy, by group.
 	held [MaxGroups]int32
 }
 
-// orbits is a tree folded by its symmetries. Parents come before their children, and the root is first.
+// orbits is a tree folded by its symmetries. It is immutable once fold has returned it.
 type orbits struct {
+	// list has the root first, and parents before their children. leaves are indexes into it.
 	list   []orbit
 	leaves []int
 
 	survey *survey
-	// touched are the few domains that differ from the survey. isTouched has a bit for each, by ID.
-	touched   map[*topology.Domain]*touch
+	// touched are the few domains that differ from the survey. isTouched has a bit for each, by ID, so that a walk over
+	// all nodes need not look each one up in the map.
+	touched   map[*topology.Domain]*touchedDomain
 	isTouched []uint64
 }
 
-// touch is a domain that holds a member, is the only place of one, or must be kept apart; or an ancestor of such.
-type touch struct {
+// touchedDomain is a domain that holds a member, is the only place of one, or must be kept apart; or an ancestor of such.
+type touchedDomain struct {
 	*topology.Domain
-	children []*touch
-	held     [MaxGroups]int32
-	unique   bool
-	shape    int32
+	// children are only the touched ones. After reshape they are in the order of their shapes.
+	children []*touchedDomain
+	// held counts its placed members, by group.
+	held [MaxGroups]int32
+	// unique gives it an orbit of its own, whatever else is like it.
+	unique bool
+	shape  int32
 }
 
 // fold finds the orbits for the members as they are placed now, and keeps the given domains in orbits of their own.
 // Its cost follows the members, not the nodes.
 func (r *Rule) fold(apart ...*topology.Domain) *orbits {
-	root := r.tree.Domains[0]
 	o := &orbits{
-		survey: r.survey, touched: map[*topology.Domain]*touch{}, isTouched: make([]uint64, len(r.tree.Domains)/64+1),
+		survey:    r.survey,
+		touched:   map[*topology.Domain]*touchedDomain{},
+		isTouched: make([]uint64, len(r.tree.Domains)/64+1),
 	}
-	o.touch(root)
+	root := o.touch(r.tree.Root())
 	for _, d := range slices.Concat(apart, r.onlyPlaces) {
 		o.touch(d).unique = true
 	}
 	for i := range r.members {
-		for d := r.members[i].At; d != nil; d = d.Parent {
-			for t, group := o.touch(d), 0; group < len(r.quorums); group++ {
-				if r.members[i].Groups.Has(group) {
-					t.held[group]++
-				}
-			}
-		}
+		o.count(&r.members[i], len(r.quorums))
 	}
-	o.reshape(o.touched[root], &numbering{})
-	o.list = []orbit{{Domain: root, parent: noOrbit, copies: 1}}
+	o.reshape(root, &numbering{})
+
+	// The list is its own queue: each orbit appends its children.
+	o.list = []orbit{{Domain: root.Domain, parent: noOrbit, copies: 1}}
 	for i := 0; i < len(o.list); i++ {
 		o.expand(i)
 	}
 	return o
 }
 
-func (o *orbits) touch(d *topology.Domain) *touch {
-	if t := o.touchOf(d); t != nil {
+// count enters a member, if it is placed, in its leaf and in every domain around that.
+func (o *orbits) count(m *member, groups int) {
+	for d := m.At; d != nil; d = d.Parent {
+		t := o.touch(d)
+		for group := range groups {
+			if m.Groups.Has(group) {
+				t.held[group]++
+			}
+		}
+	}
+}
+
+// touch marks a domain and its ancestors as touched.
+func (o *orbits) touch(d *topology.Domain) *touchedDomain {
+	if t := o.asTouched(d); t != nil {
 		return t
 	}
-	t := &touch{Domain: d}
+	t := &touchedDomain{Domain: d}
 	o.touched[d] = t
 	o.isTouched[d.ID/64] |= 1 << (d.ID % 64)
 	if d.Parent != nil {
@@ -84,66 +120,85 @@ func (o *orbits) touch(d *topology.Domain) *touch {
 	return t
 }
 
-func (o *orbits) touchOf(d *topology.Domain) *touch {
+// asTouched returns nil for a domain that is as the survey found it.
+func (o *orbits) asTouched(d *topology.Domain) *touchedDomain {
 	if o.isTouched[d.ID/64]&(1<<(d.ID%64)) == 0 {
 		return nil
 	}
 	return o.touched[d]
 }
 
-// reshape numbers a touched domain by its surveyed shape and by how it differs from that.
-func (o *orbits) reshape(t *touch, numbers *numbering) {
+// reshape gives new shapes to a touched domain and to those inside it. Two get the same shape if they had the same in the
+// survey, and differ from that in the same way. The new shapes follow the survey's, so none is taken for an old one.
+func (o *orbits) reshape(t *touchedDomain, shapes *numbering) {
 	for _, child := range t.children {
-		o.reshape(child, numbers)
+		o.reshape(child, shapes)
 	}
-	slices.SortFunc(t.children, func(a, b *touch) int { return cmp.Compare(a.shape, b.shape) })
-	parts := append([]int32{o.survey.shapes[t.ID], labelling(t.Domain), 0}, t.held[:]...)
+	slices.SortFunc(t.children, func(a, b *touchedDomain) int { return cmp.Compare(a.shape, b.shape) })
+	var identity int32
 	if t.unique {
-		parts[2] = int32(t.ID)
+		identity = int32(t.ID)
 	}
+	traits := append([]int32{o.survey.shapes[t.ID], labelling(t.Domain), identity}, t.held[:]...)
 	for _, child := range t.children {
-		parts = append(parts, child.shape)
+		traits = append(traits, child.shape)
 	}
-	t.shape = o.survey.count + numbers.of(parts)
+	t.shape = o.survey.lastShape + shapes.of(traits)
 }
 
 // expand adds the orbits of an orbit's children.
 func (o *orbits) expand(parent int) {
-	d, copies := o.list[parent].Domain, o.list[parent].copies
-	add := func(child orbit) {
-		child.parent, child.copies = parent, child.copies*copies
-		if len(child.Children) == 0 {
-			o.leaves = append(o.leaves, len(o.list))
-		}
-		o.list[parent].children = append(o.list[parent].children, len(o.list))
-		o.list = append(o.list, child)
-	}
-	var touched []*touch
-	if t := o.touchOf(d); t != nil {
+	var touched []*touchedDomain
+	if t := o.asTouched(o.list[parent].Domain); t != nil {
 		touched = t.children
 	}
+	o.addTouched(parent, touched)
+	o.addUntouched(parent, touched)
+}
+
+// addTouched adds an orbit for each run of touched children with one shape.
+func (o *orbits) addTouched(parent int, touched []*touchedDomain) {
+	copies := o.list[parent].copies
 	for i, t := range touched {
 		if i > 0 && touched[i-1].shape == t.shape {
 			o.list[len(o.list)-1].copies += copies
-		} else {
-			add(orbit{Domain: t.Domain, shape: t.shape, copies: 1, held: t.held})
+			continue
 		}
+		o.add(orbit{Domain: t.Domain, shape: t.shape, parent: parent, copies: copies, held: t.held})
 	}
+}
+
+// addUntouched adds an orbit for each shape that the survey tallied, less the children that have been touched since.
+func (o *orbits) addUntouched(parent int, touched []*touchedDomain) {
+	d := o.list[parent].Domain
+	copies := o.list[parent].copies
 	for _, kind := range o.survey.children[d] {
+		left := kind.count
 		for _, t := range touched {
 			if o.survey.shapes[t.ID] == kind.shape {
-				kind.count--
+				left--
 			}
 		}
-		if kind.count > 0 {
-			i := slices.IndexFunc(d.Children, func(child *topology.Domain) bool { return o.shapeOf(child) == kind.shape })
-			add(orbit{Domain: d.Children[i], shape: kind.shape, copies: kind.count})
+		if left == 0 {
+			continue
 		}
+		example := slices.IndexFunc(d.Children, func(child *topology.Domain) bool { return o.shapeOf(child) == kind.shape })
+		o.add(orbit{Domain: d.Children[example], shape: kind.shape, parent: parent, copies: left * copies})
+	}
+}
+
+func (o *orbits) add(child orbit) {
+	index := len(o.list)
+	o.list = append(o.list, child)
+	parent := &o.list[child.parent]
+	parent.children = append(parent.children, index)
+	if child.IsLeaf() {
+		o.leaves = append(o.leaves, index)
 	}
 }
 
 func (o *orbits) shapeOf(d *topology.Domain) int32 {
-	if t := o.touchOf(d); t != nil {
+	if t := o.asTouched(d); t != nil {
 		return t.shape
 	}
 	return o.survey.shapes[d.ID]
@@ -166,7 +221,7 @@ func (o *orbits) child(parent int, d *topology.Domain) int {
 // of returns the orbit of a domain.
 func (o *orbits) of(d *topology.Domain) int {
 	if d.Parent == nil {
-		return 0
+		return rootOrbit
 	}
 	return o.child(o.of(d.Parent), d)
 }

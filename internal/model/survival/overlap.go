@@ -1,17 +1,61 @@
 package survival
 
-import (
-	"math/bits"
-	"slices"
-)
+import "slices"
+
+// A flow handles one group. Where groups overlap, a leaf can leave each group's caps meetable alone, and yet no one layout
+// keeps them all: one group may need a shared member in zone a, and the other need it in zone b.
+//
+// Groups affect each other only through the members that they share. So a depth-first search places those one by one,
+// each on a leaf that all its groups allow. Once none is left the groups are independent, and their flows are exact.
 
 // overlapSteps bounds the search for a layout that suits several groups, for each leaf orbit. Past it the leaf is taken
 // to be allowed: it does keep each group's caps meetable.
 const overlapSteps = 64
 
-// keepsEach returns, by orbit, whether the member may go there as far as each of its groups is concerned alone.
+type overlapSearch struct {
+	rule      *Rule
+	stepsLeft int
+}
+
+// leavesAllMeetable reports whether, with the member on a leaf, one layout can keep the caps of all groups.
+func (r *Rule) leavesAllMeetable(subject int, leaf *orbit) bool {
+	s := overlapSearch{rule: r, stepsLeft: overlapSteps}
+	return s.completes(subject, leaf, 0)
+}
+
+// completes puts a member on a leaf, and reports whether the shared members from a given one on can all be placed. It
+// leaves the rule as it found it.
+func (s *overlapSearch) completes(placed int, leaf *orbit, from int) bool {
+	r := s.rule
+	r.members[placed].At = leaf.Domain
+	defer r.Remove(placed)
+	for next := from; next < len(r.members); next++ {
+		m := &r.members[next]
+		if m.At != nil || !m.Groups.several() {
+			continue
+		}
+		if s.stepsLeft == 0 {
+			return true
+		}
+		s.stepsLeft--
+		o := r.fold()
+		allowed, placeable := r.allowedByEach(o, next)
+		if !placeable {
+			continue // It waits for a domain that does not exist, wherever the others go.
+		}
+		for _, candidate := range o.leaves {
+			if allowed[candidate] && s.completes(next, &o.list[candidate], next+1) {
+				return true
+			}
+		}
+		return false
+	}
+	return true
+}
+
+// allowedByEach returns, by orbit, whether the member may go there as far as each of its groups is concerned alone.
 // placeable is false if one of them has no place for it.
-func (r *Rule) keepsEach(o *orbits, subject int) (allowed []bool, placeable bool) {
+func (r *Rule) allowedByEach(o *orbits, subject int) (allowed []bool, placeable bool) {
 	allowed = slices.Repeat([]bool{true}, len(o.list))
 	for group := range r.quorums {
 		if !r.members[subject].Groups.Has(group) {
@@ -26,33 +70,4 @@ func (r *Rule) keepsEach(o *orbits, subject int) (allowed []bool, placeable bool
 		}
 	}
 	return allowed, true
-}
-
-// leavesAllMeetable reports whether, with the member on a leaf, one layout can keep the caps of all groups. Groups
-// affect each other only through the members that they share, so only those are tried one by one.
-func (r *Rule) leavesAllMeetable(subject int, leaf *orbit) bool {
-	steps := overlapSteps
-	return r.completes(subject, leaf, 0, &steps)
-}
-
-func (r *Rule) completes(placed int, leaf *orbit, from int, steps *int) bool {
-	r.members[placed].At = leaf.Domain
-	defer r.Remove(placed)
-	for next := from; next < len(r.members); next++ {
-		if m := &r.members[next]; m.At != nil || bits.OnesCount8(uint8(m.Groups)) < 2 {
-			continue
-		}
-		if *steps--; *steps < 0 {
-			return true
-		}
-		o := r.fold()
-		allowed, placeable := r.keepsEach(o, next)
-		if !placeable {
-			continue // It waits for a domain that does not exist, wherever the others go.
-		}
-		return slices.ContainsFunc(o.leaves, func(i int) bool {
-			return allowed[i] && r.completes(next, &o.list[i], next+1, steps)
-		})
-	}
-	return true
 }

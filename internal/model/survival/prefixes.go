@@ -6,26 +6,41 @@ import (
 	"berth.dev/berth/internal/model/topology"
 )
 
-// A group shrinks from its highest ordinal, so every prefix of ordinals should be balanced too. That holds, whatever
-// order the pods arrive in, if each block of k consecutive ordinals is spread over the k domains of a level.
+// A group shrinks from its highest ordinal, so every prefix of its ordinals should be balanced too. Five members in the
+// zones a, a, b, b, c are as even as five can be, but scaled down to three they are 2/1/0. In a, b, c, a, b they are even
+// at every size.
+//
+// That holds, whatever order the pods arrive in, if each block of k consecutive ordinals is spread over the k domains of
+// a level. With three zones the blocks are 0-2, 3-5 and so on. So a member avoids its block mates: the others of its block.
+// At a narrower level a block is as long as it takes to go once round that level: with two racks to a zone, it is six.
+//
+// This only breaks ties between leaves that are equally good for the whole group.
 
-// The penalty for a leaf is packed from, most important first: its block mates at the widest level with several
-// domains, how well the earlier blocks can still be completed, and its block mates at each narrower level.
+// The penalty of a leaf is packed into the low bits of its rank, so that comparing two ranks compares these in turn:
+//
+//	mateBits     its block mates at the spread level, which is the widest with several domains
+//	roomBits     how well the full blocks can still be completed
+//	narrowBits   its block mates at each narrower level, widest first, with mateBits for each
 const (
 	mateBits   = 4
-	narrowBits = mateBits * (topology.MaxLevels - 1)
 	roomBits   = 12
+	narrowBits = mateBits * (topology.MaxLevels - 1)
 	prefixBits = mateBits + roomBits + narrowBits
+
+	maxMates = 1<<mateBits - 1
+	maxRoom  = 1<<roomBits - 1
 )
 
+// prefixes has one member's penalties. The zero value has none.
 type prefixes struct {
-	// mates is the penalty of each domain that has any.
+	// mates is the penalty, shifted into its place, of each domain that has any.
 	mates map[*topology.Domain]uint64
-	// room, if set, is the penalty of each of these orbits.
+	// room, if set, ranks each of orbits. Those are a folding of their own, which keeps the spread level's domains apart.
 	room   []uint64
 	orbits *orbits
 }
 
+// child is orbits.child for the folding that room is by.
 func (p *prefixes) child(parent int, d *topology.Domain) int {
 	if p.room == nil {
 		return noOrbit
@@ -37,9 +52,10 @@ func (p *prefixes) roomPenalty(orbit int) uint64 {
 	if orbit == noOrbit {
 		return 0
 	}
-	return min(p.room[orbit], 1<<roomBits-1) << narrowBits
+	return min(p.room[orbit], maxRoom) << narrowBits
 }
 
+// prefixes works out the penalties of a member in one of its groups.
 func (r *Rule) prefixes(subject, group int) prefixes {
 	spread := r.spreadLevel()
 	if spread == noLevel {
@@ -47,26 +63,35 @@ func (r *Rule) prefixes(subject, group int) prefixes {
 	}
 	ordered := r.byOrdinal(group)
 	position := slices.Index(ordered, subject)
-	p := prefixes{mates: r.blockMates(ordered, position, spread)}
+	p := prefixes{mates: r.matePenalties(ordered, position, spread)}
 
-	// Full blocks take one place in every domain, so they cannot get in each other's way. A last, shorter block can: it
-	// must leave a small zone to them.
-	width := len(r.known[spread])
-	if position/width != len(ordered)/width {
+	// Full blocks take one place in every domain, so they cannot get in each other's way. A last, shorter block can: if
+	// zone c has one node, member 3 must leave it to block 0-2, even when it arrives first.
+	domains := r.known[spread]
+	inShortBlock := position/len(domains) == len(ordered)/len(domains)
+	if !inShortBlock {
 		return p
 	}
-	if demands, confined := r.completingBlocks(ordered, position, r.known[spread]); confined {
-		p.orbits = r.fold(r.known[spread]...)
-		keys := make([][]int32, len(p.orbits.list))
-		for i, ol := range r.outlooks(p.orbits, group, r.caps[group], subject, demands) {
-			keys[i] = []int32{1}
-			if ol.allowed {
-				keys[i] = append([]int32{0}, ol.cost[:]...)
-			}
-		}
-		p.room = denseRanks(keys)
+	demands, confined := r.completingBlocks(ordered, subject, domains)
+	if !confined {
+		return p
 	}
+	p.orbits = r.fold(domains...)
+	p.room = rankOutlooks(r.outlooks(p.orbits, group, r.caps[group], subject, demands))
 	return p
+}
+
+// rankOutlooks numbers the allowed outlooks by their cost, and gives all others the last place.
+func rankOutlooks(outlooks []outlook) []uint64 {
+	keys := make([][]int32, len(outlooks))
+	for i := range outlooks {
+		if outlooks[i].allowed {
+			keys[i] = append([]int32{keepsCaps}, outlooks[i].cost[:]...)
+		} else {
+			keys[i] = []int32{breaksCaps}
+		}
+	}
+	return denseRanks(keys)
 }
 
 // byOrdinal lists a group's members, with noMember for each vacancy. Without those, later members would move up into a
@@ -85,69 +110,74 @@ func (r *Rule) byOrdinal(group int) []int {
 	return ordered
 }
 
-// blockMates counts, for each domain, its occupants that are in the same block as the member at the given position.
-// A domain's blocks are as long as it takes to go once round its level.
-func (r *Rule) blockMates(ordered []int, position, spread int) map[*topology.Domain]uint64 {
-	width := func(parent *topology.Domain) int {
-		if parent.Level+1 == spread {
-			return len(r.known[spread])
-		}
-		children := 0
-		for _, kind := range r.survey.children[parent] {
-			children += kind.count
-		}
-		return max(children, 1)
-	}
-	counts := map[*topology.Domain]uint64{}
-	for other, member := range ordered {
-		if member == noMember || other == position {
-			continue
-		}
-		at := r.members[member].anchor()
-		if at == nil {
-			continue
-		}
-		for level, block := spread, 1; level <= at.Level; level++ {
-			d := at.At(level)
-			if block *= width(d.Parent); other/block == position/block {
-				counts[d]++
-			}
-		}
-	}
-	for d, count := range counts {
+// matePenalties returns the penalty of each domain that holds block mates of the member at the given position.
+func (r *Rule) matePenalties(ordered []int, position, spread int) map[*topology.Domain]uint64 {
+	penalties := r.countMates(ordered, position, spread)
+	for d, mates := range penalties {
 		shift := narrowBits - mateBits*(d.Level-spread)
 		if d.Level == spread {
 			shift += roomBits
 		}
-		counts[d] = min(count, 1<<mateBits-1) << shift
+		penalties[d] = min(mates, maxMates) << shift
 	}
-	return counts
+	return penalties
 }
 
-// completingBlocks returns the demands of the other members, with those of full blocks confined to the domains that
-// their block still lacks. It reports whether it confined any.
-func (r *Rule) completingBlocks(ordered []int, position int, domains []*topology.Domain) (demands []demand, confined bool) {
+// countMates counts, for each domain, its occupants that are in the same block as the member at the given position.
+func (r *Rule) countMates(ordered []int, position, spread int) map[*topology.Domain]uint64 {
+	mates := map[*topology.Domain]uint64{}
+	for other, member := range ordered {
+		if member == noMember || other == position {
+			continue
+		}
+		anchor := r.members[member].anchor()
+		if anchor == nil {
+			continue
+		}
+		blockLength := len(r.known[spread])
+		for level := spread; level <= anchor.Level; level++ {
+			d := anchor.At(level)
+			if level > spread {
+				blockLength *= max(r.survey.width(d.Parent), 1)
+			}
+			if other/blockLength == position/blockLength {
+				mates[d]++
+			}
+		}
+	}
+	return mates
+}
+
+// completingBlocks returns the demands of the members other than the subject. Each member of a full block is confined to
+// one of the domains that its block still lacks. It reports whether it confined any.
+func (r *Rule) completingBlocks(ordered []int, subject int, domains []*topology.Domain) (demands []demand, confined bool) {
 	for block := range slices.Chunk(ordered, len(domains)) {
-		full := len(block) == len(domains)
-		block = slices.DeleteFunc(slices.Clone(block), func(member int) bool { return member == noMember })
 		var lacking []*topology.Domain
-		if full {
-			lacking = slices.DeleteFunc(slices.Clone(domains), func(d *topology.Domain) bool {
-				return slices.ContainsFunc(block, func(member int) bool { return d.Contains(r.members[member].anchor()) })
-			})
+		if len(block) == len(domains) {
+			lacking = r.domainsWithout(block, domains)
 		}
 		for _, member := range block {
-			m := &r.members[member]
-			if m.At != nil || member == ordered[position] {
+			if member == noMember || member == subject || r.members[member].At != nil {
 				continue
 			}
-			d := m.demand()
-			if i := slices.IndexFunc(lacking, m.reach.Has); i >= 0 {
-				d.within, confined = lacking[i], true
+			d := r.members[member].demand()
+			if i := slices.IndexFunc(lacking, d.reach.Has); i >= 0 {
+				d.within = lacking[i]
 				lacking = slices.Delete(lacking, i, i+1)
+				confined = true
 			}
 			demands = addDemand(demands, d)
 		}
 	}
 	return demands, confined
+}
+
+// domainsWithout returns those of the domains in which no member of a block is certain to be.
+func (r *Rule) domainsWithout(block []int, domains []*topology.Domain) []*topology.Domain {
+	occupied := func(d *topology.Domain) bool {
+		return slices.ContainsFunc(block, func(member int) bool {
+			return member != noMember && d.Contains(r.members[member].anchor())
+		})
+	}
+	return slices.DeleteFunc(slices.Clone(domains), occupied)
 }

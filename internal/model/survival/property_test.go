@@ -151,7 +151,8 @@ func TestEveryPrefixIsBalanced(t *testing.T) {
 		counts := map[string]int{}
 		for i, m := range p.Members {
 			zone := m.At.At(1).Value
-			if counts[zone]++; counts[zone] > i/zones+1 {
+			counts[zone]++
+			if counts[zone] > i/zones+1 {
 				t.Fatalf("seed %d: the first %d of %d members have %d in zone %s of %v", seed, i+1, size, counts[zone], zone, paths)
 			}
 		}

@@ -30,7 +30,8 @@ func (r *Rule) Risks() []Risk {
 		}
 		occupants := r.occupants(group, noMember)
 		for level, key := range r.tree.Levels {
-			if !r.carried(level) || key == v1.LabelTopologyRegion && len(r.known[level]) == 1 {
+			singleRegion := key == v1.LabelTopologyRegion && len(r.known[level]) == 1
+			if !r.carried(level) || singleRegion {
 				continue
 			}
 			if risk, ok := r.riskAt(group, level, r.spare(group, size), occupants); ok {
@@ -41,28 +42,41 @@ func (r *Rule) Risks() []Risk {
 	return risks
 }
 
+// riskAt judges one level for a group that can spare so many members. The group is at risk if a domain holds more than
+// that already, or if the cap lets one.
 func (r *Rule) riskAt(group, level, spare int, occupants map[*topology.Domain][]int) (Risk, bool) {
 	risk := Risk{Group: group, Level: level, Domains: len(r.known[level])}
 	inUnknown := false
 	for d, members := range occupants {
-		switch {
-		case d.Level != level:
-		case d.Unknown:
+		if d.Level != level {
+			continue
+		}
+		if d.Unknown {
 			inUnknown = true
-		case len(members) > max(spare, 1) && (risk.Crowded == nil || crowdedFirst(members, risk.Occupants)):
-			risk.Crowded, risk.Occupants = d, members
+			continue
+		}
+		crowded := len(members) > max(spare, 1)
+		if crowded && (risk.Crowded == nil || crowdedFirst(members, risk.Occupants)) {
+			risk.Crowded = d
+			risk.Occupants = members
 		}
 	}
 	if risk.Crowded != nil {
 		return risk, true
 	}
+
 	most := r.caps[group][level].most
-	atRisk := most == 0 || most > spare
-	risk.Unproven = spare > 0 && (inUnknown || atRisk && r.unknown[level])
-	return risk, atRisk || risk.Unproven
+	capTooLoose := most == 0 || most > spare
+	// Unlabelled nodes may be the domains that are lacking. They cannot help a group that can spare nobody.
+	labelsMayHelp := capTooLoose && r.unknown[level]
+	risk.Unproven = spare > 0 && (inUnknown || labelsMayHelp)
+	return risk, capTooLoose || risk.Unproven
 }
 
 // crowdedFirst orders the occupants of two domains, so that the one that is named does not depend on map order.
 func crowdedFirst(a, b []int) bool {
-	return len(a) > len(b) || len(a) == len(b) && a[0] < b[0]
+	if len(a) != len(b) {
+		return len(a) > len(b)
+	}
+	return a[0] < b[0]
 }

@@ -1,9 +1,3 @@
-// Package survival is the survival rule: which nodes a member may take so that its group survives the loss of a
-// failure domain, and which of those are best. It uses no API client.
-//
-// Whether caps can be met, and how diverse the best complete layout is, are one question: a minimum-cost flow from the
-// members still to place, through the tree of domains, to its root (flow.go). The flow runs on a tree in which
-// interchangeable domains are folded into one (orbits.go), so its cost does not grow with the cluster.
 package survival
 
 import (
@@ -13,44 +7,10 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// MaxGroups is the most groups that may overlap.
-const MaxGroups = 4
-
-// Groups is a set of indexes into [Problem.Groups].
-type Groups uint8
-
-// Has reports whether the group is in the set.
-func (s Groups) Has(group int) bool { return s&(1<<group) != 0 }
-
-// Member is one member of a Problem.
-type Member struct {
-	// Groups are the groups that it belongs to.
-	Groups Groups
-	// At is the leaf domain of its pod, or nil if it is still to place.
-	At *topology.Domain
-	// Nodes are where a member that is still to place may go.
-	Nodes *topology.NodeSet
-	// Pinned is true if it has data, and Nodes are where that data can be reached.
-	Pinned bool
-	// Vacancies counts the ordinals right before its own whose members are lost, and so are not in the Problem. Their
-	// replacements will have those ordinals again.
-	Vacancies int
-}
-
-// Problem is a group, or several that overlap, on a tree of domains.
-type Problem struct {
-	Tree *topology.Tree
-	// Groups gives the quorum of each group. Where not all can keep their caps, the earlier one does.
-	Groups []berth.Quorum
-	// AtLeast is, by group, how many members it needs where that is more than its quorum says.
-	AtLeast [MaxGroups]int
-	// Members are in the order of their ordinals, those that do not exist yet included. They give each group's size.
-	Members []Member
-	// Survive is the level from which caps are never relaxed, or empty.
-	Survive string
-	// Preferred turns every cap into a preference, and overrides Survive.
-	Preferred bool
-}
+const (
+	noLevel  = -1
+	noMember = -1
+)
 
 // Rule is a Problem whose caps are fixed. It is not safe for concurrent use, but the Rankings that it returns are.
 type Rule struct {
@@ -61,17 +21,21 @@ type Rule struct {
 	preferred bool
 	// strict is the widest level that is never relaxed, or len(tree.Levels).
 	strict int
+	// caps are by group.
+	caps []caps
+
 	survey *survey
-	// onlyPlaces are the leaves of the members that have just one. They stay out of the survey, so that it can be shared.
+	// onlyPlaces are the leaves of the members that have just one node. They stay out of the survey, so that groups whose
+	// volumes are on different nodes can share it.
 	onlyPlaces []*topology.Domain
-	// known and unknown are those of the survey, with the domains of placed members and the onlyPlaces.
-	known   [][]*topology.Domain
-	unknown [topology.MaxLevels]bool
-	caps    []caps
+	// scope is that of the survey, with the domains of the placed members and the onlyPlaces.
+	scope
 }
 
 type member struct {
 	Member
+	// reach is the part of the tree that its Nodes touch. Members with equal nodes share one, so the pointers can be
+	// compared. It is nil for a member that was placed from the start.
 	reach *topology.Reach
 }
 
@@ -93,33 +57,74 @@ func New(p Problem) *Rule {
 	return r
 }
 
+// newRule returns a rule that has no caps yet.
 func newRule(p Problem) *Rule {
-	r := &Rule{tree: p.Tree, quorums: p.Groups, atLeast: p.AtLeast, preferred: p.Preferred, strict: len(p.Tree.Levels)}
+	r := &Rule{
+		tree:      p.Tree,
+		quorums:   p.Groups,
+		atLeast:   p.AtLeast,
+		preferred: p.Preferred,
+		strict:    len(p.Tree.Levels),
+	}
 	if level := slices.Index(p.Tree.Levels, p.Survive); level >= 0 && !p.Preferred {
 		r.strict = level
 	}
-	var distinct []member
-	var reaches []*topology.Reach
-	for _, m := range p.Members {
-		next := member{Member: m}
-		if m.At == nil {
-			if i := slices.IndexFunc(distinct, func(d member) bool { return d.Nodes.Equal(m.Nodes) }); i >= 0 {
-				next.reach = distinct[i].reach
-			} else {
-				next.reach = p.Tree.Reach(m.Nodes)
-				distinct = append(distinct, next)
-				if m.Nodes.Len() > 1 {
-					reaches = append(reaches, next.reach)
-				} else if m.Nodes.Len() == 1 {
-					r.onlyPlaces = append(r.onlyPlaces, next.reach.Anchor)
-				}
-			}
-		}
-		r.members = append(r.members, next)
-	}
+	reaches := r.addMembers(p.Members)
 	r.survey = surveyOf(p.Tree, reaches)
-	r.extendSurvey()
+	r.scope = r.extendedScope()
 	return r
+}
+
+// addMembers sets the members and the onlyPlaces. It returns the distinct reaches of the members that have a choice of
+// nodes.
+func (r *Rule) addMembers(members []Member) (reaches []*topology.Reach) {
+	r.members = make([]member, len(members))
+	var distinct []*member
+	for i := range members {
+		m := &r.members[i]
+		m.Member = members[i]
+		if m.At != nil {
+			continue
+		}
+		twin := slices.IndexFunc(distinct, func(other *member) bool { return other.Nodes.Equal(m.Nodes) })
+		if twin >= 0 {
+			m.reach = distinct[twin].reach
+			continue
+		}
+		m.reach = r.tree.Reach(m.Nodes)
+		distinct = append(distinct, m)
+		switch {
+		case m.Nodes.Len() > 1:
+			reaches = append(reaches, m.reach)
+		case m.Nodes.Len() == 1:
+			r.onlyPlaces = append(r.onlyPlaces, m.reach.Anchor)
+		}
+	}
+	return reaches
+}
+
+// extendedScope returns the survey's scope, with the domains outside it that hold a member or are its only place.
+func (r *Rule) extendedScope() scope {
+	extended := scope{unknown: r.survey.unknown}
+	for _, domains := range r.survey.known {
+		// The survey is shared, so an append must copy.
+		extended.known = append(extended.known, slices.Clip(domains))
+	}
+	seen := map[*topology.Domain]bool{}
+	addWithAncestors := func(d *topology.Domain) {
+		for d != nil && r.survey.shapes[d.ID] == noShape && !seen[d] {
+			seen[d] = true
+			extended.add(d)
+			d = d.Parent
+		}
+	}
+	for i := range r.members {
+		addWithAncestors(r.members[i].At)
+	}
+	for _, d := range r.onlyPlaces {
+		addWithAncestors(d)
+	}
+	return extended
 }
 
 // Place puts a member that was still to place on a node. The caps stay as they are.
@@ -143,55 +148,28 @@ func (r *Rule) Size(group int) int {
 func (r *Rule) Cap(group, level int) int { return r.caps[group][level].most }
 
 // MostPlaceable returns a number that no layout within the caps exceeds, of the given members on the given nodes.
+//
+// It solves an easier problem, whose answer can only be higher: each of these members is held to the caps of its first
+// group alone, and the other members that are still to place are left out.
 func (r *Rule) MostPlaceable(fits map[int]*topology.NodeSet) int {
 	p := Problem{Tree: r.tree, Groups: r.quorums}
 	for i := range r.members {
 		m := r.members[i].Member
 		if nodes, ok := fits[i]; ok {
-			// It is counted in its first group only, and as pinned, so that unknown domains are open to it.
-			p.Members = append(p.Members, Member{Groups: m.Groups & -m.Groups, Nodes: nodes, Pinned: true})
+			// It is called pinned, so that unknown domains are open to it.
+			p.Members = append(p.Members, Member{Groups: m.Groups.first(), Nodes: nodes, Pinned: true})
 		} else if m.At != nil {
 			p.Members = append(p.Members, m)
 		}
 	}
-	relaxed := newRule(p)
-	orbits, most := relaxed.fold(), len(fits)
+	easier := newRule(p)
+	orbits := easier.fold()
+	most := len(fits)
 	for group := range r.quorums {
-		most -= int(relaxed.shortfall(orbits, group, r.caps[group])[unplacedPinned])
+		stranded := easier.stranded(orbits, group, r.caps[group])
+		most -= int(stranded[strandedPinned])
 	}
 	return most
-}
-
-// extendSurvey adds the domains that hold a member, or are its only place, to those that the survey knows.
-func (r *Rule) extendSurvey() {
-	extended := survey{unknown: r.survey.unknown}
-	for _, domains := range r.survey.known {
-		extended.known = append(extended.known, slices.Clip(domains))
-	}
-	seen := map[*topology.Domain]bool{}
-	add := func(d *topology.Domain) {
-		for ; d != nil && r.survey.shapes[d.ID] == 0 && !seen[d]; d = d.Parent {
-			seen[d] = true
-			extended.note(d)
-		}
-	}
-	for i := range r.members {
-		add(r.members[i].At)
-	}
-	for _, d := range r.onlyPlaces {
-		add(d)
-	}
-	r.known, r.unknown = extended.known, extended.unknown
-}
-
-// carried reports whether any node in scope has the level's label. Other levels are ignored.
-func (r *Rule) carried(level int) bool {
-	return slices.ContainsFunc(r.known[level], func(d *topology.Domain) bool { return d.Value != "" })
-}
-
-// spreadLevel returns the widest level with several domains, or noLevel.
-func (r *Rule) spreadLevel() int {
-	return slices.IndexFunc(r.known, func(domains []*topology.Domain) bool { return len(domains) > 1 })
 }
 
 // occupants lists, for each domain, the members of a group that are certain to be in it, but for one.
@@ -201,9 +179,15 @@ func (r *Rule) occupants(group, except int) map[*topology.Domain][]int {
 		if i == except || !r.members[i].Groups.Has(group) {
 			continue
 		}
-		for d := r.members[i].anchor(); d != nil && d.Level >= 0; d = d.Parent {
+		for d := r.members[i].anchor(); d != nil && !d.IsRoot(); d = d.Parent {
 			occupants[d] = append(occupants[d], i)
 		}
 	}
 	return occupants
+}
+
+// lacksStrictLabel reports whether a leaf lacks the label of the level that must be survived. No member without data may
+// go there.
+func lacksStrictLabel(leaf *topology.Domain, strict int) bool {
+	return strict <= leaf.Level && leaf.At(strict).Value == ""
 }

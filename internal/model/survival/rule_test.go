@@ -39,7 +39,7 @@ func bestNodes(k *Ranking) []int {
 	return best
 }
 
-func TestRank(t *testing.T) {
+func TestAMemberIsAllowedWhereCapsHoldAndPrefersDiversity(t *testing.T) {
 	t.Parallel()
 	tests := map[string]struct {
 		nodes     []string
@@ -143,7 +143,7 @@ func TestRank(t *testing.T) {
 	}
 }
 
-func TestRisks(t *testing.T) {
+func TestOnlyRisksThatSomeoneCanActOnAreListed(t *testing.T) {
 	t.Parallel()
 	tests := map[string]struct {
 		nodes  []string

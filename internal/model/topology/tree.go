@@ -15,6 +15,9 @@ const LabelRack = "topology.kubernetes.io/rack"
 // MaxLevels is the deepest nesting of failure domains.
 const MaxLevels = 8
 
+// rootLevel is the level of a tree's root, just above the widest.
+const rootLevel = -1
+
 // DefaultLevels returns the levels that apply where no policy names any, widest first.
 func DefaultLevels() []string {
 	return []string{v1.LabelTopologyRegion, v1.LabelTopologyZone, LabelRack, v1.LabelHostname}
@@ -44,6 +47,12 @@ type Domain struct {
 	// Nodes are those of a leaf.
 	Nodes []int
 }
+
+// IsRoot reports whether this is the whole cluster, which belongs to no level.
+func (d *Domain) IsRoot() bool { return d.Level == rootLevel }
+
+// IsLeaf reports whether the domain has none inside it.
+func (d *Domain) IsLeaf() bool { return len(d.Children) == 0 }
 
 // Contains reports whether other is this domain or lies inside it.
 func (d *Domain) Contains(other *Domain) bool {
@@ -80,6 +89,9 @@ func (t *Tree) Memo(key any, build func() any) any {
 	}
 	return value
 }
+
+// Root returns the domain that holds all others.
+func (t *Tree) Root() *Domain { return t.Domains[0] }
 
 // Leaf returns the narrowest domain of a node.
 func (t *Tree) Leaf(node int) *Domain { return t.leaves[node] }

@@ -1,0 +1,51 @@
+package survival
+
+import (
+	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// MaxGroups is the most groups that may overlap.
+const MaxGroups = 4
+
+// Groups is a set of indexes into [Problem.Groups].
+type Groups uint8
+
+// Has reports whether the group is in the set.
+func (s Groups) Has(group int) bool { return s&(1<<group) != 0 }
+
+// first returns the set of only the lowest group.
+func (s Groups) first() Groups { return s & -s }
+
+// several reports whether the set has more than one group.
+func (s Groups) several() bool { return s != s.first() }
+
+// Member is one member of a Problem.
+type Member struct {
+	// Groups are the groups that it belongs to.
+	Groups Groups
+	// At is the leaf domain of its pod, or nil if it is still to place.
+	At *topology.Domain
+	// Nodes are where a member that is still to place may go.
+	Nodes *topology.NodeSet
+	// Pinned is true if it has data, and Nodes are where that data can be reached.
+	Pinned bool
+	// Vacancies counts the ordinals right before its own whose members are lost, and so are not in the Problem. Their
+	// replacements will have those ordinals again.
+	Vacancies int
+}
+
+// Problem is a group, or several that overlap, on a tree of domains.
+type Problem struct {
+	Tree *topology.Tree
+	// Groups gives the quorum of each group. Where not all can keep their caps, the earlier one does.
+	Groups []berth.Quorum
+	// AtLeast is, by group, how many members it needs where that is more than its quorum says.
+	AtLeast [MaxGroups]int
+	// Members are in the order of their ordinals, those that do not exist yet included. They give each group's size.
+	Members []Member
+	// Survive is the level from which caps are never relaxed, or empty.
+	Survive string
+	// Preferred turns every cap into a preference, and overrides Survive.
+	Preferred bool
+}
