@@ -4,17 +4,21 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Serving reports whether the member is a copy that is up, as far as its pod can tell.
 func (m *Member) Serving() bool {
-	return m.Pod != nil && !m.Bootstrapping && m.Pod.DeletionTimestamp == nil && podutil.IsPodReady(m.Pod)
+	return live(m.Pod) && !m.Bootstrapping && podutil.IsPodReady(m.Pod)
 }
 
 // Bootstraps reports whether a pod only works on its member's volumes, and serves no copy.
 func (x *Index) Bootstraps(pod *v1.Pod) bool { return x.Recognisers.Bootstraps(&pod.ObjectMeta) }
 
+// bootstrapping works out Member.Bootstrapping.
 func (x *Index) bootstrapping(m *Member) bool {
 	if m.Pod != nil && x.Bootstraps(m.Pod) {
 		return true
@@ -28,5 +32,32 @@ func (x *Index) bootstrapping(m *Member) bool {
 // outranks reports whether a member's pod stays the one that stands for it when a later one is found. A Job that runs
 // beside the database, on its volumes, must not hide the copy.
 func (x *Index) outranks(current, later *v1.Pod) bool {
-	return current != nil && current.DeletionTimestamp == nil && !x.Bootstraps(current) && x.Bootstraps(later)
+	return live(current) && !x.Bootstraps(current) && x.Bootstraps(later)
+}
+
+// live reports whether a pod exists and is not terminating.
+func live(pod *v1.Pod) bool { return pod != nil && pod.DeletionTimestamp == nil }
+
+// Finished reports whether a pod has ended for good, and so takes no room.
+func Finished(pod *v1.Pod) bool {
+	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
+}
+
+// lost works out Member.Lost, once the member's pin is known.
+func (m *Member) lost() bool {
+	if m.Pin.Gone != "" {
+		return true
+	}
+	if m.Pod != nil && retiring(m.Pod) {
+		return true
+	}
+	return slices.ContainsFunc(m.Claims, endsMember)
+}
+
+func endsMember(claim *v1.PersistentVolumeClaim) bool {
+	return claim.DeletionTimestamp != nil || claim.Status.Phase == v1.ClaimLost || retiring(claim)
+}
+
+func retiring(obj metav1.Object) bool {
+	return obj.GetAnnotations()[berth.AnnotationRetiring] == "true"
 }

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -53,8 +54,10 @@ type Member struct {
 	// they have never been filled.
 	Bootstrapping bool
 
+	// ordinal is the number at the end of its name, or noOrdinal.
 	ordinal int
-	pool    string
+	// pool is the part of the database, as its operator sizes it, that the member is in. Most operators have none.
+	pool string
 	// reach is empty unless its shared volumes are confined to some nodes.
 	reach *topology.NodeSet
 	// set is the StatefulSet that wants the member, and podName the name that it gives the pod.
@@ -83,8 +86,11 @@ func (d *Database) Quorums(override berth.Quorum, of *Member) []berth.Quorum {
 			quorums = append(quorums, g.Quorum)
 		}
 	}
+	if override == "" {
+		return quorums
+	}
 	for i := range slices.Backward(quorums) {
-		if override != "" && of.Groups.Has(i) {
+		if of.Groups.Has(i) {
 			quorums[i] = override
 			break
 		}
@@ -100,7 +106,7 @@ func (d *Database) Operator() policy.Operator {
 	return policy.Operator{Known: true, Levels: d.Recogniser.Levels}
 }
 
-// GroupName names one of the groups for people.
+// GroupName names one of the groups for people. It is the database's name unless there are members of another group.
 func (d *Database) GroupName(group int) string {
 	var all survival.Groups
 	for _, m := range d.Members {
@@ -117,6 +123,7 @@ func (d *Database) Counted() []*Member {
 	return slices.DeleteFunc(slices.Clone(d.Members), d.leftOut)
 }
 
+// leftOut is true of a lost member, so that its replacement can take its domain. A pod that is being placed always counts.
 func (d *Database) leftOut(m *Member) bool { return m.Lost && m != d.Subject }
 
 // Vacancies gives, for a counted member, how many right before it are left out and will come back under their ordinals,
@@ -138,6 +145,14 @@ func (d *Database) Vacancies() map[*Member]int {
 
 // StatefulSet returns the set that wants the member, or nil.
 func (m *Member) StatefulSet() *appsv1.StatefulSet { return m.set }
+
+// PodName returns the name of the member's pod, as far as it is known.
+func (m *Member) PodName() string {
+	if m.Pod != nil {
+		return m.Pod.Name
+	}
+	return cmp.Or(m.podName, m.Name)
+}
 
 // Title names the member for people.
 func (m *Member) Title() string {

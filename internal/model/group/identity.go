@@ -1,12 +1,7 @@
-// Package group derives groups and their members from pods, claims, volumes and StatefulSets. It reads indexed stores,
-// and uses no API client.
 package group
 
 import (
 	"cmp"
-	"fmt"
-	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
@@ -25,6 +20,9 @@ const (
 	KindLabel       = "Label"
 	KindStatefulSet = "StatefulSet"
 )
+
+// onlyGroup is the set of groups of a member whose database has just one.
+const onlyGroup survival.Groups = 1
 
 // Key names a database: one group, or several that overlap.
 type Key struct {
@@ -57,19 +55,22 @@ func (x *Index) IdentifySet(set *appsv1.StatefulSet, ordinal int) (Identity, boo
 	return x.identify(set.Namespace, PodName(set, ordinal), set.Spec.Template.Labels, set.Name)
 }
 
+// identify takes the first that names a database: the group label, a recogniser, or the controlling StatefulSet, which may
+// be empty. A pod that its operator runs beside the database, such as a pooler, is no member even if a StatefulSet owns it.
 func (x *Index) identify(namespace, name string, labels map[string]string, set string) (Identity, bool) {
-	id := Identity{Member: cmp.Or(labels[berth.LabelMember], name), Groups: 1}
-	match, verdict := x.Recognisers.Pod(name, labels)
-	if verdict == recognise.Member {
+	id := Identity{Member: cmp.Or(labels[berth.LabelMember], name), Groups: onlyGroup}
+	match, role := x.Recognisers.Pod(name, labels)
+	if role == recognise.Member {
 		id.Member = cmp.Or(labels[berth.LabelMember], match.Member)
 	}
 	switch {
 	case labels[berth.LabelGroup] != "":
-		id.Key = Key{namespace, KindLabel, labels[berth.LabelGroup]}
-	case verdict == recognise.Member:
-		id.Key, id.Groups = Key{namespace, match.Recogniser.Name, match.Database}, match.Groups
-	case verdict == recognise.Stranger && set != "":
-		id.Key = Key{namespace, KindStatefulSet, set}
+		id.Key = Key{Namespace: namespace, Kind: KindLabel, Name: labels[berth.LabelGroup]}
+	case role == recognise.Member:
+		id.Key = Key{Namespace: namespace, Kind: match.Recogniser.Name, Name: match.Database}
+		id.Groups = match.Groups
+	case role == recognise.Stranger && set != "":
+		id.Key = Key{Namespace: namespace, Kind: KindStatefulSet, Name: set}
 	default:
 		return Identity{}, false
 	}
@@ -81,40 +82,12 @@ func (x *Index) identifyClaim(claim *v1.PersistentVolumeClaim) (Identity, bool) 
 	match, recognised := x.Recognisers.Claim(&claim.ObjectMeta)
 	member := cmp.Or(claim.Labels[berth.LabelMember], match.Member, claim.Name)
 	if name := claim.Labels[berth.LabelGroup]; name != "" {
-		return Identity{Key{claim.Namespace, KindLabel, name}, member, 1}, true
+		key := Key{Namespace: claim.Namespace, Kind: KindLabel, Name: name}
+		return Identity{Key: key, Member: member, Groups: onlyGroup}, true
 	}
 	if recognised {
-		return Identity{Key{claim.Namespace, match.Recogniser.Name, match.Database}, member, match.Groups}, true
+		key := Key{Namespace: claim.Namespace, Kind: match.Recogniser.Name, Name: match.Database}
+		return Identity{Key: key, Member: member, Groups: match.Groups}, true
 	}
 	return Identity{}, false
-}
-
-// declaredSize returns the size that a pod's annotation declares, or 0.
-func declaredSize(pod *v1.Pod) (int, error) {
-	text, ok := pod.Annotations[berth.AnnotationMembers]
-	if !ok {
-		return 0, nil
-	}
-	size, err := strconv.Atoi(strings.TrimSpace(text))
-	if err != nil || size < 1 || size > MaxMembers {
-		return 0, fmt.Errorf("annotation %s of pod %s is %.40q; set it to a whole number from 1 to %d, or remove it",
-			berth.AnnotationMembers, pod.Name, text, MaxMembers)
-	}
-	return size, nil
-}
-
-// Validate checks the labels and annotations that Berth reads from a pod. Those of other pods are ignored where they
-// are malformed.
-func Validate(pod *v1.Pod) error {
-	for _, key := range []string{berth.LabelGroup, berth.LabelMember} {
-		if value, ok := pod.Labels[key]; ok && value == "" {
-			return fmt.Errorf("label %s of pod %s is empty; give it a name, or remove it", key, pod.Name)
-		}
-	}
-	if value, ok := pod.Annotations[berth.AnnotationRetiring]; ok && value != "true" && value != "false" {
-		return fmt.Errorf(`annotation %s of pod %s is %.40q; set it to "true" or "false", or remove it`,
-			berth.AnnotationRetiring, pod.Name, value)
-	}
-	_, err := declaredSize(pod)
-	return err
 }

@@ -43,10 +43,12 @@ func TestFirstMatchDecides(t *testing.T) {
 	}
 }
 
-func TestValidate(t *testing.T) {
+func TestMalformedLabelsAndAnnotationsAreRefused(t *testing.T) {
 	check := func(pod *v1.Pod, key string, valid bool) {
 		t.Helper()
-		if err := group.Validate(pod); (err == nil) != valid || err != nil && !strings.Contains(err.Error(), key) {
+		err := group.Validate(pod)
+		unnamed := err != nil && !strings.Contains(err.Error(), key)
+		if (err == nil) != valid || unnamed {
 			t.Errorf("%v %v gave %v, want valid=%t, or else %s named", pod.Labels, pod.Annotations, err, valid, key)
 		}
 	}
@@ -89,7 +91,7 @@ func TestPolicysQuorumIsForTheMembersLastGroup(t *testing.T) {
 	}
 }
 
-func TestDatabasesOfAClaim(t *testing.T) {
+func TestAClaimLeadsToTheDatabasesThatMayOwnIt(t *testing.T) {
 	s := newStore(t)
 	s.set("set", "", 1)
 	s.pod("db-1", cnpg("db-1"), "data-set-7")

@@ -7,16 +7,18 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/component-helpers/storage/ephemeral"
 
 	"berth.dev/berth/internal/model/recognise"
 )
 
+// The names of the indexes.
 const (
+	// byDatabase files pods, claims and StatefulSets under their Key.
 	byDatabase = "berth.dev/database"
 	// byPrefix is the "<template>-<set>" that a StatefulSet and its claims share.
 	byPrefix = "berth.dev/claim-prefix"
-	byClaim  = "berth.dev/claim"
+	// byClaim files pods under the claims that they mount.
+	byClaim = "berth.dev/claim"
 )
 
 // Index finds the objects of one database without a scan. Its stores may be those of informers, which update their
@@ -36,39 +38,34 @@ type Index struct {
 func (x *Index) AddIndexers() error {
 	return errors.Join(
 		x.Pods.AddIndexers(cache.Indexers{
-			byDatabase: indexFunc(func(pod *v1.Pod) []string { return keys(x.Identify(pod)) }),
+			byDatabase: indexFunc(func(pod *v1.Pod) []string { return indexValues(x.Identify(pod)) }),
 			byClaim:    indexFunc(ClaimKeys),
 		}),
 		x.Claims.AddIndexers(cache.Indexers{
-			byDatabase: indexFunc(func(claim *v1.PersistentVolumeClaim) []string { return keys(x.identifyClaim(claim)) }),
+			byDatabase: indexFunc(func(claim *v1.PersistentVolumeClaim) []string { return indexValues(x.identifyClaim(claim)) }),
 		}),
 		x.StatefulSets.AddIndexers(cache.Indexers{
-			byDatabase: indexFunc(func(set *appsv1.StatefulSet) []string { return keys(x.IdentifySet(set, 0)) }),
-			byPrefix: indexFunc(func(set *appsv1.StatefulSet) (prefixes []string) {
-				for i := range set.Spec.VolumeClaimTemplates {
-					prefixes = append(prefixes, set.Namespace+"/"+set.Spec.VolumeClaimTemplates[i].Name+"-"+set.Name)
-				}
-				return prefixes
-			}),
+			byDatabase: indexFunc(func(set *appsv1.StatefulSet) []string { return indexValues(x.IdentifySet(set, 0)) }),
+			byPrefix:   indexFunc(claimPrefixes),
 		}),
 	)
 }
 
-// ClaimKeys returns the namespace/name of each claim that a pod mounts.
-func ClaimKeys(pod *v1.Pod) (names []string) {
-	for i := range pod.Spec.Volumes {
-		if name := ClaimName(pod, &pod.Spec.Volumes[i]); name != "" {
-			names = append(names, pod.Namespace+"/"+name)
-		}
+// claimPrefixes returns the namespace/name, without the ordinal, of the claims that a StatefulSet's templates make.
+func claimPrefixes(set *appsv1.StatefulSet) []string {
+	var prefixes []string
+	for i := range set.Spec.VolumeClaimTemplates {
+		prefixes = append(prefixes, set.Namespace+"/"+set.Spec.VolumeClaimTemplates[i].Name+"-"+set.Name)
 	}
-	return names
+	return prefixes
 }
 
 func indexFunc[T any](f func(T) []string) cache.IndexFunc {
 	return func(obj any) ([]string, error) { return f(obj.(T)), nil }
 }
 
-func keys(id Identity, ok bool) []string {
+// indexValues returns the values under which byDatabase files an object that may have an identity.
+func indexValues(id Identity, ok bool) []string {
 	if !ok {
 		return nil
 	}
@@ -111,7 +108,7 @@ func (x *Index) Mounting(claim *v1.PersistentVolumeClaim) []*v1.Pod {
 // setsOf returns the StatefulSets whose templates give a claim's name, and the ordinal in that name.
 func (x *Index) setsOf(claim *v1.PersistentVolumeClaim) ([]*appsv1.StatefulSet, int) {
 	prefix, ordinal := splitOrdinal(claim.Name)
-	if ordinal < 0 {
+	if ordinal == noOrdinal {
 		return nil, ordinal
 	}
 	return lookup[*appsv1.StatefulSet](x.StatefulSets, byPrefix, claim.Namespace+"/"+prefix), ordinal
@@ -134,45 +131,4 @@ func (x *Index) DatabasesOf(claim *v1.PersistentVolumeClaim) []Key {
 		add(x.Identify(pod))
 	}
 	return found
-}
-
-// ClaimName returns the name of the claim behind one of a pod's volumes, or "".
-func ClaimName(pod *v1.Pod, volume *v1.Volume) string {
-	switch {
-	case volume.PersistentVolumeClaim != nil:
-		return volume.PersistentVolumeClaim.ClaimName
-	case volume.Ephemeral != nil:
-		return ephemeral.VolumeClaimName(pod, volume)
-	}
-	return ""
-}
-
-// ClaimsOf returns the claims that a pod mounts, each once, and whether all of them exist.
-func (x *Index) ClaimsOf(pod *v1.Pod) (claims []*v1.PersistentVolumeClaim, complete bool) {
-	complete = true
-	for i := range pod.Spec.Volumes {
-		volume := &pod.Spec.Volumes[i]
-		name := ClaimName(pod, volume)
-		if name == "" {
-			continue
-		}
-		claim := x.Claim(pod.Namespace, name)
-		if claim == nil || volume.Ephemeral != nil && ephemeral.VolumeIsForPod(pod, claim) != nil {
-			complete = false
-		} else {
-			claims = addClaim(claims, claim)
-		}
-	}
-	return claims, complete
-}
-
-func addClaim(claims []*v1.PersistentVolumeClaim, claim *v1.PersistentVolumeClaim) []*v1.PersistentVolumeClaim {
-	if hasClaim(claims, claim.Name) {
-		return claims
-	}
-	return append(claims, claim)
-}
-
-func hasClaim(claims []*v1.PersistentVolumeClaim, name string) bool {
-	return slices.ContainsFunc(claims, func(c *v1.PersistentVolumeClaim) bool { return c.Name == name })
 }

@@ -14,21 +14,25 @@ import (
 
 // Keys returns every database that a pod, a claim or a StatefulSet names, in order. Some may have no members.
 func (x *Index) Keys() []Key {
-	return parseKeys(slices.Concat(
-		x.Pods.ListIndexFuncValues(byDatabase), x.Claims.ListIndexFuncValues(byDatabase), x.StatefulSets.ListIndexFuncValues(byDatabase)))
+	names := slices.Concat(
+		x.Pods.ListIndexFuncValues(byDatabase),
+		x.Claims.ListIndexFuncValues(byDatabase),
+		x.StatefulSets.ListIndexFuncValues(byDatabase),
+	)
+	return parseKeys(names)
 }
 
 // KeysIn is Keys for one namespace. The stores must have a [cache.NamespaceIndex].
 func (x *Index) KeysIn(namespace string) []Key {
 	var names []string
 	for _, pod := range x.PodsIn(namespace) {
-		names = append(names, keys(x.Identify(pod))...)
+		names = append(names, indexValues(x.Identify(pod))...)
 	}
 	for _, claim := range lookup[*v1.PersistentVolumeClaim](x.Claims, cache.NamespaceIndex, namespace) {
-		names = append(names, keys(x.identifyClaim(claim))...)
+		names = append(names, indexValues(x.identifyClaim(claim))...)
 	}
 	for _, set := range lookup[*appsv1.StatefulSet](x.StatefulSets, cache.NamespaceIndex, namespace) {
-		names = append(names, keys(x.IdentifySet(set, 0))...)
+		names = append(names, indexValues(x.IdentifySet(set, 0))...)
 	}
 	return parseKeys(names)
 }
@@ -38,12 +42,13 @@ func (x *Index) PodsIn(namespace string) []*v1.Pod {
 	return lookup[*v1.Pod](x.Pods, cache.NamespaceIndex, namespace)
 }
 
+// parseKeys reverses Key.String, for each distinct name, in order.
 func parseKeys(names []string) []Key {
 	slices.Sort(names)
 	var keys []Key
 	for _, name := range slices.Compact(names) {
 		parts := strings.SplitN(name, "/", 3)
-		keys = append(keys, Key{parts[0], parts[1], parts[2]})
+		keys = append(keys, Key{Namespace: parts[0], Kind: parts[1], Name: parts[2]})
 	}
 	return keys
 }
@@ -59,5 +64,6 @@ func Slug(name string) string {
 
 // UniqueSlug names one of the database's groups apart from all others in its namespace, and never changes.
 func (k Key) UniqueSlug(group int) string {
-	return fmt.Sprintf("%s-%08x", Slug(k.Name), crc32.ChecksumIEEE(fmt.Append(nil, k.Kind, "/", k.Name, "/", group)))
+	identity := fmt.Append(nil, k.Kind, "/", k.Name, "/", group)
+	return fmt.Sprintf("%s-%08x", Slug(k.Name), crc32.ChecksumIEEE(identity))
 }

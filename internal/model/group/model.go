@@ -9,6 +9,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1 "k8s.io/kubernetes/pkg/apis/core/v1"
+
+	"berth.dev/berth/internal/model/survival"
 )
 
 // Model is what a member's pod and claims look like, or are expected to.
@@ -22,17 +24,7 @@ type Model struct {
 // Models returns a model for each of the given members. A live sibling is a better guide than a template, because
 // admission has added its priority, default requests and sidecars.
 func (d *Database) Models(members []*Member) []Model {
-	siblings := map[sibling]*Member{}
-	var anyLive *Member
-	for _, m := range append([]*Member{d.Subject}, d.Members...) {
-		if m == nil || m.Pod == nil {
-			continue
-		}
-		anyLive = cmp.Or(anyLive, m)
-		for _, kind := range []sibling{m.kind(), {pool: m.pool, groups: int(m.Groups)}} {
-			siblings[kind] = cmp.Or(siblings[kind], m)
-		}
-	}
+	siblings, anyLive := d.siblings()
 	templates := map[*appsv1.StatefulSet]*v1.Pod{}
 	models := make([]Model, len(members))
 	for i, m := range members {
@@ -48,77 +40,100 @@ func (d *Database) Models(members []*Member) []Model {
 			}
 			models[i].Pod = templates[m.set]
 		case anyLive != nil:
-			like, models[i].Pod = anyLive, anyLive.Pod
+			like = anyLive
+			models[i].Pod = like.Pod
 		}
 		models[i].Claims = d.modelClaims(m, like)
 	}
 	return models
 }
 
-// sibling identifies members that are made from one template.
-type sibling struct {
+// memberKind is equal for siblings: members that are made from one template.
+type memberKind struct {
 	set    *appsv1.StatefulSet
 	pool   string
-	groups int
+	groups survival.Groups
 }
 
-func (m *Member) kind() sibling { return sibling{m.set, m.pool, int(m.Groups)} }
+func (m *Member) kind() memberKind { return memberKind{set: m.set, pool: m.pool, groups: m.Groups} }
 
-// PodName returns the name of the member's pod, as far as it is known.
-func (m *Member) PodName() string {
-	if m.Pod != nil {
-		return m.Pod.Name
+// siblings returns the first member with a pod of each kind, and the first of all. The subject comes before the others.
+func (d *Database) siblings() (byKind map[memberKind]*Member, first *Member) {
+	byKind = map[memberKind]*Member{}
+	for _, m := range append([]*Member{d.Subject}, d.Members...) {
+		if m == nil || m.Pod == nil {
+			continue
+		}
+		first = cmp.Or(first, m)
+		// It is also a guide to the members of its pool that no StatefulSet wants yet.
+		withoutSet := memberKind{pool: m.pool, groups: m.Groups}
+		byKind[m.kind()] = cmp.Or(byKind[m.kind()], m)
+		byKind[withoutSet] = cmp.Or(byKind[withoutSet], m)
 	}
-	return cmp.Or(m.podName, m.Name)
+	return byKind, first
 }
 
-func templatePod(set *appsv1.StatefulSet, live *Member) *v1.Pod {
+// templatePod returns the pod that a StatefulSet would make. Only admission knows the priority of a class, so that is
+// taken from another member, which may be nil, if its pod has the same class.
+func templatePod(set *appsv1.StatefulSet, other *Member) *v1.Pod {
 	template := set.Spec.Template.DeepCopy()
 	pod := &v1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Namespace, pod.Name = set.Namespace, set.Name
+	pod.Namespace = set.Namespace
+	pod.Name = set.Name
 	corev1.SetObjectDefaults_Pod(pod) // Requests default to limits in a pod, but not in a template.
-	if live != nil && live.Pod.Spec.PriorityClassName == pod.Spec.PriorityClassName {
-		pod.Spec.Priority, pod.Spec.PreemptionPolicy = live.Pod.Spec.Priority, live.Pod.Spec.PreemptionPolicy
+	if other != nil && other.Pod.Spec.PriorityClassName == pod.Spec.PriorityClassName {
+		pod.Spec.Priority = other.Pod.Spec.Priority
+		pod.Spec.PreemptionPolicy = other.Pod.Spec.PreemptionPolicy
 	}
 	return pod
 }
 
-// modelClaims returns a member's claims, and those that it will get.
+// modelClaims returns a member's claims, and those that it will get: from its StatefulSet's templates, or else like those
+// of another member, which may be nil.
 func (d *Database) modelClaims(m, like *Member) []*v1.PersistentVolumeClaim {
-	claims := slices.Clip(m.Claims)
-	expect := func(name string, spec v1.PersistentVolumeClaimSpec) {
-		spec.VolumeName = ""
-		if !hasClaim(claims, name) {
-			claims = append(claims, &v1.PersistentVolumeClaim{
-				ObjectMeta: metav1.ObjectMeta{Namespace: d.Key.Namespace, Name: name}, Spec: spec,
-			})
-		}
-	}
+	claims := slices.Clip(m.Claims) // An append must not write into the member's own list.
 	if m.set != nil {
-		for i := range m.set.Spec.VolumeClaimTemplates {
-			template := &m.set.Spec.VolumeClaimTemplates[i]
-			spec := template.Spec
-			if class, ok := template.Annotations[v1.BetaStorageClassAnnotation]; ok {
-				spec.StorageClassName = &class
-			}
-			expect(template.Name+"-"+m.podName, spec)
-		}
-		for _, volume := range m.set.Spec.Template.Spec.Volumes {
-			if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
-				expect(m.podName+"-"+volume.Name, volume.Ephemeral.VolumeClaimTemplate.Spec)
-			}
-		}
-	} else if len(claims) == 0 && like != nil && (m.Pod == nil || mountsClaims(m.Pod)) {
-		for i, claim := range like.Claims {
-			// A claim that many may mount is probably one that all members will share.
-			if !shareable(claim) {
-				expect(fmt.Sprint(d.Key, "/", m.Name, "/", i), claim.Spec)
-			}
+		return d.expectTemplates(claims, m)
+	}
+	runsWithoutClaims := m.Pod != nil && !mountsClaims(m.Pod)
+	if len(claims) > 0 || like == nil || runsWithoutClaims {
+		return claims
+	}
+	for i, claim := range like.Claims {
+		// A claim that many may mount is probably one that all members will share.
+		if !shareable(claim) {
+			claims = d.expect(claims, fmt.Sprint(d.Key, "/", m.Name, "/", i), claim.Spec)
 		}
 	}
 	return claims
 }
 
-func mountsClaims(pod *v1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return ClaimName(pod, &v) != "" })
+// expectTemplates adds the claims that a member's StatefulSet and its pod's ephemeral volumes have yet to make.
+func (d *Database) expectTemplates(claims []*v1.PersistentVolumeClaim, m *Member) []*v1.PersistentVolumeClaim {
+	for i := range m.set.Spec.VolumeClaimTemplates {
+		template := &m.set.Spec.VolumeClaimTemplates[i]
+		spec := template.Spec
+		if class, ok := template.Annotations[v1.BetaStorageClassAnnotation]; ok {
+			spec.StorageClassName = &class
+		}
+		claims = d.expect(claims, template.Name+"-"+m.podName, spec)
+	}
+	for _, volume := range m.set.Spec.Template.Spec.Volumes {
+		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
+			claims = d.expect(claims, m.podName+"-"+volume.Name, volume.Ephemeral.VolumeClaimTemplate.Spec)
+		}
+	}
+	return claims
+}
+
+// expect adds an unbound claim, unless there is one of that name.
+func (d *Database) expect(claims []*v1.PersistentVolumeClaim, name string, spec v1.PersistentVolumeClaimSpec) []*v1.PersistentVolumeClaim {
+	if hasClaim(claims, name) {
+		return claims
+	}
+	spec.VolumeName = ""
+	return append(claims, &v1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.Key.Namespace, Name: name},
+		Spec:       spec,
+	})
 }

@@ -12,10 +12,13 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// readResource sorts what an operator's resources declare into sizes and needs.
+// readResource sorts what an operator's resources declare into sizes and needs. Where several give a need for one
+// group, the greatest holds.
 func (r *resolver) readResource(declared []recognise.Declared) {
 	for _, d := range declared {
-		r.db.Outside = r.db.Outside || d.Outside > 0
+		if d.Outside > 0 {
+			r.db.Outside = true
+		}
 		if d.Need.Most() == 0 {
 			r.declared = append(r.declared, d)
 			continue
@@ -56,6 +59,11 @@ func (m *Member) ownedFrom(apiGroup string) bool {
 			return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group == apiGroup
 		})
 	}
-	return m.Pod != nil && owned(m.Pod) || m.set != nil && owned(m.set) ||
-		slices.ContainsFunc(m.Claims, func(claim *v1.PersistentVolumeClaim) bool { return owned(claim) })
+	if m.Pod != nil && owned(m.Pod) {
+		return true
+	}
+	if m.set != nil && owned(m.set) {
+		return true
+	}
+	return slices.ContainsFunc(m.Claims, func(claim *v1.PersistentVolumeClaim) bool { return owned(claim) })
 }

@@ -27,41 +27,63 @@ type Pin struct {
 // Pinned reports whether any claim confines the member.
 func (p *Pin) Pinned() bool { return p.Claim != nil }
 
-// PinOf finds where a member's claims confine it to.
+// PinOf finds where a member's claims confine it to: the nodes that reach them all.
 func (x *Index) PinOf(claims []*v1.PersistentVolumeClaim, fleet *topology.Fleet) Pin {
 	var pin Pin
 	for _, claim := range claims {
-		var nodes *topology.NodeSet
-		var gone string
-		pv, selected := x.Volume(claim.Spec.VolumeName), claim.Annotations[volume.AnnSelectedNode]
+		pv := x.Volume(claim.Spec.VolumeName)
+		selected := claim.Annotations[volume.AnnSelectedNode]
 		switch {
 		case pv != nil && pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil:
-			if nodes = fleet.Matching(pv.Spec.NodeAffinity.Required); nodes.Len() == 0 {
-				nodes, gone = namedNodes(pv.Spec.NodeAffinity.Required, fleet)
-			}
-		case pv == nil && selected != "" && claim.Status.Phase != v1.ClaimLost:
-			if node, ok := fleet.Index(selected); ok {
-				nodes = topology.SetOf(node)
-			} else {
-				gone = selected
-			}
-		default:
-			if pv == nil && claim.Status.Phase == v1.ClaimBound {
-				pin.Unseen = claim.Name
-			}
-			continue
-		}
-		if pin.Pinned() {
-			nodes = nodes.Intersect(pin.Nodes)
-		}
-		if !pin.Pinned() || nodes.Len() < pin.Nodes.Len() || gone != "" && pin.Gone == "" {
-			pin.Claim, pin.Nodes, pin.Gone = claim, nodes, gone
+			nodes, gone := reachOfVolume(pv.Spec.NodeAffinity.Required, fleet)
+			pin.narrow(claim, nodes, gone)
+		case pv != nil:
+			// A volume without node affinity confines nobody.
+		case selected != "" && claim.Status.Phase != v1.ClaimLost:
+			nodes, gone := reachOfSelected(selected, fleet)
+			pin.narrow(claim, nodes, gone)
+		case claim.Status.Phase == v1.ClaimBound:
+			pin.Unseen = claim.Name
 		}
 	}
 	if pin.Nodes.Len() == 1 {
 		pin.Node = fleet.Node(pin.Nodes.First()).Name
 	}
 	return pin
+}
+
+// narrow adds a claim that the given nodes reach. It becomes the pin's claim if it rules out more nodes, or is the first
+// whose node is gone.
+func (p *Pin) narrow(claim *v1.PersistentVolumeClaim, nodes *topology.NodeSet, gone string) {
+	if p.Pinned() {
+		nodes = nodes.Intersect(p.Nodes)
+		narrower := nodes.Len() < p.Nodes.Len()
+		firstGone := gone != "" && p.Gone == ""
+		if !narrower && !firstGone {
+			return
+		}
+	}
+	p.Claim = claim
+	p.Nodes = nodes
+	p.Gone = gone
+}
+
+// reachOfSelected returns the node that has been selected for a claim, or else its name, as one that is gone.
+func reachOfSelected(name string, fleet *topology.Fleet) (nodes *topology.NodeSet, gone string) {
+	node, exists := fleet.Index(name)
+	if !exists {
+		return nil, name
+	}
+	return topology.SetOf(node), ""
+}
+
+// reachOfVolume returns the nodes that reach a volume with the given affinity, or else a node that it names and that is gone.
+func reachOfVolume(affinity *v1.NodeSelector, fleet *topology.Fleet) (nodes *topology.NodeSet, gone string) {
+	nodes = fleet.Matching(affinity)
+	if nodes.Len() == 0 {
+		return namedNodes(affinity, fleet)
+	}
+	return nodes, ""
 }
 
 // namedNodes is for a volume whose affinity matches no node. It returns the nodes that the affinity names, which only

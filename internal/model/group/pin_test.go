@@ -8,7 +8,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 )
 
-func TestPins(t *testing.T) {
+func TestClaimsPinAMemberToTheNodesThatReachThemAll(t *testing.T) {
 	type setup func(*store, *v1.PersistentVolumeClaim)
 	on := func(key string, values ...string) setup {
 		return func(s *store, c *v1.PersistentVolumeClaim) { s.bind(c, key, values...) }

@@ -18,72 +18,54 @@ import (
 // resolver gathers one database.
 type resolver struct {
 	*Index
-	db     *Database
+	db *Database
+	// byName finds a member by its name and, if a StatefulSet wants it, by the name of its pod.
 	byName map[string]*Member
 	// declared are the numbers of members that the operator's resource asks for.
 	declared []recognise.Declared
 }
 
 // Resolve derives a database from the stores. The pod that is being placed, if any, stands in for its stored version.
+//
+// Members come from four sources, each of which only adds what the earlier ones have not explained: the ordinals of
+// StatefulSets, pods, labelled claims, and last the declared size, which also drops what a scale-down has left behind.
 func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Database {
-	r := &resolver{
-		Index: x, db: &Database{Key: key, Recogniser: x.Recognisers.Named(key.Kind)}, byName: map[string]*Member{},
+	db := &Database{Key: key, Recogniser: x.Recognisers.Named(key.Kind)}
+	r := &resolver{Index: x, db: db, byName: map[string]*Member{}}
+	if db.Recogniser != nil && x.Declared != nil {
+		r.readResource(x.Declared(db.Recogniser, key))
 	}
-	if r.db.Recogniser != nil && x.Declared != nil {
-		r.readResource(x.Declared(r.db.Recogniser, key))
-	}
-	pods := lookup[*v1.Pod](x.Pods, byDatabase, key.String())
-	if subject != nil {
-		pods = append(slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Name == subject.Name }), subject)
-	}
-	slices.SortFunc(pods, func(a, b *v1.Pod) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-
 	for _, set := range lookup[*appsv1.StatefulSet](x.StatefulSets, byDatabase, key.String()) {
 		r.addSet(set)
 	}
-	for _, pod := range pods {
-		if m := r.addPod(pod); pod == subject {
-			r.db.Subject = m
-		}
-	}
-	if r.db.Subject != nil {
-		r.db.Subject.Pod, r.db.Subject.Node = subject, ""
-	}
+	r.addPods(subject)
 	r.addLabelledClaims()
+
 	r.separateShared(fleet)
-	for _, m := range r.db.Members {
+	for _, m := range db.Members {
 		m.Pin = x.PinOf(m.Claims, fleet)
-		m.Lost = m.Pin.Gone != "" || m.Pod != nil && retiring(m.Pod) || slices.ContainsFunc(m.Claims, endsMember)
+		m.Lost = m.lost()
 		m.Bootstrapping = x.bootstrapping(m)
 	}
-	slices.SortFunc(r.db.Members, compareOrdinals)
+	slices.SortFunc(db.Members, compareOrdinals)
 	r.applySize()
-	return r.db
+	return db
 }
 
-// Finished reports whether a pod has ended for good, and so takes no room.
-func Finished(pod *v1.Pod) bool {
-	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
-}
-
-func retiring(obj metav1.Object) bool {
-	return obj.GetAnnotations()[berth.AnnotationRetiring] == "true"
-}
-
-func endsMember(claim *v1.PersistentVolumeClaim) bool {
-	return claim.DeletionTimestamp != nil || claim.Status.Phase == v1.ClaimLost || retiring(claim)
-}
-
-func (r *resolver) member(id Identity, labels map[string]string) *Member {
-	m := r.byName[id.Member]
-	if m == nil {
-		m = &Member{Name: id.Member, Groups: id.Groups, pool: r.db.Recogniser.Pool(labels)}
-		_, m.ordinal = splitOrdinal(id.Member)
-		r.byName[id.Member] = m
-		r.db.Members = append(r.db.Members, m)
+// ensureMember returns the member with an identity. If that is new, it gets its pool from the labels.
+func (r *resolver) ensureMember(id Identity, labels map[string]string) *Member {
+	if m := r.byName[id.Member]; m != nil {
+		return m
 	}
+	_, ordinal := splitOrdinal(id.Member)
+	m := &Member{
+		Name:    id.Member,
+		Groups:  id.Groups,
+		ordinal: ordinal,
+		pool:    r.db.Recogniser.Pool(labels),
+	}
+	r.byName[id.Member] = m
+	r.db.Members = append(r.db.Members, m)
 	return m
 }
 
@@ -96,26 +78,28 @@ func (r *resolver) tooLarge(what string, size int) {
 func (r *resolver) addSet(set *appsv1.StatefulSet) {
 	first, end := Ordinals(set)
 	if set.DeletionTimestamp != nil {
-		end = first
+		end = first // It wants none.
 	}
-	if total := len(r.db.Members) + end - first; total > MaxMembers {
+	replicas := end - first
+	if total := len(r.db.Members) + replicas; total > MaxMembers {
 		r.tooLarge("spec.replicas of StatefulSet "+set.Name+" brings its group to", total)
 		return
 	}
 	r.db.Declared = true
-	common, _ := r.ClaimsOf(&v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace}, Spec: set.Spec.Template.Spec})
-	common = slices.DeleteFunc(common, func(claim *v1.PersistentVolumeClaim) bool { return !shareable(claim) })
+	common := r.commonClaims(set)
 	for ordinal := first; ordinal < end; ordinal++ {
 		id, _ := r.IdentifySet(set, ordinal)
 		podName := PodName(set, ordinal)
-		if end-first > 1 {
+		if replicas > 1 {
 			id.Member = podName // A member label in the template cannot make one member of several replicas.
 		}
-		m := r.member(id, set.Spec.Template.Labels)
-		m.set, m.podName = set, podName
+		m := r.ensureMember(id, set.Spec.Template.Labels)
+		m.set = set
+		m.podName = podName
 		r.byName[podName] = m
 		for i := range set.Spec.VolumeClaimTemplates {
-			if claim := r.Claim(set.Namespace, set.Spec.VolumeClaimTemplates[i].Name+"-"+podName); claim != nil {
+			name := set.Spec.VolumeClaimTemplates[i].Name + "-" + podName
+			if claim := r.Claim(set.Namespace, name); claim != nil {
 				m.Claims = addClaim(m.Claims, claim)
 			}
 		}
@@ -125,7 +109,37 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 	}
 }
 
-// addPod adds a pod to its member, and returns that.
+// commonClaims returns the claims that a StatefulSet's pod template names, and that all its pods can mount at once.
+func (r *resolver) commonClaims(set *appsv1.StatefulSet) []*v1.PersistentVolumeClaim {
+	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace}, Spec: set.Spec.Template.Spec}
+	claims, _ := r.ClaimsOf(pod)
+	return slices.DeleteFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return !shareable(claim) })
+}
+
+// addPods adds the database's pods, oldest first, so that a member's latest pod comes to stand for it. The subject, which
+// may be nil, always stands for its member.
+func (r *resolver) addPods(subject *v1.Pod) {
+	pods := lookup[*v1.Pod](r.Pods, byDatabase, r.db.Key.String())
+	if subject != nil {
+		pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Name == subject.Name })
+		pods = append(pods, subject)
+	}
+	slices.SortFunc(pods, func(a, b *v1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	for _, pod := range pods {
+		m := r.addPod(pod)
+		if pod == subject {
+			r.db.Subject = m
+		}
+	}
+	if r.db.Subject != nil {
+		r.db.Subject.Pod = subject
+		r.db.Subject.Node = ""
+	}
+}
+
+// addPod adds a pod to its member, and returns that. It returns nil for a pod that does not count.
 func (r *resolver) addPod(pod *v1.Pod) *Member {
 	if Finished(pod) {
 		return nil
@@ -133,20 +147,29 @@ func (r *resolver) addPod(pod *v1.Pod) *Member {
 	id, _ := r.Identify(pod)
 	claims, _ := r.ClaimsOf(pod)
 	m := r.byName[id.Member]
-	if slot := r.byName[pod.Name]; slot != nil && slot.podName == pod.Name {
-		m = slot
-	} else if m != nil && m.Pod != nil && m.Pod.DeletionTimestamp == nil && !sharesClaim(m.Claims, claims) {
+	slot := r.byName[pod.Name]
+	switch {
+	case slot != nil && slot.podName == pod.Name:
+		m = slot // A StatefulSet wants a pod of this name.
+	case m != nil && live(m.Pod) && !sharesClaim(m.Claims, claims):
 		// Two pods that run side by side on different data are two members, whatever their labels say.
-		id.Member, m = pod.Name, nil
+		id.Member = pod.Name
+		m = nil
 	}
-	if pod.DeletionTimestamp != nil && (m == nil || m.Pod != nil) {
-		return nil // If its claims keep it a member, they are found by their labels.
+
+	// A terminating pod makes no member, and replaces no other pod. If its claims keep it a member, they are found by their
+	// labels.
+	vacant := m != nil && m.Pod == nil
+	if !live(pod) && !vacant {
+		return nil
 	}
 	if m == nil {
-		m = r.member(id, pod.Labels)
+		m = r.ensureMember(id, pod.Labels)
 	}
 	if !r.outranks(m.Pod, pod) {
-		m.Pod, m.Groups, m.Node = pod, id.Groups, cmp.Or(pod.Spec.NodeName, m.Node)
+		m.Pod = pod
+		m.Groups = id.Groups
+		m.Node = cmp.Or(pod.Spec.NodeName, m.Node)
 	}
 	for _, claim := range claims {
 		m.Claims = addClaim(m.Claims, claim)
@@ -154,9 +177,12 @@ func (r *resolver) addPod(pod *v1.Pod) *Member {
 	return m
 }
 
-func sharesClaim(a, b []*v1.PersistentVolumeClaim) bool {
-	return slices.ContainsFunc(a, func(claim *v1.PersistentVolumeClaim) bool {
-		return hasClaim(b, claim.Name) && (len(b) == 1 || !shareable(claim))
+// sharesClaim reports whether a pod works on a member's data. A claim that many may mount shows that only if it is the
+// pod's one claim.
+func sharesClaim(ofMember, ofPod []*v1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(ofMember, func(claim *v1.PersistentVolumeClaim) bool {
+		holdsData := len(ofPod) == 1 || !shareable(claim)
+		return holdsData && hasClaim(ofPod, claim.Name)
 	})
 }
 
@@ -179,21 +205,25 @@ func (r *resolver) addLabelledClaims() {
 
 func (r *resolver) addLabelledClaim(claim *v1.PersistentVolumeClaim) {
 	id, _ := r.identifyClaim(claim)
-	if owners, _ := r.setsOf(claim); len(owners) > 0 && len(r.declared) == 0 {
+	sets, _ := r.setsOf(claim)
+	if len(sets) > 0 && len(r.declared) == 0 {
 		return // A scale-down left it behind.
 	}
 	for _, pod := range slices.DeleteFunc(r.Mounting(claim), Finished) {
-		if owner, ok := r.Identify(pod); ok && owner.Key == id.Key {
+		owner, isMember := r.Identify(pod)
+		switch {
+		case isMember && owner.Key == id.Key:
 			id = owner // The pod is terminating, or it would have brought the claim.
-		} else if id.Member == claim.Name {
-			return
+		case id.Member == claim.Name:
+			return // It names no member, and a pod from outside the database uses it.
 		}
 	}
 	if id.Groups == 0 {
 		id.Groups = r.groupsOfPool(r.db.Recogniser.Pool(claim.Labels))
 	}
-	if id.Groups != 0 {
-		m := r.member(id, claim.Labels)
-		m.Claims = addClaim(m.Claims, claim)
+	if id.Groups == 0 {
+		return // Its pool is gone.
 	}
+	m := r.ensureMember(id, claim.Labels)
+	m.Claims = addClaim(m.Claims, claim)
 }

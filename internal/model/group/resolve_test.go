@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func TestStatefulSetGroups(t *testing.T) {
+func TestAStatefulSetsOrdinalsAreItsMembers(t *testing.T) {
 	play(t, []scene{
 		{"members without pods, by ordinal", "db-9* db-10 db-11", func(s *store) *v1.Pod {
 			set := s.set("db", "", 3)
@@ -49,7 +49,7 @@ func TestStatefulSetGroups(t *testing.T) {
 	})
 }
 
-func TestLabelGroups(t *testing.T) {
+func TestLabelledPodsAndClaimsFormAGroup(t *testing.T) {
 	play(t, []scene{
 		{"another namespace", "p*", func(s *store) *v1.Pod {
 			s.pod("q", inGroup).Namespace = "other"
@@ -90,7 +90,7 @@ func TestLabelGroups(t *testing.T) {
 	})
 }
 
-func TestOperatorGroups(t *testing.T) {
+func TestAKnownOperatorsObjectsFormItsGroups(t *testing.T) {
 	play(t, []scene{
 		{"a pooler", "db-1*", func(s *store) *v1.Pod {
 			s.pod("pooler", "cnpg.io/cluster=db")
@@ -124,7 +124,7 @@ func TestOperatorGroups(t *testing.T) {
 	})
 }
 
-func TestLostMembers(t *testing.T) {
+func TestAMemberWhoseDataIsGoneOrGoingIsLost(t *testing.T) {
 	for name, lose := range map[string]func(*store, *v1.Pod, *v1.PersistentVolumeClaim){
 		"claim being deleted": func(_ *store, _ *v1.Pod, c *v1.PersistentVolumeClaim) {
 			c.DeletionTimestamp = &metav1.Time{}

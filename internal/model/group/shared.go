@@ -9,6 +9,7 @@ import (
 	"berth.dev/berth/internal/model/topology"
 )
 
+// shareable reports whether many nodes may mount a claim at once.
 func shareable(claim *v1.PersistentVolumeClaim) bool {
 	return slices.Contains(claim.Spec.AccessModes, v1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, v1.ReadOnlyMany)
 }
@@ -28,22 +29,35 @@ func (r *resolver) separateShared(fleet *topology.Fleet) {
 		return
 	}
 	for _, m := range r.db.Members {
-		own := func(claim *v1.PersistentVolumeClaim) bool {
-			return !shareable(claim) || m.set != nil && strings.HasSuffix(claim.Name, "-"+m.podName)
-		}
-		hasOwn := slices.ContainsFunc(m.Claims, own)
-		var bound []*v1.PersistentVolumeClaim
-		m.Claims = slices.DeleteFunc(m.Claims, func(claim *v1.PersistentVolumeClaim) bool {
-			if own(claim) || !hasOwn && holders[claim] == 1 {
-				return false
-			}
-			if m.Shared = append(m.Shared, claim); claim.Status.Phase == v1.ClaimBound {
-				bound = append(bound, claim)
-			}
-			return true
-		})
+		m.separateShared(holders)
+		unbound := func(claim *v1.PersistentVolumeClaim) bool { return claim.Status.Phase != v1.ClaimBound }
+		bound := slices.DeleteFunc(slices.Clone(m.Shared), unbound)
 		m.reach = r.PinOf(bound, fleet).Nodes
 	}
+}
+
+// separateShared does so for one member, given how many members have each shareable claim.
+func (m *Member) separateShared(holders map[*v1.PersistentVolumeClaim]int) {
+	hasOwn := slices.ContainsFunc(m.Claims, m.owns)
+	kept := m.Claims[:0]
+	for _, claim := range m.Claims {
+		onlyData := !hasOwn && holders[claim] == 1
+		if m.owns(claim) || onlyData {
+			kept = append(kept, claim)
+		} else {
+			m.Shared = append(m.Shared, claim)
+		}
+	}
+	m.Claims = kept
+}
+
+// owns reports whether one of the member's claims is certainly for it alone.
+func (m *Member) owns(claim *v1.PersistentVolumeClaim) bool {
+	if !shareable(claim) {
+		return true
+	}
+	fromTemplate := m.set != nil && strings.HasSuffix(claim.Name, "-"+m.podName)
+	return fromTemplate
 }
 
 // Within returns those of the nodes that reach the member's shared volumes.

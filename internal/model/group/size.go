@@ -24,31 +24,49 @@ func (r *resolver) groupsOfPool(pool string) survival.Groups {
 	if len(r.declared) > 0 {
 		return 0
 	}
-	return 1 << (len(r.db.Recogniser.Groups) - 1)
+	lastGroup := len(r.db.Recogniser.Groups) - 1 // That is the data group, if there are several.
+	return 1 << lastGroup
 }
 
 // applySize brings the members to the declared size: by annotation, else by the operator's resource, else by the
 // StatefulSets, whose members are there already, else by a PodGroup.
 func (r *resolver) applySize() {
-	i := slices.IndexFunc(r.db.Members, func(m *Member) bool { return m.Pod != nil })
-	model := r.db.Subject
-	if model == nil && i >= 0 {
-		model = r.db.Members[i]
-	}
-	resizeAll := func(size int) {
-		r.resize(func(*Member) bool { return true }, size, Member{Groups: model.Groups, pool: model.pool}, false)
-	}
-	switch size := r.annotatedSize(); {
-	case size > 0:
-		resizeAll(size)
+	annotated := r.annotatedSize()
+	switch {
+	case annotated > 0:
+		r.resizeAll(annotated)
 	case len(r.declared) > 0:
 		r.applyDeclared()
-	case !r.db.Declared && model != nil && r.Gang != nil && r.Gang(model.Pod) > 0:
-		resizeAll(r.Gang(model.Pod))
+	case !r.db.Declared:
+		if gang := r.gangSize(); gang > 0 {
+			r.resizeAll(gang)
+		}
 	}
 	if len(r.db.Members) > MaxMembers {
 		r.tooLarge("group "+r.db.Key.Name+" has", len(r.db.Members))
 	}
+}
+
+// example returns a member with a pod, which is the subject if there is one, or nil.
+func (r *resolver) example() *Member {
+	if r.db.Subject != nil {
+		return r.db.Subject
+	}
+	for _, m := range r.db.Members {
+		if m.Pod != nil {
+			return m
+		}
+	}
+	return nil
+}
+
+// gangSize returns the size that a PodGroup gives, or 0.
+func (r *resolver) gangSize() int {
+	example := r.example()
+	if example == nil || r.Gang == nil {
+		return 0
+	}
+	return r.Gang(example.Pod)
 }
 
 // annotatedSize returns the size on the pod being placed, else the largest on any member, else 0.
@@ -67,50 +85,89 @@ func (r *resolver) annotatedSize() int {
 	return largest
 }
 
-func (r *resolver) applyDeclared() {
-	counts := map[string]int{}
-	kinds := map[string]Member{}
-	for _, d := range r.declared {
-		kind := cmp.Or(d.Pool, fmt.Sprint("/", d.Groups))
-		counts[kind] += min(d.Count, MaxMembers+1)
-		kinds[kind] = Member{Groups: d.Groups, pool: d.Pool}
-	}
-	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-		like := kinds[kind]
+// sizing says how many members a part of a database has.
+type sizing struct {
+	size int
+	// pool and groups are those of a member that has to be added.
+	pool   string
+	groups survival.Groups
+	// byOperator is true for a size from the operator's resource. That covers only one pool or, where there are no pools,
+	// one set of groups. It also shows that further claims are leftovers. Any other size is of the whole database.
+	byOperator bool
+}
+
+func (s *sizing) covers(m *Member) bool {
+	switch {
+	case !s.byOperator:
+		return true
+	case s.pool != "":
 		// While a pool's roles change, its pods still have the old ones, and are its members all the same.
-		r.resize(func(m *Member) bool { return m.pool == like.pool && (m.pool != "" || m.Groups == like.Groups) },
-			counts[kind], like, true)
+		return m.pool == s.pool
+	default:
+		return m.pool == "" && m.Groups == s.groups
 	}
 }
 
-// resize brings the members that match to a number. It adds unnamed ones like the given one, or drops some that have
-// no pod, from the highest ordinal down. That includes lost ones and, with leftovers, any of which only claims remain:
-// first those whose claims were never filled.
-func (r *resolver) resize(matches func(*Member) bool, size int, like Member, leftovers bool) {
+// dropOrder lists the kinds of member without a pod that may be dropped to reach the size, first to last.
+func (s *sizing) dropOrder() []func(*Member) bool {
+	leftover := func(m *Member) bool { return s.byOperator && m.set == nil }
+	return []func(*Member) bool{
+		func(m *Member) bool { return m.Lost && (s.byOperator || m.set == nil) },
+		func(m *Member) bool { return len(m.Claims) == 0 },
+		// Claims that were never filled go before those that hold a copy.
+		func(m *Member) bool { return leftover(m) && m.Bootstrapping },
+		leftover,
+	}
+}
+
+// resizeAll applies a size that a pod has given for the whole database.
+func (r *resolver) resizeAll(size int) {
+	example := r.example()
+	r.resize(sizing{size: size, pool: example.pool, groups: example.Groups})
+}
+
+// applyDeclared applies the sizes from the operator's resources. Those for one part are added up.
+func (r *resolver) applyDeclared() {
+	parts := map[string]sizing{}
+	for _, d := range r.declared {
+		name := cmp.Or(d.Pool, fmt.Sprint("/", d.Groups))
+		count := min(d.Count, MaxMembers+1) // An absurd count must not overflow the sum.
+		parts[name] = sizing{size: parts[name].size + count, pool: d.Pool, groups: d.Groups, byOperator: true}
+	}
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		r.resize(parts[name])
+	}
+}
+
+// resize brings the members that a sizing covers to its size, as far as it can: a member with a pod is never dropped.
+func (r *resolver) resize(s sizing) {
 	r.db.Declared = true
-	surplus := -size
+	present := 0
 	for _, m := range r.db.Members {
-		if matches(m) {
-			surplus++
+		if s.covers(m) {
+			present++
 		}
 	}
-	if total := len(r.db.Members) - surplus; total > MaxMembers {
+	missing := s.size - present
+	if total := len(r.db.Members) + missing; total > MaxMembers {
 		r.tooLarge("group "+r.db.Key.Name+" declares at least", total)
 		return
 	}
-	for i := range -surplus {
-		unnamed := like
-		unnamed.Name = fmt.Sprintf("%s%s/%d/%d", unnamedPrefix, like.pool, like.Groups, i)
-		r.db.Members = append(r.db.Members, &unnamed)
+	for i := range missing {
+		name := fmt.Sprintf("%s%s/%d/%d", unnamedPrefix, s.pool, s.groups, i)
+		r.db.Members = append(r.db.Members, &Member{Name: name, Groups: s.groups, pool: s.pool})
 	}
-	for _, spare := range []func(*Member) bool{
-		func(m *Member) bool { return m.Lost && (leftovers || m.set == nil) },
-		func(m *Member) bool { return len(m.Claims) == 0 },
-		func(m *Member) bool { return m.set == nil && leftovers && m.Bootstrapping },
-		func(m *Member) bool { return m.set == nil && leftovers },
-	} {
+	if missing < 0 {
+		r.drop(s, -missing)
+	}
+}
+
+// drop removes up to so many members without a pod. Within each kind it goes from the highest ordinal down.
+func (r *resolver) drop(s sizing, surplus int) {
+	for _, droppable := range s.dropOrder() {
 		for i := len(r.db.Members) - 1; i >= 0 && surplus > 0; i-- {
-			if m := r.db.Members[i]; m.Pod == nil && matches(m) && spare(m) {
+			m := r.db.Members[i]
+			if m.Pod == nil && s.covers(m) && droppable(m) {
 				r.db.Members = slices.Delete(r.db.Members, i, i+1)
 				surplus--
 			}

@@ -27,7 +27,7 @@ func sized(pod *v1.Pod, size string) *v1.Pod {
 
 func instances(count int) recognise.Declared { return recognise.Declared{Groups: 1, Count: count} }
 
-func TestSizes(t *testing.T) {
+func TestAGroupIsBroughtToItsDeclaredSize(t *testing.T) {
 	play(t, []scene{
 		{"the pod's own annotation first", "p* q ?", func(s *store) *v1.Pod {
 			sized(s.pod("q", inGroup), "5")
@@ -112,7 +112,7 @@ func TestOnlyADeclaredSizeIsCalledDeclared(t *testing.T) {
 	}
 }
 
-func TestLimit(t *testing.T) {
+func TestAGroupOverTheLimitIsRefused(t *testing.T) {
 	for name, build := range map[string]func(*store, int32) *v1.Pod{
 		"replicas": func(s *store, size int32) *v1.Pod { return s.podOf(s.set("db", "", size), "0") },
 		"two sets": func(s *store, size int32) *v1.Pod {

@@ -1,4 +1,3 @@
-// Package policy decides which PlacementPolicy governs a pod, and fills in what it leaves open.
 package policy
 
 import (
@@ -21,14 +20,17 @@ type Policy struct {
 	Err error
 }
 
-// Compile prepares a policy for [Resolve].
+// Compile prepares a policy for [Resolve]. One without a selector selects its whole namespace.
 func Compile(p *berth.PlacementPolicy) *Policy {
 	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(p.Spec.Selector, &metav1.LabelSelector{}))
 	if err != nil {
-		return &Policy{p, labels.Nothing(),
-			fmt.Errorf("PlacementPolicy %s is ignored until its spec.selector is corrected: %w", p.Name, err)}
+		return &Policy{
+			PlacementPolicy: p,
+			selector:        labels.Nothing(),
+			Err:             fmt.Errorf("PlacementPolicy %s is ignored until its spec.selector is corrected: %w", p.Name, err),
+		}
 	}
-	return &Policy{p, selector, nil}
+	return &Policy{PlacementPolicy: p, selector: selector}
 }
 
 // Selects reports whether the policy matches a pod of its namespace.
@@ -39,9 +41,11 @@ func (p *Policy) Selects(podLabels map[string]string) bool {
 // OnlyOverrides reports whether the policy says nothing but enforcement: Preferred, as one for an outage does.
 func (p *Policy) OnlyOverrides() bool {
 	s := &p.Spec
-	return s.Enforcement == berth.EnforcementPreferred &&
-		s.Quorum == "" && s.Levels == nil && s.Survive == "" && s.Start == "" && !s.DisruptionBudget
+	nothingElse := s.Quorum == "" && s.Levels == nil && s.Survive == "" && s.Start == "" && !s.DisruptionBudget
+	return p.preferred() && nothingElse
 }
+
+func (p *Policy) preferred() bool { return p.Spec.Enforcement == berth.EnforcementPreferred }
 
 // precedes orders policies that match the same pod: one with a selector first, and then the oldest.
 func precedes(a, b *Policy) int {
@@ -63,7 +67,8 @@ type Effective struct {
 	Start  berth.Start
 	Levels []string
 	// Survive is one of Levels, or empty.
-	Survive   string
+	Survive string
+	// Preferred turns every cap into a preference, and overrides Survive.
 	Preferred bool
 	// DisruptionBudget is true if the controller is to keep one.
 	DisruptionBudget bool
@@ -75,34 +80,56 @@ type Operator struct {
 	Levels []berth.LabelKey
 }
 
-// Resolve picks among the policies of a pod's namespace. If none matches, fallback applies, though it knows less of a
-// database than its operator's recogniser does.
+// Resolve picks among the policies of a pod's namespace. If none matches, fallback applies.
 func Resolve(policies []*Policy, fallback berth.Placement, operator Operator, podLabels map[string]string) Effective {
 	matching := slices.DeleteFunc(slices.Clone(policies), func(p *Policy) bool { return !p.Selects(podLabels) })
-	var e Effective
-	spec := fallback
-	if len(matching) > 0 {
-		winner := slices.MinFunc(matching, precedes)
-		e.Name, spec = winner.Name, winner.Spec.Placement
-		if spec.Levels == nil && (spec.Survive == "" || slices.Contains(operator.Levels, spec.Survive)) {
-			spec.Levels = operator.Levels
-		}
-	} else if operator.Known {
-		spec.Quorum = ""
-		if operator.Levels != nil {
-			spec.Levels = operator.Levels
-		}
+	if len(matching) == 0 {
+		return effective(operator.override(fallback))
 	}
-
-	e.Quorum, e.Start, e.Levels, e.DisruptionBudget = spec.Quorum, spec.Start, levelKeys(spec.Levels), spec.DisruptionBudget
-	if slices.Contains(e.Levels, string(spec.Survive)) {
-		e.Survive = string(spec.Survive)
-	}
-	e.Preferred = spec.Enforcement == berth.EnforcementPreferred ||
-		slices.ContainsFunc(matching, func(p *Policy) bool { return p.Spec.Enforcement == berth.EnforcementPreferred })
+	winner := slices.MinFunc(matching, precedes)
+	e := effective(operator.complete(winner.Spec.Placement))
+	e.Name = winner.Name
+	// Preferred holds from any matching policy, so that one made for an outage always works.
+	e.Preferred = slices.ContainsFunc(matching, (*Policy).preferred)
 	return e
 }
 
+// override adapts the fallback, which knows less of a database than its operator's recogniser does.
+func (o Operator) override(fallback berth.Placement) berth.Placement {
+	if !o.Known {
+		return fallback
+	}
+	fallback.Quorum = ""
+	if o.Levels != nil {
+		fallback.Levels = o.Levels
+	}
+	return fallback
+}
+
+// complete gives the operator's levels to a policy that names none, unless they lack the one that it says to survive.
+func (o Operator) complete(spec berth.Placement) berth.Placement {
+	keepsSurvive := spec.Survive == "" || slices.Contains(o.Levels, spec.Survive)
+	if spec.Levels == nil && keepsSurvive {
+		spec.Levels = o.Levels
+	}
+	return spec
+}
+
+func effective(spec berth.Placement) Effective {
+	e := Effective{
+		Quorum:           spec.Quorum,
+		Start:            spec.Start,
+		Levels:           levelKeys(spec.Levels),
+		Preferred:        spec.Enforcement == berth.EnforcementPreferred,
+		DisruptionBudget: spec.DisruptionBudget,
+	}
+	if slices.Contains(e.Levels, string(spec.Survive)) {
+		e.Survive = string(spec.Survive)
+	}
+	return e
+}
+
+// levelKeys returns the levels that apply for a policy that names the given ones, or none.
 func levelKeys(levels []berth.LabelKey) []string {
 	if len(levels) == 0 {
 		return topology.DefaultLevels()

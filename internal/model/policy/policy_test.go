@@ -40,7 +40,7 @@ func compile(t *testing.T, name string, created int, spec string) *policy.Policy
 
 var podLabels = map[string]string{"app": "db"}
 
-func TestResolve(t *testing.T) {
+func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 	type effective = policy.Effective
 	known, cassandra := policy.Operator{Known: true}, policy.Operator{Known: true, Levels: []berth.LabelKey{host}}
 	for _, c := range []struct {
@@ -123,7 +123,7 @@ func TestNameDecidesBetweenPoliciesOfOneSecond(t *testing.T) {
 	}
 }
 
-func TestValidate(t *testing.T) {
+func TestAConfiguredPolicyIsCheckedLikeAStoredOne(t *testing.T) {
 	for _, c := range []struct{ spec, want string }{
 		{"", ""},
 		{"quorum: Sharded, enforcement: Preferred, start: Any, survive: " + zone, ""},
@@ -139,7 +139,8 @@ func TestValidate(t *testing.T) {
 		{"levels: [" + host + ", room]", "levels[0]: Invalid"},
 	} {
 		err := policy.Validate(field.NewPath("defaultPolicy"), parse(t, c.spec).Placement).ToAggregate()
-		if (err == nil) != (c.want == "") || err != nil && !strings.HasPrefix(err.Error(), "defaultPolicy."+c.want) {
+		wrongError := err != nil && !strings.HasPrefix(err.Error(), "defaultPolicy."+c.want)
+		if (err == nil) != (c.want == "") || wrongError {
 			t.Errorf("{%s} gave %v, want %q", c.spec, err, c.want)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // shortest augmenting paths.) A chain is longer than one only where members have different eligible nodes.
 //
 // For example, the limit is 1, x and y are in zone a, z is in b, and c is empty. x stays. If y can use c, it goes there. If
-// only x can, y takes the place of x, which is free for y, and x goes to c. Either way one member moves.
+// only x can, y stays at home in the place of x, and x goes to c. Either way one member moves.
 
 // Move says where a member has to be. For a member that is down, that may be where its data is already.
 type Move struct {

@@ -27,6 +27,7 @@ var passingTaints = []string{
 	"karpenter.sh/unregistered",
 }
 
+// lastingTaints returns the taints that say what a node is for, and that keep pods off it.
 func lastingTaints(node *v1.Node) []v1.Taint {
 	var lasting []v1.Taint
 	for _, taint := range node.Spec.Taints {
@@ -45,44 +46,66 @@ func (f *Fleet) Eligible(pod *v1.Pod, allowedTopologies [][]v1.TopologySelectorT
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
 		required = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
-	return f.cached([]any{pod.Spec.NodeSelector, required, pod.Spec.Tolerations, allowedTopologies}, func() *NodeSet {
+	// The question must have all that the answer depends on.
+	question := []any{pod.Spec.NodeSelector, required, pod.Spec.Tolerations, allowedTopologies}
+	return f.cached(question, func() *NodeSet {
 		affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 		return f.scan(func(node *v1.Node) bool {
 			// A selector that does not parse matches no node, as in the NodeAffinity plugin.
-			if ok, _ := affinity.Match(node); !ok {
-				return false
-			}
-			for _, terms := range allowedTopologies {
-				if !v1helper.MatchTopologySelectorTerms(terms, labels.Set(node.Labels)) {
-					return false
-				}
-			}
-			// The API server admits the comparison operators only where their feature gate is on.
-			_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(
-				klog.Background(), lastingTaints(node), pod.Spec.Tolerations, nil, true)
-			return !untolerated
+			selected, _ := affinity.Match(node)
+			return selected && inAllowedTopologies(node, allowedTopologies) && toleratesLasting(pod, node)
 		})
 	})
 }
 
-// Matching returns the nodes that match a volume's node affinity.
-func (f *Fleet) Matching(selector *v1.NodeSelector) *NodeSet {
-	// A local volume names one node. It is found in the index, and would only crowd the cache.
-	if terms := selector.NodeSelectorTerms; len(terms) == 1 && len(terms[0].MatchFields) == 0 {
-		for _, req := range terms[0].MatchExpressions {
-			if req.Operator != v1.NodeSelectorOpIn || len(req.Values) != 1 {
-				continue
-			}
-			if nodes := f.labelled(req.Key).byValue[req.Values[0]]; len(nodes) <= 1 {
-				if len(terms[0].MatchExpressions) == 1 {
-					return SetOf(nodes...)
-				}
-				matches := matcher(selector)
-				return SetOf(nodes...).Where(func(node int) bool { return matches(f.nodes[node]) })
-			}
+func inAllowedTopologies(node *v1.Node, allowedTopologies [][]v1.TopologySelectorTerm) bool {
+	for _, terms := range allowedTopologies {
+		if !v1helper.MatchTopologySelectorTerms(terms, labels.Set(node.Labels)) {
+			return false
 		}
 	}
+	return true
+}
+
+func toleratesLasting(pod *v1.Pod, node *v1.Node) bool {
+	// The API server admits the comparison operators only where their feature gate is on.
+	const comparisonOperators = true
+	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(
+		klog.Background(), lastingTaints(node), pod.Spec.Tolerations, nil, comparisonOperators)
+	return !untolerated
+}
+
+// Matching returns the nodes that match a volume's node affinity.
+func (f *Fleet) Matching(selector *v1.NodeSelector) *NodeSet {
+	if nodes, ok := f.matchingLocal(selector); ok {
+		return nodes
+	}
 	return f.cached(selector, func() *NodeSet { return f.scan(matcher(selector)) })
+}
+
+// matchingLocal is Matching for a selector that requires a label which at most one node has, as that of a local volume
+// does. Those are found in the index, and would only crowd the cache. It returns false for any other selector.
+func (f *Fleet) matchingLocal(selector *v1.NodeSelector) (*NodeSet, bool) {
+	terms := selector.NodeSelectorTerms
+	if len(terms) != 1 || len(terms[0].MatchFields) > 0 {
+		return nil, false
+	}
+	requirements := terms[0].MatchExpressions
+	for _, req := range requirements {
+		if req.Operator != v1.NodeSelectorOpIn || len(req.Values) != 1 {
+			continue
+		}
+		nodes := f.labelled(req.Key).byValue[req.Values[0]]
+		if len(nodes) > 1 {
+			continue
+		}
+		if len(requirements) == 1 {
+			return SetOf(nodes...), true
+		}
+		matches := matcher(selector)
+		return SetOf(nodes...).Where(func(node int) bool { return matches(f.nodes[node]) }), true
+	}
+	return nil, false
 }
 
 func matcher(selector *v1.NodeSelector) func(*v1.Node) bool {

@@ -1,5 +1,3 @@
-// Package topology describes where nodes are: which of them a pod or a volume can use, and the nested failure
-// domains that they form. It uses no API client.
 package topology
 
 import (
@@ -20,8 +18,10 @@ const cachedSets = 4096
 type Fleet struct {
 	nodes []*v1.Node
 	index map[string]int
-	sets  *lru.Cache
+	// sets remembers answers of Eligible and Matching. It has a lock of its own.
+	sets *lru.Cache
 
+	// mu guards the two maps, which are filled on demand. Their values never change.
 	mu      sync.Mutex
 	trees   map[string]*Tree
 	byLabel map[string]*labelIndex
@@ -52,10 +52,11 @@ func NewFleet(nodes []*v1.Node) *Fleet {
 
 // Moved reports whether an update of a node outdates a Fleet that holds it.
 func Moved(before, after *v1.Node) bool {
-	return !maps.Equal(before.Labels, after.Labels) ||
-		!slices.EqualFunc(lastingTaints(before), lastingTaints(after), func(a, b v1.Taint) bool {
-			return a.MatchTaint(&b) && a.Value == b.Value
-		})
+	if !maps.Equal(before.Labels, after.Labels) {
+		return true
+	}
+	sameTaint := func(a, b v1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value }
+	return !slices.EqualFunc(lastingTaints(before), lastingTaints(after), sameTaint)
 }
 
 // Len returns the number of nodes.
@@ -73,13 +74,14 @@ func (f *Fleet) Index(name string) (int, bool) {
 // NamesNode reports whether a topology key picks out single nodes, as the keys of local storage drivers do, rather
 // than zones or racks.
 func (f *Fleet) NamesNode(key string) bool {
-	switch strings.ToLower(key[strings.LastIndex(key, "/")+1:]) {
+	switch strings.ToLower(withoutPrefix(key)) {
 	case "hostname", "host", "node", "nodename", "nodeid", "metadata.name":
 		return true
 	}
 	return f.labelled(key).namesNodes
 }
 
+// labelled returns the index of a label key, which costs a pass over the nodes the first time.
 func (f *Fleet) labelled(key string) *labelIndex {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -15,7 +15,7 @@ type NodeSet struct {
 	count  int
 }
 
-// SetOf returns the set of the given node numbers.
+// SetOf returns the set of the given node numbers. An empty set is always nil.
 func SetOf(nodes ...int) *NodeSet {
 	if len(nodes) == 0 {
 		return nil
@@ -63,6 +63,7 @@ func (s *NodeSet) All() iter.Seq[int] {
 			return
 		}
 		for i, word := range s.words {
+			// Each turn clears the lowest bit that is set.
 			for ; word != 0; word &= word - 1 {
 				if !yield((s.offset+i)*64 + bits.TrailingZeros64(word)) {
 					return
@@ -80,7 +81,8 @@ func (s *NodeSet) Equal(other *NodeSet) bool {
 	return s.offset == other.offset && slices.Equal(s.words, other.words)
 }
 
-// Where returns the nodes of the set for which keep is true.
+// Where returns the nodes of the set for which keep is true. If that is all of them it returns the set itself, so that what
+// is remembered of the set is still found.
 func (s *NodeSet) Where(keep func(node int) bool) *NodeSet {
 	kept := make([]int, 0, s.Len())
 	for node := range s.All() {

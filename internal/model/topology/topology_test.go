@@ -11,7 +11,7 @@ import (
 	"berth.dev/berth/internal/fixture"
 )
 
-func TestEligible(t *testing.T) {
+func TestOnlyWhatLastsMakesANodeIneligible(t *testing.T) {
 	t.Parallel()
 	nodes := fixture.Nodes("a", "a", "b", "b", "c", "c")
 	for i, key := range []string{v1.TaintNodeUnschedulable, "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "db"} {
@@ -79,8 +79,8 @@ func TestNodeSetAgreesWithASlice(t *testing.T) {
 		a, b := random(), random()
 		want := slices.DeleteFunc(slices.Clone(a), func(node int) bool { return !slices.Contains(b, node) })
 		got := SetOf(a...).Intersect(SetOf(b...))
-		if !slices.Equal(slices.Collect(got.All()), want) || got.Len() != len(want) || !got.Equal(SetOf(want...)) ||
-			len(want) > 0 && got.First() != want[0] {
+		wrongFirst := len(want) > 0 && got.First() != want[0]
+		if !slices.Equal(slices.Collect(got.All()), want) || got.Len() != len(want) || !got.Equal(SetOf(want...)) || wrongFirst {
 			t.Fatalf("seed %d: got %v, want %v", seed, slices.Collect(got.All()), want)
 		}
 	}

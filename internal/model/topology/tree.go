@@ -28,8 +28,11 @@ func LevelName(key string) string {
 	if key == v1.LabelHostname {
 		return "node"
 	}
-	return key[strings.LastIndex(key, "/")+1:]
+	return withoutPrefix(key)
 }
+
+// withoutPrefix returns the part of a label key after its slash.
+func withoutPrefix(key string) string { return key[strings.LastIndex(key, "/")+1:] }
 
 // Domain is a failure domain: the nodes that share a whole path of label values.
 type Domain struct {
@@ -73,8 +76,9 @@ type Tree struct {
 	Levels []string
 	// Domains lists every domain, the root first.
 	Domains []*Domain
-	leaves  []*Domain
-	memo    *lru.Cache
+	// leaves are by node.
+	leaves []*Domain
+	memo   *lru.Cache
 }
 
 // memoSize bounds what a Tree remembers. One entry takes a few bytes for each domain.
@@ -103,7 +107,8 @@ func (t *Tree) Describe(d *Domain) string {
 	if d.Value == "" {
 		name = "the " + LevelName(key) + " of the nodes without " + key
 	}
-	if key != v1.LabelHostname && key != v1.LabelTopologyZone && d.Parent.Value != "" {
+	uniqueInCluster := key == v1.LabelHostname || key == v1.LabelTopologyZone
+	if !uniqueInCluster && d.Parent.Value != "" {
 		name += " of " + t.Describe(d.Parent)
 	}
 	return name
@@ -121,46 +126,70 @@ func (f *Fleet) Tree(levels []string) *Tree {
 }
 
 func newTree(nodes []*v1.Node, levels []string) *Tree {
+	t := &Tree{
+		Levels:  slices.Clone(levels),
+		Domains: []*Domain{{Level: rootLevel}},
+		memo:    lru.New(memoSize),
+	}
 	type edge struct {
 		parent *Domain
 		value  string
 	}
-	root := &Domain{Level: -1}
-	t := &Tree{Levels: slices.Clone(levels), Domains: []*Domain{root}, memo: lru.New(memoSize)}
-	regions := regionsByZone(nodes)
 	children := map[edge]*Domain{}
+	regions := regionsByZone(nodes)
 	for i, node := range nodes {
-		at := root
-		for level, key := range levels {
-			value := node.Labels[key]
-			switch key {
-			case v1.LabelHostname:
-				value = cmp.Or(value, node.Name)
-			case v1.LabelTopologyRegion:
-				value = cmp.Or(value, regions[node.Labels[v1.LabelTopologyZone]])
+		at := t.Root()
+		for _, key := range levels {
+			e := edge{parent: at, value: levelValue(node, key, regions)}
+			at = children[e]
+			if at == nil {
+				at = t.addChild(e.parent, e.value)
+				children[e] = at
 			}
-			child := children[edge{at, value}]
-			if child == nil {
-				child = &Domain{ID: len(t.Domains), Level: level, Value: value, Parent: at}
-				children[edge{at, value}] = child
-				at.Children = append(at.Children, child)
-				t.Domains = append(t.Domains, child)
-			}
-			at = child
 		}
-		t.leaves, at.Nodes = append(t.leaves, at), append(at.Nodes, i)
+		at.Nodes = append(at.Nodes, i)
+		t.leaves = append(t.leaves, at)
 	}
+	// Parents come first, so each is settled before its children ask.
 	for _, d := range t.Domains[1:] {
-		d.Unknown = levels[d.Level] != v1.LabelHostname &&
-			(d.Value == "" && len(d.Parent.Children) > 1 || d.Parent.Unknown && mayRepeat(levels, d))
+		d.Unknown = isUnknown(d, levels[d.Level])
 	}
 	return t
 }
 
-// mayRepeat reports whether a domain inside an unknown one could also be found elsewhere in the tree. A named zone
-// could not, because [regionsByZone] has already moved it.
-func mayRepeat(levels []string, d *Domain) bool {
-	return d.Value == "" || levels[d.Level] != v1.LabelTopologyZone
+func (t *Tree) addChild(parent *Domain, value string) *Domain {
+	child := &Domain{ID: len(t.Domains), Level: parent.Level + 1, Value: value, Parent: parent}
+	parent.Children = append(parent.Children, child)
+	t.Domains = append(t.Domains, child)
+	return child
+}
+
+// levelValue returns a node's label for a level, or what can be inferred in its place.
+func levelValue(node *v1.Node, key string, regionsByZone map[string]string) string {
+	value := node.Labels[key]
+	switch key {
+	case v1.LabelHostname:
+		return cmp.Or(value, node.Name)
+	case v1.LabelTopologyRegion:
+		return cmp.Or(value, regionsByZone[node.Labels[v1.LabelTopologyZone]])
+	}
+	return value
+}
+
+// isUnknown works out Domain.Unknown, given the label key of the domain's level.
+func isUnknown(d *Domain, key string) bool {
+	switch {
+	case key == v1.LabelHostname:
+		return false // A node is itself, wherever it is.
+	case d.Value == "":
+		// Its nodes may belong to a sibling, or to whatever its parent really is.
+		return len(d.Parent.Children) > 1 || d.Parent.Unknown
+	case key == v1.LabelTopologyZone:
+		return false // If it were found elsewhere in the tree, regionsByZone would have moved it there.
+	default:
+		// Rack r1 of an unknown zone may be rack r1 of any zone.
+		return d.Parent.Unknown
+	}
 }
 
 // regionsByZone gives the region of each zone, so that one node without a region label does not split its zone in two.

@@ -30,7 +30,8 @@ func (b *bins) fits(member, node int) bool {
 func (b *bins) Nodes(member int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for node := range b.room {
-			if b.work += b.cost; b.fits(member, node) && !yield(node) {
+			b.work += b.cost
+			if b.fits(member, node) && !yield(node) {
 				return
 			}
 		}
