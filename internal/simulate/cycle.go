@@ -12,10 +12,10 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/planner"
 	"berth.dev/berth/internal/scheduler/planner/probe"
-	"berth.dev/berth/internal/scheduler/state"
-	"berth.dev/berth/pkg/plugins/placement"
 )
 
 // Attempt is one scheduling cycle of one pod.
@@ -24,12 +24,11 @@ type Attempt struct {
 	// Node is empty if the pod fits nowhere. Victims must be preempted from it first.
 	Node    string
 	Victims []*v1.Pod
-	// Refusal is why the pod was refused before any node was looked at, and Hints are what the PostFilter plugins add.
-	Refusal string
-	Hints   []string
-	// Problem is nil for a pod that is no member, or that was refused before the look-ahead.
-	Problem  *problem.Problem
-	Decision planner.Decision
+	// Refusal is why the pod was refused before any node was looked at, and Hints are what Berth's PostFilters add.
+	Refusal refusal.Refusal
+	Hints   []refusal.Refusal
+	// Decision is nil for a pod that is no member, or that was refused before the planner ran.
+	Decision *planner.Decision
 
 	profile framework.Framework
 	state   fwk.CycleState
@@ -45,7 +44,7 @@ func (s *Simulation) Try(ctx context.Context, pod *v1.Pod) (*Attempt, error) {
 	}
 	a := &Attempt{Pod: pod, profile: s.profileOf(&pod.Spec), state: framework.NewCycleState()}
 	if s.nodes.NumNodesInPlacement() == 0 {
-		a.Refusal = "the cluster has no nodes; add one"
+		a.Refusal = refusal.NoNodes{}
 		return a, nil
 	}
 	a.state.Write(framework.PodsToActivateKey, framework.NewPodsToActivate())
@@ -54,10 +53,7 @@ func (s *Simulation) Try(ctx context.Context, pod *v1.Pod) (*Attempt, error) {
 		return nil, fmt.Errorf("pod %s: %w", klog.KObj(pod), err)
 	}
 	result, err := s.scheduler.SchedulePod(ctx, a.profile, a.state, &framework.QueuedPodInfo{PodInfo: info})
-	data, _ := a.state.Read(placement.Name) // The error says that it is missing.
-	if outlook, ok := data.(planner.Outlook); ok {
-		a.Problem, a.Decision = outlook.Outlook()
-	}
+	a.Decision = planner.DecisionIn(a.state)
 	unfit, refused := errors.AsType[*framework.FitError](err)
 	switch {
 	case err == nil:
@@ -67,7 +63,7 @@ func (s *Simulation) Try(ctx context.Context, pod *v1.Pod) (*Attempt, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	default:
-		a.Refusal = err.Error() // The real scheduler would report it on the pod too, and go on.
+		a.Refusal = refusal.Upstream{Message: err.Error()} // The real scheduler would report it on the pod too, and go on.
 	}
 	return a, nil
 }
@@ -75,17 +71,36 @@ func (s *Simulation) Try(ctx context.Context, pod *v1.Pod) (*Attempt, error) {
 func (s *Simulation) postFilter(ctx context.Context, a *Attempt, diagnosis *framework.Diagnosis) {
 	result, status := a.profile.RunPostFilterPlugins(ctx, a.state, a.Pod, diagnosis.NodeToStatus)
 	if !status.IsSuccess() || result == nil || result.NominatingInfo == nil {
-		a.Refusal, a.Hints = diagnosis.PreFilterMsg, status.Reasons()
+		a.noteRefusals(diagnosis.PreFilterMsg)
 		return
 	}
 	if node, err := s.nodes.Get(result.NominatedNodeName); err == nil {
 		a.Node = result.NominatedNodeName
 		for _, info := range node.GetPods() {
-			if s.Cluster.Doomed(info.GetPod()) {
+			if s.State.Evictions.Doomed(info.GetPod()) {
 				a.Victims = append(a.Victims, info.GetPod())
 			}
 		}
 	}
+}
+
+// noteRefusals reads why no node was found. preFilterMessage is empty unless a PreFilter refused the pod.
+func (a *Attempt) noteRefusals(preFilterMessage string) {
+	if candidate := a.Candidate(); candidate != nil {
+		a.Refusal = candidate.Refusal()
+		a.Hints = candidate.Hints()
+	}
+	if a.Refusal == nil && preFilterMessage != "" {
+		a.Refusal = refusal.Upstream{Message: preFilterMessage}
+	}
+}
+
+// Problem returns what the planner decided on, or nil if there is no Decision.
+func (a *Attempt) Problem() *problem.Problem {
+	if a.Decision == nil {
+		return nil
+	}
+	return a.Decision.Problem
 }
 
 // schedule takes a pod through its cycle, and through a second one once its victims are gone.
@@ -143,13 +158,13 @@ func (s *Simulation) evict(ctx context.Context, victims []*v1.Pod) error {
 }
 
 // Candidate returns the pod as Berth's plugins saw it, or nil if a stock plugin refused it first.
-func (a *Attempt) Candidate() *state.Candidate { return state.CandidateIn(a.state) }
+func (a *Attempt) Candidate() *cycle.Candidate { return cycle.In(a.state) }
 
 // Probe asks every filter but the survival rule about the pod of the latest attempt, which must have a Candidate. The
 // cycle itself looks at one node, or at none if the group cannot start.
 func (s *Simulation) Probe(ctx context.Context, a *Attempt) (func(node int) *fwk.Status, error) {
 	ctx = quiet(ctx)
-	profile, err := probe.NewProfile(a.profile, s.Cluster)
+	profile, err := probe.NewProfile(ctx, a.profile, s.State)
 	if err != nil {
 		return nil, err
 	}

@@ -140,7 +140,7 @@ func (s *Simulation) Run(ctx context.Context, stop *v1.Pod) error {
 // settlePermits sends back the pods whose plan was withdrawn while they waited, and reports whether there were any.
 func (s *Simulation) settlePermits(ctx context.Context) (withdrawn bool) {
 	s.atPermit = slices.DeleteFunc(s.atPermit, func(e *entry) bool {
-		if s.Cluster.Recheck(e.pod).IsSuccess() {
+		if s.State.Promises.Recheck(e.pod) == nil {
 			return false
 		}
 		s.unreserve(ctx, s.placed[e.pod.UID])
@@ -150,7 +150,7 @@ func (s *Simulation) settlePermits(ctx context.Context) (withdrawn bool) {
 		withdrawn = true
 		return true
 	})
-	if s.Cluster.Promises().Waiting == 0 {
+	if s.State.Promises.Count().Waiting == 0 {
 		s.atPermit = nil
 	}
 	return withdrawn

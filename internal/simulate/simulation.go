@@ -26,12 +26,15 @@ import (
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/source/declared"
+	"berth.dev/berth/internal/source/objects"
 	"berth.dev/berth/internal/source/snapshot"
 )
 
 // Simulation is a scheduler, and the controllers that feed it, on a snapshot. It is not safe for concurrent use.
 type Simulation struct {
-	Cluster *state.Cluster
+	// State is the plugins' own, and Cluster is its Objects: the cluster as the simulation has made it so far.
+	State   *state.State
+	Cluster *objects.Cache
 	// Objects is the snapshot that it began with.
 	Objects *snapshot.Snapshot
 
@@ -52,31 +55,34 @@ type Simulation struct {
 }
 
 // Start loads a snapshot, which it does not change. The simulation ends with ctx.
-func Start(ctx context.Context, objects *snapshot.Snapshot, profiles Profiles) (*Simulation, error) {
-	ctx = quiet(declared.WithObjects(ctx, customResources(objects)))
+func Start(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Simulation, error) {
+	ctx = quiet(ctx)
 	s := &Simulation{
-		Objects: objects, nodes: schedulercache.NewEmptySnapshot(), admission: newAdmission(objects),
+		Objects: snap, nodes: schedulercache.NewEmptySnapshot(), admission: newAdmission(snap),
 		seatTimeout: profiles.seatTimeout(), placed: map[types.UID]*Attempt{},
 		created: sets.New[types.UID](), refused: map[string]*Refusal{},
 	}
-	client, err := s.newClient(objects)
+	client, err := s.newClient(snap)
 	if err != nil {
 		return nil, err
 	}
+	provider := &state.Provider{Clock: stoppedClock(time.Now()), Resources: declared.Fixed(customResources(snap))}
 	factory := scheduler.NewInformerFactory(client, 0, nil)
 	s.scheduler, err = scheduler.New(ctx, client, factory, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
-		scheduler.WithProfiles(profiles...), scheduler.WithFrameworkOutOfTreeRegistry(registry.Registry()),
+		scheduler.WithProfiles(profiles...), scheduler.WithFrameworkOutOfTreeRegistry(registry.New(provider)),
 		scheduler.WithNodeInfoSnapshot(s.nodes), scheduler.WithParallelism(1),
 		scheduler.WithPercentageOfNodesToScore(new(int32(100))))
 	if err != nil {
 		return nil, fmt.Errorf("building the scheduler: %w", err)
 	}
-	if s.Cluster, err = state.For(ctx, s.scheduler.Profiles[profiles[0].SchedulerName]); err != nil {
+	s.State, err = provider.For(ctx, s.scheduler.Profiles[profiles[0].SchedulerName])
+	if err != nil {
 		return nil, err
 	}
+	s.Cluster = s.State.Objects
 	factory.StartWithContext(ctx)
-	err = errors.Join(factory.WaitForCacheSyncWithContext(ctx).AsError(), s.scheduler.WaitForHandlersSync(ctx), s.Cluster.Sync(ctx))
+	err = errors.Join(factory.WaitForCacheSyncWithContext(ctx).AsError(), s.scheduler.WaitForHandlersSync(ctx), s.State.Sync(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -94,19 +100,25 @@ func (s *Simulation) Create(pod *v1.Pod, profiles Profiles) {
 	}
 }
 
+// stoppedClock keeps seats and waits from timing out, however long a simulation takes.
+type stoppedClock time.Time
+
+func (c stoppedClock) Now() time.Time                  { return time.Time(c) }
+func (c stoppedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
+
 // quiet drops the scheduler's log, which is about a cluster that does not exist.
 func quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, klog.Logger{}) }
 
 // newClient returns a client that serves the snapshot, and refuses every write. Preemption would otherwise delete its
 // victims from another goroutine.
-func (s *Simulation) newClient(objects *snapshot.Snapshot) (*fake.Clientset, error) {
+func (s *Simulation) newClient(snap *snapshot.Snapshot) (*fake.Clientset, error) {
 	client := fake.NewSimpleClientset() // NewClientset tracks field owners, which is slow and unused here.
 	for _, verb := range []string{"create", "update", "patch", "delete"} {
 		client.PrependReactor(verb, "*", func(clienttesting.Action) (bool, runtime.Object, error) {
 			return true, nil, errors.New("a simulation does not write")
 		})
 	}
-	for object := range s.admission.stored(objects) {
+	for object := range s.admission.stored(snap) {
 		if err := client.Tracker().Add(object); err != nil {
 			return nil, fmt.Errorf("loading the snapshot: %w", err)
 		}

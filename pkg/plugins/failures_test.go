@@ -10,7 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
 var members = []string{"db-0", "db-1", "db-2"}
@@ -67,7 +67,7 @@ func TestAFailureBeforeAnyVolumeLeaksNothing(t *testing.T) {
 
 				r.resume(members[:c.pods]...)
 				r.awaitBound(members[:c.pods]...)
-				r.awaitPromises(state.Promises{PlannedSeats: 3 - c.pods})
+				r.awaitPromises(promises.Counts{PlannedSeats: 3 - c.pods})
 			})
 		}
 	}
@@ -80,9 +80,9 @@ func TestAFailureAfterTheVolumesKeepsOnlyTheVolumes(t *testing.T) {
 			await := r.failAt(at, 0, fwk.Error)
 			r.addGroup(3, members...)
 			await(3)
-			r.awaitPromises(state.Promises{})
+			r.awaitPromises(promises.Counts{})
 			r.eventually("each volume is charged once", func() bool {
-				return r.cluster.Ledger.InFlight()[class] == 3*memberDisk
+				return r.state.Ledger.InFlight()[class] == 3*memberDisk
 			})
 			r.clock.Step(3 * time.Minute)
 			r.awaitNothingHeld()

@@ -197,7 +197,7 @@ func (r *rig) addGroup(size int, names ...string) {
 		}}}
 		r.create(pod)
 		r.eventually("the scheduler sees "+name, func() bool {
-			return r.cluster.Index.Pod(namespace, name) != nil && r.cluster.Index.Claim(namespace, name) != nil
+			return r.state.Objects.Pod(namespace, name) != nil && r.state.Objects.Claim(namespace, name) != nil
 		})
 	}
 	r.hooks.set(hook)
@@ -210,7 +210,7 @@ func (r *rig) fill(node string) {
 	pod := newPod("filler-"+node, "4")
 	pod.Spec.SchedulerName, pod.Spec.NodeName = v1.DefaultSchedulerName, node
 	r.create(pod)
-	r.eventually("the scheduler sees "+pod.Name, func() bool { return r.cluster.Index.Pod(namespace, pod.Name) != nil })
+	r.eventually("the scheduler sees "+pod.Name, func() bool { return r.state.Objects.Pod(namespace, pod.Name) != nil })
 }
 
 // volumes returns the node of each claim that has asked for a volume.

@@ -22,6 +22,7 @@ import (
 
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 	"berth.dev/berth/internal/source/config"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
@@ -37,11 +38,11 @@ func TestMain(m *testing.M) {
 
 // rig is a scheduler with Berth's default profile and the plugin hooks. Its methods end the test when they fail.
 type rig struct {
-	t       *testing.T
-	client  *fake.Clientset
-	clock   *clocktesting.FakeClock
-	hooks   *hooks
-	cluster *state.Cluster
+	t      *testing.T
+	client *fake.Clientset
+	clock  *clocktesting.FakeClock
+	hooks  *hooks
+	state  *state.State
 }
 
 type setup struct {
@@ -82,16 +83,17 @@ func start(t *testing.T, s setup) *rig {
 	var configuration schedulerconfig.KubeSchedulerConfiguration
 	r.must(scheme.Scheme.Convert(versioned, &configuration, nil))
 
-	registry := registry.Registry()
-	registry[hooksName] = func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
-		r.cluster, err = state.For(ctx, handle)
+	provider := &state.Provider{Clock: r.clock}
+	plugins := registry.New(provider)
+	plugins[hooksName] = func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
+		r.state, err = provider.For(ctx, handle)
 		return r.hooks, err
 	}
-	ctx := state.WithClock(t.Context(), r.clock)
+	ctx := t.Context()
 	factory := scheduler.NewInformerFactory(r.client, 0, nil)
 	sched, err := scheduler.New(ctx, r.client, factory, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
-		scheduler.WithProfiles(configuration.Profiles...), scheduler.WithFrameworkOutOfTreeRegistry(registry))
+		scheduler.WithProfiles(configuration.Profiles...), scheduler.WithFrameworkOutOfTreeRegistry(plugins))
 	r.must(err)
 	factory.StartWithContext(ctx)
 	r.must(factory.WaitForCacheSyncWithContext(ctx).AsError())
@@ -128,19 +130,19 @@ func (r *rig) eventually(what string, holds func() bool) {
 		r.t.Logf("pod %s on %q: %s", pod.Name, pod.Spec.NodeName, whyWaiting(&pod))
 	}
 	r.t.Fatalf("waiting until %s: %v; promised are %+v and the disk %v",
-		what, err, r.cluster.Promises(), r.cluster.Ledger.InFlight())
+		what, err, r.state.Promises.Count(), r.state.Ledger.InFlight())
 }
 
-func (r *rig) awaitPromises(want state.Promises) {
+func (r *rig) awaitPromises(want promises.Counts) {
 	r.t.Helper()
-	r.eventually("the promises are as wanted", func() bool { return r.cluster.Promises() == want })
+	r.eventually("the promises are as wanted", func() bool { return r.state.Promises.Count() == want })
 }
 
 // awaitNothingHeld waits until no reservation, seat or disk charge is left.
 func (r *rig) awaitNothingHeld() {
 	r.t.Helper()
 	r.eventually("nothing is held", func() bool {
-		return r.cluster.Promises() == state.Promises{} && len(r.cluster.Ledger.InFlight()) == 0
+		return r.state.Promises.Count() == promises.Counts{} && len(r.state.Ledger.InFlight()) == 0
 	})
 }
 

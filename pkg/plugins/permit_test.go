@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
@@ -16,7 +16,7 @@ func (r *rig) twoWaitForTheThird() {
 	r.t.Helper()
 	r.hooks.holdBack("db-2")
 	r.addGroup(3, members...)
-	r.awaitPromises(state.Promises{Reserved: 2, Waiting: 2, PlannedSeats: 1})
+	r.awaitPromises(promises.Counts{Reserved: 2, Waiting: 2, PlannedSeats: 1})
 	r.wantNoVolume()
 }
 
@@ -25,7 +25,7 @@ func (r *rig) reservedOn(pod string) string {
 	return node.(string)
 }
 
-func TestG8ANodeFilledDuringPermitGetsNoVolume(t *testing.T) {
+func TestANodeFilledDuringPermitGetsNoVolume(t *testing.T) {
 	r := start(t, setup{zones: []string{"a", "a", "b", "b", "c", "c"}})
 	r.twoWaitForTheThird()
 	taken := r.reservedOn("db-0")
@@ -39,7 +39,7 @@ func TestG8ANodeFilledDuringPermitGetsNoVolume(t *testing.T) {
 	}
 }
 
-func TestG8WithNowhereElseToGoNobodyGetsAVolume(t *testing.T) {
+func TestWithNowhereElseToGoNobodyGetsAVolume(t *testing.T) {
 	r := start(t, setup{zones: threeZones, args: startAll()})
 	r.twoWaitForTheThird()
 	r.fill(r.reservedOn("db-0"))
@@ -67,16 +67,19 @@ func TestADeletedMemberLetsTheRestGoAtOnce(t *testing.T) {
 	}
 }
 
+const shortTimeout = 2 * time.Second
+
 func shortPermit(args berthconfig.BerthPlacementArgs) berthconfig.BerthPlacementArgs {
-	args.PermitTimeout = &metav1.Duration{Duration: 2 * time.Second}
+	args.PermitTimeout = &metav1.Duration{Duration: shortTimeout}
 	return args
 }
 
 func TestAfterATimeoutAQuorumStartsWithoutTheLateMember(t *testing.T) {
 	r := start(t, setup{zones: threeZones, args: shortPermit(berthconfig.BerthPlacementArgs{})})
 	r.twoWaitForTheThird()
+	r.clock.Step(shortTimeout)
 	r.awaitBound("db-0", "db-1")
-	r.awaitPromises(state.Promises{})
+	r.awaitPromises(promises.Counts{})
 
 	r.resume("db-2")
 	r.awaitBound("db-2")
@@ -85,6 +88,7 @@ func TestAfterATimeoutAQuorumStartsWithoutTheLateMember(t *testing.T) {
 func TestAfterATimeoutTooFewHoldNothing(t *testing.T) {
 	r := start(t, setup{zones: threeZones, args: shortPermit(startAll())})
 	r.twoWaitForTheThird()
+	r.clock.Step(shortTimeout)
 	r.eventually("db-0 is refused", func() bool { return strings.Contains(whyWaiting(r.pod("db-0")), "needs room for 3") })
 	r.awaitNothingHeld()
 	r.wantNoVolume()

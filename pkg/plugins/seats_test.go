@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
 func (r *rig) blockedByASeat(name string) {
@@ -21,7 +21,7 @@ func TestPlannedSeatsExpireWithTheirDisk(t *testing.T) {
 	r := start(t, setup{zones: threeZones})
 	r.addGroup(3, "db-0")
 	r.awaitBound("db-0")
-	r.awaitPromises(state.Promises{PlannedSeats: 2})
+	r.awaitPromises(promises.Counts{PlannedSeats: 2})
 	r.blockedByASeat("other")
 
 	r.clock.Step(11 * time.Minute)
@@ -37,17 +37,17 @@ func TestASeatDoesNotAgeWhileItsNodeIsCordoned(t *testing.T) {
 		r.must(created(r.client.CoreV1().Nodes().Patch(t.Context(), node, types.MergePatchType,
 			[]byte(`{"spec": {"unschedulable": `+value+`}}`), metav1.PatchOptions{})))
 		r.eventually("the scheduler sees the node change", func() bool {
-			return r.cluster.Node(node).Spec.Unschedulable == (value == "true")
+			return r.state.Objects.Node(node).Spec.Unschedulable == (value == "true")
 		})
 	}
 	cordon(nodes[0], "true")
 	r.delete("db-0")
 	r.delete("db-1")
-	r.awaitPromises(state.Promises{AbsentSeats: 2})
+	r.awaitPromises(promises.Counts{AbsentSeats: 2})
 
 	// The other seat's end shows that the time has been counted.
 	r.clock.Step(11 * time.Minute)
-	r.awaitPromises(state.Promises{AbsentSeats: 1})
+	r.awaitPromises(promises.Counts{AbsentSeats: 1})
 	r.fill(nodes[1])
 	cordon(nodes[0], "false")
 	r.blockedByASeat("other")

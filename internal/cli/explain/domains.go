@@ -46,8 +46,8 @@ func survey(ctx context.Context, sim *simulate.Simulation, a *simulate.Attempt) 
 	}
 	pin := pinOf(sim, a.Pod)
 	var eligible *topology.NodeSet
-	if a.Problem != nil {
-		s.tree, eligible = a.Problem.Survival.Tree, a.Decision.Ranking.Nodes()
+	if a.Problem() != nil {
+		s.tree, eligible = a.Problem().Survival.Tree, a.Decision.Ranking.Nodes()
 	} else if s.tree, eligible = s.fleet.Tree(topology.DefaultLevels()), pin.Nodes; !pin.Pinned() {
 		eligible = problem.NewEligibility(s.fleet, sim.Cluster).Of(group.Model{Pod: a.Pod, Claims: a.Candidate().Storage.Claims})
 	}
@@ -98,8 +98,8 @@ func (s *surveyor) judge(name string, nodes []int) (domain Domain, closest *plac
 	var capped []survival.Refusal
 	alike := map[string][]*place{}
 	for _, node := range nodes {
-		if ranking := s.attempt.Decision.Ranking; ranking != nil && !ranking.Allows(node) {
-			capped = append(capped, ranking.Why(node))
+		if decision := s.attempt.Decision; decision != nil && !decision.Ranking.Allows(node) {
+			capped = append(capped, decision.Ranking.Why(node))
 		} else if status := s.filter(node); status.IsSuccess() {
 			domain.Room++
 		} else {
@@ -128,7 +128,7 @@ func (s *surveyor) describeCaps(within string, refusals []survival.Refusal) []st
 	var texts []string
 	unlisted := 0
 	for _, refusal := range refusals {
-		switch text := s.attempt.Problem.Obstacle(refusal, within); {
+		switch text := s.attempt.Problem().Cap(refusal).Within(within); {
 		case slices.Contains(texts, text):
 		case len(texts) < mostListed:
 			texts = append(texts, text)

@@ -76,7 +76,7 @@ func Pod(ctx context.Context, objects *snapshot.Snapshot, profiles simulate.Prof
 	if e.Diagnosis, err = Diagnose(ctx, sim, attempt); err != nil {
 		return nil, err
 	}
-	e.Membership = Describe(sim, subject, attempt.Problem)
+	e.Membership = Describe(sim, subject, attempt.Problem())
 	if e.Node != "" {
 		e.placed(sim, attempt)
 	} else if attempt.Node != "" && len(pod.Spec.SchedulingGates) == 0 {
@@ -174,8 +174,8 @@ func (e *Explanation) placed(sim *simulate.Simulation, a *simulate.Attempt) {
 	if a.Node == "" {
 		e.Why = "after a restart it would stay Pending: " + e.Why
 	}
-	if node, ok := fleet.Index(e.Node); ok && a.Problem != nil {
-		e.Warning = a.Problem.Warning(node)
+	if node, ok := fleet.Index(e.Node); ok && a.Problem() != nil {
+		e.Warning = a.Problem().Warning(node)
 	}
 }
 

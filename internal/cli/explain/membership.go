@@ -105,7 +105,7 @@ func layoutOf(sim *simulate.Simulation, key group.Key, pod *v1.Pod) *problem.Pro
 			m.Lost = m.Lost && m.Pin.Gone == "" // Its node is out of sight, and not gone.
 		}
 	}
-	return problem.New(db, c.Policy(db, pod), c.Fleet(), c)
+	return problem.New(db, sim.State.Profiles.Policy(db, pod), c.Fleet(), c)
 }
 
 // Warning says which losses the group of a pod that has its node already will not survive.

@@ -2,22 +2,20 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
+	quota "k8s.io/apiserver/pkg/quota/v1"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/storage"
-	"berth.dev/berth/internal/model/topology"
-	"berth.dev/berth/internal/scheduler/state"
-	"berth.dev/berth/internal/text"
-	"berth.dev/berth/pkg/plugins/seats"
+	"berth.dev/berth/internal/scheduler/cycle"
+	"berth.dev/berth/internal/scheduler/state/promises"
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // place is a node that the filters have refused. They stop at its first obstacle, but a fix must lift all of them.
@@ -27,117 +25,102 @@ type place struct {
 }
 
 type obstacle struct {
+	words refusal.Words
 	// kind is equal for obstacles that differ only in their numbers.
-	kind      string
-	fact, fix string
-	// short is the share of a request that is lacking. It is above 1 if no amount freed on the node would do.
+	kind string
+	// short is the share of a request that is lacking. It is 0 for a rule that can be lifted, and otherwise hopeless.
 	short float64
 }
 
+// hopeless is above any share, for an obstacle that no amount freed on the node would lift.
 const hopeless = 2
 
-// measure finds the numbers behind a refusal.
+// measure finds the numbers behind a filter's status.
 func (s *surveyor) measure(node *v1.Node, status *fwk.Status) *place {
 	p := &place{node: node.Name, obstacles: s.resources(node)}
-	explained := len(p.obstacles) > 0 && (status.Plugin() == names.NodeResourcesFit || status.Plugin() == seats.Name)
+	isAboutResources := status.Plugin() == names.NodeResourcesFit || status.Plugin() == berthconfig.BerthSeats
+	explained := isAboutResources && len(p.obstacles) > 0
+
 	request := s.attempt.Candidate().Storage
-	if _, shortfall := s.sim.Cluster.Ledger.Fit(&request, node); shortfall != nil {
-		o := obstacle{kind: shortfall.Reason(), short: hopeless}
-		o.fact, o.fix = splitRemedy(shortfall.Explain())
-		if shortfall.Obstacle == storage.NoRoom {
-			o.fact, o.fix = strings.Replace(o.fact, " at best", " free", 1), strings.TrimSuffix(o.fix, ", or ask for less")
-			o.short = float64(shortfall.Needed-shortfall.Available) / float64(shortfall.Needed)
-		}
-		p.obstacles, explained = append(p.obstacles, o), explained || slices.Contains(status.Reasons(), shortfall.Reason())
+	_, shortfall := s.sim.State.Ledger.Fit(&request, node)
+	if shortfall != nil {
+		disk := diskObstacle(refusal.Storage{Shortfall: *shortfall})
+		p.obstacles = append(p.obstacles, disk)
+		// BerthVolumes also refuses for reasons of VolumeBinding's, which the ledger does not explain.
+		explained = explained || slices.Contains(status.Reasons(), disk.kind)
 	}
+
 	if !explained {
-		p.obstacles = slices.Insert(p.obstacles, 0, refusal(node, status))
+		p.obstacles = slices.Insert(p.obstacles, 0, filterObstacle(cycle.FilterRefusal(node, status)))
 	}
 	return p
 }
 
-// refusal words an obstacle that has no amount.
-func refusal(node *v1.Node, status *fwk.Status) obstacle {
-	fact := strings.ReplaceAll(status.Message(), "node(s) ", "")
-	o := obstacle{fact: fact, fix: "lift what " + status.Plugin() + " refuses (" + fact + ")", short: hopeless}
-	switch by := status.Plugin(); {
-	case node.Spec.Unschedulable && (by == names.NodeUnschedulable || by == names.TaintToleration):
-		o = obstacle{fact: "cordoned", fix: "lift the cordon"}
-	case by == names.TaintToleration && !topology.Ready(node):
-		o = obstacle{fact: "not ready", fix: "get the kubelet ready"}
-	case by == names.TaintToleration:
-		o.fix, o.short = "remove the taint, or tolerate it", 0
-	case by == names.InterPodAffinity:
-		o.fix, o.short = "satisfy the required pod affinity or anti-affinity, or make that a preference", 0
-	case by == names.PodTopologySpread:
-		o.fix, o.short = "satisfy the pod's topologySpreadConstraints, or set them to ScheduleAnyway", 0
-	case by == names.NodePorts:
-		o.fix, o.short = "free the host port", 0
+func diskObstacle(why refusal.Storage) obstacle {
+	o := obstacle{words: why.OnNode(), kind: why.Summary(), short: hopeless}
+	if why.Obstacle == storage.NoRoom {
+		o.short = float64(why.Needed-why.Available) / float64(why.Needed)
 	}
-	o.kind = o.fact
+	return o
+}
+
+func filterObstacle(why refusal.Filter) obstacle {
+	words := why.Words()
+	o := obstacle{words: words, kind: words.Fact}
+	if why.Rule == refusal.RuleOther || why.Rule == refusal.RuleResources {
+		o.short = hopeless
+	}
+	return o
+}
+
+func resourceObstacle(why refusal.Resource) obstacle {
+	o := obstacle{words: why.Words(), kind: string(why.Name), short: min(float64(why.Missing())/float64(why.Requested), 1)}
+	if why.Name != v1.ResourcePods && why.Requested > why.Capacity {
+		o.short = hopeless
+	}
 	return o
 }
 
 // resources asks NodeResourcesFit what a node lacks, with the seats that hold against the pod taken.
 func (s *surveyor) resources(node *v1.Node) []obstacle {
-	info, candidate := s.sim.NodeInfo(node.Name), s.attempt.Candidate()
-	promised := v1.ResourceList{}
-	var holders []string
-	promise := func(holder string, r state.Resources) {
-		holders = append(holders, holder)
-		for name, amount := range r.AsPod().Spec.Containers[0].Resources.Requests {
-			amount.Add(promised[name])
-			promised[name] = amount
-		}
+	info := s.sim.NodeInfo(node.Name)
+	var seats []promises.HeldSeat
+	if candidate := s.attempt.Candidate(); !candidate.Storage.Pinned {
+		seats = candidate.HeldSeats(info)
 	}
-	for _, other := range info.GetPods() {
-		if s.sim.Placed(other.GetPod()) != nil {
-			promise(other.GetPod().Name, state.RequestsOf(other.GetPod()))
-		}
-	}
-	if held := s.sim.Cluster.Held(candidate, info); held.AllowedPodNumber > 0 && !candidate.Storage.Pinned {
-		promise("planned or restarting members", held)
-		info = withPod(info, held.AsPod())
-	}
+	promised, holders := s.promisedOn(info, seats)
 
 	var obstacles []obstacle
-	for _, lack := range noderesources.Fits(s.attempt.Pod, info, nil, noderesources.ResourceRequestsOptions{EnablePodLevelResources: true}) {
-		name, missing := lack.ResourceName, lack.Requested+lack.Used-lack.Capacity
-		o := obstacle{
-			kind: string(name), short: min(float64(missing)/float64(lack.Requested), 1),
-			fact: fmt.Sprintf("%s %s needed, %s free", amount(name, lack.Requested), name, amount(name, max(lack.Capacity-lack.Used, 0))),
-			fix:  fmt.Sprintf("free %s %s", amount(name, missing), name),
-		}
-		switch kept := promised[name]; {
-		case name == v1.ResourcePods:
-			o.fact, o.fix = fmt.Sprintf("at its limit of %d pods", lack.Capacity), "remove "+text.Count(int(missing), "pod")
-		case lack.Requested > lack.Capacity:
-			o.fact = fmt.Sprintf("%s %s needed, %s in all", amount(name, lack.Requested), name, amount(name, lack.Capacity))
-			o.fix, o.short = fmt.Sprintf("add %s %s", amount(name, missing), name), hopeless
-		case !kept.IsZero():
-			o.fact += " (after " + kept.String() + " promised to " + text.List(holders, "and") + ")"
-		}
-		obstacles = append(obstacles, o)
+	options := noderesources.ResourceRequestsOptions{EnablePodLevelResources: true}
+	for _, lack := range noderesources.Fits(s.attempt.Pod, promises.WithSeats(info, seats), nil, options) {
+		obstacles = append(obstacles, resourceObstacle(refusal.Resource{
+			Name:      lack.ResourceName,
+			Requested: lack.Requested,
+			Used:      lack.Used,
+			Capacity:  lack.Capacity,
+			Promised:  promised[lack.ResourceName],
+			Holders:   holders,
+		}))
 	}
 	return obstacles
 }
 
-func withPod(info fwk.NodeInfo, pod *v1.Pod) fwk.NodeInfo {
-	info = info.Snapshot()
-	info.AddPodInfo(&framework.PodInfo{Pod: pod})
-	return info
-}
-
-// amount formats one of NodeResourcesFit's figures. Bytes are rounded up to whole MiB.
-func amount(name v1.ResourceName, value int64) string {
-	const mebibyte = 1 << 20
-	switch {
-	case name == v1.ResourceCPU:
-		return resource.NewMilliQuantity(value, resource.DecimalSI).String()
-	case value > mebibyte:
-		return resource.NewQuantity((value+mebibyte-1)/mebibyte*mebibyte, resource.BinarySI).String()
+// promisedOn sums what a user would not find on the node: the pods that only the simulation has put there, and the seats.
+func (s *surveyor) promisedOn(info fwk.NodeInfo, seats []promises.HeldSeat) (promised v1.ResourceList, holders []string) {
+	for _, other := range info.GetPods() {
+		if s.sim.Placed(other.GetPod()) != nil {
+			size := promises.SizeOf(other.GetPod())
+			promised = quota.Add(promised, size.Requests())
+			holders = append(holders, other.GetPod().Name)
+		}
 	}
-	return fmt.Sprint(value)
+	for _, seat := range seats {
+		promised = quota.Add(promised, seat.Size.Requests())
+	}
+	if len(seats) > 0 {
+		holders = append(holders, refusal.SeatHolders)
+	}
+	return promised, holders
 }
 
 func (p *place) join(separator string, part func(obstacle) string) string {
@@ -148,18 +131,22 @@ func (p *place) join(separator string, part func(obstacle) string) string {
 	return strings.Join(parts, separator)
 }
 
-func (p *place) kinds() string { return p.join("/", func(o obstacle) string { return o.kind }) }
-func (p *place) facts() string { return p.join("; ", func(o obstacle) string { return o.fact }) }
-
-// fix says how to make the pod fit there. It is empty for no place.
-func (p *place) fix() string {
-	if p == nil {
-		return ""
-	}
-	return "on node " + p.node + ", " + p.join(" and ", func(o obstacle) string { return o.fix })
+func (p *place) kinds() string {
+	return p.join("/", func(o obstacle) string { return o.kind })
 }
 
-func (p *place) distance() (sum float64) {
+func (p *place) facts() string {
+	return p.join("; ", func(o obstacle) string { return o.words.Fact })
+}
+
+// fix says how to make the pod fit there.
+func (p *place) fix() string {
+	return "on node " + p.node + ", " + p.join(" and ", func(o obstacle) string { return strings.Join(o.words.Fixes, ", or ") })
+}
+
+// distance is 0 if no amount is lacking.
+func (p *place) distance() float64 {
+	sum := 0.0
 	for _, o := range p.obstacles {
 		sum += o.short
 	}
@@ -168,6 +155,6 @@ func (p *place) distance() (sum float64) {
 
 // compare puts first the place that needs the fewest and the smallest changes.
 func (p *place) compare(other *place) int {
-	size := func(p *place) float64 { return float64(len(p.obstacles)) + p.distance() }
-	return cmp.Or(cmp.Compare(size(p), size(other)), cmp.Compare(p.node, other.node))
+	effort := func(p *place) float64 { return float64(len(p.obstacles)) + p.distance() }
+	return cmp.Or(cmp.Compare(effort(p), effort(other)), cmp.Compare(p.node, other.node))
 }

@@ -87,9 +87,9 @@ func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error
 		if w.Diagnosis, err = explain.Diagnose(ctx, sim, a); err != nil {
 			return err
 		}
-		w.Membership = explain.Describe(sim, t.pending, a.Problem)
+		w.Membership = explain.Describe(sim, t.pending, a.Problem())
 	case t.last != nil:
-		w.Membership = explain.Describe(sim, t.last.Pod, t.last.Problem)
+		w.Membership = explain.Describe(sim, t.last.Pod, t.last.Problem())
 	case t.first != nil:
 		w.Membership = explain.Describe(sim, t.first, nil)
 	}
@@ -102,9 +102,9 @@ func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error
 	if t.doubt != "" {
 		w.Placed, w.Why = Unknown, t.doubt
 	}
-	if t.last != nil && t.last.Problem != nil {
-		node, _ := t.last.Problem.Fleet.Index(t.last.Node)
-		w.Warning = t.last.Problem.Warning(node)
+	if t.last != nil && t.last.Problem() != nil {
+		node, _ := t.last.Problem().Fleet.Index(t.last.Node)
+		w.Warning = t.last.Problem().Warning(node)
 	} else if t.first != nil {
 		w.Warning = explain.Warning(sim, t.first)
 	}
@@ -122,7 +122,7 @@ func (w *Workload) spread(sim *simulate.Simulation, pod *v1.Pod) {
 		return
 	}
 	db := c.Index.Resolve(id.Key, nil, fleet)
-	tree := fleet.Tree(c.Policy(db, pod).Levels)
+	tree := fleet.Tree(sim.State.Profiles.Policy(db, pod).Levels)
 	claims, _ := c.Index.ClaimsOf(pod) // Those that exist will do.
 	level := widestSplit(tree, problem.NewEligibility(fleet, c).Of(group.Model{Pod: pod, Claims: claims}))
 	domainOf := func(name string) string {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 
 	"berth.dev/berth/internal/scheduler/registry"
+	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/version"
 )
@@ -86,7 +87,7 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
 		return fmt.Errorf("naming the informers: %w", err)
 	}
 	var plugins []app.Option
-	for name, factory := range registry.Registry() {
+	for name, factory := range registry.New(&state.Provider{}) {
 		plugins = append(plugins, app.WithPlugin(name, factory))
 	}
 	config, sched, err := app.Setup(ctx, opts, plugins...)

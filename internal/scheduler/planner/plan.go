@@ -1,147 +1,134 @@
 package planner
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
+	"maps"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
-	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/scheduler/planner/search"
-	"berth.dev/berth/internal/scheduler/state"
-	"berth.dev/berth/internal/text"
+	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
 // plan finds places for as many members as fit, and gives them seats if that is enough for the group to start.
-func (c *Cycle) plan(ctx context.Context) Decision {
+func (p *Planner) plan(ctx context.Context) *Decision {
+	members := p.toBePlanned()
+	if len(members) == 1 && p.start.need == 1 {
+		return p.takeBest(ctx, p.rank())
+	}
+	// Members that are also in another group may have their places already. promised counts the subject too.
+	placed := p.promised() - 1
+	need := max(p.start.need-placed, 1)
+
+	for _, i := range members {
+		if pod := p.problem.Members[i].Pod; pod != nil {
+			p.Prober.Unnominate(pod)
+		}
+	}
+	w := p.newWorld(ctx, members)
+	result := w.search()
+	if result.Counted >= need && !w.advances() {
+		w.requireSubject()
+		result = w.search()
+	}
+
+	switch {
+	case result.Counted >= need:
+		return p.commit(ctx, w.best)
+	case need == 1:
+		return p.takeBest(ctx, p.rank())
+	case result.Exhausted && result.Bound >= need:
+		// A plan may exist, so the group must not be refused for ever.
+		p.start.need = 1
+		decision := p.takeBest(ctx, p.rank())
+		decision.Unplanned = true
+		return decision
+	}
+
+	// The refusal describes the cluster as it is, so it is taken before the search with preemption.
+	cannotStart := p.cannotStart(w.obstacle, result.Counted)
+	if p.State.Evictions.WorthTrying(p.Candidate.Pod) {
+		w.evict = true
+		w.requireSubject()
+		result = w.search()
+		if result.Counted >= need {
+			return p.commit(ctx, w.best)
+		}
+		cannotStart.TriedPreemption = true
+		cannotStart.Spared = p.Prober.Spared()
+	}
+	return p.refuse(cannotStart)
+}
+
+// toBePlanned returns the indexes of the members that have neither a node nor data.
+func (p *Planner) toBePlanned() []int {
 	var members []int
-	for i, m := range c.Problem.Members {
-		if m.Node == "" && !m.Pin.Pinned() && !c.View.Unfit.Has(m.Name) {
+	for i, member := range p.problem.Members {
+		if member.Node == "" && !member.Pin.Pinned() && !p.View.LeftOut.Has(member.Name) {
 			members = append(members, i)
 		}
 	}
-	if len(members) == 1 && c.start.need == 1 {
-		return c.best(ctx, c.rank())
-	}
-	// Members of an overlapping group may be placed already.
-	need := max(c.start.need-c.promised()+1, 1)
+	return members
+}
 
-	for _, i := range members {
-		if pod := c.Problem.Members[i].Pod; pod != nil {
-			c.Prober.Unnominate(pod)
+// commit gives the members of a plan their seats, has those that exist tried at once, and sends the subject to its own.
+func (p *Planner) commit(ctx context.Context, plan []promises.Assignment) *Decision {
+	seats := p.State.Promises.Plan(p.Candidate.Key, plan)
+	maps.Copy(p.View.Planned, seats)
+
+	nodes := make(map[string]string, len(plan))
+	var siblings []*v1.Pod
+	for _, a := range plan {
+		nodes[a.Member.Name] = a.Node
+		if a.Member != p.View.Subject && a.Member.Pod != nil {
+			siblings = append(siblings, a.Member.Pod)
 		}
 	}
-	free := c.newWorld(ctx, members)
-	result := free.search(false)
-	if result.Counted >= need && !free.advances() {
-		result = free.search(true)
-	}
-	switch {
-	case result.Counted >= need:
-		return c.commit(ctx, free.kept)
-	case need == 1:
-		return c.best(ctx, c.rank())
-	case result.Exhausted && result.Bound >= need:
-		c.start.need = 1
-		d := c.best(ctx, c.rank())
-		d.Unplanned = true
-		return d
-	}
+	klog.FromContext(ctx).V(2).Info("Planned a group", "pod", klog.KObj(p.Candidate.Pod), "group", p.Candidate.Key,
+		"size", p.start.size, "need", p.start.need, "nodes", nodes)
+	p.State.Activate(siblings...)
 
-	refusal := c.cannotStart(free, result.Counted)
-	if c.Cluster.MayPreempt(c.Candidate.Pod) {
-		free.evict = true
-		if free.search(true).Counted >= need {
-			return c.commit(ctx, free.kept)
-		}
-		refusal += ". Preemption would not make enough room"
-		if spared := c.Prober.Spared(); len(spared) > 0 {
-			refusal += " without taking " + text.List(spared, "or") + " below its quorum"
-		}
+	seat, planned := seats[p.Candidate.Member]
+	if !planned {
+		return p.takeBest(ctx, p.rank())
 	}
-	return Decision{Ranking: c.rank(), Refusal: fwk.NewStatus(fwk.UnschedulableAndUnresolvable, refusal), CannotStart: true}
+	p.useHold(seat.Hold)
+	node, _ := p.View.Fleet.Index(seat.Node) // The plan was made on this fleet.
+	if seat.Evicts != nil {
+		return p.sendToPreempt(node, p.rank(), seat)
+	}
+	return p.sendTo(node, p.rank())
 }
 
-func (c *Cycle) commit(ctx context.Context, assignments []state.Assignment) Decision {
-	c.Cluster.Commit(klog.FromContext(ctx), c.Candidate, assignments)
-	c.subject.Storage().Seat = c.Candidate.Storage.Seat
-	for _, a := range assignments {
-		c.View.Planned[a.Member.Name] = a.Seat
+func (p *Planner) cannotStart(first *obstacle, fit int) refusal.CannotStart {
+	why := refusal.CannotStart{
+		Group:   p.problem.Database.GroupName(p.problem.Group()),
+		Size:    p.start.size,
+		Need:    p.start.need,
+		Fit:     fit,
+		LeftOut: sets.List(p.View.LeftOut),
+		Gang:    p.gangSize() > 0,
 	}
-	seat, seated := c.View.Planned[c.Candidate.Member]
-	if !seated {
-		return c.best(ctx, c.rank())
+	if first != nil {
+		why.Obstacle = p.noRoom(first)
 	}
-	node, _ := c.View.Fleet.Index(seat.Node)
-	c.Candidate.Evicts = seat.Evicts
-	return c.at(c.rank(), node, seat.Evicts == nil)
+	return why
 }
 
-// cannotStart gives the numbers of a group that does not fit, the obstacles of one member, and the remedies.
-func (c *Cycle) cannotStart(w *world, fit int) string {
-	var message strings.Builder
-	fmt.Fprintf(&message, "group %s needs room for %d of its %d members to start, and has it for %d, so it creates no volume",
-		c.Problem.Database.GroupName(c.Problem.Group()), c.start.need, c.start.size, fit)
-	if w.obstacle != nil {
-		fmt.Fprintf(&message, ". %s", c.noRoom(w.obstacle))
+func (p *Planner) noRoom(o *obstacle) *refusal.NoRoom {
+	why := &refusal.NoRoom{
+		Member:  o.member.Title(),
+		Tally:   o.tally,
+		Storage: o.shortfall,
+		Seat:    p.Candidate.Seat(),
+		Room:    p.problem.Room(o.ranking),
 	}
-	if c.View.Unfit.Len() > 0 {
-		fmt.Fprintf(&message, ". That leaves out %s for now, after a failed attempt", text.List(sets.List(c.View.Unfit), "and"))
+	// A sibling's caps rest on a plan that has been taken apart again, and would name members that are nowhere.
+	if o.member == p.View.Subject {
+		why.Caps = p.problem.Caps(o.ranking, problem.Capped(o.ranking).All())
 	}
-	if fit == 0 {
-		return message.String()
-	}
-	if c.Cluster.PodGroup(c.Candidate.Pod).MinMember > 0 {
-		return message.String() + ". To start with fewer, lower minMember in its PodGroup"
-	}
-	return message.String() + ". To start with fewer, set start: Any in a PlacementPolicy"
-}
-
-// noRoom says why the allowed nodes do not fit a member, why it may not take the others, and the remedy.
-func (c *Cycle) noRoom(o *obstacle) string {
-	message := "No room for " + o.member.Title()
-	if len(o.refusals) > 0 {
-		message += " (" + o.refusals.String() + ")"
-	}
-	if o.shortfall != nil {
-		message += ": " + o.shortfall.Explain()
-	}
-	if seat := c.Candidate.Seat(); seat != "" {
-		message += ": " + seat
-	}
-	if o.member != c.View.Subject {
-		return message + ": " + c.Problem.Remedy(o.ranking)
-	}
-	capped := o.ranking.Nodes().Where(func(node int) bool { return !o.ranking.Allows(node) })
-	return message + ": " + cmp.Or(c.Problem.Refusals(o.ranking, capped.All()), c.Problem.Remedy(o.ranking))
-}
-
-// search looks for a plan. With subjectFirst, only one that includes the subject will do.
-func (w *world) search(subjectFirst bool) search.Result {
-	c := w.cycle
-	if subjectFirst {
-		at := slices.Index(w.members, c.Problem.Subject)
-		w.members = slices.Insert(slices.Delete(w.members, at, at+1), 0, c.Problem.Subject)
-	}
-	members := make([]search.Member, len(w.members))
-	for i, member := range w.members {
-		members[i] = search.Member{
-			Shape: w.shapes[member], Counts: c.Problem.Members[member].Groups&c.start.groups != 0,
-			Required: subjectFirst && i == 0,
-		}
-	}
-	w.kept = nil
-	// What may be evicted on one node depends on what is evicted on the others.
-	return search.Search(w, members, !w.evict)
-}
-
-// advances reports whether the plan has a pod that can be scheduled now. Berth never waits for one that does not exist.
-func (w *world) advances() bool {
-	return slices.ContainsFunc(w.kept, func(a state.Assignment) bool {
-		return a.Member == w.cycle.View.Subject || w.cycle.Cluster.Arrived(a.Member)
-	})
+	return why
 }

@@ -2,165 +2,215 @@ package planner
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/component-helpers/storage/volume"
 	fwk "k8s.io/kube-scheduler/framework"
-	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 
 	"berth.dev/berth/internal/model/group"
-	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/planner/search"
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
-// world lets the search see the survival rule and the profile's filters. The search numbers members by their position
-// in members, which holds indexes into the layout.
+// world lets the search see the survival rule and the profile's filters.
+//
+// A member has two numbers here. Its position is its place in members, and is all that the search knows. Its index is
+// the value there, which names it in the problem.
 type world struct {
 	ctx     context.Context //nolint:containedctx // It lives for one cycle, and the search knows no contexts.
-	cycle   *Cycle
+	planner *Planner
 	members []int
-	evict   bool
+	// evict lets members take nodes that preemption could clear.
+	evict bool
+	// subjectRequired rules out the plans that do without the subject.
+	subjectRequired bool
 
-	// shapes numbers interchangeable members, by their index in the layout. Each shape has one probe.
+	// shapes are keyed by index, and probes by shape.
 	shapes map[int]int
 	probes map[int]*probe.Probe
 
-	offered      probe.Choice
-	placed, kept []state.Assignment
+	// offered is the choice that Nodes has just yielded, for Place to take.
+	offered probe.Choice
+	// placed is the plan being tried, and best the best one so far.
+	placed, best []promises.Assignment
 	// obstacle describes the first member that found no node.
 	obstacle *obstacle
 }
 
 var _ search.World = (*world)(nil)
 
+// obstacle is what a member that fits nowhere has met.
 type obstacle struct {
 	member    *group.Member
 	ranking   *survival.Ranking
-	refusals  probe.Refusals
-	shortfall *storage.Shortfall
+	tally     refusal.Tally
+	shortfall *refusal.Storage
 }
 
-func (c *Cycle) newWorld(ctx context.Context, members []int) *world {
-	w := &world{ctx: ctx, cycle: c, members: members, shapes: map[int]int{}, probes: map[int]*probe.Probe{}}
-	numbers, pods := map[string]int{}, map[*v1.Pod]string{}
-	for _, i := range members {
-		model := c.Problem.Models[i]
-		if pods[model.Pod] == "" {
-			pods[model.Pod] = fmt.Sprint(podShape(model.Pod), c.Cluster.BarredFromPreempting(model.Pod))
+func (p *Planner) newWorld(ctx context.Context, members []int) *world {
+	return &world{ctx: ctx, planner: p, members: members, shapes: p.shapesOf(members), probes: map[int]*probe.Probe{}}
+}
+
+// requireSubject makes later searches place the subject first, and never leave it out.
+func (w *world) requireSubject() {
+	subject := w.planner.problem.Subject
+	others := slices.DeleteFunc(w.members, func(index int) bool { return index == subject })
+	w.members = slices.Insert(others, 0, subject)
+	w.subjectRequired = true
+}
+
+// search looks for a plan, and leaves it in best.
+func (w *world) search() search.Result {
+	p := w.planner
+	members := make([]search.Member, len(w.members))
+	for position, index := range w.members {
+		members[position] = search.Member{
+			Shape:    w.shapes[index],
+			Counts:   p.start.counts(p.problem.Members[index]),
+			Required: w.subjectRequired && index == p.problem.Subject,
 		}
-		parts := []any{c.Problem.Members[i].Groups, pods[model.Pod]}
-		for _, claim := range model.Claims {
-			if storage.Unplaced(claim) {
-				parts = append(parts, volume.GetPersistentVolumeClaimClass(claim), claim.Spec.Resources.Requests.Storage(),
-					claim.Spec.Selector, claim.Spec.AccessModes)
-			}
-		}
-		shape := fmt.Sprint(parts...)
-		if _, ok := numbers[shape]; !ok {
-			numbers[shape] = len(numbers)
-		}
-		w.shapes[i] = numbers[shape]
 	}
-	return w
+	w.best = nil
+	// With preemption the limits do not nest: what may be evicted on one node depends on what is evicted on the others.
+	limitsNest := !w.evict
+	return search.Search(w, members, limitsNest)
 }
 
-// podShape is equal for pods that the filters treat alike.
-func podShape(pod *v1.Pod) string {
-	spec := &pod.Spec
-	encoded, _ := json.Marshal([]any{ // API types always encode.
-		spec.NodeSelector, spec.Affinity, spec.Tolerations, spec.TopologySpreadConstraints, spec.Priority,
-		state.RequestsOf(pod), schedutil.GetHostPorts(pod),
+// advances reports whether the best plan has a pod that can be scheduled now. Berth never waits for one that does not exist.
+func (w *world) advances() bool {
+	return slices.ContainsFunc(w.best, func(a promises.Assignment) bool {
+		return a.Member == w.planner.View.Subject || w.planner.State.Promises.Arrived(a.Member)
 	})
-	return string(encoded)
 }
 
-func (w *world) probe(member int) *probe.Probe {
-	c := w.cycle
-	if member == c.Problem.Subject {
-		return c.subject
+// probeFor returns the probe of a member's shape, set to that member's claims.
+func (w *world) probeFor(index int) *probe.Probe {
+	p := w.planner
+	if index == p.problem.Subject {
+		return p.subject
 	}
-	shape, model := w.shapes[member], c.Problem.Models[member]
+	shape := w.shapes[index]
+	model := p.problem.Models[index]
 	if w.probes[shape] == nil {
-		w.probes[shape] = c.Prober.Sibling(w.ctx, model)
+		w.probes[shape] = p.Prober.Sibling(w.ctx, model)
 	}
 	w.probes[shape].Storage().Claims = model.Claims
 	return w.probes[shape]
 }
 
+// Nodes implements search.World.
 func (w *world) Nodes(position int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		c, member := w.cycle, w.members[position]
-		q := c.query(member, c.rule.Rank(member))
-		q.Evict, q.Refusals = w.evict, probe.Refusals{}
-		c.Candidate.TakeShortfall()
-		none := true
-		for choice := range w.probe(member).Choices(w.ctx, q) {
-			if none, w.offered = false, choice; !yield(choice.Node) {
+		p := w.planner
+		index := w.members[position]
+		query := p.query(index, p.rule.Rank(index))
+		query.Evict = w.evict
+		query.Tally = refusal.Tally{}
+		p.Candidate.ForgetShortfall()
+
+		foundAny := false
+		for choice := range w.probeFor(index).Choices(w.ctx, query) {
+			foundAny = true
+			w.offered = choice
+			if !yield(choice.Node) {
 				return
 			}
-			w.probe(member) // A twin has used the probe meanwhile.
+			w.probeFor(index) // A member of the same shape has used the probe meanwhile.
 		}
-		if none && w.obstacle == nil {
-			w.obstacle = &obstacle{c.Problem.Members[member], q.Ranking, q.Refusals, c.Candidate.TakeShortfall()}
+
+		if !foundAny && w.obstacle == nil {
+			w.obstacle = &obstacle{
+				member:    p.problem.Members[index],
+				ranking:   query.Ranking,
+				tally:     query.Tally,
+				shortfall: p.Candidate.Shortfall(),
+			}
+			p.Candidate.ForgetShortfall() // It is this member's, and must not be told again as the subject's.
 		}
 	}
 }
 
+// Place implements search.World.
 func (w *world) Place(position, node int) {
-	c, member := w.cycle, w.members[position]
-	a := state.Assignment{Member: c.Problem.Members[member], Pod: c.Problem.Models[member].Pod}
-	a.Node, a.Fit = c.View.Fleet.Node(node).Name, w.probe(member).Place(w.ctx, a.Pod, w.offered)
-	if len(w.offered.Victims) > 0 {
-		a.Evicts = sets.New[types.UID]()
-		for _, victim := range w.offered.Victims {
-			a.Evicts.Insert(victim.GetPod().UID)
-		}
-	}
-	// Room that an earlier member's victims leave is not free either until they are gone.
-	for _, earlier := range w.placed {
-		if earlier.Node == a.Node && earlier.Evicts != nil {
-			a.Evicts = earlier.Evicts.Union(a.Evicts)
-		}
-	}
-	w.placed = append(w.placed, a)
-	c.rule.Place(member, node)
+	p := w.planner
+	index := w.members[position]
+	pod := p.problem.Models[index].Pod
+	nodeName := p.View.Fleet.Node(node).Name
+	disk := w.probeFor(index).Place(w.ctx, pod, w.offered)
+
+	w.placed = append(w.placed, promises.Assignment{
+		Member: p.problem.Members[index],
+		Pod:    pod,
+		Node:   nodeName,
+		Evicts: w.victimsOn(nodeName, w.offered.Victims),
+		Disk:   disk,
+	})
+	p.rule.Place(index, node)
 }
 
+// victimsOn returns the pods that must go before a member can have a node, or nil. Those of earlier members on the same
+// node are among them: the room that they leave over is not free either until they are gone.
+func (w *world) victimsOn(node string, own []fwk.PodInfo) sets.Set[types.UID] {
+	victims := sets.New[types.UID]()
+	for _, victim := range own {
+		victims.Insert(victim.GetPod().UID)
+	}
+	for _, earlier := range w.placed {
+		if earlier.Node == node && earlier.Evicts != nil {
+			victims = victims.Union(earlier.Evicts)
+		}
+	}
+	if victims.Len() == 0 {
+		return nil
+	}
+	return victims
+}
+
+// Remove implements search.World.
 func (w *world) Remove(position int) {
-	w.cycle.rule.Remove(w.members[position])
-	w.cycle.Prober.Undo(w.ctx)
+	w.planner.rule.Remove(w.members[position])
+	w.planner.Prober.Undo(w.ctx)
 	w.placed = w.placed[:len(w.placed)-1]
 }
 
-func (w *world) Keep() { w.kept = slices.Clone(w.placed) }
+// Keep implements search.World.
+func (w *world) Keep() { w.best = slices.Clone(w.placed) }
 
-func (w *world) Work() int { return w.cycle.Prober.Work() }
+// Work implements search.World.
+func (w *world) Work() int { return w.planner.Prober.Work() }
 
-// Bound supposes that a node which can take one member of a shape can take any number.
+// Bound implements search.World. It supposes that a node which can take one member of a shape can take any number.
 func (w *world) Bound(wanted func(position int) bool) int {
-	byShape, fits := map[int]*topology.NodeSet{}, map[int]*topology.NodeSet{}
-	for position, member := range w.members {
+	byShape := map[int]*topology.NodeSet{}
+	byMember := map[int]*topology.NodeSet{}
+	for position, index := range w.members {
 		if !wanted(position) {
 			continue
 		}
-		if _, ok := byShape[w.shapes[member]]; !ok {
-			b := w.probe(member)
-			byShape[w.shapes[member]] = w.cycle.Problem.Survival.Members[member].Nodes.Where(func(node int) bool {
-				status := b.Filter(w.ctx, node)
-				return status.IsSuccess() || w.evict && status.Code() == fwk.Unschedulable && len(b.Victims(w.ctx, node)) > 0
-			})
+		shape := w.shapes[index]
+		if _, known := byShape[shape]; !known {
+			byShape[shape] = w.nodesThatFit(index)
 		}
-		fits[member] = byShape[w.shapes[member]]
+		byMember[index] = byShape[shape]
 	}
-	return w.cycle.rule.MostPlaceable(fits)
+	return w.planner.rule.MostPlaceable(byMember)
+}
+
+// nodesThatFit returns the eligible nodes that could take a member, leaving the caps aside.
+func (w *world) nodesThatFit(index int) *topology.NodeSet {
+	memberProbe := w.probeFor(index)
+	return w.planner.problem.Survival.Members[index].Nodes.Where(func(node int) bool {
+		status := memberProbe.Filter(w.ctx, node)
+		if status.IsSuccess() {
+			return true
+		}
+		mayBeCleared := w.evict && status.Code() == fwk.Unschedulable
+		return mayBeCleared && len(memberProbe.Victims(w.ctx, node)) > 0
+	})
 }

@@ -1,5 +1,3 @@
-// Package requeue has the queueing hints that Berth's plugins share. Hints run under the queue's lock, so they look only
-// at the pod and the event.
 package requeue
 
 import (
@@ -33,7 +31,7 @@ func OwnClaim(_ klog.Logger, pod *v1.Pod, oldObj, newObj any) (fwk.QueueingHint,
 	if err != nil {
 		return fwk.Queue, err
 	}
-	return If(Mounts(pod, claim.Namespace, claim.Name)), nil
+	return If(mounts(pod, claim.Namespace, claim.Name)), nil
 }
 
 // UsableVolume retries a pod when a volume changes that is free, or is for one of its claims.
@@ -42,11 +40,12 @@ func UsableVolume(_ klog.Logger, pod *v1.Pod, oldObj, newObj any) (fwk.QueueingH
 	if err != nil {
 		return fwk.Queue, err
 	}
-	return If(pv.Spec.ClaimRef == nil || Mounts(pod, pv.Spec.ClaimRef.Namespace, pv.Spec.ClaimRef.Name)), nil
+	claim := pv.Spec.ClaimRef
+	return If(claim == nil || mounts(pod, claim.Namespace, claim.Name)), nil
 }
 
-// Mounts reports whether a pod mounts a claim.
-func Mounts(pod *v1.Pod, namespace, claim string) bool {
+// mounts reports whether a pod mounts a claim.
+func mounts(pod *v1.Pod, namespace, claim string) bool {
 	return pod.Namespace == namespace &&
 		slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return group.ClaimName(pod, &v) == claim })
 }
@@ -72,7 +71,13 @@ func Edited(_ klog.Logger, _ *v1.Pod, oldObj, newObj any) (fwk.QueueingHint, err
 	if err != nil || before == nil || after == nil {
 		return fwk.Queue, err
 	}
-	return If(before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) ||
-		!maps.Equal(before.Annotations, after.Annotations) ||
-		len(before.Status.ResourceClaimStatuses) != len(after.Status.ResourceClaimStatuses)), nil
+	gotDeviceClaims := len(before.Status.ResourceClaimStatuses) != len(after.Status.ResourceClaimStatuses)
+	return If(WasEdited(before, after) || gotDeviceClaims), nil
+}
+
+// WasEdited reports whether a pod's spec, labels or annotations differ between two versions.
+func WasEdited(before, after *v1.Pod) bool {
+	return before.Generation != after.Generation ||
+		!maps.Equal(before.Labels, after.Labels) ||
+		!maps.Equal(before.Annotations, after.Annotations)
 }

@@ -1,7 +1,3 @@
-// Package requeue retries a waiting pod when what it waits for has changed.
-//
-// The scheduler's own queueing hints cannot do this for Berth: a hint may run before Berth's handler has seen the same
-// event, and a seat that ends or a charge that expires is no event at all.
 package requeue
 
 import (
@@ -17,9 +13,6 @@ import (
 // gather is how long a wake-up waits for others of the same pod. An activated pod skips its back-off, so this also
 // bounds how often it is tried.
 const gather = 50 * time.Millisecond
-
-// Topic is something to wait for. It must be comparable.
-type Topic any
 
 // Waker holds subscriptions, each of which fires once. Its methods never block, and may be called with any lock held.
 type Waker struct {
@@ -44,23 +37,27 @@ func New(ctx context.Context, activate func(*v1.Pod)) *Waker {
 		topics:  map[Topic]map[types.UID]int64{},
 	}
 	context.AfterFunc(ctx, w.due.ShutDown)
-	go func() {
-		for {
-			uid, shutdown := w.due.Get()
-			if shutdown {
-				return
-			}
-			if pod := w.Forget(uid); pod != nil {
-				activate(pod)
-			}
-			w.due.Done(uid)
-		}
-	}()
+	go w.run(activate)
 	return w
 }
 
+// run activates pods as they fall due. Activating takes the queue's lock, so it must not happen under a caller's.
+func (w *Waker) run(activate func(*v1.Pod)) {
+	for {
+		uid, shutdown := w.due.Get()
+		if shutdown {
+			return
+		}
+		pod := w.Forget(uid)
+		if pod != nil {
+			activate(pod)
+		}
+		w.due.Done(uid)
+	}
+}
+
 // Subscribe asks to wake a pod for a topic. Call it before reading the state that the topic stands for, or under the
-// same lock.
+// same lock. Otherwise a change between the two would wake nobody.
 func (w *Waker) Subscribe(pod *v1.Pod, topic Topic) { w.SubscribeAbove(pod, topic, 0) }
 
 // SubscribeAbove is Subscribe for a topic that comes with an amount, of which the pod needs at least so much.
@@ -73,7 +70,7 @@ func (w *Waker) SubscribeAbove(pod *v1.Pod, topic Topic, least int64) {
 	if w.topics[topic] == nil {
 		w.topics[topic] = map[types.UID]int64{}
 	}
-	if earlier, ok := w.topics[topic][pod.UID]; ok {
+	if earlier, subscribed := w.topics[topic][pod.UID]; subscribed {
 		least = min(least, earlier)
 	} else {
 		w.waiters[pod.UID].topics = append(w.waiters[pod.UID].topics, topic)
@@ -91,7 +88,8 @@ func (w *Waker) Forget(uid types.UID) *v1.Pod {
 	}
 	delete(w.waiters, uid)
 	for _, topic := range waiter.topics {
-		if delete(w.topics[topic], uid); len(w.topics[topic]) == 0 {
+		delete(w.topics[topic], uid)
+		if len(w.topics[topic]) == 0 {
 			delete(w.topics, topic)
 		}
 	}

@@ -44,49 +44,49 @@ func inBubble(t *testing.T, test func(w *Waker, after func(time.Duration, ...str
 func TestWakesOnlyATopicsSubscribersAndOnlyOnce(t *testing.T) {
 	inBubble(t, func(w *Waker, after func(time.Duration, ...string)) {
 		type otherKind string
-		w.Subscribe(pod("a"), "x")
-		w.Subscribe(pod("a"), "y")
-		w.Subscribe(pod("b"), "x")
-		w.Subscribe(pod("c"), otherKind("x"))
-		w.Wake("x")
+		w.Subscribe(pod("a"), SeatOn("x"))
+		w.Subscribe(pod("a"), SeatOn("y"))
+		w.Subscribe(pod("b"), SeatOn("x"))
+		w.Subscribe(pod("c"), PoliciesIn("x"))
+		w.Wake(SeatOn("x"))
 		after(gather, "a", "b")
-		w.Wake("x")
-		w.Wake("y")
+		w.Wake(SeatOn("x"))
+		w.Wake(SeatOn("y"))
 		after(time.Hour)
 	})
 }
 
 func TestGathersWakeUps(t *testing.T) {
 	inBubble(t, func(w *Waker, after func(time.Duration, ...string)) {
-		w.Subscribe(pod("a"), "x")
-		w.Wake("x")
+		w.Subscribe(pod("a"), SeatOn("x"))
+		w.Wake(SeatOn("x"))
 		after(gather / 2)
-		w.Wake("x")
+		w.Wake(SeatOn("x"))
 		after(gather/2, "a")
-		w.Subscribe(pod("a"), "x")
+		w.Subscribe(pod("a"), SeatOn("x"))
 		after(time.Hour)
 	})
 }
 
 func TestAnOfferMustCoverTheLeastThatWasAsked(t *testing.T) {
 	inBubble(t, func(w *Waker, after func(time.Duration, ...string)) {
-		w.SubscribeAbove(pod("a"), "disk", 10)
-		w.SubscribeAbove(pod("a"), "disk", 30)
-		w.SubscribeAbove(pod("b"), "disk", 11)
-		w.Offer("disk", 9)
+		w.SubscribeAbove(pod("a"), DiskIn("disk"), 10)
+		w.SubscribeAbove(pod("a"), DiskIn("disk"), 30)
+		w.SubscribeAbove(pod("b"), DiskIn("disk"), 11)
+		w.Offer(DiskIn("disk"), 9)
 		after(time.Hour)
-		w.Offer("disk", 10)
+		w.Offer(DiskIn("disk"), 10)
 		after(gather, "a")
 	})
 }
 
 func TestTheEarliestWakeUpWins(t *testing.T) {
 	inBubble(t, func(w *Waker, after func(time.Duration, ...string)) {
-		w.Subscribe(pod("a"), "x")
-		w.Subscribe(pod("b"), "x")
-		w.Subscribe(pod("b"), "y")
-		w.WakeAfter("x", time.Minute)
-		w.Wake("y")
+		w.Subscribe(pod("a"), SeatOn("x"))
+		w.Subscribe(pod("b"), SeatOn("x"))
+		w.Subscribe(pod("b"), SeatOn("y"))
+		w.WakeAfter(SeatOn("x"), time.Minute)
+		w.Wake(SeatOn("y"))
 		after(time.Second, "b")
 		after(time.Minute, "a")
 	})
@@ -95,9 +95,9 @@ func TestTheEarliestWakeUpWins(t *testing.T) {
 func TestForgetCancelsAWakeUpAndLeavesNothing(t *testing.T) {
 	inBubble(t, func(w *Waker, after func(time.Duration, ...string)) {
 		a := pod("a")
-		w.Subscribe(a, "x")
-		w.Subscribe(a, "y")
-		w.Wake("x")
+		w.Subscribe(a, SeatOn("x"))
+		w.Subscribe(a, SeatOn("y"))
+		w.Wake(SeatOn("x"))
 		if first, second := w.Forget(a.UID), w.Forget(a.UID); first != a || second != nil {
 			t.Errorf("Forget returned %v and then %v, want the pod and then nil", first, second)
 		}

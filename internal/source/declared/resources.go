@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
@@ -115,13 +114,6 @@ func (r *Resources) CatchUp(ctx context.Context, pod *v1.Pod, recogniser *recogn
 		all.Go(func() error { return resource.CatchUp(ctx, pod.Namespace) })
 	}
 	return all.Wait()
-}
-
-// Freshen is CatchUp for a caller that cannot wait for long.
-func (r *Resources) Freshen(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser, _ time.Time) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	_ = r.CatchUp(ctx, pod, recogniser) // The failure has been logged.
 }
 
 // Policies returns the PlacementPolicies of a namespace, in no order.

@@ -8,66 +8,80 @@ import (
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
+	"berth.dev/berth/internal/scheduler/cycle"
+	"berth.dev/berth/internal/scheduler/events"
 	"berth.dev/berth/internal/scheduler/metrics"
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/planner"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
 // Reserve counts a member on its node. It writes nothing to the API.
-func (pl *plugin) Reserve(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, node string) *fwk.Status {
-	return pl.cluster.Reserve(state.CandidateIn(cycle), node)
+func (pl *plugin) Reserve(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string) *fwk.Status {
+	return cycle.In(cycleState).Reserve(node)
 }
 
 // Unreserve lets go of the member, and of its siblings at Permit.
-func (pl *plugin) Unreserve(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ string) {
-	pl.cluster.Unreserve(state.CandidateIn(cycle))
+func (pl *plugin) Unreserve(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) {
+	cycle.In(cycleState).Unreserve()
 }
 
 // Permit holds a member of a new group until every planned member that exists is reserved. Volumes are created only
 // after it.
-func (pl *plugin) Permit(
-	ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, _ string,
-) (*fwk.Status, time.Duration) {
-	s := stateOf(cycle)
-	if s == nil {
+func (pl *plugin) Permit(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) (*fwk.Status, time.Duration) {
+	decision := planner.DecisionIn(cycleState)
+	if decision == nil {
 		return nil, 0
 	}
-	timeout := pl.permitTimeout
-	if seconds := pl.cluster.PodGroup(pod).ScheduleTimeoutSeconds; seconds != nil && *seconds > 0 {
-		timeout = min(time.Duration(*seconds)*time.Second, maxPermitTimeout)
+	candidate := cycle.In(cycleState)
+	permission := pl.state.Promises.Permit(pod, decision.PartOfStart, pl.timeoutFor(pod))
+	if permission.Refusal != nil {
+		return candidate.Refuse(fwk.Unschedulable, permission.Refusal), 0
 	}
-	switch verdict := pl.cluster.Permit(Name, pod, s.Gated, timeout); {
-	case verdict.Withdrawn != "":
-		return fwk.NewStatus(fwk.Unschedulable, verdict.Withdrawn), 0
-	case len(verdict.WaitFor) == 0:
+	if len(permission.WaitFor) == 0 {
 		return nil, 0
-	default:
-		klog.FromContext(ctx).V(5).Info("Waiting for planned members", "pod", klog.KObj(pod), "members", verdict.WaitFor)
 	}
-	return fwk.NewStatus(fwk.Wait), timeout
+	klog.FromContext(ctx).V(3).Info("Waiting for planned members", "pod", klog.KObj(pod), "group", candidate.Key,
+		"node", node, "members", permission.WaitFor)
+	return fwk.NewStatus(fwk.Wait), promises.FrameworkTimeout
 }
 
+// timeoutFor returns how long a member may wait at Permit. Its PodGroup's timeout comes before the profile's.
+func (pl *plugin) timeoutFor(pod *v1.Pod) time.Duration {
+	seconds := pl.state.Profiles.Resources.PodGroup(pod).ScheduleTimeoutSeconds
+	if seconds != nil && *seconds > 0 {
+		return time.Duration(*seconds) * time.Second
+	}
+	return pl.permitTimeout
+}
+
+// PreBindPreFlight implements fwk.PreBindPlugin.
 func (pl *plugin) PreBindPreFlight(
-	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ string,
+	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	return state.CandidateIn(cycle).RecheckPreFlight()
+	return cycle.In(cycleState).RecheckPreFlight()
 }
 
 // PreBind checks that the node still fits, just before volumes are created on it.
-func (pl *plugin) PreBind(_ context.Context, _ fwk.CycleState, pod *v1.Pod, _ string) *fwk.Status {
-	return pl.cluster.Recheck(pod)
+func (pl *plugin) PreBind(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) *fwk.Status {
+	return cycle.In(cycleState).Recheck()
 }
 
-// PostBind tells which losses the member's group will not survive.
-func (pl *plugin) PostBind(_ context.Context, cycle fwk.CycleState, pod *v1.Pod, nodeName string) {
-	pl.cluster.Bound(pod)
-	s := stateOf(cycle)
-	if s == nil {
+// PostBind ends the reservation, and tells a member which losses its group will not survive.
+func (pl *plugin) PostBind(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, nodeName string) {
+	pl.state.Promises.Bound(pod)
+	decision := planner.DecisionIn(cycleState)
+	if decision == nil {
 		return
 	}
-	if node, ok := s.layout.Fleet.Index(nodeName); ok {
-		if warning := s.layout.Warning(node); warning != "" {
-			metrics.DegradedPlacements.Inc()
-			pl.warn(pod, reasonDegraded, warning)
-		}
+	p := decision.Problem
+	warning := ""
+	if node, known := p.Fleet.Index(nodeName); known {
+		warning = p.Warning(node)
+	}
+	klog.FromContext(ctx).V(3).Info("Placed a member", "pod", klog.KObj(pod), "group", p.Database.Key, "node", nodeName,
+		"reason", decision.Basis(), "warning", warning)
+	if warning != "" {
+		metrics.DegradedPlacements.Inc()
+		pl.warn(pod, events.PlacementDegraded, warning)
 	}
 }

@@ -2,10 +2,7 @@ package placement
 
 import (
 	"context"
-	"fmt"
-	"iter"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -13,135 +10,132 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"berth.dev/berth/internal/model/group"
-	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/cycle"
+	"berth.dev/berth/internal/scheduler/events"
 	"berth.dev/berth/internal/scheduler/metrics"
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/planner"
 )
 
-// PostFilter adds numbers and a remedy to the event of a member that fits nowhere, and decides whether preemption,
-// which comes after it, may try.
+// PostFilter adds numbers and a remedy to the event of a member that fits nowhere. It also decides whether preemption,
+// which comes after it, may try: the code Unschedulable lets it, and UnschedulableAndUnresolvable does not.
 func (pl *plugin) PostFilter(
-	_ context.Context, cycle fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
+	_ context.Context, cycleState fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
-	s, candidate := stateOf(cycle), state.CandidateIn(cycle)
-	metrics.Refusals.WithLabelValues(refusalReason(pod, s, candidate)).Inc()
-	noPreemption := func(message ...string) (*fwk.PostFilterResult, *fwk.Status) {
-		return framework.NewPostFilterResultWithNominatedNode(""), fwk.NewStatus(fwk.UnschedulableAndUnresolvable, message...)
-	}
-	if s == nil || s.Refusal != nil {
+	candidate := cycle.In(cycleState)
+	decision := planner.DecisionIn(cycleState)
+	metrics.Refusals.WithLabelValues(metricLabel(pod, candidate, decision)).Inc()
+	clearNomination := framework.NewPostFilterResultWithNominatedNode("")
+
+	if decision == nil || decision.Refusal != nil {
 		// It was refused before any node was looked at, and its siblings must not wait for it.
-		pl.cluster.Refused(pod)
-		if s != nil && s.Refusal.Code() == fwk.UnschedulableAndUnresolvable {
-			return noPreemption()
+		pl.state.Promises.Refused(pod)
+		if decision != nil && decision.Code == fwk.UnschedulableAndUnresolvable {
+			return clearNomination, fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
 		}
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
-	pin := s.layout.Database.Subject.Pin
+	if decision.Fits {
+		pl.state.Promises.Failed(candidate.Subject)
+		return clearNomination, candidate.Hint(fwk.UnschedulableAndUnresolvable, refusal.ChoiceOutdated{})
+	}
+	subject := decision.Problem.Database.Subject
+	if unreachable(subject.Pin) != nil {
+		return clearNomination, fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
+	}
+
+	var hints []refusal.Refusal
+	if subject.Pin.Pinned() {
+		pl.warnOfOwnRules(pod, decision.Problem, statuses)
+		hints = append(hints, pl.keptFromData(subject.Pin, statuses))
+	}
+	if caps := capsInTheWay(decision, statuses); len(caps) > 0 {
+		hints = append(hints, refusal.Caps{Caps: caps, Room: decision.Problem.Room(decision.Ranking)})
+	} else if decision.Nodes == nil {
+		hints = append(hints, refusal.NeedsRoom{Member: subject.Name, Room: decision.Problem.Room(decision.Ranking)})
+	}
+	return nil, candidate.Hint(fwk.Unschedulable, hints...)
+}
+
+// capsInTheWay describes the nodes that passed the stock filters, and that only the survival rule refused.
+func capsInTheWay(decision *planner.Decision, statuses fwk.NodeToStatusReader) []refusal.Cap {
+	refusedHere := problem.Capped(decision.Ranking).Where(func(node int) bool {
+		return statuses.Get(decision.Problem.Fleet.Node(node).Name).Plugin() == Name
+	})
+	return decision.Problem.Caps(decision.Ranking, refusedHere.All())
+}
+
+// metricLabel returns the label under which a refusal is counted. candidate and decision may be nil.
+func metricLabel(pod *v1.Pod, candidate *cycle.Candidate, decision *planner.Decision) string {
 	switch {
-	case s.Fits:
-		pl.cluster.Failed(candidate)
-		return noPreemption("Its node changed while it was being chosen; it will be tried again.")
-	case pin.Pinned() && pin.Nodes.Len() == 0:
-		return noPreemption()
-	}
-
-	var messages []string
-	if pin.Pinned() {
-		messages = append(messages, pl.keptFromData(pod, s, statuses))
-	}
-	if refusals := s.layout.Refusals(s.Ranking, s.overCap(statuses)); refusals != "" {
-		messages = append(messages, refusals)
-	} else if s.Nodes == nil {
-		messages = append(messages, "for "+s.layout.Database.Subject.Name+", "+s.layout.Remedy(s.Ranking))
-	}
-	return nil, fwk.NewStatus(fwk.Unschedulable, messages...)
-}
-
-// overCap yields the nodes that passed the stock filters, and that the survival rule refused.
-func (s *preFilterState) overCap(statuses fwk.NodeToStatusReader) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for node := range s.Ranking.Nodes().All() {
-			if !s.Ranking.Allows(node) && statuses.Get(s.layout.Fleet.Node(node).Name).Plugin() == Name && !yield(node) {
-				return
-			}
-		}
-	}
-}
-
-// refusalReason is the label of a refusal in the metrics. s and candidate may be nil.
-func refusalReason(pod *v1.Pod, s *preFilterState, candidate *state.Candidate) string {
-	if candidate == nil {
+	case candidate == nil:
 		return metrics.RefusedOther
-	}
-	switch {
 	case candidate.Storage.Pinned:
 		return metrics.RefusedPinned
 	case group.Validate(pod) != nil:
 		return metrics.RefusedInput
-	case s != nil && s.CannotStart:
+	case decision != nil && decision.CannotStart():
 		return metrics.RefusedStart
 	case candidate.Shortfall() != nil:
 		return metrics.RefusedStorage
-	case candidate.Seat() != "":
+	case candidate.Seat() != nil:
 		return metrics.RefusedSeat
-	case s != nil && s.Ranking.Nodes().Where(s.Ranking.Allows).Len() < s.Ranking.Nodes().Len():
+	case decision != nil && problem.Capped(decision.Ranking).Len() > 0:
 		return metrics.RefusedSurvival
+	default:
+		return metrics.RefusedOther
 	}
-	return metrics.RefusedOther
 }
 
-// unreachable explains a pin that no node satisfies.
-func unreachable(pin group.Pin) string {
-	if pin.Gone != "" {
-		return fmt.Sprintf("claim %s has its volume on node %s, which no longer exists; bring the node back, or if the "+
-			"data is lost, delete the pod and all its claims, and the member is placed anew", pin.Claim.Name, pin.Gone)
+// unreachable returns why no node reaches a member's data, or nil if one does or the member has none.
+func unreachable(pin group.Pin) refusal.Refusal {
+	switch {
+	case !pin.Pinned() || pin.Nodes.Len() > 0:
+		return nil
+	case pin.Gone != "":
+		return refusal.DataNodeGone{Claim: pin.Claim.Name, Node: pin.Gone}
+	default:
+		return refusal.DataUnreachable{Claim: pin.Claim.Name}
 	}
-	return fmt.Sprintf("no node can reach the volume of claim %s together with the pod's other volumes; add a node where "+
-		"they are, or if they are in different places, delete the claims and the pod", pin.Claim.Name)
 }
 
-// keptFromData explains why a member cannot return to its data.
-func (pl *plugin) keptFromData(pod *v1.Pod, s *preFilterState, statuses fwk.NodeToStatusReader) string {
-	pin := s.layout.Database.Subject.Pin
-	var ownRules []string
+// keptFromData says why the nodes that reach a member's data do not take it.
+func (pl *plugin) keptFromData(pin group.Pin, statuses fwk.NodeToStatusReader) refusal.Refusal {
+	if pin.Node == "" {
+		return refusal.DataNodesRefuse{Claim: pin.Claim.Name, Nodes: pin.Nodes.Len()}
+	}
+	node := pl.state.Objects.Node(pin.Node)
+	by := cycle.FilterRefusal(node, statuses.Get(pin.Node))
+	if node != nil && node.Spec.Unschedulable {
+		by.Rule = refusal.RuleCordon // Whatever else is in the way may be gone when the work on the node is done.
+	}
+	return refusal.DataNodeRefuses{Claim: pin.Claim.Name, Node: pin.Node, By: by}
+}
+
+// warnOfOwnRules tells a member if its own spread or anti-affinity is what keeps it from its data.
+func (pl *plugin) warnOfOwnRules(pod *v1.Pod, p *problem.Problem, statuses fwk.NodeToStatusReader) {
+	pin := p.Database.Subject.Pin
+	why := refusal.OwnRules{Claim: pin.Claim.Name}
 	for node := range pin.Nodes.All() {
-		by := statuses.Get(s.layout.Fleet.Node(node).Name).Plugin()
-		if rule := ownRule(pod, by); rule != "" && !slices.Contains(ownRules, rule) {
-			ownRules = append(ownRules, rule)
+		field := ownRule(pod, statuses.Get(p.Fleet.Node(node).Name).Plugin())
+		if field != "" && !slices.Contains(why.Fields, field) {
+			why.Fields = append(why.Fields, field)
 		}
 	}
-	if len(ownRules) > 0 {
-		pl.warn(pod, reasonOwnRules, fmt.Sprintf("The pod's own %s keeps it from the volume of claim %s. Berth counts "+
-			"members by their volumes and needs no such rule; remove it, or make it a preference",
-			strings.Join(ownRules, " and "), pin.Claim.Name))
-	}
-	if pin.Node == "" {
-		return fmt.Sprintf("claim %s has its volume where %d nodes can reach it, and none can take the pod; make room on "+
-			"one, or add a node there", pin.Claim.Name, pin.Nodes.Len())
-	}
-
-	where := fmt.Sprintf("claim %s has its volume on node %s", pin.Claim.Name, pin.Node)
-	switch node, status := pl.cluster.Node(pin.Node), statuses.Get(pin.Node); {
-	case node != nil && node.Spec.Unschedulable:
-		return where + ", which is cordoned; the pod returns after kubectl uncordon " + pin.Node
-	case node != nil && !topology.Ready(node) && status.Plugin() == names.TaintToleration:
-		return where + ", which is not ready; repair it, or if the data is lost, delete the pod and all its claims"
-	case status.Plugin() == names.NodeResourcesFit:
-		return fmt.Sprintf("%s, which is full (%s); move other pods off it, or give the database a higher PriorityClass",
-			where, status.Message())
-	default:
-		return fmt.Sprintf("%s, which refuses the pod (%s); lift that, since the volume cannot move", where, status.Message())
+	if len(why.Fields) > 0 {
+		pl.warn(pod, events.KeptFromData, why.Words().Message)
 	}
 }
 
 // ownRule names the field of a pod that a stock plugin has enforced, or returns "".
 func ownRule(pod *v1.Pod, plugin string) string {
-	switch affinity := pod.Spec.Affinity; {
+	switch {
 	case plugin == names.PodTopologySpread:
 		return "topologySpreadConstraints"
-	case plugin == names.InterPodAffinity && affinity != nil && affinity.PodAntiAffinity != nil &&
-		len(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0:
+	case plugin == names.InterPodAffinity && len(fwk.GetPodAntiAffinityTerms(pod.Spec.Affinity)) > 0:
 		return "required podAntiAffinity"
+	default:
+		return ""
 	}
-	return ""
 }

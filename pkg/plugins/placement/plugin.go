@@ -10,14 +10,17 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/features"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 	_ "berth.dev/berth/pkg/apis/config/scheme" // Registers the arguments.
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
@@ -26,28 +29,22 @@ import (
 // created.
 const Name = berthconfig.BerthPlacement
 
-// maxPermitTimeout is the framework's limit.
-const maxPermitTimeout = 15 * time.Minute
-
-// The reasons of the plugin's events.
-const (
-	reasonDegraded  = "PlacementDegraded"
-	reasonMalformed = "InvalidPlacementInput"
-	reasonUnplanned = "PlanAbandoned"
-	reasonNoSize    = "GroupSizeUnknown"
-	reasonOwnRules  = "KeptFromData"
-	reasonNoGang    = "SchedulingGroupIgnored"
-)
+// maxSeatTimeout is the longest that room may be kept for a member without a pod.
+const maxSeatTimeout = 7 * 24 * time.Hour
 
 type plugin struct {
 	handle        fwk.Handle
-	cluster       *state.Cluster
+	state         *state.State
 	profile       *probe.Profile
 	permitTimeout time.Duration
-	nativeGangs   bool
+	// nativeGangs is true if the scheduler honours spec.schedulingGroup.
+	nativeGangs bool
+	// warned has the warnings that are given only once. See warnings.go.
+	warned *utilcache.LRUExpireCache
 }
 
 var (
+	_ fwk.PreEnqueuePlugin  = (*plugin)(nil)
 	_ fwk.PreFilterPlugin   = (*plugin)(nil)
 	_ fwk.FilterPlugin      = (*plugin)(nil)
 	_ fwk.PostFilterPlugin  = (*plugin)(nil)
@@ -60,62 +57,66 @@ var (
 )
 
 // New makes the plugin from a *v1.BerthPlacementArgs of berth.dev/berth/pkg/apis/config/v1.
-func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	args, ok := obj.(*berthconfig.BerthPlacementArgs)
-	if !ok {
-		return nil, fmt.Errorf("want args to be of type BerthPlacementArgs, got %T", obj)
+func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+	return Factory(state.Default)(ctx, args, handle)
+}
+
+// Factory is New for Berth's own programs, which say where the plugins' shared state comes from.
+func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
+	return func(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+		args, ok := obj.(*berthconfig.BerthPlacementArgs)
+		if !ok {
+			return nil, fmt.Errorf("want args to be of type BerthPlacementArgs, got %T", obj)
+		}
+		if err := validate(args).ToAggregate(); err != nil {
+			return nil, err
+		}
+		s, err := provider.For(ctx, handle)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.AddProfile(ctx, handle.ProfileName(), args); err != nil {
+			return nil, err
+		}
+		profile, err := probe.NewProfile(ctx, handle, s)
+		if err != nil {
+			return nil, err
+		}
+		return &plugin{
+			handle:        handle,
+			state:         s,
+			profile:       profile,
+			permitTimeout: args.PermitTimeout.Duration,
+			nativeGangs:   utilfeature.DefaultFeatureGate.Enabled(features.GenericWorkload),
+			warned:        utilcache.NewLRUExpireCacheWithClock(warningsKept, s.Clock),
+		}, nil
 	}
-	if err := validate(args).ToAggregate(); err != nil {
-		return nil, err
-	}
-	c, err := state.For(ctx, handle)
-	if err != nil {
-		return nil, err
-	}
-	err = c.Configure(ctx, handle.ProfileName(), state.Profile{DefaultPolicy: args.DefaultPolicy},
-		state.Settings{Recognisers: args.Recognisers, SeatTimeout: args.SeatTimeout.Duration})
-	if err != nil {
-		return nil, err
-	}
-	profile, err := probe.NewProfile(handle, c)
-	if err != nil {
-		return nil, err
-	}
-	return &plugin{
-		handle: handle, cluster: c, profile: profile, permitTimeout: args.PermitTimeout.Duration,
-		nativeGangs: utilfeature.DefaultFeatureGate.Enabled(features.GenericWorkload),
-	}, nil
 }
 
 func validate(args *berthconfig.BerthPlacementArgs) field.ErrorList {
 	errs := policy.Validate(field.NewPath("defaultPolicy"), args.DefaultPolicy)
-	between := func(name string, value *metav1.Duration, most time.Duration) {
-		if value == nil {
-			errs = append(errs, field.Required(field.NewPath(name), ""))
-		} else if value.Duration < time.Second || value.Duration > most {
-			errs = append(errs, field.Invalid(field.NewPath(name), value.Duration.String(), "must be from 1s to "+most.String()))
-		}
-	}
-	between("permitTimeout", args.PermitTimeout, maxPermitTimeout)
-	between("seatTimeout", args.SeatTimeout, 7*24*time.Hour)
+	errs = append(errs, validateTimeout(field.NewPath("permitTimeout"), args.PermitTimeout, promises.FrameworkTimeout)...)
+	errs = append(errs, validateTimeout(field.NewPath("seatTimeout"), args.SeatTimeout, maxSeatTimeout)...)
 	return errs
 }
 
+func validateTimeout(path *field.Path, timeout *metav1.Duration, most time.Duration) field.ErrorList {
+	if timeout == nil {
+		return field.ErrorList{field.Required(path, "")}
+	}
+	if timeout.Duration < time.Second || timeout.Duration > most {
+		return field.ErrorList{field.Invalid(path, timeout.Duration.String(), "must be from 1s to "+most.String())}
+	}
+	return nil
+}
+
+// Name implements fwk.Plugin.
 func (pl *plugin) Name() string { return Name }
 
 // SignPod keeps members out of batching: where one may go depends on where the last one went.
 func (pl *plugin) SignPod(_ context.Context, pod *v1.Pod) ([]fwk.SignFragment, *fwk.Status) {
-	if _, member := pl.cluster.Index.Identify(pod); member {
+	if _, isMember := pl.state.Objects.Identify(pod); isMember {
 		return nil, fwk.NewStatus(fwk.Unschedulable, "members of a group are not signable")
 	}
 	return nil, nil
-}
-
-// warn records a Warning event on a pod.
-func (pl *plugin) warn(pod *v1.Pod, reason, message string) {
-	const noteLimit = 1024
-	if len(message) > noteLimit {
-		message = message[:noteLimit-3] + "..."
-	}
-	pl.handle.EventRecorder().Eventf(pod, nil, v1.EventTypeWarning, reason, "Scheduling", "%s", message)
 }

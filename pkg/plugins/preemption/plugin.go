@@ -3,27 +3,27 @@
 package preemption
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"sync"
 
 	v1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 	configv1 "k8s.io/kubernetes/pkg/scheduler/apis/config/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
-	stock "k8s.io/kubernetes/pkg/scheduler/framework/preemption"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/state"
-	"berth.dev/berth/internal/text"
+	"berth.dev/berth/internal/scheduler/state/evictions"
 	_ "berth.dev/berth/pkg/apis/config/scheme" // Registers the arguments.
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
@@ -32,11 +32,9 @@ import (
 // BerthPlacement, which keeps it from running for a group that could not start anyway.
 const Name = berthconfig.BerthPreemption
 
-const stateKey fwk.StateKey = Name
-
 type plugin struct {
-	stock   *defaultpreemption.DefaultPreemption
-	cluster *state.Cluster
+	stock *defaultpreemption.DefaultPreemption
+	state *state.State
 }
 
 var (
@@ -46,59 +44,67 @@ var (
 )
 
 // New makes the plugin from a *v1.BerthPreemptionArgs of berth.dev/berth/pkg/apis/config/v1.
-func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	versioned, ok := obj.(*berthconfig.BerthPreemptionArgs)
-	if !ok {
-		return nil, fmt.Errorf("want args to be of type BerthPreemptionArgs, got %T", obj)
-	}
-	args := &schedulerconfig.DefaultPreemptionArgs{}
-	err := configv1.Convert_v1_DefaultPreemptionArgs_To_config_DefaultPreemptionArgs(&versioned.DefaultPreemptionArgs, args, nil)
-	if err != nil {
-		return nil, err
-	}
-	pl := &plugin{}
-	pl.stock, err = defaultpreemption.New(ctx, args, handle, feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate))
-	if err != nil {
-		return nil, err
-	}
-	pl.stock.Evaluator.Interface = guarded{pl.stock, pl}
-	if pl.cluster, err = state.For(ctx, handle); err != nil {
-		return nil, err
-	}
-	return pl, nil
+func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+	return Factory(state.Default)(ctx, args, handle)
 }
 
+// Factory is New for Berth's own programs, which say where the plugins' shared state comes from.
+func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
+	return func(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+		args, ok := obj.(*berthconfig.BerthPreemptionArgs)
+		if !ok {
+			return nil, fmt.Errorf("want args to be of type BerthPreemptionArgs, got %T", obj)
+		}
+		stock, err := newStock(ctx, args, handle)
+		if err != nil {
+			return nil, err
+		}
+		s, err := provider.For(ctx, handle)
+		if err != nil {
+			return nil, err
+		}
+		stock.Evaluator.Interface = guarded{DefaultPreemption: stock, state: s}
+		return &plugin{stock: stock, state: s}, nil
+	}
+}
+
+func newStock(ctx context.Context, args *berthconfig.BerthPreemptionArgs, handle fwk.Handle) (*defaultpreemption.DefaultPreemption, error) {
+	internal := &schedulerconfig.DefaultPreemptionArgs{}
+	err := configv1.Convert_v1_DefaultPreemptionArgs_To_config_DefaultPreemptionArgs(&args.DefaultPreemptionArgs, internal, nil)
+	if err != nil {
+		return nil, err
+	}
+	return defaultpreemption.New(ctx, internal, handle, feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate))
+}
+
+// Name implements fwk.Plugin.
 func (pl *plugin) Name() string { return Name }
 
+// PreEnqueue holds a pod while its victims are being deleted, as upstream's does.
 func (pl *plugin) PreEnqueue(ctx context.Context, pod *v1.Pod) *fwk.Status {
 	return pl.stock.PreEnqueue(ctx, pod)
 }
 
+// EventsToRegister returns upstream's events. A group that comes to have a member to spare wakes the pod directly.
 func (pl *plugin) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithHint, error) {
 	return pl.stock.EventsToRegister(ctx)
 }
 
-// attempt is shared by the dry runs of one PostFilter, which run in parallel.
-type attempt struct {
-	guard *state.Guard
-	// victims has a []*v1.Pod for each node that could be cleared.
-	victims sync.Map
-}
-
-func (a *attempt) Clone() fwk.StateData { return a }
-
+// PostFilter has upstream choose a node and evict its victims, from among those that the guard allows.
 func (pl *plugin) PostFilter(
-	ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
+	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
-	a := &attempt{guard: pl.cluster.NewGuard(pod)}
-	cycle.Write(stateKey, a)
-	result, status := pl.stock.PostFilter(ctx, cycle, pod, statuses)
+	a := &attempt{guard: pl.state.Evictions.NewGuard(pod)}
+	cycleState.Write(stateKey, a)
+	result, status := pl.stock.PostFilter(ctx, cycleState, pod, statuses)
 	status = withoutCause(ctx, pod, status)
 
-	candidate := state.CandidateIn(cycle)
+	// It is nil if a stock PreFilter refused the pod before any of Berth's ran.
+	candidate := cycle.In(cycleState)
 	if status.IsSuccess() {
-		if victims, ok := a.victims.Load(result.NominatedNodeName); ok && candidate != nil {
-			pl.cluster.Preempting(candidate, result.NominatedNodeName, victims.([]*v1.Pod))
+		victims, found := a.victimsOn(result.NominatedNodeName)
+		if found && candidate != nil {
+			pl.record(ctx, candidate, result.NominatedNodeName, victims)
 		}
 		return result, status
 	}
@@ -106,59 +112,42 @@ func (pl *plugin) PostFilter(
 	if result == nil || !status.IsRejected() {
 		return result, status
 	}
+
 	if candidate != nil && candidate.Evicts != nil {
-		pl.cluster.Failed(candidate)
+		// Its group's plan counted on this preemption.
+		pl.state.Promises.Failed(candidate.Subject)
 	}
-	if pl.cluster.OutOfPreemptions(pod) {
-		return framework.NewPostFilterResultWithNominatedNode(""), fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf(
-			"preemption: stopped after %d rounds, because the room was taken each time, probably by the default scheduler; "+
-				"add room, or taint the database nodes", state.MaxPreemptions))
+	if pl.state.Evictions.OutOfRounds(pod) {
+		clearNomination := framework.NewPostFilterResultWithNominatedNode("")
+		return clearNomination, hint(candidate, refusal.OutOfPreemptions{Rounds: evictions.MaxRounds})
 	}
-	if spared := a.guard.Spared(); len(spared) > 0 {
-		return result, fwk.NewStatus(fwk.Unschedulable,
-			"preemption: it would take "+text.List(spared, "or")+" below its quorum")
+	if spared := a.guard.Spared(); spared.Any() {
+		return result, hint(candidate, refusal.QuorumSpared{Spared: spared})
 	}
 	return result, status
 }
 
-// guarded chooses victims as DefaultPreemption does, from those that may go together. Its hook IsEligiblePod could not
-// do that: it judges one victim at a time.
-type guarded struct {
-	*defaultpreemption.DefaultPreemption
-	plugin *plugin
+// record notes that victims are being evicted from a node.
+func (pl *plugin) record(ctx context.Context, candidate *cycle.Candidate, node string, victims []*v1.Pod) {
+	klog.FromContext(ctx).V(2).Info("Preempting pods", "pod", klog.KObj(candidate.Pod), "group", candidate.Key, "node", node,
+		"victims", klog.KObjSlice(victims))
+	pl.state.Evictions.Record(candidate.Pod, victims)
+
+	// A member with data has its seat already.
+	if candidate.Member == "" || candidate.Storage.Pinned {
+		return
+	}
+	uids := sets.New[types.UID]()
+	for _, victim := range victims {
+		uids.Insert(victim.UID)
+	}
+	pl.state.Promises.SeatPreemptor(candidate.Subject, &candidate.Storage, node, uids)
 }
 
-func (g guarded) SelectVictimsOnNode(
-	ctx context.Context, cycle fwk.CycleState, preemptor *v1.Pod, info fwk.NodeInfo,
-	possible []*stock.DomainVictim, budgets []*policyv1.PodDisruptionBudget,
-) ([]*v1.Pod, int, *fwk.Status) {
-	data, err := cycle.Read(stateKey)
-	if err != nil {
-		return nil, 0, fwk.AsStatus(err)
+// hint is Candidate.Hint for a candidate that may be nil.
+func hint(candidate *cycle.Candidate, why refusal.Refusal) *fwk.Status {
+	if candidate == nil {
+		return fwk.NewStatus(fwk.Unschedulable, why.Words().Message)
 	}
-	a, c, candidate := data.(*attempt), g.plugin.cluster, state.CandidateIn(cycle)
-	if c.OutOfPreemptions(preemptor) {
-		return nil, 0, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "out of preemptions")
-	}
-	mustStay := func(budget *state.Budget, pod *v1.Pod) bool {
-		// A plan has shared out, among its nodes, the members that their groups can spare.
-		if _, member := c.Index.Identify(pod); member && candidate != nil && candidate.Evicts != nil &&
-			!candidate.Evicts.Has(pod.UID) {
-			return true
-		}
-		return !budget.Take(pod)
-	}
-	budget, priority := a.guard.Budget(), corev1helpers.PodPriority(preemptor)
-	possible = slices.SortedStableFunc(slices.Values(possible), func(x, y *stock.DomainVictim) int {
-		return cmp.Compare(x.Priority(), y.Priority())
-	})
-	possible = slices.DeleteFunc(possible, func(victim *stock.DomainVictim) bool {
-		return victim.Priority() >= priority ||
-			slices.ContainsFunc(victim.Pods(), func(info fwk.PodInfo) bool { return mustStay(budget, info.GetPod()) })
-	})
-	victims, violations, status := g.DefaultPreemption.SelectVictimsOnNode(ctx, cycle, preemptor, info, possible, budgets)
-	if status.IsSuccess() {
-		a.victims.Store(info.Node().Name, victims)
-	}
-	return victims, violations, status
+	return candidate.Hint(fwk.Unschedulable, why)
 }

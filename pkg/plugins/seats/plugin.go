@@ -9,7 +9,10 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	fwk "k8s.io/kube-scheduler/framework"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
@@ -18,10 +21,8 @@ import (
 // Name is the plugin's name in a profile. List it after BerthVolumes, so that its PreBind runs after volumes are made.
 const Name = berthconfig.BerthSeats
 
-const stateKey fwk.StateKey = Name
-
 type plugin struct {
-	cluster *state.Cluster
+	state *state.State
 }
 
 var (
@@ -35,81 +36,81 @@ var (
 
 // New makes the plugin. It takes no arguments.
 func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	if args != nil {
-		return nil, fmt.Errorf("%s takes no args; seatTimeout is in those of BerthPlacement", Name)
-	}
-	c, err := state.For(ctx, handle)
-	if err != nil {
-		return nil, err
-	}
-	return &plugin{c}, nil
+	return Factory(state.Default)(ctx, args, handle)
 }
 
+// Factory is New for Berth's own programs, which say where the plugins' shared state comes from.
+func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
+	return func(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+		if args != nil {
+			return nil, fmt.Errorf("%s takes no args; seatTimeout is in those of BerthPlacement", Name)
+		}
+		s, err := provider.For(ctx, handle)
+		if err != nil {
+			return nil, err
+		}
+		return &plugin{state: s}, nil
+	}
+}
+
+// Name implements fwk.Plugin.
 func (pl *plugin) Name() string { return Name }
 
-// preFilterState needs no update for preemption, since Filter reads the pods of the node that it is given.
-type preFilterState struct {
-	candidate *state.Candidate
-	requests  state.Resources
-}
-
-func (s *preFilterState) Clone() fwk.StateData { return s }
-
+// PreFilter only makes sure that the cycle has its candidate.
 func (pl *plugin) PreFilter(
-	ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, _ []fwk.NodeInfo,
+	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, _ []fwk.NodeInfo,
 ) (*fwk.PreFilterResult, *fwk.Status) {
-	candidate, err := pl.cluster.Candidate(ctx, cycle, pod)
-	if err != nil {
+	if _, err := cycle.Begin(ctx, pl.state, cycleState, pod); err != nil {
 		return nil, fwk.AsStatus(err)
 	}
 	// A pod that has a node is here to be resized in place.
 	if pod.Spec.NodeName != "" {
 		return nil, fwk.NewStatus(fwk.Skip)
 	}
-	cycle.Write(stateKey, &preFilterState{candidate, state.RequestsOf(pod)})
 	return nil, nil
 }
 
+// PreFilterExtensions is nil, because Filter reads the pods of the node that it is given.
 func (pl *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 
 // Filter refuses a node on which the pod fits only by taking a seat. A member with data is never refused.
-func (pl *plugin) Filter(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, info fwk.NodeInfo) *fwk.Status {
-	data, err := cycle.Read(stateKey)
-	if err != nil {
-		return fwk.AsStatus(err)
+func (pl *plugin) Filter(_ context.Context, cycleState fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) *fwk.Status {
+	candidate := cycle.In(cycleState)
+	if candidate == nil {
+		return fwk.AsStatus(fmt.Errorf("%s is enabled for Filter but not for PreFilter", Name))
 	}
-	s := data.(*preFilterState)
-	if s.candidate.Storage.Pinned {
+	if candidate.Storage.Pinned {
 		return nil
 	}
-	if short := pl.cluster.Unseats(s.candidate, &s.requests, info); short != "" {
-		return fwk.NewStatus(fwk.Unschedulable,
-			fmt.Sprintf("node(s) kept their %s as a seat for a database member that is planned or restarting", short))
+	resource := candidate.TakesFromSeats(pod, info)
+	if resource != "" {
+		// Preempting other pods can leave room beside the seat.
+		return fwk.NewStatus(fwk.Unschedulable, refusal.SummaryOfSeat(resource))
 	}
 	return nil
 }
 
 // PostFilter says in the pod's event what one of the seats is for.
 func (pl *plugin) PostFilter(
-	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
+	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
-	if candidate := state.CandidateIn(cycle); candidate != nil {
-		if seat := candidate.Seat(); seat != "" {
-			return nil, fwk.NewStatus(fwk.Unschedulable, seat)
-		}
+	candidate := cycle.In(cycleState)
+	if candidate == nil || candidate.Seat() == nil {
+		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
-	return nil, fwk.NewStatus(fwk.Unschedulable)
+	return nil, candidate.Hint(fwk.Unschedulable, *candidate.Seat())
 }
 
+// PreBindPreFlight implements fwk.PreBindPlugin.
 func (pl *plugin) PreBindPreFlight(
-	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ string,
+	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	return state.CandidateIn(cycle).RecheckPreFlight()
+	return cycle.In(cycleState).RecheckPreFlight()
 }
 
 // PreBind checks that the node still fits. Provisioning can take minutes, in which the default scheduler sees it empty.
-func (pl *plugin) PreBind(_ context.Context, _ fwk.CycleState, pod *v1.Pod, _ string) *fwk.Status {
-	return pl.cluster.Recheck(pod)
+func (pl *plugin) PreBind(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) *fwk.Status {
+	return cycle.In(cycleState).Recheck()
 }
 
 // SignPod adds what decides, besides its requests, which seats hold against a pod.
@@ -120,8 +121,11 @@ func (pl *plugin) SignPod(_ context.Context, pod *v1.Pod) ([]fwk.SignFragment, *
 // EventsToRegister lists what can leave room beside the seats. The end of a seat wakes the pod directly.
 func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) {
 	return []fwk.ClusterEventWithHint{
+		// Another pod may have left room.
 		requeue.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
+		// The pod may now ask for less.
 		requeue.On(fwk.TargetPod, fwk.UpdatePodScaleDown, nil),
+		// There may be a new node, or a larger one.
 		requeue.On(fwk.Node, fwk.Add|fwk.UpdateNodeAllocatable, nil),
 	}, nil
 }

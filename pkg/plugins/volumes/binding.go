@@ -6,39 +6,42 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/cycle"
 )
 
 // Reserve charges the pod's new claims to their pools.
-func (pl *plugin) Reserve(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
-	if status := pl.cluster.Reserve(state.CandidateIn(cycle), node); !status.IsSuccess() {
+func (pl *plugin) Reserve(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
+	status := cycle.In(cycleState).Reserve(node)
+	if !status.IsSuccess() {
 		return status
 	}
-	return pl.stock.Reserve(ctx, cycle, pod, node)
+	return pl.stock.Reserve(ctx, cycleState, pod, node)
 }
 
 // Unreserve ends the charges, but for claims that have reached the driver.
-func (pl *plugin) Unreserve(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, node string) {
-	pl.stock.Unreserve(ctx, cycle, pod, node)
-	pl.cluster.Unreserve(state.CandidateIn(cycle))
+func (pl *plugin) Unreserve(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) {
+	pl.stock.Unreserve(ctx, cycleState, pod, node)
+	cycle.In(cycleState).Unreserve()
 }
 
+// PreBindPreFlight implements fwk.PreBindPlugin.
 func (pl *plugin) PreBindPreFlight(
-	ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, node string,
+	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	return pl.stock.PreBindPreFlight(ctx, cycle, pod, node)
+	return pl.stock.PreBindPreFlight(ctx, cycleState, pod, node)
 }
 
 // PreBind has the volumes created, and waits for them.
-func (pl *plugin) PreBind(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
-	pl.cluster.Ledger.Bind(string(pod.UID))
-	status := pl.stock.PreBind(ctx, cycle, pod, node)
+func (pl *plugin) PreBind(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
+	pl.state.Ledger.Bind(string(pod.UID))
+	status := pl.stock.PreBind(ctx, cycleState, pod, node)
 	if !status.IsSuccess() {
-		pl.cluster.AwaitClaims(ctx, state.CandidateIn(cycle))
+		pl.awaitClaims(ctx, cycle.In(cycleState).Storage.Claims)
 	}
 	return status
 }
 
+// PostBind lets the reservation end. The claims and their volumes stay charged.
 func (pl *plugin) PostBind(_ context.Context, _ fwk.CycleState, pod *v1.Pod, _ string) {
-	pl.cluster.Bound(pod)
+	pl.state.Promises.Bound(pod)
 }

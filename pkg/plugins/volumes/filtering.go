@@ -7,15 +7,16 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/storage"
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/cycle"
 )
 
 const stateKey fwk.StateKey = Name
 
-// preFilterState says which of the two checks a pod needs. Evicting a pod frees no disk, so preemption changes nothing.
+// preFilterState says which of the two checks a pod needs.
 type preFilterState struct {
-	candidate *state.Candidate
+	candidate *cycle.Candidate
 	// stock is false in a probe for claims that may not exist.
 	stock bool
 	// unplaced is true if a claim still needs a volume.
@@ -24,52 +25,61 @@ type preFilterState struct {
 
 func (s *preFilterState) Clone() fwk.StateData { return s }
 
-func stateOf(cycle fwk.CycleState) (*preFilterState, *fwk.Status) {
-	data, err := cycle.Read(stateKey)
+func stateOf(cycleState fwk.CycleState) (*preFilterState, *fwk.Status) {
+	data, err := cycleState.Read(stateKey)
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
 	return data.(*preFilterState), nil
 }
 
+// PreFilter runs VolumeBinding's, and notes which checks the pod needs.
 func (pl *plugin) PreFilter(
-	ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo,
+	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo,
 ) (*fwk.PreFilterResult, *fwk.Status) {
-	candidate, err := pl.cluster.Candidate(ctx, cycle, pod)
+	candidate, err := cycle.Begin(ctx, pl.state, cycleState, pod)
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
-	result, status := pl.stock.PreFilter(ctx, cycle, pod, nodes)
+	result, status := pl.stock.PreFilter(ctx, cycleState, pod, nodes)
 	if !status.IsSuccess() && !status.IsSkip() {
 		return nil, status
 	}
 	if candidate.Incomplete && !status.IsSkip() {
-		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "a claim of the pod has only just been created")
+		// VolumeBinding has found a claim that was missing a moment ago, when the candidate was made.
+		return nil, candidate.Refuse(fwk.UnschedulableAndUnresolvable, refusal.ClaimUnseen{})
 	}
-	s := &preFilterState{candidate, !status.IsSkip(), slices.ContainsFunc(candidate.Storage.Claims, storage.Unplaced)}
-	cycle.Write(stateKey, s)
+	s := &preFilterState{
+		candidate: candidate,
+		stock:     !status.IsSkip(),
+		unplaced:  slices.ContainsFunc(candidate.Storage.Claims, storage.Unplaced),
+	}
+	cycleState.Write(stateKey, s)
 	if !s.stock && !s.unplaced {
 		return nil, status
 	}
 	return result, nil
 }
 
+// PreFilterExtensions is nil, because evicting a pod frees no disk.
 func (pl *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 
 // Filter checks everything that VolumeBinding does but capacity, and then the storage rule.
-func (pl *plugin) Filter(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) *fwk.Status {
-	s, status := stateOf(cycle)
+func (pl *plugin) Filter(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) *fwk.Status {
+	s, status := stateOf(cycleState)
 	if status != nil {
 		return status
 	}
 	if s.stock {
-		if status = pl.stock.Filter(ctx, cycle, pod, info); !status.IsSuccess() {
+		status = pl.stock.Filter(ctx, cycleState, pod, info)
+		if !status.IsSuccess() {
 			return status
 		}
 	}
 	if s.unplaced {
-		if _, shortfall := pl.cluster.Ledger.Fit(&s.candidate.Storage, info.Node()); shortfall != nil {
-			return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, shortfall.Reason())
+		_, shortfall := pl.state.Ledger.Fit(&s.candidate.Storage, info.Node())
+		if shortfall != nil {
+			return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, refusal.Storage{Shortfall: *shortfall}.Summary())
 		}
 	}
 	return nil
@@ -77,12 +87,11 @@ func (pl *plugin) Filter(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod,
 
 // PostFilter adds the numbers of the node that came closest to the pod's event.
 func (pl *plugin) PostFilter(
-	_ context.Context, cycle fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
+	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
-	if candidate := state.CandidateIn(cycle); candidate != nil {
-		if shortfall := candidate.TakeShortfall(); shortfall != nil {
-			return nil, fwk.NewStatus(fwk.Unschedulable, shortfall.Explain())
-		}
+	candidate := cycle.In(cycleState)
+	if candidate == nil || candidate.Shortfall() == nil {
+		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
-	return nil, fwk.NewStatus(fwk.Unschedulable)
+	return nil, candidate.Hint(fwk.Unschedulable, *candidate.Shortfall())
 }

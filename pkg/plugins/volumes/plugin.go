@@ -6,21 +6,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	utilfeature "k8s.io/apiserver/pkg/util/feature"
-	storageinformers "k8s.io/client-go/informers/storage/v1"
-	storagelisters "k8s.io/client-go/listers/storage/v1"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/klog/v2"
+	"k8s.io/client-go/kubernetes"
 	fwk "k8s.io/kube-scheduler/framework"
-	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
-	configv1 "k8s.io/kubernetes/pkg/scheduler/apis/config/v1"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state"
@@ -32,8 +24,9 @@ import (
 const Name = berthconfig.BerthVolumes
 
 type plugin struct {
-	stock   *volumebinding.VolumeBinding
-	cluster *state.Cluster
+	stock  *volumebinding.VolumeBinding
+	state  *state.State
+	client kubernetes.Interface
 }
 
 var (
@@ -50,75 +43,33 @@ var (
 )
 
 // New makes the plugin from a *v1.BerthVolumesArgs of berth.dev/berth/pkg/apis/config/v1.
-func New(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	versioned, ok := obj.(*berthconfig.BerthVolumesArgs)
-	if !ok {
-		return nil, fmt.Errorf("want args to be of type BerthVolumesArgs, got %T", obj)
-	}
-	args := &schedulerconfig.VolumeBindingArgs{}
-	err := configv1.Convert_v1_VolumeBindingArgs_To_config_VolumeBindingArgs(&versioned.VolumeBindingArgs, args, nil)
-	if err != nil {
-		return nil, err
-	}
-	stock, err := newStock(ctx, args, handle)
-	if err != nil {
-		return nil, err
-	}
-	c, err := state.For(ctx, handle)
-	if err != nil {
-		return nil, err
-	}
-	return &plugin{stock: stock, cluster: c}, nil
+func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+	return Factory(state.Default)(ctx, args, handle)
 }
 
-// newStock returns VolumeBinding without its two scans: of all capacity objects, and of all volumes, for each node.
-func newStock(
-	ctx context.Context, args *schedulerconfig.VolumeBindingArgs, handle fwk.Handle,
-) (*volumebinding.VolumeBinding, error) {
-	core, storage := handle.SharedInformerFactory().Core().V1(), handle.SharedInformerFactory().Storage().V1()
-	// The binder looks for pre-made volumes in an index of this name, and keeps one that exists.
-	const byClass = "storageclass"
-	if volumes := core.PersistentVolumes().Informer(); volumes.GetIndexer().GetIndexers()[byClass] == nil {
-		if err := volumes.AddIndexers(cache.Indexers{byClass: classIfBindable}); err != nil {
+// Factory is New for Berth's own programs, which say where the plugins' shared state comes from.
+func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
+	return func(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+		args, ok := obj.(*berthconfig.BerthVolumesArgs)
+		if !ok {
+			return nil, fmt.Errorf("want args to be of type BerthVolumesArgs, got %T", obj)
+		}
+		stock, err := newStock(ctx, args, handle)
+		if err != nil {
 			return nil, err
 		}
+		s, err := provider.For(ctx, handle)
+		if err != nil {
+			return nil, err
+		}
+		return &plugin{stock: stock, state: s, client: handle.ClientSet()}, nil
 	}
-	features := feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate)
-	generic, err := volumebinding.New(ctx, args, handle, features)
-	if err != nil {
-		return nil, err
-	}
-	stock := generic.(*volumebinding.VolumeBinding)
-	stock.Binder, err = volumebinding.NewVolumeBinder(klog.FromContext(ctx), handle.ClientSet(), features,
-		core.Pods(), core.Nodes(), storage.CSINodes(), core.PersistentVolumeClaims(), core.PersistentVolumes(),
-		storage.StorageClasses(),
-		volumebinding.CapacityCheck{CSIDriverInformer: noDrivers{}, CSIStorageCapacityInformer: storage.CSIStorageCapacities()},
-		time.Duration(args.BindTimeoutSeconds)*time.Second)
-	return stock, err
 }
 
-// classIfBindable leaves out the volumes that a driver made for a claim. The binder never matches those: their claim
-// has a selected node until it is bound.
-func classIfBindable(obj any) ([]string, error) {
-	pv := obj.(*v1.PersistentVolume)
-	if pv.Spec.CSI != nil && pv.Spec.ClaimRef != nil && pv.Spec.ClaimRef.UID != "" &&
-		pv.Annotations[volume.AnnDynamicallyProvisioned] != "" {
-		return nil, nil
-	}
-	return []string{volume.GetPersistentVolumeClass(pv)}, nil
-}
-
-// noDrivers lists no CSIDriver, for which the binder skips its capacity check.
-type noDrivers struct {
-	storageinformers.CSIDriverInformer
-}
-
-func (noDrivers) Lister() storagelisters.CSIDriverLister {
-	return storagelisters.NewCSIDriverLister(cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil))
-}
-
+// Name implements fwk.Plugin.
 func (pl *plugin) Name() string { return Name }
 
+// SignPod returns VolumeBinding's signature, which has the names of the claims.
 func (pl *plugin) SignPod(ctx context.Context, pod *v1.Pod) ([]fwk.SignFragment, *fwk.Status) {
 	return pl.stock.SignPod(ctx, pod)
 }

@@ -18,8 +18,8 @@ type poolScores map[string]int64
 func (s poolScores) Clone() fwk.StateData { return s }
 
 // PreScore favours the nodes on which the pod's new volumes leave the pools most evenly filled.
-func (pl *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
-	s, status := stateOf(cycle)
+func (pl *plugin) PreScore(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
+	s, status := stateOf(cycleState)
 	if status != nil {
 		return status
 	}
@@ -29,30 +29,33 @@ func (pl *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *v1.Pod, n
 	var names []string
 	var fits []*ledger.Fit
 	for _, info := range nodes {
-		if fit, _ := pl.cluster.Ledger.Fit(&s.candidate.Storage, info.Node()); fit != nil && fit.Tracked() {
-			names, fits = append(names, info.Node().Name), append(fits, fit)
+		fit, shortfall := pl.state.Ledger.Fit(&s.candidate.Storage, info.Node())
+		if shortfall == nil && fit.Tracked() {
+			names = append(names, info.Node().Name)
+			fits = append(fits, fit)
 		}
 	}
 	scores := make(poolScores, len(fits))
 	for i, penalty := range ledger.Penalties(fits) {
 		scores[names[i]] = int64(math.Round(max(float64(fwk.MaxScore)-penalty, 0)))
 	}
-	cycle.Write(scoresKey, scores)
+	cycleState.Write(scoresKey, scores)
 	return nil
 }
 
 // Score gives what PreScore found. Pre-made volumes are scored as VolumeBinding does.
-func (pl *plugin) Score(ctx context.Context, cycle fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) (int64, *fwk.Status) {
-	s, status := stateOf(cycle)
+func (pl *plugin) Score(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) (int64, *fwk.Status) {
+	s, status := stateOf(cycleState)
 	if status != nil {
 		return 0, status
 	}
-	data, _ := cycle.Read(scoresKey) // It is missing if the profile disables PreScore.
+	data, _ := cycleState.Read(scoresKey) // It is missing if the profile disables PreScore.
 	scores, _ := data.(poolScores)
 	if score, ok := scores[info.Node().Name]; ok || !s.stock {
 		return score, nil
 	}
-	return pl.stock.Score(ctx, cycle, pod, info)
+	return pl.stock.Score(ctx, cycleState, pod, info)
 }
 
+// ScoreExtensions is nil, because the scores are in range already.
 func (pl *plugin) ScoreExtensions() fwk.ScoreExtensions { return nil }

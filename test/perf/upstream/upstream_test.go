@@ -20,6 +20,7 @@ import (
 	"k8s.io/kubernetes/test/utils/client-go/ktesting"
 
 	"berth.dev/berth/internal/scheduler/registry"
+	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/test/perf/report"
 	"berth.dev/berth/test/sandbox/csi"
@@ -52,7 +53,7 @@ func BenchmarkPerfScheduling(b *testing.B) {
 	switch *schedulerName {
 	case report.Berth:
 		config.InstallDefaults()
-		plugins = registry.Registry()
+		plugins = registry.New(&state.Provider{})
 	case report.Stock:
 	default:
 		b.Fatalf("-scheduler is %q; use berth or stock", *schedulerName)

@@ -1,19 +1,14 @@
 package probe
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"iter"
-	"maps"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
 )
@@ -25,9 +20,6 @@ const (
 	sample = 8
 )
 
-// preferences are the plugins that score what the pod itself asks for.
-var preferences = []string{names.NodeAffinity, names.TaintToleration, names.InterPodAffinity, names.PodTopologySpread}
-
 // Query says which nodes to look at, and how.
 type Query struct {
 	Ranking *survival.Ranking
@@ -36,55 +28,37 @@ type Query struct {
 	First bool
 	// Evict adds, after all free nodes, those that preemption could clear.
 	Evict bool
-	// Refusals, if set, counts the reasons of the nodes that do not fit.
-	Refusals Refusals
+	// Tally, if set, counts the nodes that do not fit.
+	Tally refusal.Tally
 }
 
-// Refusals counts nodes by why they did not fit.
-type Refusals map[string]int
+// Large reports whether the member has too many eligible nodes to look closely at them all.
+func (q Query) Large() bool { return q.Ranking.Nodes().Len() > smallCluster }
 
-func (r Refusals) add(reason string, nodes int) {
-	if r != nil && nodes > 0 {
-		r[reason] += nodes
+// Best returns the first of Choices.
+func (b *Probe) Best(ctx context.Context, q Query) (node int, found bool) {
+	for choice := range b.Choices(ctx, q) {
+		return choice.Node, true
 	}
-}
-
-func (r Refusals) String() string {
-	var parts []string
-	for _, reason := range slices.Sorted(maps.Keys(r)) {
-		parts = append(parts, fmt.Sprint(r[reason], " ", reason))
-	}
-	return strings.Join(parts, ", ")
+	return 0, false
 }
 
 // Choices yields the allowed nodes that fit, best first: by the survival rule, then by the pod's own preferences, then
 // away from other first members, then by the profile's other scores. It looks at no more nodes than the caller needs.
 func (b *Probe) Choices(ctx context.Context, q Query) iter.Seq[Choice] {
 	return func(yield func(Choice) bool) {
-		var batch, full []entry
-		flush := func() bool {
-			scored := b.score(ctx, b.extend(batch))
-			batch = nil
-			return !slices.ContainsFunc(scored, func(e entry) bool { return !yield(Choice{Node: int(e.node)}) })
-		}
-		size := b.batchSize(q)
-		for e := range b.ordered(q) {
-			if len(batch) > 0 && (len(batch) == size || e.rank != batch[0].rank) && !flush() {
-				return
-			}
-			status := b.Filter(ctx, int(e.node))
-			if status.IsSuccess() {
-				batch = append(batch, e)
-				continue
-			}
-			for _, reason := range status.Reasons() {
-				q.Refusals.add(reason, 1)
-			}
-			if q.Evict && status.Code() == fwk.Unschedulable {
-				full = append(full, e)
+		// full are the nodes that preemption might clear.
+		var full []entry
+		noteFull := func(e entry) { full = append(full, e) }
+
+		for batch := range b.feasible(ctx, q, noteFull) {
+			for _, e := range b.score(ctx, b.askExtenders(batch)) {
+				if !yield(Choice{Node: int(e.node)}) {
+					return
+				}
 			}
 		}
-		if !flush() {
+		if !q.Evict {
 			return
 		}
 		for batch := range slices.Chunk(full, smallCluster) {
@@ -97,48 +71,76 @@ func (b *Probe) Choices(ctx context.Context, q Query) iter.Seq[Choice] {
 	}
 }
 
-// Large reports whether the member has too many eligible nodes to look closely at them all.
-func (q Query) Large() bool { return q.Ranking.Nodes().Len() > smallCluster }
+// feasible yields the nodes that pass the filters, in batches to be scored together. A batch never mixes ranks, so no
+// score can outweigh the survival rule. noteFull is told of each node that is refused for what a preemption could mend.
+func (b *Probe) feasible(ctx context.Context, q Query, noteFull func(entry)) iter.Seq[[]entry] {
+	return func(yield func([]entry) bool) {
+		size := b.batchSize(q)
+		var batch []entry
+		for e := range b.ordered(q) {
+			isComplete := len(batch) == size || (len(batch) > 0 && e.rank != batch[0].rank)
+			if isComplete {
+				if !yield(batch) {
+					return
+				}
+				batch = nil
+			}
 
-// Best returns the first of Choices, or -1.
-func (b *Probe) Best(ctx context.Context, q Query) int {
-	for choice := range b.Choices(ctx, q) {
-		return choice.Node
+			status := b.Filter(ctx, int(e.node))
+			if status.IsSuccess() {
+				batch = append(batch, e)
+				continue
+			}
+			for _, summary := range status.Reasons() {
+				q.Tally.Add(summary, 1)
+			}
+			if status.Code() == fwk.Unschedulable {
+				noteFull(e)
+			}
+		}
+		yield(batch)
 	}
-	return -1
 }
 
 func (b *Probe) batchSize(q Query) int {
-	nodes, spec := q.Ranking.Nodes().Len(), &b.pod.Spec
-	// The order of the entries cannot foresee preferences about other pods, so those get the stock scheduler's sample.
-	if nodes <= smallCluster || spec.Affinity != nil && (spec.Affinity.PodAffinity != nil &&
-		len(spec.Affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-		spec.Affinity.PodAntiAffinity != nil &&
-			len(spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0) ||
-		slices.ContainsFunc(spec.TopologySpreadConstraints, func(c v1.TopologySpreadConstraint) bool {
-			return c.WhenUnsatisfiable == v1.ScheduleAnyway
-		}) {
-		return max(smallCluster, nodes/10)
+	// The cheap order cannot foresee preferences about other pods, so those get about the stock scheduler's sample.
+	if !q.Large() || prefersByOtherPods(b.pod) {
+		return max(smallCluster, q.Ranking.Nodes().Len()/10)
 	}
 	return sample
 }
 
-// extend keeps the nodes that the scheduler's extenders accept. They are asked only about the pod being scheduled.
-func (b *Probe) extend(batch []entry) []entry {
+// prefersByOtherPods reports whether a pod has a soft affinity, anti-affinity or spread.
+func prefersByOtherPods(pod *v1.Pod) bool {
+	isSoft := func(c v1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == v1.ScheduleAnyway }
+	if slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, isSoft) {
+		return true
+	}
+	affinity := pod.Spec.Affinity
+	if affinity == nil {
+		return false
+	}
+	attracted := affinity.PodAffinity != nil && len(affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
+	repelled := affinity.PodAntiAffinity != nil && len(affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
+	return attracted || repelled
+}
+
+// askExtenders keeps the nodes that the scheduler's extenders accept. They are asked only about the pod being scheduled,
+// since a sibling's may not exist.
+func (b *Probe) askExtenders(batch []entry) []entry {
 	p := b.prober
+	if b.pod != p.candidate.Pod {
+		return batch
+	}
 	for _, extender := range p.handle.Extenders() {
-		if b.pod != p.candidate.Pod || len(batch) == 0 || !extender.IsInterested(b.pod) {
+		if len(batch) == 0 || !extender.IsInterested(b.pod) {
 			continue
 		}
-		infos := make([]fwk.NodeInfo, len(batch))
-		for i, e := range batch {
-			infos[i] = p.info(int(e.node))
-		}
-		accepted, _, _, err := extender.Filter(b.pod, infos)
+		accepted, _, _, err := extender.Filter(b.pod, p.infosOf(batch))
 		if err != nil && extender.IsIgnorable() {
 			continue
 		}
-		p.check(fwk.AsStatus(err))
+		p.noteError(fwk.AsStatus(err))
 		batch = slices.DeleteFunc(batch, func(e entry) bool {
 			name := p.fleet.Node(int(e.node)).Name
 			return !slices.ContainsFunc(accepted, func(info fwk.NodeInfo) bool { return info.Node().Name == name })
@@ -147,48 +149,10 @@ func (b *Probe) extend(batch []entry) []entry {
 	return batch
 }
 
-// score sorts feasible nodes of one rank, best first.
-func (b *Probe) score(ctx context.Context, batch []entry) []entry {
-	if len(batch) < 2 {
-		return batch
-	}
-	p := b.prober
+func (p *Prober) infosOf(batch []entry) []fwk.NodeInfo {
 	infos := make([]fwk.NodeInfo, len(batch))
 	for i, e := range batch {
 		infos[i] = p.info(int(e.node))
-		if held := p.cluster.Held(b.candidate, infos[i]); held.AllowedPodNumber > 0 {
-			infos[i] = infos[i].Snapshot()
-			infos[i].AddPodInfo(&framework.PodInfo{Pod: held.AsPod()})
-		}
 	}
-	pod := b.pod
-	if len(pod.Spec.TopologySpreadConstraints) == 0 {
-		// The survival rule replaces the default soft spread, which costs a pass over all nodes. PodTopologySpread leaves
-		// that out for a pod with any constraint of its own, and does not score a hard one.
-		withConstraint := *pod
-		withConstraint.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{{WhenUnsatisfiable: v1.DoNotSchedule}}
-		pod = &withConstraint
-	}
-	if !p.check(p.handle.RunPreScorePlugins(ctx, b.state, pod, infos)).IsSuccess() {
-		return batch
-	}
-	scores, status := p.handle.RunScorePlugins(ctx, b.state, pod, infos)
-	if !p.check(status).IsSuccess() {
-		return batch
-	}
-
-	preference, total := map[int32]int64{}, map[int32]int64{}
-	for i, e := range batch {
-		total[e.node] = scores[i].TotalScore
-		for _, score := range scores[i].Scores {
-			if slices.Contains(preferences, score.Name) {
-				preference[e.node] += score.Score
-			}
-		}
-	}
-	slices.SortStableFunc(batch, func(x, y entry) int {
-		return cmp.Or(cmp.Compare(preference[y.node], preference[x.node]), cmp.Compare(x.firsts, y.firsts),
-			cmp.Compare(total[y.node], total[x.node]))
-	})
-	return batch
+	return infos
 }

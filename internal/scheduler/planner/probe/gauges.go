@@ -8,14 +8,16 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/model/storage"
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
-// gauge is what a pass over all nodes needs of one, side by side in memory.
+// gauge is what a pass over all nodes needs of one. Gauges lie side by side in memory, where NodeInfos do not.
 type gauge struct {
+	// generation is that of the NodeInfo when it was read.
 	generation          int64
 	freeCPU, freeMemory int64
-	load                float32
+	// load is the share of the node that is requested.
+	load float32
 	// avoided is true if the node has a PreferNoSchedule taint.
 	avoided bool
 }
@@ -23,11 +25,16 @@ type gauge struct {
 // share returns the mean of the fractions of a node's CPU and memory.
 func share(milliCPU, memory int64, info fwk.NodeInfo) float32 {
 	total := info.GetAllocatable()
-	return (float32(milliCPU)/float32(max(total.GetMilliCPU(), 1)) + float32(memory)/float32(max(total.GetMemory(), 1))) / 2
+	ofCPU := float32(milliCPU) / float32(max(total.GetMilliCPU(), 1))
+	ofMemory := float32(memory) / float32(max(total.GetMemory(), 1))
+	return (ofCPU + ofMemory) / 2
 }
 
 func gaugeOf(info fwk.NodeInfo) gauge {
-	total, used, scored := info.GetAllocatable(), info.GetRequested(), info.GetNonZeroRequested()
+	total := info.GetAllocatable()
+	used := info.GetRequested()
+	// The stock scores count a default for a pod that requests nothing.
+	scored := info.GetNonZeroRequested()
 	return gauge{
 		generation: info.GetGeneration(),
 		freeCPU:    total.GetMilliCPU() - used.GetMilliCPU(),
@@ -48,9 +55,9 @@ func (p *Prober) measure() {
 		}
 		p.loads[node] = p.gauges[node].load
 	}
-	p.cluster.EachWaitingSeat(func(name string, requests *state.Resources) {
+	p.state.Promises.EachEmptySeat(func(name string, size *promises.Size) {
 		if node, ok := p.fleet.Index(name); ok && p.infos[node] != nil {
-			p.loads[node] += share(requests.MilliCPU, requests.Memory, p.infos[node])
+			p.loads[node] += share(size.MilliCPU, size.Memory, p.infos[node])
 		}
 	})
 }
@@ -70,17 +77,20 @@ type diskNeed struct {
 	bytes int64
 }
 
+// diskOf measures a class once for each cycle. Its slices are nil if the class has no published pool.
 func (p *Prober) diskOf(class string) *disk {
 	if i := slices.IndexFunc(p.disks, func(d *disk) bool { return d.class == class }); i >= 0 {
 		return p.disks[i]
 	}
 	d := &disk{class: class}
 	var most float32
-	p.cluster.Ledger.FreeByNode(class, p.fleet, func(node int, free, besideSeats int64) {
+	p.state.Ledger.FreeByNode(class, p.fleet, func(node int, free, besideSeats int64) {
 		if d.free == nil {
-			d.free, d.load = make([]int64, len(p.infos)), make([]float32, len(p.infos))
+			d.free = make([]int64, len(p.infos))
+			d.load = make([]float32, len(p.infos))
 		}
-		d.free[node], d.load[node] = free, float32(besideSeats)
+		d.free[node] = free
+		d.load[node] = float32(besideSeats) // It becomes a load below, once the most is known.
 		most = max(most, d.load[node])
 	})
 	for node, space := range d.load {
@@ -90,6 +100,7 @@ func (p *Prober) diskOf(class string) *disk {
 	return d
 }
 
+// diskNeeds sums, by class, the claims that only free space can meet.
 func (b *Probe) diskNeeds() []diskNeed {
 	var needs []diskNeed
 	for _, claim := range b.Storage().Claims {
@@ -102,9 +113,10 @@ func (b *Probe) diskNeeds() []diskNeed {
 		}
 		i := slices.IndexFunc(needs, func(need diskNeed) bool { return need.disk == d })
 		if i < 0 {
-			i, needs = len(needs), append(needs, diskNeed{disk: d})
+			i = len(needs)
+			needs = append(needs, diskNeed{disk: d})
 		}
-		if b.prober.cluster.Ledger.NeedsFreeSpace(claim) {
+		if b.prober.state.Ledger.NeedsFreeSpace(claim) {
 			needs[i].bytes += storage.Size(claim)
 		}
 	}

@@ -11,26 +11,29 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/topology"
-	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
 // shortlist is how many nodes a first pass picks. Only if too few of those fit are all nodes sorted.
 const shortlist = 2 * sample
 
 // entry is a node with a cheap guess at how good it is. Nodes are filtered and scored in this order, so that the few
-// that are looked at are the ones that would have won.
+// that are looked at are the ones that would have won. In each field, lower is better.
 type entry struct {
+	// rank is the survival rule's.
 	rank uint64
-	// firsts counts the first members in the node's domains, widest first. It is 0 for any other member.
+	// firsts counts the first members in the node's domains, widest first. It is 0 for any other member than a first.
 	firsts uint64
 	// dislike is low where the pod's preferred node affinity and tolerations would have it.
 	dislike int32
-	load    float32
-	node    int32
+	// load is how full the node's CPU, memory and disk are.
+	load float32
+	node int32
 }
 
+// compare runs for every node of a large cluster, so it takes pointers and stops at the first difference.
 func (a *entry) compare(b *entry) int {
 	switch {
 	case a.rank != b.rank:
@@ -47,9 +50,10 @@ func (a *entry) compare(b *entry) int {
 
 func compareEntries(a, b entry) int { return a.compare(&b) }
 
-// order is the part of the entries that depends on the pod.
-type order struct {
-	requests state.Resources
+// needs is what the entries depend on of a probe's pod.
+type needs struct {
+	size promises.Size
+	// dislikes are by node, or nil if they are all 0.
 	dislikes []int32
 	disks    []diskNeed
 }
@@ -60,21 +64,15 @@ func (b *Probe) ordered(q Query) iter.Seq[entry] {
 		if b.prober.loads == nil {
 			b.prober.measure()
 		}
-		if b.order == nil {
-			b.order = &order{state.RequestsOf(b.pod), b.dislikes(), b.diskNeeds()}
+		if b.needs == nil {
+			b.needs = &needs{size: promises.SizeOf(b.pod), dislikes: b.dislikes(), disks: b.diskNeeds()}
 		}
 		var firsts []uint64
 		if q.First {
 			firsts = b.prober.firsts(q.Tree)
 		}
 
-		best := make([]entry, 0, shortlist+1)
-		b.entries(q, firsts, func(e entry) {
-			if len(best) < shortlist || e.compare(&best[shortlist-1]) < 0 {
-				at, _ := slices.BinarySearchFunc(best, e, compareEntries)
-				best = slices.Insert(best, at, e)[:min(len(best)+1, shortlist)]
-			}
-		})
+		best := b.shortlist(q, firsts)
 		for _, e := range best {
 			if !yield(e) {
 				return
@@ -83,16 +81,8 @@ func (b *Probe) ordered(q Query) iter.Seq[entry] {
 		if len(best) < shortlist {
 			return
 		}
-
-		var rest []entry
-		q.Refusals = nil // They have been counted.
-		b.entries(q, firsts, func(e entry) {
-			if e.compare(&best[shortlist-1]) > 0 {
-				rest = append(rest, e)
-			}
-		})
-		slices.SortFunc(rest, compareEntries)
-		for _, e := range rest {
+		q.Tally = nil // The first pass has counted the nodes that it screened out.
+		for _, e := range b.worseThan(best[shortlist-1], q, firsts) {
 			if !yield(e) {
 				return
 			}
@@ -100,85 +90,117 @@ func (b *Probe) ordered(q Query) iter.Seq[entry] {
 	}
 }
 
-// entries visits the allowed nodes. In a large cluster it leaves out those that plainly lack the room, which costs far
+// shortlist returns the best few entries in order, in one pass and without sorting the rest.
+func (b *Probe) shortlist(q Query, firsts []uint64) []entry {
+	best := make([]entry, 0, shortlist+1)
+	b.eachEntry(q, firsts, func(e entry) {
+		if len(best) == shortlist && e.compare(&best[shortlist-1]) >= 0 {
+			return
+		}
+		at, _ := slices.BinarySearchFunc(best, e, compareEntries)
+		best = slices.Insert(best, at, e)
+		best = best[:min(len(best), shortlist)]
+	})
+	return best
+}
+
+// worseThan returns, in order, all the entries after a given one.
+func (b *Probe) worseThan(last entry, q Query, firsts []uint64) []entry {
+	var rest []entry
+	b.eachEntry(q, firsts, func(e entry) {
+		if e.compare(&last) > 0 {
+			rest = append(rest, e)
+		}
+	})
+	slices.SortFunc(rest, compareEntries)
+	return rest
+}
+
+// eachEntry visits the allowed nodes. In a large cluster it screens out those that plainly lack the room, which costs far
 // less than asking the filters.
-func (b *Probe) entries(q Query, firsts []uint64, visit func(entry)) {
-	p, o := b.prober, b.order
-	screen := q.Large() && !q.Evict
+func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
+	p := b.prober
+	needs := b.needs
+	screening := q.Large() && !q.Evict
 	var noCPU, noMemory, noDisk int
-	// Of the nodes that lack a class, the one with the most goes to the ledger, whatever the filters say of it. That gives
-	// the numbers for the event, and has the pod woken when there is space.
-	closest := slices.Repeat([]entry{{node: -1}}, len(o.disks))
+	// nearest has, for each class, the node with the most space of those that have too little.
+	nearest := make([]*entry, len(needs.disks))
+
 	for node, rank := range q.Ranking.Allowed() {
-		switch g := &p.gauges[node]; {
+		gauge := &p.gauges[node]
+		switch {
 		case p.infos[node] == nil:
 			continue
-		case screen && o.requests.MilliCPU > max(g.freeCPU, 0):
+		case screening && needs.size.MilliCPU > max(gauge.freeCPU, 0):
 			noCPU++
 			continue
-		case screen && o.requests.Memory > max(g.freeMemory, 0):
+		case screening && needs.size.Memory > max(gauge.freeMemory, 0):
 			noMemory++
 			continue
 		}
-		e := entry{rank: rank, load: p.loads[node] + p.added(node), node: int32(node)}
-		if o.dislikes != nil {
-			e.dislike = o.dislikes[node]
+
+		diskLoad, lacking := needs.diskOn(node)
+		e := entry{rank: rank, load: p.loads[node] + p.pickedLoad(node) + diskLoad, node: int32(node)}
+		if needs.dislikes != nil {
+			e.dislike = needs.dislikes[node]
 		}
 		if firsts != nil {
 			e.firsts = firsts[q.Tree.Leaf(node).ID]
 		}
-		diskLoad, lacked := o.disk(node)
-		if e.load += diskLoad; lacked < 0 || !screen {
+		if !screening || lacking == noClass {
 			visit(e)
 			continue
 		}
 		noDisk++
-		if free, c := o.disks[lacked].free, &closest[lacked]; c.node < 0 || free[node] > free[c.node] {
-			*c = e
+		free := needs.disks[lacking].free
+		if nearest[lacking] == nil || free[node] > free[nearest[lacking].node] {
+			nearest[lacking] = new(e)
 		}
 	}
-	for _, e := range closest {
-		if e.node >= 0 {
-			p.cluster.Ledger.Fit(b.Storage(), p.infos[e.node].Node())
+
+	// The nearest miss goes to the ledger, whatever the filters say of it first. That gives the numbers for the event, and
+	// has the pod woken when there is space.
+	for _, e := range nearest {
+		if e != nil {
+			p.state.Ledger.Fit(b.Storage(), p.infos[e.node].Node())
 			noDisk--
-			visit(e)
+			visit(*e)
 		}
 	}
-	q.Refusals.add("Insufficient cpu", noCPU)
-	q.Refusals.add("Insufficient memory", noMemory)
-	q.Refusals.add((&storage.Shortfall{Obstacle: storage.NoRoom}).Reason(), noDisk)
+	q.Tally.Add(refusal.SummaryOfLack(v1.ResourceCPU), noCPU)
+	q.Tally.Add(refusal.SummaryOfLack(v1.ResourceMemory), noMemory)
+	q.Tally.Add(refusal.SummaryNoDisk, noDisk)
 }
 
-// disk returns the highest load of the pod's classes on a node, and the index of one that lacks the space, or -1.
-func (o *order) disk(node int) (load float32, lacked int) {
-	lacked = -1
-	for i, need := range o.disks {
-		if load = max(load, need.load[node]); need.bytes > need.free[node] {
-			lacked = i
+const noClass = -1
+
+// diskOn returns the highest load of the pod's classes on a node, and the index of one that lacks the space, or noClass.
+func (n *needs) diskOn(node int) (load float32, lacking int) {
+	lacking = noClass
+	for i, need := range n.disks {
+		load = max(load, need.load[node])
+		if need.bytes > need.free[node] {
+			lacking = i
 		}
 	}
-	return load, lacked
+	return load, lacking
 }
 
-// added returns the load that the picks put on a node.
-func (p *Prober) added(node int) float32 {
+// pickedLoad returns the load that the picks put on a node.
+func (p *Prober) pickedLoad(node int) float32 {
 	if p.picked == nil || !p.picked[node] || p.overlay[node] == nil {
 		return 0
 	}
 	return gaugeOf(p.overlay[node]).load - p.gauges[node].load
 }
 
+// dislikes stands in for the scores of NodeAffinity and TaintToleration. It returns nil if neither tells nodes apart.
 func (b *Probe) dislikes() []int32 {
-	var preferred *nodeaffinity.PreferredSchedulingTerms
-	if affinity := b.pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil &&
-		len(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
-		// The NodeAffinity plugin reports terms that do not parse.
-		preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(
-			affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
+	preferred := preferredNodes(b.pod)
 	var dislikes []int32
 	for node, info := range b.prober.infos {
-		if info == nil || preferred == nil && !b.prober.gauges[node].avoided {
+		isNeutral := preferred == nil && !b.prober.gauges[node].avoided
+		if info == nil || isNeutral {
 			continue
 		}
 		if dislikes == nil {
@@ -187,29 +209,57 @@ func (b *Probe) dislikes() []int32 {
 		if preferred != nil {
 			dislikes[node] -= int32(min(preferred.Score(info.Node()), math.MaxInt16))
 		}
-		for _, taint := range info.Node().Spec.Taints {
-			if taint.Effect == v1.TaintEffectPreferNoSchedule &&
-				!corev1helpers.TolerationsTolerateTaint(klog.Background(), b.pod.Spec.Tolerations, &taint, true) {
-				dislikes[node] += math.MaxInt16 // The stock weight of taints is above that of node affinity.
-			}
-		}
+		// One taint outweighs any affinity, as the stock weight of taints is above that of node affinity.
+		dislikes[node] += math.MaxInt16 * untoleratedSoftTaints(b.pod, info.Node())
 	}
 	return dislikes
 }
 
-// firsts returns a key for each leaf that orders leaves by the first members in their domains, widest level first.
+func preferredNodes(pod *v1.Pod) *nodeaffinity.PreferredSchedulingTerms {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+		return nil
+	}
+	terms := pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+	if len(terms) == 0 {
+		return nil
+	}
+	preferred, _ := nodeaffinity.NewPreferredSchedulingTerms(terms) // NodeAffinity reports terms that do not parse.
+	return preferred
+}
+
+func untoleratedSoftTaints(pod *v1.Pod, node *v1.Node) int32 {
+	var count int32
+	for i := range node.Spec.Taints {
+		taint := &node.Spec.Taints[i]
+		if taint.Effect != v1.TaintEffectPreferNoSchedule {
+			continue
+		}
+		if !corev1helpers.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, taint, true) {
+			count++
+		}
+	}
+	return count
+}
+
+// firsts returns, by domain ID, a number that orders the leaves by how many first members their domains hold, widest
+// level first. Each level has a bit field, so a node with 2 in its zone and 1 on itself has 2<<width | 1.
 func (p *Prober) firsts(tree *topology.Tree) []uint64 {
 	counts := make([]uint64, len(tree.Domains))
-	p.cluster.EachFirst(func(name string, count int) {
-		if node, ok := p.fleet.Index(name); ok {
-			for d := tree.Leaf(node); d.Parent != nil; d = d.Parent {
-				counts[d.ID] += uint64(count)
-			}
+	p.state.Promises.EachFirst(func(name string, count int) {
+		node, known := p.fleet.Index(name)
+		if !known {
+			return
+		}
+		for domain := tree.Leaf(node); domain.Parent != nil; domain = domain.Parent {
+			counts[domain.ID] += uint64(count)
 		}
 	})
+
+	// A parent comes before its children, so its fields are complete when they are shifted.
 	width := 64 / max(len(tree.Levels), 2)
-	for _, d := range tree.Domains[1:] {
-		counts[d.ID] = counts[d.Parent.ID]<<width | min(counts[d.ID], 1<<width-1)
+	for _, domain := range tree.Domains[1:] {
+		own := min(counts[domain.ID], 1<<width-1)
+		counts[domain.ID] = counts[domain.Parent.ID]<<width | own
 	}
 	return counts
 }

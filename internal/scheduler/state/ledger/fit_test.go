@@ -16,6 +16,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
+
+	"berth.dev/berth/internal/model/refusal"
 )
 
 func TestClaimsFitOrAreToldWhatIsShort(t *testing.T) {
@@ -80,7 +82,7 @@ func TestClaimsFitOrAreToldWhatIsShort(t *testing.T) {
 			test.setUp(b)
 			got := ""
 			if _, shortfall := b.Fit(requestOf(test.claims...), b.nodes[0]); shortfall != nil {
-				got = shortfall.Explain()
+				got = refusal.Storage{Shortfall: *shortfall}.Words().Message
 			}
 			if (got == "") != (test.wantMessage == "") || !strings.Contains(got, test.wantMessage) {
 				t.Errorf("got %q, want %q", got, test.wantMessage)

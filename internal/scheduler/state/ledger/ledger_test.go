@@ -9,6 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/storage"
 )
 
@@ -19,7 +20,7 @@ func TestAClaimIsChargedOnceFromReserveToTheFigure(t *testing.T) {
 	request := requestOf(3)
 	request.Claims[0].Name = "data"
 	if shortfall := b.Reserve("pod", request, b.nodes[0]); shortfall != nil {
-		t.Fatal(shortfall.Explain())
+		t.Fatal(refusal.Storage{Shortfall: *shortfall}.Words().Message)
 	}
 	b.wantFree(0, 7, "reserved")
 	b.Bind("pod")
@@ -80,7 +81,7 @@ func TestARestartChargesYoungVolumesButNotToTheirOwnMember(t *testing.T) {
 	own := &Request{Claims: []*v1.PersistentVolumeClaim{first, claimOf("wal", 4)}, Pinned: true}
 	b.Imply("db", []Follower{{own.Claims[1], b.nodes[0].Labels}})
 	if _, shortfall := b.Fit(own, b.nodes[0]); shortfall != nil {
-		t.Errorf("the member's second claim was refused: %s", shortfall.Explain())
+		t.Errorf("the member's second claim was refused: %s", refusal.Storage{Shortfall: *shortfall}.Words().Message)
 	}
 }
 

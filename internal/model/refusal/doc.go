@@ -1,0 +1,17 @@
+// Package refusal owns why a pod gets no node: the facts as data, and their only wording.
+//
+// The scheduler's plugins put a refusal's [Words.Message] into the pod's event. kubectl berth explain and plan take the
+// same value from a simulated cycle, and print its fact and its fixes apart, with its [Reason] in JSON. So no program
+// reads another's English.
+//
+// To add a refusal:
+//
+//  1. Add a [Reason] in refusal.go.
+//  2. Add a struct with the names and numbers that a user needs, in the file for its subject. Give it the two methods of
+//     [Refusal]. The fact names the object, and the remedy is something that the pod's owner can do.
+//  3. Add a row to the table in refusal_test.go, which fails until every Reason has one.
+//  4. Return it from a plugin through the cycle's Candidate.Refuse or Candidate.Hint.
+//
+// A message can be read by anyone who can read the pod, so it must not name an object of another namespace. See
+// [Databases].
+package refusal

@@ -1,0 +1,39 @@
+// Package events owns the Warning events that Berth adds to a pod, beside the scheduler's own FailedScheduling.
+package events
+
+import (
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
+)
+
+// Reason is an event's reason. Users filter by these, so they do not change.
+type Reason string
+
+// The reasons.
+const (
+	// PlacementDegraded is for a member that was placed in a group that will not survive some loss.
+	PlacementDegraded Reason = "PlacementDegraded"
+	// InvalidPlacementInput is for a malformed label, annotation or policy.
+	InvalidPlacementInput Reason = "InvalidPlacementInput"
+	// PlanAbandoned is for a group that is placed member by member, because the search for a plan took too long.
+	PlanAbandoned Reason = "PlanAbandoned"
+	// GroupSizeUnknown is for a group whose operator's resource cannot be read.
+	GroupSizeUnknown Reason = "GroupSizeUnknown"
+	// KeptFromData is for a member that its own spread or anti-affinity keeps from its volume.
+	KeptFromData Reason = "KeptFromData"
+	// SchedulingGroupIgnored is for a pod that asks for a native gang, in a scheduler without that feature.
+	SchedulingGroupIgnored Reason = "SchedulingGroupIgnored"
+	// WaitingForPolicies is for a new member that is held because the API server does not answer.
+	WaitingForPolicies Reason = "WaitingForPolicies"
+)
+
+// noteLimit is the longest message that the API server accepts.
+const noteLimit = 1024
+
+// Warn records an event on a pod.
+func Warn(recorder events.EventRecorder, pod *v1.Pod, reason Reason, message string) {
+	if len(message) > noteLimit {
+		message = message[:noteLimit-len("...")] + "..."
+	}
+	recorder.Eventf(pod, nil, v1.EventTypeWarning, string(reason), "Scheduling", "%s", message)
+}

@@ -1,0 +1,67 @@
+package planner
+
+import (
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/model/topology"
+)
+
+const stateKey fwk.StateKey = "berth.dev/decision"
+
+// Decision is what the planner has decided for one member.
+//
+// A dry run of preemption cannot change it: a victim whose volume pins it keeps its domain, and a member does not preempt
+// its own group for a domain.
+type Decision struct {
+	Problem *problem.Problem
+	// Ranking says which nodes the survival rule allows the member.
+	Ranking *survival.Ranking
+	// Nodes, if set, are the only ones worth filtering. Otherwise the member fits nowhere, and the filters should say why
+	// of every node, for the user and for preemption.
+	Nodes *topology.NodeSet
+	// Fits is true if Nodes is one node that has passed the filters.
+	Fits bool
+
+	// Refusal, if set, is why the member may not be placed at all. Code says whether preemption might help.
+	Refusal refusal.Refusal
+	Code    fwk.Code
+
+	// PartOfStart is true if the member waits at Permit for its planned siblings.
+	PartOfStart bool
+	// Unplanned is true if the search for a plan was given up, and the group is placed member by member.
+	Unplanned bool
+}
+
+// Clone implements fwk.StateData.
+func (d *Decision) Clone() fwk.StateData { return d }
+
+// Write makes it the decision of a cycle.
+func (d *Decision) Write(cycleState fwk.CycleState) { cycleState.Write(stateKey, d) }
+
+// DecisionIn returns the decision of a cycle. It is nil for a pod that is no member, or that was refused before the
+// planner ran.
+func DecisionIn(cycleState fwk.CycleState) *Decision {
+	data, _ := cycleState.Read(stateKey) // The error says that it is missing.
+	decision, _ := data.(*Decision)
+	return decision
+}
+
+// CannotStart reports whether the member is refused because too few members of its group fit.
+func (d *Decision) CannotStart() bool {
+	return d.Refusal != nil && d.Refusal.Reason() == refusal.ReasonCannotStart
+}
+
+// Basis says, for the log, why a member got the node that it did.
+func (d *Decision) Basis() string {
+	switch {
+	case d.Problem.Database.Subject.Pin.Pinned():
+		return "its data is there"
+	case d.PartOfStart:
+		return "its group starts there"
+	default:
+		return "no better node has room"
+	}
+}

@@ -1,0 +1,168 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/scheduler/cycle"
+	"berth.dev/berth/internal/scheduler/planner/probe"
+	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
+)
+
+// Planner decides for the member of one cycle, which is called the subject. Set the exported fields, and call Decide once.
+type Planner struct {
+	State     *state.State
+	Candidate *cycle.Candidate
+	View      *promises.View
+	Prober    *probe.Prober
+	// Alone places the member without a plan for its group, because a native gang holds that together.
+	Alone bool
+
+	problem *problem.Problem
+	rule    *survival.Rule
+	subject *probe.Probe
+	start   startRule
+}
+
+// Decide says where the subject goes. It may give seats to the subject's siblings, or withdraw their plan.
+func (p *Planner) Decide(ctx context.Context) *Decision {
+	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
+	p.problem = problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
+	p.rule = survival.New(p.problem.Survival)
+
+	decision := p.decide(ctx)
+	decision.Problem = p.problem
+	return decision
+}
+
+func (p *Planner) decide(ctx context.Context) *Decision {
+	if p.View.Subject.Pin.Pinned() {
+		return p.returnToData(ctx)
+	}
+	if claim := p.View.Subject.Unbound(); claim != nil && p.isUnderWay(claim) {
+		return p.refuse(refusal.SharedClaimPending{Claim: claim.Name})
+	}
+	p.subject = p.Prober.Subject(ctx)
+	if status := p.subject.Status; !status.IsSuccess() {
+		return &Decision{Ranking: p.rank(), Refusal: refusal.Upstream{Message: status.Message()}, Code: status.Code()}
+	}
+	p.start = p.startRule()
+
+	hasPlan := len(p.View.Planned) > 0 || p.View.Waiting.Len() > 0
+	switch {
+	case p.Alone:
+		return p.takeBest(ctx, p.rank())
+	case hasPlan:
+		return p.followPlan(ctx)
+	case p.View.Started.Has(p.problem.Group()):
+		return p.takeBest(ctx, p.rank())
+	default:
+		return p.plan(ctx)
+	}
+}
+
+// refuse refuses the subject for something that no preemption can mend.
+func (p *Planner) refuse(why refusal.Refusal) *Decision {
+	return &Decision{Ranking: p.rank(), Refusal: why, Code: fwk.UnschedulableAndUnresolvable}
+}
+
+// isUnderWay reports whether a node has been chosen for a shared claim, be it only by a sibling's reservation.
+func (p *Planner) isUnderWay(claim *v1.PersistentVolumeClaim) bool {
+	isPlacedWithIt := func(member *group.Member) bool {
+		return member.Node != "" && slices.Contains(member.Shared, claim)
+	}
+	return !storage.Unplaced(claim) || slices.ContainsFunc(p.View.Members, isPlacedWithIt)
+}
+
+// returnToData places a member that has data.
+func (p *Planner) returnToData(ctx context.Context) *Decision {
+	decision := &Decision{Ranking: p.rank(), Nodes: p.View.Subject.Pin.Nodes}
+	if decision.Nodes.Len() < 2 {
+		return decision
+	}
+
+	// Several nodes reach its volumes. Seats never hold it back, but it takes one only if it must. So it looks first as
+	// a member without data would, and then as itself.
+	p.subject = p.Prober.Subject(ctx)
+	for _, ignoreSeats := range []bool{false, true} {
+		p.subject.Storage().Pinned = ignoreSeats
+		node, found := p.subject.Best(ctx, p.query(p.problem.Subject, decision.Ranking))
+		if found {
+			decision.Nodes = topology.SetOf(node)
+			decision.Fits = true
+			break
+		}
+	}
+	return decision
+}
+
+// rank judges the nodes for the subject, with its siblings on their seats.
+func (p *Planner) rank() *survival.Ranking {
+	for i, member := range p.problem.Members {
+		seat, planned := p.View.Planned[member.Name]
+		if !planned || i == p.problem.Subject || member.Node != "" {
+			continue
+		}
+		if node, exists := p.View.Fleet.Index(seat.Node); exists {
+			p.rule.Place(i, node)
+			defer p.rule.Remove(i) // Only this ranking may see it there: a new plan starts from no seats.
+		}
+	}
+	return p.rule.Rank(p.problem.Subject)
+}
+
+func (p *Planner) query(member int, ranking *survival.Ranking) probe.Query {
+	return probe.Query{
+		Ranking: ranking,
+		Tree:    p.problem.Survival.Tree,
+		First:   member == 0 && len(p.problem.Members) > 1,
+	}
+}
+
+// takeBest places the subject alone.
+func (p *Planner) takeBest(ctx context.Context, ranking *survival.Ranking) *Decision {
+	query := p.query(p.problem.Subject, ranking)
+	query.Tally = refusal.Tally{}
+	node, found := p.subject.Best(ctx, query)
+	if found {
+		return p.sendTo(node, ranking)
+	}
+
+	// It fits nowhere. The cycle's own filters would say so again of every node, which in a large cluster is worth its
+	// cost only if preemption can use the result.
+	decision := &Decision{Ranking: ranking, PartOfStart: p.start.need > 1}
+	if query.Large() && !p.State.Evictions.WorthTrying(p.Candidate.Pod) {
+		decision.Code = fwk.UnschedulableAndUnresolvable
+		decision.Refusal = *p.noRoom(&obstacle{
+			member:    p.View.Subject,
+			ranking:   ranking,
+			tally:     query.Tally,
+			shortfall: p.Candidate.Shortfall(),
+		})
+	}
+	return decision
+}
+
+// sendTo sends the subject to a node that has passed the filters.
+func (p *Planner) sendTo(node int, ranking *survival.Ranking) *Decision {
+	return &Decision{Ranking: ranking, Nodes: topology.SetOf(node), Fits: true, PartOfStart: p.start.need > 1}
+}
+
+// sendToPreempt sends the subject to a node that its plan lets it clear. The filters refuse it there, and preemption
+// follows in the same cycle.
+func (p *Planner) sendToPreempt(node int, ranking *survival.Ranking, seat promises.PlannedSeat) *Decision {
+	p.Candidate.Evicts = seat.Evicts
+	decision := p.sendTo(node, ranking)
+	decision.Fits = false
+	return decision
+}

@@ -1,0 +1,101 @@
+package planner
+
+import (
+	"slices"
+
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// startRule says what a group needs in order to start.
+type startRule struct {
+	// groups are those whose members count.
+	groups survival.Groups
+	// need is how many of them must have a place, and size how many there are.
+	need, size int
+}
+
+func (r startRule) counts(member *group.Member) bool { return member.Groups&r.groups != 0 }
+
+// startRule returns the rule for the subject's group. For one that has started, the subject alone is enough.
+func (p *Planner) startRule() startRule {
+	g := p.problem.Group()
+	rule := startRule{groups: 1 << g, need: 1, size: p.problem.Size(g)}
+	if p.Alone || p.View.Started.Has(g) {
+		return rule
+	}
+
+	everyone := startRule{groups: ^survival.Groups(0), need: len(p.problem.Members), size: len(p.problem.Members)}
+	if gang := p.gangSize(); gang > 0 {
+		everyone.need = min(gang, everyone.size)
+		return everyone
+	}
+
+	start := p.problem.Policy.Start
+	if start == "" && p.hasLocalVolumes() {
+		// Without local volumes the default is Any, because an autoscaler adds no node for a pod that does not exist.
+		start = berth.StartQuorum
+	}
+	switch start {
+	case berth.StartAll:
+		return everyone
+	case berth.StartQuorum:
+		quorum := p.problem.Database.NeededWithPrimary(g, p.problem.Survival.Groups[g], rule.size)
+		rule.need = min(quorum, rule.size)
+	}
+	return rule
+}
+
+// gangSize returns the minMember of the subject's PodGroup, or 0.
+func (p *Planner) gangSize() int {
+	return p.State.Profiles.Resources.MinMember(p.Candidate.Pod)
+}
+
+// hasLocalVolumes reports whether a member of the subject's group is to get a volume that belongs to a single node.
+func (p *Planner) hasLocalVolumes() bool {
+	g := p.problem.Group()
+	for i, member := range p.problem.Members {
+		if !member.Groups.Has(g) {
+			continue
+		}
+		for _, claim := range p.problem.Models[i].Claims {
+			class := p.State.Objects.ClassOf(claim)
+			isOursToPlace := storage.Unplaced(claim) && storage.Delayed(class)
+			if isOursToPlace && p.isNodeLocal(class, p.problem.Survival.Members[i].Nodes) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isNodeLocal reports whether the volumes of a class belong to single nodes. It goes by the class's pools and pre-made
+// volumes, and failing those by how its driver has registered on one of the first few of the given nodes.
+func (p *Planner) isNodeLocal(class *storagev1.StorageClass, nodes *topology.NodeSet) bool {
+	fleet := p.View.Fleet
+	if class.Provisioner == volume.NotSupportedProvisioner || p.State.Ledger.NodeLocal(class.Name, fleet) {
+		return true
+	}
+
+	const enoughNodes = 16
+	asked := 0
+	for node := range nodes.All() {
+		driver := p.State.Objects.DriverOn(fleet.Node(node).Name, class.Provisioner)
+		if driver != nil {
+			// A driver with a zone key and a node key may serve both kinds of class. Its pools would have told.
+			isWider := func(key string) bool { return !fleet.NamesNode(key) }
+			return len(driver.TopologyKeys) > 0 && !slices.ContainsFunc(driver.TopologyKeys, isWider)
+		}
+		asked++
+		if asked == enoughNodes {
+			break
+		}
+	}
+	return false
+}

@@ -1,0 +1,15 @@
+// Package state owns what Berth's plugins share between scheduling cycles. It builds the parts, feeds them the cluster's
+// events, and drives their timers. Each part has one owner:
+//
+//	objects    what the API server says           informers' locks
+//	profiles   what members are asked to survive  fixed once the informers start
+//	gate       which new pods may enter the queue  its own lock
+//	promises   seats, reservations and Permit     one lock
+//	ledger     free disk, less what is in flight  one lock
+//	evictions  victims that are on their way out  one lock
+//
+// Nothing here is stored. After a restart or a change of leader, all of it is derived again from API objects.
+//
+// Locks nest in one order only: promises, then the ledger, then the waker. The gate and evictions take neither of the first
+// two while they hold their own. No lock is held across an API call, or while the framework runs a plugin or activates a pod.
+package state

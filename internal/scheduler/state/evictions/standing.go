@@ -1,0 +1,84 @@
+package evictions
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/scheduler/state/promises"
+)
+
+// byGroup has a number for each group of a database.
+type byGroup [survival.MaxGroups]int
+
+// standing is how a database is doing.
+type standing struct {
+	// spare is how many more members may go down. It is negative for a group that is short already.
+	spare byGroup
+	// members are the copies, by the UID of their pod. Any other pod of the database may be evicted freely.
+	members map[types.UID]protected
+}
+
+// protected is a member that is a copy of the data.
+type protected struct {
+	// groups are those in which it has siblings. The only member of a group protects no quorum.
+	groups survival.Groups
+	up     bool
+}
+
+func (e *Evictions) standingOf(key group.Key) *standing {
+	view := e.promises.View(key)
+	size := sizes(view.Database)
+	s := &standing{members: map[types.UID]protected{}}
+
+	var up, needed byGroup
+	for _, member := range view.Members {
+		if !isCopy(view, member) {
+			continue
+		}
+		p := protected{up: member.Serving() && !e.Doomed(member.Pod)}
+		// Policies select pods, so the members of one group can differ. The strictest counts.
+		policy := e.profiles.Policy(view.Database, member.Pod)
+		for g, quorum := range view.Quorums(policy.Quorum, member) {
+			if !member.Groups.Has(g) || size[g] < 2 {
+				continue
+			}
+			p.groups |= 1 << g
+			toServe := view.Needed(g, quorum, size[g])
+			needed[g] = max(needed[g], survival.NeededDuringEvictions(quorum, size[g], toServe))
+			if p.up {
+				up[g]++
+			}
+		}
+		s.members[member.Pod.UID] = p
+	}
+
+	needsUnknown := e.profiles.NeedsUnknown(view.Database)
+	for g := range s.spare {
+		s.spare[g] = up[g] - needed[g]
+		if needsUnknown {
+			s.spare[g] = min(s.spare[g], 0) // Any copy that is up may be one that its writes wait for.
+		}
+	}
+	return s
+}
+
+func sizes(db *group.Database) (size byGroup) {
+	for _, member := range db.Members {
+		for g := range size {
+			if member.Groups.Has(g) {
+				size[g]++
+			}
+		}
+	}
+	return size
+}
+
+// isCopy reports whether a member has a pod that is worth protecting. One that is at Permit or bootstrapping is no copy
+// yet, and one that is terminating is going anyway.
+func isCopy(view *promises.View, member *group.Member) bool {
+	if member.Pod == nil || member.Pod.DeletionTimestamp != nil {
+		return false
+	}
+	return !member.Bootstrapping && !view.Waiting.Has(member.Name)
+}

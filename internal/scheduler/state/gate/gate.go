@@ -1,0 +1,147 @@
+// Package gate owns which new members may enter the scheduling queue.
+//
+// Watches of different resources are not ordered. When one kubectl apply creates a policy and a StatefulSet, the pod can
+// reach the scheduler before the policy, and a placement without the policy would be permanent. So a new member is held
+// until Berth's watches have caught up with what the API server had when the pod was first seen.
+//
+// Catching up takes an API call. It is made on a goroutine of the pod's own, so a slow namespace holds up no other, and
+// no scheduling cycle.
+//
+//	Ask ──▶ catchingUp ──▶ open ──▶ Forget
+//	          │   ▲
+//	          └───┘ the call fails: say so once, pause, and try again
+package gate
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	// tryTimeout bounds one try, so that a watch that is stuck is reported.
+	tryTimeout = 10 * time.Second
+	// pause is the time between tries.
+	pause = time.Second
+)
+
+// Config is what a Gate works with. None of the functions is called with its lock held.
+type Config struct {
+	// CatchUp blocks until what governs a pod is as new as it was on the API server when the call began.
+	CatchUp func(context.Context, *v1.Pod) error
+	// IsPending reports whether a pod still exists, and has no node.
+	IsPending func(*v1.Pod) bool
+	// Activate puts a pod that was held into the queue.
+	Activate func(*v1.Pod)
+	// Delayed is told of the first failure for a pod.
+	Delayed func(*v1.Pod, error)
+}
+
+// Gate is safe for concurrent use. Its methods never block.
+type Gate struct {
+	config Config
+	// start runs a function on a goroutine that ends with the scheduler, or when the returned function is called.
+	start func(func(context.Context)) context.CancelFunc
+
+	mu   sync.Mutex
+	pods map[types.UID]*entry
+}
+
+type phase int
+
+const (
+	catchingUp phase = iota
+	open
+)
+
+type entry struct {
+	phase  phase
+	cancel context.CancelFunc
+}
+
+// New returns a Gate whose goroutines end with ctx.
+func New(ctx context.Context, config Config) *Gate {
+	start := func(run func(context.Context)) context.CancelFunc {
+		ctx, cancel := context.WithCancel(ctx)
+		go func() {
+			defer cancel()
+			run(ctx)
+		}()
+		return cancel
+	}
+	return &Gate{config: config, start: start, pods: map[types.UID]*entry{}}
+}
+
+// Ask reports whether the gate is open for a pod. The first call for a pod starts catching up.
+func (g *Gate) Ask(pod *v1.Pod) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	e := g.pods[pod.UID]
+	if e == nil {
+		e = &entry{phase: catchingUp}
+		e.cancel = g.start(func(ctx context.Context) { g.catchUp(ctx, pod, e) })
+		g.pods[pod.UID] = e
+	}
+	return e.phase == open
+}
+
+// LetPass stops catching up for a pod that enters the queue without the gate, so that it is not activated a second time.
+// If the gate is open for it, it stays so.
+func (g *Gate) LetPass(uid types.UID) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if e := g.pods[uid]; e != nil && e.phase == catchingUp {
+		g.drop(uid)
+	}
+}
+
+// Forget drops a pod that has been bound or deleted.
+func (g *Gate) Forget(uid types.UID) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.drop(uid)
+}
+
+func (g *Gate) drop(uid types.UID) {
+	if e := g.pods[uid]; e != nil {
+		e.cancel()
+		delete(g.pods, uid)
+	}
+}
+
+func (g *Gate) catchUp(ctx context.Context, pod *v1.Pod, e *entry) {
+	// The queue and Berth hear of a pod through different handlers, so Forget may have come before Ask. If the pod is
+	// pending now that its entry exists, Forget is still to come.
+	if !g.config.IsPending(pod) {
+		g.Forget(pod.UID)
+		return
+	}
+
+	reported := false
+	err := wait.PollUntilContextCancel(ctx, pause, true, func(ctx context.Context) (bool, error) {
+		err := g.try(ctx, pod)
+		if err != nil && ctx.Err() == nil && !reported {
+			reported = true
+			g.config.Delayed(pod, err)
+		}
+		return err == nil, nil
+	})
+	if err != nil {
+		return // The pod has been dropped, or the scheduler is stopping.
+	}
+
+	g.mu.Lock()
+	e.phase = open
+	g.mu.Unlock()
+	g.config.Activate(pod)
+}
+
+func (g *Gate) try(ctx context.Context, pod *v1.Pod) error {
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	return g.config.CatchUp(ctx, pod)
+}

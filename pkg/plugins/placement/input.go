@@ -1,0 +1,72 @@
+package placement
+
+import (
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/events"
+	"berth.dev/berth/internal/scheduler/state/promises"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// checkMember returns why a member cannot be placed safely on what is known, or nil. A wrong placement would be
+// permanent, so in doubt it waits. But a member with data is never kept from it.
+func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal {
+	invalid := pl.checkInput(pod, view.Err)
+	if view.Subject.Pin.Pinned() {
+		return nil
+	}
+	if invalid != nil {
+		return invalid
+	}
+	if set := pl.unseenSet(pod); set != "" {
+		return refusal.SetUnseen{Set: set}
+	}
+	if view.Withdrawing {
+		return refusal.Replanning{Group: view.Key.Name}
+	}
+	for _, member := range view.Members {
+		if member.Pin.Unseen != "" && !member.Lost {
+			return refusal.VolumeUnseen{Claim: member.Pin.Unseen, Member: member.Name}
+		}
+	}
+	return nil
+}
+
+// checkInput warns of, and returns, what is wrong with a pod's labels and annotations or else with its database.
+func (pl *plugin) checkInput(pod *v1.Pod, databaseErr error) refusal.Refusal {
+	err := group.Validate(pod)
+	if err == nil {
+		err = databaseErr
+	}
+	if err == nil {
+		return nil
+	}
+	pl.warn(pod, events.InvalidPlacementInput, err.Error())
+	if invalid, ok := errors.AsType[refusal.InvalidInput](err); ok {
+		return invalid
+	}
+	return refusal.Upstream{Message: err.Error()}
+}
+
+// unseenSet returns the StatefulSet that should give the size of a pod's group, if it is deleted or has not been seen yet.
+// Its pods must not start as a smaller group.
+func (pl *plugin) unseenSet(pod *v1.Pod) string {
+	if pod.Annotations[berth.AnnotationMembers] != "" {
+		return ""
+	}
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || owner.APIVersion != appsv1.SchemeGroupVersion.String() || owner.Kind != group.KindStatefulSet {
+		return ""
+	}
+	set := pl.state.Objects.StatefulSet(pod.Namespace, owner.Name)
+	if set != nil && set.DeletionTimestamp == nil {
+		return ""
+	}
+	return owner.Name
+}
