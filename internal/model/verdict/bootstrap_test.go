@@ -28,9 +28,11 @@ func TestVerdictsWhileTheLastInstanceBootstraps(t *testing.T) {
 		// wantText is part of the reason or of the advice.
 		wantText string
 	}{
-		"the second of two":             {nodes: []string{"a", "b"}, at: []int{0, 1}, size: 2, want: verdict.Unknown, wantText: "a copy on db-1"},
-		"the second of two, by policy":  {nodes: []string{"a", "b"}, at: []int{0, 1}, size: 2, change: survive, want: verdict.Unknown},
-		"the first of three":            {nodes: []string{"a", "b", "c"}, at: []int{0}, size: 3, want: verdict.Unknown, wantText: "bootstrapping"},
+		"the second of two":            {nodes: []string{"a", "b"}, at: []int{0, 1}, size: 2, want: verdict.Unknown, wantText: "a copy on db-1"},
+		"the second of two, by policy": {nodes: []string{"a", "b"}, at: []int{0, 1}, size: 2, change: survive, want: verdict.Unknown},
+		"the first of three": {
+			nodes: []string{"a", "b", "c"}, at: []int{0}, size: 3, want: verdict.Unknown, wantText: "bootstrapping",
+		},
 		"the first of three, by policy": {nodes: []string{"a", "b", "c"}, at: []int{0}, size: 3, change: survive, want: verdict.Unknown},
 		"the third beside two copies":   {nodes: []string{"a", "b", "c"}, at: []int{0, 1, 2}, size: 3, want: verdict.Safe},
 		"the only one":                  {nodes: []string{"a", "b"}, at: []int{0}, size: 1, want: verdict.Limited},

@@ -29,11 +29,13 @@ func TestVerdicts(t *testing.T) {
 		// wantText is part of the reason or of the advice.
 		wantText string
 	}{
-		"one in each zone":          {nodes: threeZones, at: []int{0, 1, 2}, want: verdict.Safe},
-		"two in a zone of three":    {nodes: threeZones, at: []int{0, 1, 3}, want: verdict.AtRisk, wantText: "move db-2 to zone c"},
-		"two zones":                 {nodes: []string{"a", "b", "a"}, at: []int{0, 1, 2}, want: verdict.Limited, wantText: "the 2 zones"},
-		"no labels at all":          {nodes: []string{"", "", ""}, at: []int{0, 1, 2}, want: verdict.Safe},
-		"a node without a zone":     {nodes: []string{"a", "b", "", "c"}, at: []int{0, 1, 2}, want: verdict.Unknown, wantText: v1.LabelTopologyZone},
+		"one in each zone":       {nodes: threeZones, at: []int{0, 1, 2}, want: verdict.Safe},
+		"two in a zone of three": {nodes: threeZones, at: []int{0, 1, 3}, want: verdict.AtRisk, wantText: "move db-2 to zone c"},
+		"two zones":              {nodes: []string{"a", "b", "a"}, at: []int{0, 1, 2}, want: verdict.Limited, wantText: "the 2 zones"},
+		"no labels at all":       {nodes: []string{"", "", ""}, at: []int{0, 1, 2}, want: verdict.Safe},
+		"a node without a zone": {
+			nodes: []string{"a", "b", "", "c"}, at: []int{0, 1, 2}, want: verdict.Unknown, wantText: v1.LabelTopologyZone,
+		},
 		"an unlabelled third place": {nodes: []string{"a", "b", "a", ""}, at: []int{0, 1, 2}, want: verdict.Unknown},
 		"an unlabelled bystander":   {nodes: []string{"r/a/", "r/b/", "r/c/", ""}, at: []int{0, 1, 2}, want: verdict.Safe},
 		"survive without the label": {nodes: []string{"", "", ""}, at: []int{0, 1, 2}, want: verdict.Unknown, wantText: v1.LabelTopologyZone,
@@ -85,7 +87,9 @@ func TestVerdicts(t *testing.T) {
 			change: func(w *world.World) { lacking(snapshot.Nodes)(w); w.Nodes = nil }},
 		"a file with one zone's nodes": {nodes: []string{"a", "a", "a", "b"}, at: []int{0, 1, 2}, want: verdict.Unknown, wantText: "node n0003",
 			change: func(w *world.World) { w.Set("other", 3); w.Nodes = w.Nodes[:3] }},
-		"voters outside the cluster": {nodes: threeZones, at: []int{0, 1, 2}, want: verdict.Unknown, wantText: "outside", change: withExternalVoter},
+		"voters outside the cluster": {
+			nodes: threeZones, at: []int{0, 1, 2}, want: verdict.Unknown, wantText: "outside", change: withExternalVoter,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := world.New(tc.nodes...)

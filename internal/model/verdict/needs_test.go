@@ -30,7 +30,8 @@ func TestVerdictsAndLossesGoByWhatWritesNeed(t *testing.T) {
 	}{
 		"2+1, asynchronous": {at: []int{0, 1, 2}, spec: "instances: 3", want: verdict.Safe, wantEffect: verdict.Degraded},
 		"2+1, synchronous": {
-			at: []int{0, 1, 2}, spec: synchronous(3, "number: 1"), want: verdict.AtRisk, wantText: "needs 2; move db-1 to zone c", wantEffect: verdict.Down,
+			at: []int{0, 1, 2}, spec: synchronous(3, "number: 1"),
+			want: verdict.AtRisk, wantText: "needs 2; move db-1 to zone c", wantEffect: verdict.Down,
 		},
 		"2+1, whatever a policy says": {
 			at: []int{0, 1, 2}, spec: synchronous(3, "number: 1"), want: verdict.AtRisk, wantEffect: verdict.Down,
@@ -40,11 +41,13 @@ func TestVerdictsAndLossesGoByWhatWritesNeed(t *testing.T) {
 		},
 		"1+1+1": {at: []int{0, 2, 4}, spec: synchronous(3, "number: 1"), want: verdict.Safe, wantEffect: verdict.Degraded},
 		"a pair": {
-			at: []int{0, 2}, spec: synchronous(2, "number: 1"), want: verdict.Limited, wantText: "synchronous replication needs 2", wantEffect: verdict.Down,
+			at: []int{0, 2}, spec: synchronous(2, "number: 1"),
+			want: verdict.Limited, wantText: "synchronous replication needs 2", wantEffect: verdict.Down,
 		},
 		"more than it has": {at: []int{0, 2}, spec: synchronous(2, "number: 2"), want: verdict.Limited, wantEffect: verdict.AlreadyDown},
 		"a standby outside": {
-			at: []int{0, 1, 2}, spec: synchronous(3, "number: 1, standbyNamesPre: [far]"), want: verdict.Unknown, wantText: "outside", wantEffect: verdict.Doubtful,
+			at: []int{0, 1, 2}, spec: synchronous(3, "number: 1, standbyNamesPre: [far]"),
+			want: verdict.Unknown, wantText: "outside", wantEffect: verdict.Doubtful,
 		},
 		"a failover quorum that loses its primary": {
 			at: []int{0, 1, 2, 3, 4}, spec: synchronous(5, "number: 1, failoverQuorum: true"), want: verdict.Limited, wantEffect: verdict.Down,
@@ -64,7 +67,9 @@ func TestVerdictsAndLossesGoByWhatWritesNeed(t *testing.T) {
 				w.Others, w.Pods[0].Annotations = nil, map[string]string{berth.AnnotationMembers: "3"}
 			},
 		},
-		"a resource that makes no sense": {at: []int{0, 1, 2}, spec: synchronous(3, "number: one"), want: verdict.Unknown, wantEffect: verdict.Doubtful},
+		"a resource that makes no sense": {
+			at: []int{0, 1, 2}, spec: synchronous(3, "number: one"), want: verdict.Unknown, wantEffect: verdict.Doubtful,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := world.New("a", "a", "b", "b", "c")

@@ -55,7 +55,8 @@ func newTrial(random *rand.Rand) *trial {
 		for _, node := range c.eligible[i] {
 			names = append(names, c.Nodes[node].Name)
 		}
-		pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: fixture.OnNodes(names...)}}
+		required := fixture.OnNodes(names...)
+		pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
 		if random.IntN(8) == 0 {
 			pod.Status.Conditions = nil
 		}
