@@ -1,4 +1,3 @@
-// Package disruption decides which PodDisruptionBudgets a namespace's groups should have. It uses no API client.
 package disruption
 
 import (
@@ -16,27 +15,38 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-const managedBy, controllerName = "app.kubernetes.io/managed-by", "berth-controller"
+// Berth's budgets have the label managedBy, with the value controllerName.
+const (
+	managedBy      = "app.kubernetes.io/managed-by"
+	controllerName = "berth-controller"
+)
 
 // The reasons for which a group gets no budget.
 const (
-	ReasonSizeUnknown  = "SizeUnknown"
+	// ReasonSizeUnknown means that nothing says how many members the group should have.
+	ReasonSizeUnknown = "SizeUnknown"
+	// ReasonBlocksDrains means that no node with a member could ever be drained under the budget.
 	ReasonBlocksDrains = "WouldBlockDrains"
-	ReasonNoSelector   = "NoSelector"
-	ReasonCovered      = "CoveredByAnother"
+	// ReasonNoSelector means that no label selector picks the group's pods and no others.
+	ReasonNoSelector = "NoSelector"
+	// ReasonCovered means that another budget selects some of the group's pods.
+	ReasonCovered = "CoveredByAnother"
 )
 
 // Decision is a group's budget, or why it has none.
 type Decision struct {
-	Group           *verdict.Group
-	Budget          *policyv1.PodDisruptionBudget
-	Reason, Message string
+	Group *verdict.Group
+	// Budget is nil if the group gets none. Reason and Message then say why, for programs and for people.
+	Budget  *policyv1.PodDisruptionBudget
+	Reason  string
+	Message string
 }
 
-// Managed reports whether a budget is one of Berth's.
+// Managed reports whether a budget is one of Berth's. One that has lost its label still is, if a policy controls it.
 func Managed(budget *policyv1.PodDisruptionBudget) bool {
 	owner := metav1.GetControllerOfNoCopy(budget)
-	return budget.Labels[managedBy] == controllerName || owner != nil && owner.APIVersion == berth.GroupVersion.String()
+	controlledByPolicy := owner != nil && owner.APIVersion == berth.GroupVersion.String()
+	return controlledByPolicy || budget.Labels[managedBy] == controllerName
 }
 
 // Name returns that of a group's budget.
@@ -48,21 +58,7 @@ func Decide(index *group.Index, groups []*verdict.Group, existing []policyv1.Pod
 	if len(groups) == 0 {
 		return nil
 	}
-	pods := slices.DeleteFunc(index.PodsIn(groups[0].Namespace), group.Finished)
-	for _, g := range groups {
-		if g.Pod.UID == "" {
-			pods = append(pods, g.Pod) // A template, whose pods another budget will cover once they exist.
-		}
-	}
-	p := planner{index: index, pods: newPodIndex(pods), covered: map[*v1.Pod]string{}, kept: map[string]int{}}
-	for i := range existing {
-		budget := &existing[i]
-		if !Managed(budget) {
-			p.cover(budget)
-		} else if budget.Spec.MinAvailable != nil {
-			p.kept[budget.Name] = budget.Spec.MinAvailable.IntValue()
-		}
-	}
+	p := newPlanner(index, groups, existing)
 	decisions := make([]Decision, len(groups))
 	for i, g := range groups {
 		decisions[i] = p.decide(g)
@@ -70,6 +66,7 @@ func Decide(index *group.Index, groups []*verdict.Group, existing []policyv1.Pod
 	return decisions
 }
 
+// planner decides for one group after another, and keeps track of the pods that have a budget so far.
 type planner struct {
 	index *group.Index
 	pods  podIndex
@@ -79,6 +76,88 @@ type planner struct {
 	kept map[string]int
 }
 
+// newPlanner starts from the budgets that are not Berth's. Berth's own are decided afresh, so they cover nothing yet.
+func newPlanner(index *group.Index, groups []*verdict.Group, existing []policyv1.PodDisruptionBudget) *planner {
+	pods := slices.DeleteFunc(index.PodsIn(groups[0].Namespace), group.Finished)
+	for _, g := range groups {
+		// A budget that matches a template will cover its pods once they exist.
+		if isTemplate(g.Pod) {
+			pods = append(pods, g.Pod)
+		}
+	}
+	p := &planner{
+		index:   index,
+		pods:    newPodIndex(pods),
+		covered: map[*v1.Pod]string{},
+		kept:    map[string]int{},
+	}
+	for i := range existing {
+		budget := &existing[i]
+		if !Managed(budget) {
+			p.cover(budget)
+		} else if budget.Spec.MinAvailable != nil {
+			p.kept[budget.Name] = budget.Spec.MinAvailable.IntValue()
+		}
+	}
+	return p
+}
+
+// isTemplate reports whether a pod only stands for members that do not exist.
+func isTemplate(pod *v1.Pod) bool { return pod.UID == "" }
+
+func (p *planner) decide(g *verdict.Group) Decision {
+	if g.Database.Err != nil {
+		return refuse(g, ReasonSizeUnknown, "%v", g.Database.Err)
+	}
+	if !g.Database.Declared {
+		return refuse(g, ReasonSizeUnknown, "nothing declares its size; annotate its pods with %s", berth.AnnotationMembers)
+	}
+
+	minimum := p.minAvailable(g)
+	spare := g.Size - minimum
+	if spare <= 0 {
+		return refuse(g, ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", minimum, g.Size)
+	}
+	fewest := fewestOnANode(g)
+	if fewest > spare {
+		return refuse(g, ReasonBlocksDrains, "it can spare %d of its members, and each of its nodes has the volumes of %d or more, "+
+			"so a budget would block every drain; spread it over more nodes", spare, fewest)
+	}
+
+	selector := p.selector(g)
+	if selector == nil {
+		return refuse(g, ReasonNoSelector, "no label selector picks its pods and no others; label them with %s", berth.LabelGroup)
+	}
+	others := p.covering(selector)
+	if len(others) > 0 {
+		return refuse(g, ReasonCovered, "PodDisruptionBudget %s covers its pods, and a pod under two budgets cannot be evicted",
+			slices.Min(others))
+	}
+
+	budget := newBudget(g, selector, minimum)
+	p.cover(budget)
+	return Decision{Group: g, Budget: budget}
+}
+
+func refuse(g *verdict.Group, reason, format string, args ...any) Decision {
+	return Decision{Group: g, Reason: reason, Message: "Group " + g.Name + " has none: " + fmt.Sprintf(format, args...)}
+}
+
+func newBudget(g *verdict.Group, selector *metav1.LabelSelector, minAvailable int) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: g.Namespace,
+			Name:      Name(g),
+			Labels:    map[string]string{managedBy: controllerName},
+		},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:     selector,
+			MinAvailable: new(intstr.FromInt(minAvailable)),
+		},
+	}
+}
+
+// cover records that a budget's pods have one.
 func (p *planner) cover(budget *policyv1.PodDisruptionBudget) {
 	for _, pod := range p.pods.matching(budget.Spec.Selector) {
 		if p.covered[pod] == "" || budget.Name < p.covered[pod] {
@@ -87,65 +166,46 @@ func (p *planner) cover(budget *policyv1.PodDisruptionBudget) {
 	}
 }
 
-// minAvailable is what a group needs.
+// covering returns the names of the budgets that already cover pods of a selector, once for each such pod.
+func (p *planner) covering(selector *metav1.LabelSelector) (names []string) {
+	for _, pod := range p.pods.matching(selector) {
+		if name, ok := p.covered[pod]; ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// minAvailable returns how many members a group's budget must keep. It is never less than the group needs.
 func (p *planner) minAvailable(g *verdict.Group) int {
+	allButOne := g.Size - 1
 	switch {
 	case g.Quorum == berth.QuorumSharded:
-		return max(g.Size-1, g.Needed) // Only the database knows which members it can spare, so it spares one at a time.
+		// Only the database knows which members it can spare, so it spares one at a time.
+		return max(allButOne, g.Needed)
 	case g.NeedsUnknown:
-		return max(min(p.kept[Name(g)], g.Size-1), g.Needed) // What cannot be read just now is no reason to lower a budget.
+		// What cannot be read at the moment is no reason to lower a budget, unless the group has shrunk.
+		present := min(p.kept[Name(g)], allButOne)
+		return max(present, g.Needed)
 	}
 	return g.Needed
 }
 
 // fewestOnANode returns the fewest members that draining one of a group's nodes takes down for as long as it lasts. It is
-// 0 if any member is free to go to another node.
+// 0 if any member is free to go to another node. Five members with volumes on two nodes, 3 and 2, give 2.
 func fewestOnANode(g *verdict.Group) int {
-	pinned := map[string]int{}
-	for _, m := range g.Database.Members {
-		if m.Groups.Has(g.Index) && !m.Lost {
-			pinned[m.Pin.Node]++
+	pinnedByNode := map[string]int{}
+	for _, member := range g.Database.Members {
+		if !member.Groups.Has(g.Index) || member.Lost {
+			continue
 		}
+		if member.Pin.Node == "" {
+			return 0
+		}
+		pinnedByNode[member.Pin.Node]++
 	}
-	if len(pinned) == 0 || pinned[""] > 0 {
+	if len(pinnedByNode) == 0 {
 		return 0
 	}
-	return slices.Min(slices.Collect(maps.Values(pinned)))
-}
-
-func (p *planner) decide(g *verdict.Group) Decision {
-	refuse := func(reason, format string, args ...any) Decision {
-		return Decision{Group: g, Reason: reason, Message: "Group " + g.Name + " has none: " + fmt.Sprintf(format, args...)}
-	}
-	minimum := p.minAvailable(g)
-	switch {
-	case g.Database.Err != nil:
-		return refuse(ReasonSizeUnknown, "%v", g.Database.Err)
-	case !g.Database.Declared:
-		return refuse(ReasonSizeUnknown, "nothing declares its size; annotate its pods with %s", berth.AnnotationMembers)
-	case minimum >= g.Size:
-		return refuse(ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", minimum, g.Size)
-	case fewestOnANode(g) > g.Size-minimum:
-		return refuse(ReasonBlocksDrains, "it can spare %d of its members, and each of its nodes has the volumes of %d or more, so a budget "+
-			"would block every drain; spread it over more nodes", g.Size-minimum, fewestOnANode(g))
-	}
-	selector := p.selector(g)
-	if selector == nil {
-		return refuse(ReasonNoSelector, "no label selector picks its pods and no others; label them with %s", berth.LabelGroup)
-	}
-	var others []string
-	for _, pod := range p.pods.matching(selector) {
-		if name := p.covered[pod]; name != "" {
-			others = append(others, name)
-		}
-	}
-	if len(others) > 0 {
-		return refuse(ReasonCovered, "PodDisruptionBudget %s covers its pods, and a pod under two budgets cannot be evicted", slices.Min(others))
-	}
-	budget := &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Namespace: g.Namespace, Name: Name(g), Labels: map[string]string{managedBy: controllerName}},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: new(intstr.FromInt(minimum))},
-	}
-	p.cover(budget)
-	return Decision{Group: g, Budget: budget}
+	return slices.Min(slices.Collect(maps.Values(pinnedByNode)))
 }
