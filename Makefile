@@ -109,8 +109,8 @@ bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BE
 	@exec bin/sandbox/perf -size $(SIZE) $(BENCH_FLAGS)
 
 .PHONY: test-race
-test-race: ## Run the tests of the plugins and their state under the race detector.
-	go test -race -timeout 30m ./pkg/... ./internal/scheduler/state/... ./internal/scheduler/requeue/...
+test-race: ## Run the unit tests of the plugins, the scheduler, the controllers and their sources under the race detector.
+	go test -race -timeout 30m ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/source/... ./internal/kube/...
 
 SEED = 1
 .PHONY: soak
@@ -146,6 +146,8 @@ generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code a
 	$(OPENAPI_GEN) --output-dir internal/controller/apiserver --output-pkg berth.dev/berth/internal/controller/apiserver \
 		--output-file zz_generated.openapi.go --output-model-name-file zz_generated.model_name.go \
 		--readonly-pkg k8s.io/apimachinery/pkg/apis/meta/v1 --report-filename /dev/null ./pkg/apis/status/v1alpha1
+	$(CONTROLLER_GEN) rbac:roleName=always,fileName=zz_generated.rbac.yaml paths=./internal/controller/... \
+		output:rbac:dir=manifests/chart/files
 	rm -f manifests/chart/files/crds/*.yaml
 	cp manifests/crds/*.yaml manifests/chart/files/crds
 	hack/render-manifest.sh $(HELM) $(LOCAL_IMAGE) >bin/install.yaml

@@ -12,6 +12,7 @@ import (
 	status "berth.dev/berth/pkg/apis/status/v1alpha1"
 )
 
+// columns are what kubectl get shows. Those of priority 1 are shown only with -o wide.
 var columns = []metav1.TableColumnDefinition{
 	{Name: "Name", Type: "string", Format: "name", Description: "The group."},
 	{Name: "Members", Type: "string", Description: "How many members are ready, of its size."},
@@ -23,12 +24,16 @@ var columns = []metav1.TableColumnDefinition{
 	{Name: "Reason", Type: "string", Description: "Why it is not Safe."},
 }
 
+// ConvertToTable takes one group or a list.
 func (storage) ConvertToTable(_ context.Context, object, _ runtime.Object) (*metav1.Table, error) {
-	rows, err := table.MetaToTableRow(object, func(object runtime.Object, _ metav1.Object, name, _ string) ([]any, error) {
-		s := &object.(*status.ReplicaGroup).Status
-		return []any{
-			name, fmt.Sprintf("%d/%d", s.Ready, s.Size), s.Quorum, s.Layout, s.Verdict, s.Source, cmp.Or(s.Policy, "<none>"), s.Reason,
-		}, nil
-	})
+	rows, err := table.MetaToTableRow(object, cells)
 	return &metav1.Table{ColumnDefinitions: columns, Rows: rows}, err
+}
+
+// cells returns one group's row, in the order of columns.
+func cells(object runtime.Object, _ metav1.Object, name, _ string) ([]any, error) {
+	g := &object.(*status.ReplicaGroup).Status
+	members := fmt.Sprintf("%d/%d", g.Ready, g.Size)
+	policy := cmp.Or(g.Policy, "<none>")
+	return []any{name, members, g.Quorum, g.Layout, g.Verdict, g.Source, policy, g.Reason}, nil
 }

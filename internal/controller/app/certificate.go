@@ -14,26 +14,32 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"berth.dev/berth/internal/controller"
 )
 
 // reminderAnnotation is on a replica's own pod. Only that its value changes matters.
 const reminderAnnotation = "berth.dev/awaiting-certificate"
+
+// certificatePoll is how often a server that has no certificate looks for one.
+const certificatePoll = 200 * time.Millisecond
 
 // mountReminders span about a minute, after which the kubelet looks by itself.
 var mountReminders = wait.Backoff{Duration: time.Second, Factor: 2, Steps: 7}
 
 func (o *options) certificatePath() string { return filepath.Join(o.certDir, v1.TLSCertKey) }
 
+// hasCertificate checks the size too, since the Secret is mounted before anything has been issued.
 func (o *options) hasCertificate() bool {
 	file, err := os.Stat(o.certificatePath())
 	return err == nil && file.Size() > 0
 }
 
 // withCertificate starts a server once there is a certificate. The reconcilers do not wait for that.
-func (o *options) withCertificate(serve func(context.Context) error) everyReplica {
+func (o *options) withCertificate(serve func(context.Context) error) controller.EveryReplica {
 	return func(ctx context.Context) error {
 		klog.FromContext(ctx).Info("A server starts once its certificate is there", "path", o.certificatePath())
-		err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
+		err := wait.PollUntilContextCancel(ctx, certificatePoll, true, func(context.Context) (bool, error) {
 			return o.hasCertificate(), nil
 		})
 		if err != nil {
@@ -46,7 +52,7 @@ func (o *options) withCertificate(serve func(context.Context) error) everyReplic
 // hastenMount gets the first certificate mounted within seconds of its issue. A kubelet refreshes a pod's Secrets only
 // every 60 to 90 seconds, or when the pod changes. All that time the APIService would be unavailable, which the whole
 // cluster feels. So a replica changes its own pod until the certificate is there.
-func (o *options) hastenMount(writer client.Writer, reminders wait.Backoff) everyReplica {
+func (o *options) hastenMount(writer client.Writer, reminders wait.Backoff) controller.EveryReplica {
 	return func(ctx context.Context) error {
 		err := wait.ExponentialBackoffWithContext(ctx, reminders, func(ctx context.Context) (bool, error) {
 			if o.hasCertificate() {
@@ -65,6 +71,9 @@ func (o *options) hastenMount(writer client.Writer, reminders wait.Backoff) ever
 	}
 }
 
+// +kubebuilder:rbac:groups="",resources=pods,verbs=patch,namespace=berth-system
+
+// remindKubelet changes the replica's own pod, whose name is its host name.
 func (o *options) remindKubelet(ctx context.Context, writer client.Writer) error {
 	name, err := os.Hostname()
 	if err != nil {

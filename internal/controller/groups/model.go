@@ -1,155 +1,101 @@
-// Package groups keeps the model of groups current in a controller-runtime manager's cache.
 package groups
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
-	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	storagelisters "k8s.io/client-go/listers/storage/v1"
 	"k8s.io/client-go/tools/cache"
 	volumeutil "k8s.io/kubernetes/pkg/volume/util"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"berth.dev/berth/internal/kube/watch"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/source/declared"
+	"berth.dev/berth/internal/source/objects"
 )
 
-// Model is the cluster's groups. It is safe for concurrent use once the manager's caches have synced.
+// Model is the cluster's groups.
 type Model struct {
+	// Settings are the scheduler's, so that both programs find the same groups.
 	Settings *config.Settings
 	Index    *group.Index
 
-	custom  *declared.Resources
-	nodes   corelisters.NodeLister
-	classes storagelisters.StorageClassLister
-	// moved is true if a node has changed since fleet was built.
-	moved   atomic.Bool
-	fleetMu sync.Mutex
-	fleet   *topology.Fleet
+	informers *informers
+	declared  *declared.Resources
+	nodes     corelisters.NodeLister
+	classes   storagelisters.StorageClassLister
+	fleet     *objects.FleetCache
 
+	// mu guards subscribers. A source subscribes when its replica becomes the leader, while handlers are running.
 	mu          sync.RWMutex
 	subscribers []func(namespace string)
 }
 
-// New asks a manager that has not started for the informers that the model needs.
-func New(ctx context.Context, mgr manager.Manager, s *config.Settings) (*Model, error) {
-	m := &Model{Settings: s}
-	var err error
-	m.custom, err = declared.Watch(ctx, mgr.GetConfig(), m.changed)
+// New asks a manager that has not started for the informers that the model needs. Custom resources are watched until ctx
+// ends.
+func New(ctx context.Context, mgr manager.Manager, settings *config.Settings) (*Model, error) {
+	informers, err := getInformers(ctx, mgr.GetCache())
 	if err != nil {
 		return nil, err
 	}
-	m.custom.OnPolicyUpdate(m.changed)
-
-	var errs []error
-	storeOf := func(kind client.Object, handler cache.ResourceEventHandler) cache.Indexer {
-		store, err := Watch(ctx, mgr, kind, handler)
-		errs = append(errs, err)
-		return store
+	nodes := corelisters.NewNodeLister(informers.nodes.GetIndexer())
+	m := &Model{
+		Settings:  settings,
+		informers: informers,
+		nodes:     nodes,
+		classes:   storagelisters.NewStorageClassLister(informers.classes.GetIndexer()),
+		fleet:     objects.NewFleetCache(nodes),
 	}
+
+	m.declared, err = declared.Watch(ctx, mgr.GetConfig(), m.changed)
+	if err != nil {
+		return nil, err
+	}
+	// A change of a policy's status counts too, so that a wrong status is put right.
+	m.declared.OnPolicyUpdate(m.changed)
+
 	m.Index = &group.Index{
-		Pods:         storeOf(&v1.Pod{}, watch.Handler(namespaced[v1.Pod](m))),
-		Claims:       storeOf(&v1.PersistentVolumeClaim{}, watch.Handler(namespaced[v1.PersistentVolumeClaim](m))),
-		StatefulSets: storeOf(&appsv1.StatefulSet{}, watch.Handler(namespaced[appsv1.StatefulSet](m))),
-		Volumes:      storeOf(&v1.PersistentVolume{}, watch.Handler(m.volumeChanged)),
-		Recognisers:  s.Recognisers, Declared: m.custom.Declared, Gang: m.custom.MinMember,
+		Pods:         informers.pods.GetIndexer(),
+		Claims:       informers.claims.GetIndexer(),
+		Volumes:      informers.volumes.GetIndexer(),
+		StatefulSets: informers.statefulSets.GetIndexer(),
+		Recognisers:  settings.Recognisers,
+		Declared:     m.declared.Declared,
+		Gang:         m.declared.MinMember,
 	}
-	m.nodes = corelisters.NewNodeLister(storeOf(&v1.Node{}, watch.Handler(m.nodeChanged)))
-	m.classes = storagelisters.NewStorageClassLister(
-		storeOf(&storagev1.StorageClass{}, watch.Handler(func(_, _ *storagev1.StorageClass) { m.changed(metav1.NamespaceAll) })))
-	if err := errors.Join(errs...); err != nil {
+	if err := m.Index.AddIndexers(); err != nil {
 		return nil, err
 	}
-	return m, m.Index.AddIndexers()
-}
-
-// Watch adds a handler to the manager's informer for a kind, and returns its store. Unlike a controller's source, it
-// runs on a standby too.
-func Watch(ctx context.Context, mgr manager.Manager, kind client.Object, handler cache.ResourceEventHandler) (cache.Indexer, error) {
-	informer, err := mgr.GetCache().GetInformer(ctx, kind)
-	if err != nil {
+	if err := m.addHandlers(); err != nil {
 		return nil, err
 	}
-	shared, ok := informer.(cache.SharedIndexInformer)
-	if !ok {
-		return nil, fmt.Errorf("the informer for %T has no store", kind)
-	}
-	_, err = shared.AddEventHandler(handler)
-	return shared.GetIndexer(), err
+	return m, nil
 }
 
-// OnChange calls changed with the namespace of each later change, or with "" for one that concerns them all. It must
-// not block.
-func (m *Model) OnChange(changed func(namespace string)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.subscribers = append(m.subscribers, changed)
+// Database derives a database from what is known at this moment. It never waits, so a size that an operator declares may
+// be missing from it.
+func (m *Model) Database(key group.Key) *group.Database {
+	return m.Index.Resolve(key, nil, m.Fleet())
 }
 
-func (m *Model) changed(namespace string) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	for _, subscriber := range m.subscribers {
-		subscriber(namespace)
-	}
-}
-
-func namespaced[T any, P interface {
-	*T
-	metav1.Object
-}](m *Model) func(before, after P) {
-	return func(before, after P) {
-		if after == nil {
-			after = before
-		}
-		m.changed(after.GetNamespace())
-	}
-}
-
-func (m *Model) volumeChanged(before, after *v1.PersistentVolume) {
-	for _, pv := range []*v1.PersistentVolume{before, after} {
-		if pv != nil && pv.Spec.ClaimRef != nil && pv.Spec.ClaimRef.Namespace != "" {
-			m.changed(pv.Spec.ClaimRef.Namespace)
-		}
-	}
-}
-
-func (m *Model) nodeChanged(before, after *v1.Node) {
-	if before == nil || after == nil || topology.Moved(before, after) {
-		m.moved.Store(true)
-		m.changed(metav1.NamespaceAll)
-	}
+// SizeUnlisted reports whether a database's operator may declare a size that cannot be read.
+func (m *Model) SizeUnlisted(db *group.Database) bool {
+	return m.declared.SizeUnlisted(db.Recogniser)
 }
 
 // Fleet returns the nodes.
-func (m *Model) Fleet() *topology.Fleet {
-	m.fleetMu.Lock()
-	defer m.fleetMu.Unlock()
-	if m.moved.Swap(false) || m.fleet == nil {
-		nodes, _ := m.nodes.List(labels.Everything()) // A cache does not fail.
-		m.fleet = topology.NewFleet(nodes)
-	}
-	return m.fleet
-}
+func (m *Model) Fleet() *topology.Fleet { return m.fleet.Fleet() }
 
 // Namespaces returns, in order, those that may have groups or policies.
 func (m *Model) Namespaces() []string {
-	names := m.custom.PolicyNamespaces()
+	names := m.declared.PolicyNamespaces()
 	for _, store := range []cache.Indexer{m.Index.Pods, m.Index.Claims, m.Index.StatefulSets} {
 		names = append(names, store.ListIndexFuncValues(cache.NamespaceIndex)...)
 	}
@@ -157,8 +103,8 @@ func (m *Model) Namespaces() []string {
 	return slices.Compact(names)
 }
 
-// Policies returns the PlacementPolicies of a namespace.
-func (m *Model) Policies(namespace string) []*policy.Policy { return m.custom.Policies(namespace) }
+// Policies returns the PlacementPolicies of a namespace, in a slice that the caller may change.
+func (m *Model) Policies(namespace string) []*policy.Policy { return m.declared.Policies(namespace) }
 
 // Node returns a node, or nil.
 func (m *Model) Node(name string) *v1.Node {

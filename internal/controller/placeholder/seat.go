@@ -1,25 +1,16 @@
-// Package placeholder keeps the room of a pinned member from the default scheduler while the member is away. That
-// scheduler counts a pod of its own that is nominated to a node, even one that a gate keeps from ever being scheduled.
 package placeholder
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
+	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/model/group"
 )
-
-// seatKey names a placeholder's annotation, its scheduling gate, and a label that no node has.
-const seatKey = "berth.dev/seat"
-
-var placeholderLabels = labels.Set{"app.kubernetes.io/name": "berth", "app.kubernetes.io/component": "seat"}
 
 // seat is the room that one pod had. Its exported fields are a placeholder's annotation, so that a controller that takes
 // over needs nothing else.
@@ -38,30 +29,40 @@ type seat struct {
 	Expires   time.Time       `json:"expires,omitzero"`
 	Remaining metav1.Duration `json:"remaining,omitzero"`
 
-	requests      v1.ResourceList
+	requests v1.ResourceList
+	// priorityClass and scheduler are the pod's. They are empty in a seat that is read from its placeholder.
 	priorityClass string
 	scheduler     string
-	// placeholder is nil until it exists.
+	// placeholder is nil until it exists. It belongs to the cache, and must be copied before it is changed.
 	placeholder *v1.Pod
 }
 
-func (s *seat) key() group.Key { return group.Key{Namespace: s.Namespace, Kind: s.Kind, Name: s.Group} }
+// newSeat returns the seat of a member's pod that a node has admitted.
+func newSeat(id group.Identity, pod *v1.Pod, expires time.Time) *seat {
+	return &seat{
+		Namespace:     id.Key.Namespace,
+		Kind:          id.Key.Kind,
+		Group:         id.Key.Name,
+		Member:        id.Member,
+		Pod:           pod.Name,
+		UID:           pod.UID,
+		Node:          pod.Spec.NodeName,
+		Expires:       expires.UTC(),
+		requests:      granted(pod),
+		priorityClass: pod.Spec.PriorityClassName,
+		scheduler:     pod.Spec.SchedulerName,
+	}
+}
 
-// advance runs the seat's clock, and reports whether it has run out. A pod that terminates and its absence each get the
-// whole timeout, so that a slow shutdown does not use up the seat, and an endless one does not keep it.
-func (s *seat) advance(now time.Time, timeout time.Duration, absent, stopped bool) (expired bool) {
-	if absent && !s.Absent {
-		s.Absent, s.Expires, s.Remaining.Duration = true, now.Add(timeout), 0
+// seatOf reads a placeholder. One whose annotation is damaged is the seat of nobody, and so is removed.
+func seatOf(placeholder *v1.Pod) *seat {
+	s := &seat{}
+	if err := json.Unmarshal([]byte(placeholder.Annotations[seatKey]), s); err != nil {
+		s = &seat{}
 	}
-	switch running := !s.Expires.IsZero(); {
-	case running && !now.Before(s.Expires):
-		return true
-	case running && stopped:
-		s.Expires, s.Remaining.Duration = time.Time{}, s.Expires.Sub(now)
-	case !running && !stopped:
-		s.Expires, s.Remaining.Duration = now.Add(s.Remaining.Duration), 0
-	}
-	return false
+	s.placeholder = placeholder
+	s.requests = placeholder.Spec.Containers[0].Resources.Requests
+	return s
 }
 
 func (s *seat) annotation() string {
@@ -69,58 +70,41 @@ func (s *seat) annotation() string {
 	return string(encoded)
 }
 
-// seatOf reads a placeholder. One whose annotation is damaged is the seat of nobody, and so is removed.
-func seatOf(placeholder *v1.Pod) *seat {
-	s := &seat{}
-	if json.Unmarshal([]byte(placeholder.Annotations[seatKey]), s) != nil {
-		s = &seat{}
+func (s *seat) key() group.Key { return group.Key{Namespace: s.Namespace, Kind: s.Kind, Name: s.Group} }
+
+// podName names the pod that left, for the log.
+func (s *seat) podName() klog.ObjectRef { return klog.KRef(s.Namespace, s.Pod) }
+
+// advance runs the seat's clock, and reports whether it has run out. A pod that terminates and its absence each get the
+// whole timeout, so that a slow shutdown does not use up the seat, and an endless one does not keep it.
+//
+// With a timeout of 10 minutes, a pod that is gone at minute 2 has its seat until minute 12. If its node is cordoned from
+// minute 5 to minute 60, the 7 minutes that were left run until minute 67.
+func (s *seat) advance(now time.Time, timeout time.Duration, absent, stopped bool) (expired bool) {
+	if absent && !s.Absent {
+		s.Absent = true
+		s.start(now, timeout)
 	}
-	s.placeholder, s.requests = placeholder, placeholder.Spec.Containers[0].Resources.Requests
-	return s
+	switch {
+	case s.running() && !now.Before(s.Expires):
+		return true
+	case s.running() && stopped:
+		s.stop(now)
+	case !s.running() && !stopped:
+		s.start(now, s.Remaining.Duration)
+	}
+	return false
 }
 
-// Options say where and how placeholders are made.
-type Options struct {
-	Namespace string
-	// Image is never pulled, but admission may have a view on it.
-	Image string
-	// Owners take the placeholders with them when they are deleted.
-	Owners []metav1.OwnerReference
+// running reports whether time counts against the seat.
+func (s *seat) running() bool { return !s.Expires.IsZero() }
+
+func (s *seat) start(now time.Time, remaining time.Duration) {
+	s.Expires = now.Add(remaining)
+	s.Remaining.Duration = 0
 }
 
-// newPlaceholder returns a pod that meets the restricted Pod Security level, and has nothing of the tenant's but its size
-// and its priority.
-func (o *Options) newPlaceholder(s *seat) *v1.Pod {
-	resources := v1.ResourceRequirements{Requests: s.requests, Limits: v1.ResourceList{}}
-	for name, amount := range s.requests {
-		if !v1helper.IsOvercommitAllowed(name) {
-			resources.Limits[name] = amount
-		}
-	}
-	class := s.priorityClass
-	if strings.HasPrefix(class, "system-") {
-		class = "" // It would use up the quota that Berth's own pods need, and such a member preempts its way back.
-	}
-	return &v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: o.Namespace, Name: "seat-" + string(s.UID), Labels: labels.Merge(placeholderLabels, nil),
-			Annotations: map[string]string{seatKey: s.annotation()}, OwnerReferences: o.Owners,
-		},
-		Spec: v1.PodSpec{
-			SchedulerName:                v1.DefaultSchedulerName,
-			SchedulingGates:              []v1.PodSchedulingGate{{Name: seatKey}},
-			NodeSelector:                 map[string]string{seatKey: "never-runs"},
-			PriorityClassName:            class,
-			AutomountServiceAccountToken: new(false),
-			SecurityContext: &v1.PodSecurityContext{
-				RunAsNonRoot: new(true), SeccompProfile: &v1.SeccompProfile{Type: v1.SeccompProfileTypeRuntimeDefault},
-			},
-			Containers: []v1.Container{{
-				Name: "seat", Image: o.Image, Resources: resources,
-				SecurityContext: &v1.SecurityContext{
-					AllowPrivilegeEscalation: new(false), Capabilities: &v1.Capabilities{Drop: []v1.Capability{"ALL"}},
-				},
-			}},
-		},
-	}
+func (s *seat) stop(now time.Time) {
+	s.Remaining.Duration = s.Expires.Sub(now)
+	s.Expires = time.Time{}
 }

@@ -31,14 +31,21 @@ var errThrottled = errors.New("the seat has been written too often")
 type throttle struct {
 	clock clock.PassiveClock
 
+	// mu guards the fields below it.
 	mu      sync.Mutex
 	renewed time.Time
-	own     map[types.UID]int
-	shared  map[string]flowcontrol.PassiveRateLimiter
+	// own counts the writes of each seat, and shared has the bucket of each namespace that has needed one.
+	own    map[types.UID]int
+	shared map[string]flowcontrol.PassiveRateLimiter
 }
 
 func newThrottle(c clock.PassiveClock) *throttle {
-	return &throttle{clock: c, renewed: c.Now(), own: map[types.UID]int{}, shared: map[string]flowcontrol.PassiveRateLimiter{}}
+	return &throttle{
+		clock:   c,
+		renewed: c.Now(),
+		own:     map[types.UID]int{},
+		shared:  map[string]flowcontrol.PassiveRateLimiter{},
+	}
 }
 
 // allow reports whether a seat's placeholder may be written now, and if so counts the write.

@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,103 +23,175 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
+// reasonRefused is the one reason for having no budget that package disruption cannot know.
 const reasonRefused = "RefusedByServer"
 
-// keepBudgets brings Berth's budgets in a namespace in line. One that cannot be written holds up no other.
-func (r *reconciler) keepBudgets(ctx context.Context, namespace string, n groups.Namespace) ([]disruption.Decision, error) {
+// keepBudgets brings Berth's budgets in a namespace in line, and returns what became of each group that asks for one. A
+// budget that cannot be written holds up no other.
+func (r *Reconciler) keepBudgets(ctx context.Context, namespace string, judged groups.Namespace) ([]disruption.Decision, error) {
 	var existing policyv1.PodDisruptionBudgetList
-	if err := r.client.List(ctx, &existing, client.InNamespace(namespace)); err != nil {
+	if err := r.Client.List(ctx, &existing, client.InNamespace(namespace)); err != nil {
 		return nil, err
 	}
-	// The default policy is the scheduler's, so it asks nothing for another scheduler's pods.
-	asking := slices.DeleteFunc(slices.Clone(n.Groups), func(g *verdict.Group) bool {
-		return !g.Effective.DisruptionBudget || g.Policy == "" && !r.model.Settings.Serves(g.Pod.Spec.SchedulerName)
-	})
-	decisions := disruption.Decide(r.model.Index, asking, existing.Items)
-	wanted, policies := sets.New[string](), map[string]*policy.Policy{}
-	for _, p := range n.Policies {
-		policies[p.Name] = p
-	}
-	for _, d := range decisions {
-		if db := d.Group.Database; d.Budget != nil {
-			wanted.Insert(d.Budget.Name)
-			d.Budget.OwnerReferences = owners(d.Group, policies[d.Group.Policy])
-		} else if d.Reason == disruption.ReasonSizeUnknown && r.model.SizeUnlisted(db) {
-			wanted.Insert(disruption.Name(d.Group)) // A size that cannot be read just now is no reason to lift a budget.
-		}
-	}
+	decisions := disruption.Decide(r.Groups.Index, r.askingForBudgets(judged.Groups), existing.Items)
+	setOwners(decisions, judged.Policies)
 
 	// The old ones go first, since two budgets on one pod break its eviction.
-	var errs []error
-	kept := map[string]*policyv1.PodDisruptionBudget{}
-	for i := range existing.Items {
-		if have := &existing.Items[i]; wanted.Has(have.Name) {
-			kept[have.Name] = have
-		} else if disruption.Managed(have) {
-			errs = append(errs, client.IgnoreNotFound(r.client.Delete(ctx, have, client.Preconditions{UID: &have.UID})))
-		}
-	}
-	for i := range decisions {
-		if d := &decisions[i]; d.Budget != nil {
-			if err := r.write(ctx, kept[d.Budget.Name], d.Budget); err != nil {
-				errs = append(errs, fmt.Errorf("writing PodDisruptionBudget %s/%s: %w", namespace, d.Budget.Name, err))
-				d.Reason, d.Message = reasonRefused, fmt.Sprintf("The budget of group %s cannot be written: %v", d.Group.Name, err)
-			}
-		}
-	}
-	r.said.say(ctx, namespace, decisions)
-	return decisions, errors.Join(errs...)
+	deleteErr := r.deleteUnwanted(ctx, existing.Items, r.wantedNames(decisions))
+	writeErr := r.writeWanted(ctx, existing.Items, decisions)
+
+	r.refusals.say(ctx, namespace, decisions)
+	return decisions, errors.Join(deleteErr, writeErr)
 }
 
-func (r *reconciler) write(ctx context.Context, have, want *policyv1.PodDisruptionBudget) error {
-	if have == nil {
-		if err := r.client.Create(ctx, want); !apierrors.IsAlreadyExists(err) {
-			return err
+func (r *Reconciler) askingForBudgets(all []*verdict.Group) []*verdict.Group {
+	var asking []*verdict.Group
+	for _, g := range all {
+		// The default policy is the scheduler's, so it asks nothing for another scheduler's pods.
+		governed := g.Policy != "" || r.Groups.Settings.Serves(g.Pod.Spec.SchedulerName)
+		if governed && g.Effective.DisruptionBudget {
+			asking = append(asking, g)
 		}
-		return nil // The cache is behind.
 	}
-	updated := have.DeepCopy()
-	updated.Spec, updated.OwnerReferences, updated.Labels = want.Spec, want.OwnerReferences, labels.Merge(have.Labels, want.Labels)
-	if equality.Semantic.DeepEqual(have, updated) {
+	return asking
+}
+
+// wantedNames returns the names of the budgets that are not to be deleted.
+func (r *Reconciler) wantedNames(decisions []disruption.Decision) sets.Set[string] {
+	wanted := sets.New[string]()
+	for _, d := range decisions {
+		// A size that cannot be read at the moment is no reason to lift a budget.
+		sizeUnreadable := d.Reason == disruption.ReasonSizeUnknown && r.Groups.SizeUnlisted(d.Group.Database)
+		if d.Budget != nil || sizeUnreadable {
+			wanted.Insert(disruption.Name(d.Group))
+		}
+	}
+	return wanted
+}
+
+func (r *Reconciler) deleteUnwanted(ctx context.Context, existing []policyv1.PodDisruptionBudget, wanted sets.Set[string]) error {
+	var errs []error
+	for i := range existing {
+		budget := &existing[i]
+		if disruption.Managed(budget) && !wanted.Has(budget.Name) {
+			errs = append(errs, r.deleteBudget(ctx, budget))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// deleteBudget names the UID, so that it spares a budget of the same name that the cache has yet to see.
+func (r *Reconciler) deleteBudget(ctx context.Context, budget *policyv1.PodDisruptionBudget) error {
+	if err := r.Client.Delete(ctx, budget, client.Preconditions{UID: &budget.UID}); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	klog.FromContext(ctx).Info("Deleted a disruption budget", "budget", klog.KObj(budget), "reason", "no group is to have it")
+	r.recordDeleted(budget)
+	return nil
+}
+
+// writeWanted creates or updates the budget of each decision that has one. Where the API server refuses, it changes the
+// decision to say so.
+func (r *Reconciler) writeWanted(ctx context.Context, existing []policyv1.PodDisruptionBudget, decisions []disruption.Decision) error {
+	byName := map[string]*policyv1.PodDisruptionBudget{}
+	for i := range existing {
+		byName[existing[i].Name] = &existing[i]
+	}
+	var errs []error
+	for i := range decisions {
+		d := &decisions[i]
+		logger := klog.FromContext(ctx).WithValues("group", klog.KRef(d.Group.Namespace, d.Group.Name), "policy", d.Group.Policy)
+		if d.Budget == nil {
+			logger.V(4).Info("Making no disruption budget", "reason", d.Reason)
+			continue
+		}
+		err := r.writeBudget(klog.NewContext(ctx, logger), byName[d.Budget.Name], d)
+		if err == nil {
+			continue
+		}
+		errs = append(errs, fmt.Errorf("writing PodDisruptionBudget %s/%s: %w", d.Budget.Namespace, d.Budget.Name, err))
+		d.Reason = reasonRefused
+		d.Message = fmt.Sprintf("The budget of group %s cannot be written: %v", d.Group.Name, err)
+		if !stale(err) {
+			r.recordRefused(d)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// writeBudget makes a stored budget, which may be nil, that of a decision.
+func (r *Reconciler) writeBudget(ctx context.Context, stored *policyv1.PodDisruptionBudget, d *disruption.Decision) error {
+	if stored == nil {
+		return r.createBudget(ctx, d)
+	}
+	updated := stored.DeepCopy()
+	updated.Spec = d.Budget.Spec
+	updated.OwnerReferences = d.Budget.OwnerReferences
+	updated.Labels = labels.Merge(stored.Labels, d.Budget.Labels)
+	if equality.Semantic.DeepEqual(stored, updated) {
 		return nil
 	}
-	return r.client.Update(ctx, updated)
+	if err := r.Client.Update(ctx, updated); err != nil {
+		return err
+	}
+	klog.FromContext(ctx).V(2).Info("Updated a disruption budget", "budget", klog.KObj(updated), "reason", "it differed from the group's")
+	return nil
 }
 
-// owners returns a group's policy or, under the default policy, its StatefulSets.
-func owners(g *verdict.Group, p *policy.Policy) []metav1.OwnerReference {
-	if p != nil {
-		return []metav1.OwnerReference{{
-			APIVersion: berth.GroupVersion.String(), Kind: "PlacementPolicy", Name: p.Name, UID: p.UID, Controller: new(true),
-		}}
+func (r *Reconciler) createBudget(ctx context.Context, d *disruption.Decision) error {
+	if err := r.Client.Create(ctx, d.Budget); err != nil {
+		// If it exists, the cache is behind, and the event that it has yet to get brings the namespace back here.
+		return client.IgnoreAlreadyExists(err)
 	}
-	var refs []metav1.OwnerReference
-	for _, m := range g.Database.Members {
-		if set := m.StatefulSet(); set != nil && !slices.ContainsFunc(refs, func(r metav1.OwnerReference) bool { return r.UID == set.UID }) {
-			refs = append(refs, metav1.OwnerReference{
-				APIVersion: appsv1.SchemeGroupVersion.String(), Kind: group.KindStatefulSet, Name: set.Name, UID: set.UID,
-			})
-		}
-	}
-	return refs
+	klog.FromContext(ctx).Info("Created a disruption budget", "budget", klog.KObj(d.Budget), "reason", "the group's policy asks for one")
+	r.recordCreated(d)
+	return nil
 }
 
-// refusalLog says once why a group under the default policy has no budget. That policy has no status to say it in.
-type refusalLog struct{ byNamespace sync.Map }
-
-func (l *refusalLog) say(ctx context.Context, namespace string, decisions []disruption.Decision) {
-	messages := sets.New[string]()
+// setOwners gives each budget to its group's policy or, under the default policy, to its group's StatefulSets.
+func setOwners(decisions []disruption.Decision, policies []*policy.Policy) {
+	byName := map[string]*policy.Policy{}
+	for _, p := range policies {
+		byName[p.Name] = p
+	}
 	for _, d := range decisions {
-		if d.Group.Policy == "" && d.Reason != "" {
-			messages.Insert(d.Message)
+		if d.Budget == nil {
+			continue
+		}
+		if p, ok := byName[d.Group.Policy]; ok {
+			d.Budget.OwnerReferences = []metav1.OwnerReference{policyAsOwner(p)}
+		} else {
+			d.Budget.OwnerReferences = statefulSetsAsOwners(d.Group.Database)
 		}
 	}
-	previous, _ := l.byNamespace.LoadAndDelete(namespace)
-	said, _ := previous.(sets.Set[string])
-	for message := range messages.Difference(said) {
-		klog.FromContext(ctx).Info("The default policy asks for a disruption budget", "namespace", namespace, "outcome", message)
+}
+
+// policyAsOwner does not block the policy's deletion, which would take a right to its finalizers.
+func policyAsOwner(p *policy.Policy) metav1.OwnerReference {
+	return metav1.OwnerReference{
+		APIVersion: berth.GroupVersion.String(),
+		Kind:       "PlacementPolicy",
+		Name:       p.Name,
+		UID:        p.UID,
+		Controller: new(true),
 	}
-	if messages.Len() > 0 {
-		l.byNamespace.Store(namespace, messages)
+}
+
+func statefulSetsAsOwners(db *group.Database) []metav1.OwnerReference {
+	var owners []metav1.OwnerReference
+	seen := sets.New[types.UID]()
+	for _, member := range db.Members {
+		set := member.StatefulSet()
+		if set == nil || seen.Has(set.UID) {
+			continue
+		}
+		seen.Insert(set.UID)
+		owners = append(owners, metav1.OwnerReference{
+			APIVersion: appsv1.SchemeGroupVersion.String(),
+			Kind:       group.KindStatefulSet,
+			Name:       set.Name,
+			UID:        set.UID,
+		})
 	}
+	return owners
 }

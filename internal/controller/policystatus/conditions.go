@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/controller/groups"
@@ -17,73 +16,35 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// statuses returns what each policy's status should be. A condition that has not changed keeps its time.
-func statuses(n groups.Namespace, decisions []disruption.Decision) map[*policy.Policy]*berth.PlacementPolicyStatus {
-	governed, budgets := map[string][]*verdict.Group{}, map[string][]disruption.Decision{}
-	for _, g := range n.Groups {
-		governed[g.Policy] = append(governed[g.Policy], g)
-	}
-	for _, d := range decisions {
-		budgets[d.Group.Policy] = append(budgets[d.Group.Policy], d)
-	}
-	all := map[*policy.Policy]*berth.PlacementPolicyStatus{}
-	for _, p := range n.Policies {
-		groups := governed[p.Name]
-		count := func(verdict verdict.Verdict) int32 { return int32(len(describe(groups, verdict))) }
-		status := &berth.PlacementPolicyStatus{
-			ObservedGeneration: p.Generation, Groups: int32(len(groups)),
-			Safe: count(verdict.Safe), Limited: count(verdict.Limited), Unknown: count(verdict.Unknown), AtRisk: count(verdict.AtRisk),
-		}
-		if p.Status != nil {
-			status.Conditions = slices.Clone(p.Status.Conditions)
-		}
-		set := func(kind string, c metav1.Condition) {
-			c.Type, c.ObservedGeneration = kind, p.Generation
-			meta.SetStatusCondition(&status.Conditions, c)
-		}
-		set(berth.ConditionActive, active(p, groups, n))
-		set(berth.ConditionSatisfied, satisfied(groups))
-		if p.Spec.DisruptionBudget {
-			set(berth.ConditionDisruptionBudgets, budgeted(budgets[p.Name]))
-		} else {
-			meta.RemoveStatusCondition(&status.Conditions, berth.ConditionDisruptionBudgets)
-		}
-		all[p] = status
-	}
-	return all
-}
+// A message gives only the first few findings, each cut short, which keeps it far below the API's limit.
+const (
+	mostFindings   = 5
+	longestFinding = 1000
+)
 
-// condition gives the first few of its findings, which keeps it far below the API's limit for a message.
+// condition joins its findings into one message. A finding is a sentence without its full stop.
 func condition(status metav1.ConditionStatus, reason string, findings ...string) metav1.Condition {
-	const most = 5
 	var parts []string
-	for _, finding := range findings[:min(len(findings), most)] {
-		parts = append(parts, fmt.Sprintf("%.1000s", finding))
+	for _, finding := range findings[:min(len(findings), mostFindings)] {
+		parts = append(parts, fmt.Sprintf("%.*s", longestFinding, finding))
 	}
-	if len(findings) > most {
-		parts = append(parts, fmt.Sprintf("and %d more", len(findings)-most))
+	if len(findings) > mostFindings {
+		parts = append(parts, fmt.Sprintf("and %d more", len(findings)-mostFindings))
 	}
 	return metav1.Condition{Status: status, Reason: reason, Message: strings.Join(parts, ". ")}
 }
 
-func active(p *policy.Policy, governed []*verdict.Group, n groups.Namespace) metav1.Condition {
+// active says whether a policy has any effect.
+func active(p *policy.Policy, governed []*verdict.Group, judged groups.Namespace) metav1.Condition {
 	switch {
 	case p.Err != nil:
 		return condition(metav1.ConditionFalse, "InvalidSelector", p.Err.Error())
 	case len(governed) > 0:
 		return condition(metav1.ConditionTrue, "Governing")
 	}
-	var selected, shadowed []string
-	for _, g := range n.Groups {
-		pods := selectedPods(p, g)
-		if len(pods) == 0 {
-			continue
-		}
-		selected = append(selected, "It selects members of group "+g.Name)
-		if winner := policy.Resolve(n.Policies, berth.Placement{}, policy.Operator{}, pods[0].Labels).Name; winner != p.Name {
-			shadowed = append(shadowed, fmt.Sprintf("Group %s goes by policy %s, which is older or has a selector", g.Name, winner))
-		}
-	}
+
+	// A policy that governs no group may still select members, and then has an effect unless others win them all.
+	selected, shadowed := selections(p, judged)
 	switch {
 	case len(selected) == 0:
 		return condition(metav1.ConditionFalse, "NoMatch", "It selects no member of any group; check spec.selector against the pods' labels")
@@ -95,52 +56,77 @@ func active(p *policy.Policy, governed []*verdict.Group, n groups.Namespace) met
 	return condition(metav1.ConditionTrue, "SomeMembers", selected...)
 }
 
+// selections gives a finding for each group of which a policy selects members, and another for each of those groups whose
+// first such member goes by a different policy.
+func selections(p *policy.Policy, judged groups.Namespace) (selected, shadowed []string) {
+	for _, g := range judged.Groups {
+		pods := selectedPods(p, g)
+		if len(pods) == 0 {
+			continue
+		}
+		selected = append(selected, "It selects members of group "+g.Name)
+		winner := policy.Resolve(judged.Policies, berth.Placement{}, policy.Operator{}, pods[0].Labels).Name
+		if winner != p.Name {
+			shadowed = append(shadowed, fmt.Sprintf("Group %s goes by policy %s, which is older or has a selector", g.Name, winner))
+		}
+	}
+	return selected, shadowed
+}
+
+// selectedPods looks at the pod that stands for a group too, since that may be the template of members that do not exist.
 func selectedPods(p *policy.Policy, g *verdict.Group) []*v1.Pod {
 	pods := []*v1.Pod{g.Pod}
-	for _, m := range g.Database.Members {
-		if m.Pod != nil && m.Groups.Has(g.Index) {
-			pods = append(pods, m.Pod)
+	for _, member := range g.Database.Members {
+		if member.Pod != nil && member.Groups.Has(g.Index) {
+			pods = append(pods, member.Pod)
 		}
 	}
 	return slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return !p.Selects(pod.Labels) })
 }
 
-// describe gives a finding for each group with a verdict.
-func describe(groups []*verdict.Group, verdict verdict.Verdict) (findings []string) {
-	for _, g := range groups {
-		if g.Verdict == verdict {
+// satisfied goes by the worst verdict among a policy's groups, and names the groups that have it.
+func satisfied(governed []*verdict.Group) metav1.Condition {
+	atRisk := describe(governed, verdict.AtRisk)
+	unknown := describe(governed, verdict.Unknown)
+	limited := describe(governed, verdict.Limited)
+	switch {
+	case len(governed) == 0:
+		return condition(metav1.ConditionUnknown, "NoGroups")
+	case len(atRisk) > 0:
+		return condition(metav1.ConditionFalse, string(verdict.AtRisk), atRisk...)
+	case len(unknown) > 0:
+		return condition(metav1.ConditionUnknown, string(verdict.Unknown), unknown...)
+	case len(limited) > 0:
+		return condition(metav1.ConditionTrue, string(verdict.Limited), limited...)
+	}
+	return condition(metav1.ConditionTrue, string(verdict.Safe))
+}
+
+// describe gives a finding for each group that has a verdict.
+func describe(governed []*verdict.Group, wanted verdict.Verdict) (findings []string) {
+	for _, g := range governed {
+		if g.Verdict == wanted {
 			findings = append(findings, "Group "+g.Name+": "+g.Reason)
 		}
 	}
 	return findings
 }
 
-func satisfied(groups []*verdict.Group) metav1.Condition {
-	if len(groups) == 0 {
+// budgeted says whether each of a policy's groups has its budget. Its reason is that of the first that has none.
+func budgeted(decisions []disruption.Decision) metav1.Condition {
+	if len(decisions) == 0 {
 		return condition(metav1.ConditionUnknown, "NoGroups")
 	}
-	statuses := map[verdict.Verdict]metav1.ConditionStatus{verdict.AtRisk: metav1.ConditionFalse, verdict.Unknown: metav1.ConditionUnknown}
-	for _, verdict := range []verdict.Verdict{verdict.AtRisk, verdict.Unknown, verdict.Limited} {
-		if findings := describe(groups, verdict); len(findings) > 0 {
-			return condition(cmp.Or(statuses[verdict], metav1.ConditionTrue), string(verdict), findings...)
-		}
-	}
-	return condition(metav1.ConditionTrue, string(verdict.Safe))
-}
-
-func budgeted(decisions []disruption.Decision) metav1.Condition {
-	var reason string
+	var firstReason string
 	var findings []string
 	for _, d := range decisions {
 		if d.Reason != "" {
-			reason, findings = cmp.Or(reason, d.Reason), append(findings, d.Message)
+			firstReason = cmp.Or(firstReason, d.Reason)
+			findings = append(findings, d.Message)
 		}
 	}
-	switch {
-	case len(decisions) == 0:
-		return condition(metav1.ConditionUnknown, "NoGroups")
-	case reason != "":
-		return condition(metav1.ConditionFalse, reason, findings...)
+	if firstReason != "" {
+		return condition(metav1.ConditionFalse, firstReason, findings...)
 	}
 	return condition(metav1.ConditionTrue, "Kept")
 }

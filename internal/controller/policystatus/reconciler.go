@@ -1,128 +1,88 @@
-// Package policystatus reconciles what follows from a namespace's verdicts: its policies' status, its groups' disruption
-// budgets, and its part of the metric berth_groups.
 package policystatus
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/groups"
+	"berth.dev/berth/internal/model/policy"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-const (
-	// Changes are gathered for a while, since each pass judges a whole namespace, and a node's change all of them.
-	namespaceDelay = time.Second
-	clusterDelay   = 3 * time.Second
-	workers        = 4
-	// everywhere is the request that stands for all namespaces.
-	everywhere = ""
-)
+// Reconciler keeps status, budgets and the metric.
+type Reconciler struct {
+	controller.Dependencies
 
-type queue = workqueue.TypedRateLimitingInterface[string]
-
-type reconciler struct {
-	model  *groups.Model
-	client client.Client
-	queue  queue
-	counts *counts
-	said   refusalLog
+	counts   *counts
+	refusals *refusalLog
 }
 
-// Add makes a manager keep status, budgets and the metric.
-func Add(mgr manager.Manager, model *groups.Model) error {
-	r := &reconciler{model: model, client: mgr.GetClient(), counts: newCounts()}
-	return builder.TypedControllerManagedBy[string](mgr).Named("status").
-		WithOptions(controller.TypedOptions[string]{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](namespaceDelay, time.Minute),
-		}).
-		WatchesRawSource(source.TypedFunc[string](r.start)).
-		Watches(&policyv1.PodDisruptionBudget{}, afterDelay(),
-			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
-		Complete(r)
-}
-
-// afterDelay queues an object's namespace as any other change does. Without the delay, Berth and a program that undoes its
-// writes would answer each other as fast as the API server can.
-func afterDelay() handler.TypedEventHandler[client.Object, string] {
-	return handler.TypedFuncs[client.Object, string]{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
-			q.AddAfter(e.Object.GetNamespace(), namespaceDelay)
-		},
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
-			q.AddAfter(e.ObjectNew.GetNamespace(), namespaceDelay)
-		},
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) {
-			q.AddAfter(e.Object.GetNamespace(), namespaceDelay)
-		},
-	}
-}
-
-func (r *reconciler) start(_ context.Context, q queue) error {
-	r.queue = q
-	r.model.OnChange(func(namespace string) {
-		if namespace == everywhere {
-			q.AddAfter(everywhere, clusterDelay)
-		} else {
-			q.AddAfter(namespace, namespaceDelay)
-		}
-	})
-	q.Add(everywhere)
-	return r.counts.register()
-}
-
-func (r *reconciler) Reconcile(ctx context.Context, namespace string) (reconcile.Result, error) {
-	if namespace == everywhere {
-		for _, name := range r.model.Namespaces() {
-			r.queue.Add(name)
-		}
-		return reconcile.Result{}, nil
-	}
-	n, err := r.model.Judge(ctx, namespace, nil)
+// Reconcile judges a namespace, and brings all that follows from the verdicts up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, namespace string) (reconcile.Result, error) {
+	judged, err := r.Groups.Judge(ctx, namespace, nil)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	r.counts.set(namespace, n.Groups, r.model.Settings.Serves)
-	decisions, err := r.keepBudgets(ctx, namespace, n)
-	if stale(err) {
-		return reconcile.Result{RequeueAfter: namespaceDelay}, nil
+	logVerdicts(ctx, judged)
+	r.counts.set(namespace, judged.Groups, r.Groups.Settings.Serves)
+
+	// Any other failure to write a budget goes into its policy's status, so the pass goes on.
+	decisions, budgetsErr := r.keepBudgets(ctx, namespace, judged)
+	if stale(budgetsErr) {
+		return retryWhenCaughtUp(ctx, namespace), nil
 	}
 
-	var result reconcile.Result
-	errs := []error{err}
-	for p, status := range statuses(n, decisions) {
+	anyStale, statusErr := r.writeStatuses(ctx, statuses(judged, decisions, r.Clock.Now()))
+	if err := errors.Join(budgetsErr, statusErr); err != nil {
+		return reconcile.Result{}, err
+	}
+	if anyStale {
+		return retryWhenCaughtUp(ctx, namespace), nil
+	}
+	return reconcile.Result{}, nil
+}
+
+func logVerdicts(ctx context.Context, judged groups.Namespace) {
+	logger := klog.FromContext(ctx).V(4)
+	for _, g := range judged.Groups {
+		logger.Info("Judged a group", "group", klog.KRef(g.Namespace, g.Name), "policy", g.Policy, "verdict", g.Verdict, "reason", g.Reason)
+	}
+}
+
+// writeStatuses writes those that differ. One that cannot be written holds up no other.
+func (r *Reconciler) writeStatuses(ctx context.Context, wanted map[*policy.Policy]*berth.PlacementPolicyStatus) (anyStale bool, err error) {
+	var errs []error
+	for p, status := range wanted {
 		if equality.Semantic.DeepEqual(p.Status, status) {
 			continue
 		}
 		updated := p.DeepCopy()
 		updated.Status = status
-		if err := r.client.Status().Update(ctx, updated); stale(err) {
-			result.RequeueAfter = namespaceDelay
-		} else if err != nil {
-			errs = append(errs, fmt.Errorf("writing the status of PlacementPolicy %s/%s: %w", namespace, p.Name, err))
+		err := r.Client.Status().Update(ctx, updated)
+		switch {
+		case stale(err):
+			anyStale = true
+		case err != nil:
+			errs = append(errs, fmt.Errorf("writing the status of PlacementPolicy %s/%s: %w", p.Namespace, p.Name, err))
+		default:
+			klog.FromContext(ctx).V(2).Info("Wrote a policy's status", "policy", klog.KObj(p), "groups", status.Groups, "atRisk", status.AtRisk)
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		return reconcile.Result{}, err
-	}
-	return result, nil
+	return anyStale, errors.Join(errs...)
 }
 
 // stale reports whether a write failed because a cache is behind.
 func stale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+
+// retryWhenCaughtUp asks for another pass, without the error and the growing wait that a fault gets.
+func retryWhenCaughtUp(ctx context.Context, namespace string) reconcile.Result {
+	klog.FromContext(ctx).V(4).Info("Coming back to a namespace", "namespace", namespace, "reason", "a cache is behind")
+	return reconcile.Result{RequeueAfter: groups.NamespaceDelay}
+}

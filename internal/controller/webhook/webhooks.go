@@ -1,4 +1,3 @@
-// Package webhook has berth-controller's webhooks. Neither ever refuses a request.
 package webhook
 
 import (
@@ -9,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -20,39 +20,52 @@ const patience = time.Second
 
 // Webhooks answers the API server.
 type Webhooks struct {
-	Model *groups.Model
+	Groups *groups.Model
 	// Reader reads the scheduler's lease, without a cache that could be stale itself.
 	Reader client.Reader
+	Clock  clock.PassiveClock
 	// Namespace is Berth's own.
 	Namespace string
 }
 
-// Handlers returns the webhooks by path.
+// Handlers returns the webhooks by the paths that the chart's configurations name.
 func (w *Webhooks) Handlers() map[string]http.Handler {
 	return map[string]http.Handler{
-		"/schedule-pods":  &admission.Webhook{Handler: handle(w, w.schedule)},
-		"/check-policies": &admission.Webhook{Handler: handle(w, w.check)},
+		"/schedule-pods":  &admission.Webhook{Handler: failOpen(w, w.schedule)},
+		"/check-policies": &admission.Webhook{Handler: failOpen(w, w.check)},
 	}
 }
 
-// handle admits an object unchanged, with a warning, if its handler fails. It checks the namespace although the chart's
-// selector does too, because a system pod that waited for Berth could keep Berth from starting.
-func handle[T any](w *Webhooks, handler func(context.Context, string, *T) (admission.Response, error)) admission.Handler {
+// reviewFunc answers a request about one object in a namespace.
+type reviewFunc[T any] func(ctx context.Context, namespace string, object *T) (admission.Response, error)
+
+// failOpen admits an object unchanged, with a warning, if its review fails or takes too long.
+func failOpen[T any](w *Webhooks, review reviewFunc[T]) admission.Handler {
 	return admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
-		if request.Namespace == w.Namespace || strings.HasPrefix(request.Namespace, "kube-") {
+		if w.exempt(request.Namespace) {
 			return admission.Allowed("")
 		}
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		object := new(T)
-		response, err := admission.Response{}, json.Unmarshal(request.Object.Raw, object)
-		if err == nil {
-			response, err = handler(ctx, request.Namespace, object)
-		}
+		response, err := decodeAndReview(ctx, request, review)
 		if err != nil {
 			klog.FromContext(ctx).Info("Admitting an object as it is", "err", err)
 			return admission.Allowed("").WithWarnings("Berth left this object as it is: " + err.Error())
 		}
 		return response
 	})
+}
+
+// exempt reports whether a namespace is left alone. The chart's selector sees to that too, but a system pod that waited
+// for Berth could keep Berth from starting.
+func (w *Webhooks) exempt(namespace string) bool {
+	return namespace == w.Namespace || strings.HasPrefix(namespace, "kube-")
+}
+
+func decodeAndReview[T any](ctx context.Context, request admission.Request, review reviewFunc[T]) (admission.Response, error) {
+	object := new(T)
+	if err := json.Unmarshal(request.Object.Raw, object); err != nil {
+		return admission.Response{}, err
+	}
+	return review(ctx, request.Namespace, object)
 }

@@ -1,0 +1,64 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"berth.dev/berth/internal/source/config"
+)
+
+const shortestCertificate = 10 * time.Second
+
+// options are the flags. An empty address turns its server off.
+type options struct {
+	kubeconfig       string
+	namespace        string
+	config           string
+	placeholderImage string
+	leaderElect      bool
+
+	metricsAddress string
+	healthAddress  string
+	webhookAddress string
+	apiAddress     string
+
+	certDir             string
+	issueCertificates   bool
+	certificateLifetime time.Duration
+}
+
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "A kubeconfig `file`. Without one, the pod's ServiceAccount is used.")
+	flags.StringVar(&o.namespace, "namespace", config.LeaseNamespace, "Berth's own namespace, for the placeholders and the lease.")
+	flags.StringVar(&o.config, "config", "",
+		"The scheduler's configuration `file`. The default is the ConfigMap berth-scheduler, and without that Berth's defaults.")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Reconcile only while holding the lease "+program+".")
+	flags.StringVar(&o.placeholderImage, "placeholder-image", "berth.invalid/seat", "The image that placeholders name. It is never pulled.")
+	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "", "Serve /metrics over HTTPS, to authorised callers, at this `host:port`.")
+	flags.StringVar(&o.healthAddress, "health-probe-bind-address", "", "Serve /healthz and /readyz at this `host:port`.")
+	flags.StringVar(&o.webhookAddress, "webhook-bind-address", "", "Serve the admission webhooks at this `host:port`.")
+	flags.StringVar(&o.apiAddress, "api-bind-address", "", "Serve replicagroups.status.berth.dev at this `host:port`.")
+	flags.StringVar(&o.certDir, "cert-dir", "", "The `directory` with tls.crt and tls.key for the webhooks and the API.")
+	flags.BoolVar(&o.issueCertificates, "issue-certificates", false,
+		"Keep a certificate in the Secret "+secretName+", which must be mounted at --cert-dir, and give its CA to the API server.")
+	flags.DurationVar(&o.certificateLifetime, "certificate-lifetime", 90*24*time.Hour,
+		"How long an issued certificate lasts. It is renewed halfway.")
+}
+
+// serves reports whether any server needs the certificate.
+func (o *options) serves() bool { return o.webhookAddress != "" || o.apiAddress != "" }
+
+func (o *options) validate() error {
+	switch {
+	case o.serves() && o.certDir == "":
+		return errors.New("the webhooks and the API need a certificate; set --cert-dir")
+	case o.issueCertificates && !o.serves():
+		return errors.New("--issue-certificates has no use without --webhook-bind-address or --api-bind-address")
+	case o.certificateLifetime < shortestCertificate || o.certificateLifetime > authorityLifetime/2:
+		return fmt.Errorf("--certificate-lifetime is %s; use %s to %s", o.certificateLifetime, shortestCertificate, authorityLifetime/2)
+	}
+	return nil
+}
