@@ -1,4 +1,3 @@
-// Package compat decides how one Berth binary serves several Kubernetes releases.
 package compat
 
 import (
@@ -22,10 +21,16 @@ func Oldest() *version.Version { return Newest().SubtractMinor(releasesBack) }
 
 // Served returns the release whose APIs a server offers. That is older than its binary if it emulates one.
 func Served(info *apimachineryversion.Info) (*version.Version, error) {
-	// Hosted servers write their minor version as "34+", which the parser takes for a suffix.
-	for _, text := range []string{info.EmulationMajor + "." + info.EmulationMinor, info.Major + "." + info.Minor, info.GitVersion} {
-		if v, err := version.ParseMajorMinor(text); err == nil {
-			return v, nil
+	// The first of these that is filled in decides. Hosted servers write their minor version as "34+", and the parser
+	// takes the plus for a suffix.
+	candidates := []string{
+		info.EmulationMajor + "." + info.EmulationMinor,
+		info.Major + "." + info.Minor,
+		info.GitVersion,
+	}
+	for _, text := range candidates {
+		if served, err := version.ParseMajorMinor(text); err == nil {
+			return served, nil
 		}
 	}
 	return nil, fmt.Errorf("the API server's version %q is not one that Berth can read", info.GitVersion)

@@ -1,4 +1,3 @@
-// Package config reads the scheduler's configuration for the other programs, which must see groups as it does.
 package config
 
 import (
@@ -21,54 +20,94 @@ import (
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
+// Where the chart puts the configuration.
+const (
+	configMapName = "berth-scheduler"
+	configMapKey  = "config.yaml"
+)
+
+const emptyConfiguration = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration"
+
+var installDefaultsOnce = sync.OnceFunc(InstallDefaults)
+
 // Settings are a scheduler's configuration.
 type Settings struct {
 	Configuration *schedulerconfig.KubeSchedulerConfiguration
-	Recognisers   recognise.Set
-	SeatTimeout   time.Duration
+	// Recognisers and SeatTimeout are those of the last profile. The scheduler starts only if all profiles agree on them.
+	Recognisers recognise.Set
+	SeatTimeout time.Duration
 	// defaults has the defaultPolicy of each profile, by scheduler name.
 	defaults map[string]berth.Placement
 }
 
-const emptyConfiguration = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration"
-
-var installDefaults = sync.OnceFunc(InstallDefaults)
-
 // FromFile reads the file of a --config flag. For an empty path it returns Berth's defaults.
-func FromFile(path string) (s *Settings, err error) {
-	text := []byte(emptyConfiguration)
-	if path != "" {
-		text, err = os.ReadFile(path) //nolint:gosec // The user names the file.
-	}
-	if err == nil {
-		s, err = parse(text)
-	}
+func FromFile(path string) (*Settings, error) {
+	settings, err := parseFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("--config %s: %w", path, err)
 	}
-	return s, nil
+	return settings, nil
 }
 
-// Installed reads the configuration that Berth's chart has put in a namespace.
+func parseFile(path string) (*Settings, error) {
+	if path == "" {
+		return parse([]byte(emptyConfiguration))
+	}
+	text, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, err
+	}
+	return parse(text)
+}
+
+// Installed reads the configuration that Berth's chart has put in a namespace. An error of the API server is returned as
+// it is, so that a caller can tell that Berth is not installed there.
 func Installed(ctx context.Context, server *rest.Config, namespace string) (*Settings, error) {
 	client, err := corev1client.NewForConfig(server)
 	if err != nil {
 		return nil, err
 	}
-	const name = "berth-scheduler"
-	installed, err := client.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+	installed, err := client.ConfigMaps(namespace).Get(ctx, configMapName, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
-	s, err := parse([]byte(installed.Data["config.yaml"]))
+	settings, err := parse([]byte(installed.Data[configMapKey]))
 	if err != nil {
-		return nil, fmt.Errorf("ConfigMap %s/%s is not valid; correct it, or give a configuration with --config: %w", namespace, name, err)
+		return nil, fmt.Errorf("ConfigMap %s/%s is not valid; correct it, or give a configuration with --config: %w",
+			namespace, configMapName, err)
 	}
-	return s, nil
+	return settings, nil
 }
 
 func parse(text []byte) (*Settings, error) {
-	installDefaults()
+	configuration, err := decode(text)
+	if err != nil {
+		return nil, err
+	}
+	settings := &Settings{Configuration: configuration, defaults: map[string]berth.Placement{}}
+	var custom []berthconfig.Recogniser
+	for _, profile := range configuration.Profiles {
+		settings.defaults[profile.SchedulerName] = berth.Placement{}
+		for _, plugin := range profile.PluginConfig {
+			args, ok := plugin.Args.(*berthconfig.BerthPlacementArgs)
+			if !ok {
+				continue
+			}
+			if err := policy.Validate(field.NewPath("defaultPolicy"), args.DefaultPolicy).ToAggregate(); err != nil {
+				return nil, err
+			}
+			settings.defaults[profile.SchedulerName] = args.DefaultPolicy
+			settings.SeatTimeout = args.SeatTimeout.Duration
+			custom = args.Recognisers
+		}
+	}
+	settings.Recognisers, err = recognise.New(field.NewPath("recognisers"), custom)
+	return settings, err
+}
+
+// decode reads a configuration as the scheduler does: strictly, and with Berth's defaults.
+func decode(text []byte) (*schedulerconfig.KubeSchedulerConfiguration, error) {
+	installDefaultsOnce()
 	object, kind, err := scheme.Codecs.UniversalDecoder().Decode(text, nil, nil)
 	if err != nil {
 		return nil, err
@@ -78,22 +117,7 @@ func parse(text []byte) (*Settings, error) {
 		return nil, fmt.Errorf("it is a %s, and not a KubeSchedulerConfiguration", kind.Kind)
 	}
 	configuration.APIVersion = kind.GroupVersion().String() // Conversion clears it, and the scheduler wants it.
-	s := &Settings{Configuration: configuration, defaults: map[string]berth.Placement{}}
-	var custom []berthconfig.Recogniser
-	for _, p := range s.Configuration.Profiles {
-		s.defaults[p.SchedulerName] = berth.Placement{}
-		for _, plugin := range p.PluginConfig {
-			if args, ok := plugin.Args.(*berthconfig.BerthPlacementArgs); ok {
-				if err := policy.Validate(field.NewPath("defaultPolicy"), args.DefaultPolicy).ToAggregate(); err != nil {
-					return nil, err
-				}
-				s.defaults[p.SchedulerName], custom = args.DefaultPolicy, args.Recognisers
-				s.SeatTimeout = args.SeatTimeout.Duration
-			}
-		}
-	}
-	s.Recognisers, err = recognise.New(field.NewPath("recognisers"), custom)
-	return s, err
+	return configuration, nil
 }
 
 // DefaultPolicy returns the defaultPolicy for the pods that name a scheduler. Another scheduler's pods are held to
