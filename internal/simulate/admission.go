@@ -26,7 +26,6 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
-	"berth.dev/berth/internal/source/declared"
 	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -206,20 +205,19 @@ func asObjects[T object](list []T) []object {
 	return objects
 }
 
-// customResources serves a snapshot's policies, PodGroups and operators' resources.
-func customResources(s *snapshot.Snapshot) declared.Objects {
-	return func(resource schema.GroupVersionResource) (found []*unstructured.Unstructured) {
-		if resource.Group == berth.GroupVersion.Group {
-			now := time.Now()
-			for i, p := range s.Policies {
-				content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(p) // API types always convert.
-				found = append(found, &unstructured.Unstructured{Object: content})
-				if p.CreationTimestamp.IsZero() { // The oldest wins, and timestamps have whole seconds.
-					found[i].SetCreationTimestamp(metav1.NewTime(now.Add(time.Duration(i+1) * time.Second)))
-				}
-			}
-			return found
+// customResources returns the objects among which are a snapshot's policies, PodGroups and operators' resources.
+func customResources(s *snapshot.Snapshot) []*unstructured.Unstructured {
+	objects := slices.Clone(s.Others)
+	now := time.Now()
+	for i, policy := range s.Policies {
+		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(policy) // API types always convert.
+		object := &unstructured.Unstructured{Object: content}
+		object.SetGroupVersionKind(berth.GroupVersion.WithKind("PlacementPolicy"))
+		// Of two policies the older wins, so new ones are dated in order. A timestamp has only whole seconds.
+		if policy.CreationTimestamp.IsZero() {
+			object.SetCreationTimestamp(metav1.NewTime(now.Add(time.Duration(i+1) * time.Second)))
 		}
-		return s.Of(resource.GroupResource())
+		objects = append(objects, object)
 	}
+	return objects
 }

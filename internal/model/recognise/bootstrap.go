@@ -25,7 +25,10 @@ func (s Set) BootstrapKeys(podLabels map[string]string) []string {
 func (s Set) Bootstraps(pod *metav1.ObjectMeta) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	ownedByJob := owner != nil && owner.Kind == "Job" && owner.APIVersion == batchv1.SchemeGroupVersion.String()
-	return ownedByJob || slices.ContainsFunc(s.BootstrapKeys(pod.Labels), func(key string) bool { return metav1.HasLabel(*pod, key) })
+	if ownedByJob {
+		return true
+	}
+	return slices.ContainsFunc(s.BootstrapKeys(pod.Labels), func(key string) bool { return metav1.HasLabel(*pod, key) })
 }
 
 // Unfilled reports whether an operator marks a claim as holding no copy yet.

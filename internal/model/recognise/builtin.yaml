@@ -1,5 +1,14 @@
 # The operators that Berth knows, in the format of BerthPlacementArgs.recognisers. The first that takes a pod for a
 # member decides. docs/operators.md names the source that each was read from.
+#
+# To add one:
+#   1. Data. Add an entry here. pkg/apis/config/v1/recogniser.go describes each field, and percona-xtradb is a small
+#      example. If its selector matches another entry's pods too, put the narrower one first.
+#   2. RBAC. If it has a size, give both the resource and the kind, as in the operator's CRD. Grant list and watch on the
+#      resource in manifests/chart/templates/_rules.tpl, and run make generate.
+#   3. Tests. Add the labels of the operator's real pods and claims to match_test.go, poolers and backup pods included.
+#      Add a real spec to size_test.go, and to needs_test.go if it has size.needed.
+#   4. Docs. Add it to the list of operators, with the source that you read.
 
 - name: cloudnative-pg
   selector: cnpg.io/cluster
@@ -13,6 +22,7 @@
     unfilledAnnotations: {cnpg.io/pvcStatus: initializing}
   size:
     resource: clusters.v1.postgresql.cnpg.io
+    kind: Cluster
     members: '[{"count": object.spec.instances, "labels": {"cnpg.io/cluster": object.metadata.name}}]'
     # A commit waits for synchronous.number standbys, of which those named beside the instances are outside. The operator
     # lowers the number to the standbys that are left under dataDurability: preferred, and under minSyncReplicas too.
@@ -34,6 +44,7 @@
     - {name: instances, quorum: AnyCopy, selectors: [application=spilo]}
   size:
     resource: postgresqls.v1.acid.zalan.do
+    kind: postgresql
     # The operator clamps numberOfInstances, so the size is the StatefulSet's. Patroni lowers synchronous_node_count to the
     # standbys that are left, and in strict mode not below one.
     needed: |
@@ -54,6 +65,7 @@
   claims: {selector: postgres-operator.crunchydata.com/instance}
   size:
     resource: postgresclusters.v1beta1.postgres-operator.crunchydata.com
+    kind: PostgresCluster
     members: |
       object.spec.instances.map(set, {"count": set.?replicas.orValue(1), "labels": {
         "postgres-operator.crunchydata.com/cluster": object.metadata.name,
@@ -83,6 +95,7 @@
       selectors: ["app.kubernetes.io/component in (mongod, cfg, hidden, nonVoting)"]
   size:
     resource: perconaservermongodbs.v1.psmdb.percona.com
+    kind: PerconaServerMongoDB
     members: |
       (object.spec.replsets.map(rs, [rs.name, "mongod", rs]) +
         (object.spec.?sharding.enabled.orValue(false) ? [["cfg", "cfg", object.spec.sharding.configsvrReplSet]] : [])
@@ -110,6 +123,7 @@
     poolLabel: strimzi.io/pool-name
   size:
     resource: kafkanodepools.v1.kafka.strimzi.io
+    kind: KafkaNodePool
     members: |
       [{"count": object.spec.replicas, "labels": {
         "strimzi.io/cluster": object.metadata.labels["strimzi.io/cluster"],
@@ -127,6 +141,7 @@
   claims: {selector: pingcap.com/component=pd}
   size:
     resource: pdgroups.v1alpha1.core.pingcap.com
+    kind: PDGroup
     members: |
       [{"count": object.spec.replicas, "labels": {
         "pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "pd"}}]
@@ -140,6 +155,7 @@
   claims: {selector: pingcap.com/component=tikv}
   size:
     resource: tikvgroups.v1alpha1.core.pingcap.com
+    kind: TiKVGroup
     members: |
       [{"count": object.spec.replicas, "labels": {
         "pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "tikv"}}]
@@ -161,6 +177,7 @@
   claims: {selector: planetscale.com/component=vttablet}
   size:
     resource: vitessshards.v2.planetscale.com
+    kind: VitessShard
     members: |
       object.spec.?tabletPools.orValue([]).map(pool, {"count": pool.replicas, "labels": {
         "planetscale.com/component": "vttablet",
@@ -177,6 +194,7 @@
   claims: {selector: etcd.planetscale.com/index}
   size:
     resource: etcdlockservers.v2.planetscale.com
+    kind: EtcdLockserver
     members: '[{"count": 3, "labels": {"etcd.planetscale.com/lockserver": object.metadata.name}}]'
 
 - name: clickhouse
@@ -188,6 +206,7 @@
   claims: {selector: clickhouse.altinity.com/app=chop}
   size:
     resource: clickhouseinstallations.v1.clickhouse.altinity.com
+    kind: ClickHouseInstallation
     # A shard is named by its index unless the layout lists it, and may have more or fewer replicas than the layout.
     members: |
       object.spec.?configuration.clusters.orValue([]).map(cluster,
@@ -210,6 +229,7 @@
   claims: {selector: clickhouse-keeper.altinity.com/chk}
   size:
     resource: clickhousekeeperinstallations.v1.clickhouse-keeper.altinity.com
+    kind: ClickHouseKeeperInstallation
     members: |
       object.spec.?configuration.clusters.orValue([]).map(cluster, {
         "count": math.greatest(cluster.?layout.replicasCount.orValue(1), size(cluster.?layout.replicas.orValue([]))),
@@ -233,6 +253,7 @@
         - elasticsearch.k8s.elastic.co/node-data_frozen=true
   size:
     resource: elasticsearches.v1.elasticsearch.k8s.elastic.co
+    kind: Elasticsearch
     # The operator can hold a StatefulSet below its node set's count. Without node.roles, a node has every role that
     # the older settings node.master and node.data do not turn off.
     members: |

@@ -1,5 +1,3 @@
-// Package recognise tells from an operator's labels which database and member a pod or a claim belongs to. What it
-// knows of each operator is data: builtin.yaml, and the scheduler's configuration.
 package recognise
 
 import (
@@ -8,11 +6,13 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/cel"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
@@ -23,125 +23,130 @@ import (
 )
 
 //go:embed builtin.yaml
-var builtin []byte
+var builtinYAML []byte
 
-// resourceName matches plural.version.group. The core group has no name, so Secrets cannot be asked for.
-var resourceName = regexp.MustCompile(`^([a-z][a-z0-9-]*)\.(v\d[a-z0-9]*)\.([a-z0-9][a-z0-9.-]*)$`)
-
-// Recogniser is a compiled declaration.
-type Recogniser struct {
-	berthconfig.Recogniser
-	// Resource is what Size reads, if anything.
-	Resource schema.GroupVersionResource
-
-	pods, claims labels.Selector
-	groups       [][]labels.Selector
-	claimName    *regexp.Regexp
-	// Either of members and needed may be nil.
-	members, needed cel.Program
-}
-
-// Set is a list of recognisers, in the order in which they are tried.
-type Set []*Recogniser
-
-// New compiles the given declarations, followed by the built-in ones that they do not replace.
+// New compiles the given declarations, followed by the built-in ones that they do not replace or disable. path is where
+// the declarations are in their file, for errors.
 func New(path *field.Path, custom []berthconfig.Recogniser) (Set, error) {
-	var declared []berthconfig.Recogniser
-	if err := yaml.UnmarshalStrict(builtin, &declared); err != nil {
+	var builtin []berthconfig.Recogniser
+	if err := yaml.UnmarshalStrict(builtinYAML, &builtin); err != nil {
 		return nil, fmt.Errorf("reading the built-in recognisers: %w", err)
 	}
+
 	var set Set
-	var errs field.ErrorList
-	all := slices.Concat(custom, declared)
-	for i, declaration := range all {
-		named := func(other berthconfig.Recogniser) bool { return other.Name == declaration.Name }
-		switch replaced := slices.ContainsFunc(all[:i], named); {
-		case replaced && i < len(custom):
-			errs = append(errs, field.Duplicate(path.Index(i).Child("name"), declaration.Name))
-		case declaration.Disabled && !slices.ContainsFunc(declared, named):
-			errs = append(errs, field.Invalid(path.Index(i).Child("name"), declaration.Name,
-				"no built-in recogniser has this name, so none can be disabled"))
-		case !replaced && !declaration.Disabled:
-			c := compiler{}
+	var c compiler
+	taken := sets.New[string]()
+	for i, declaration := range custom {
+		namePath := path.Index(i).Child("name")
+		isBuiltin := slices.ContainsFunc(builtin, func(other berthconfig.Recogniser) bool { return other.Name == declaration.Name })
+		switch {
+		case taken.Has(declaration.Name):
+			c.report(field.Duplicate(namePath, declaration.Name))
+		case declaration.Disabled && !isBuiltin:
+			c.report(field.Invalid(namePath, declaration.Name, "no built-in recogniser has this name, so none can be disabled"))
+		case !declaration.Disabled:
 			set = append(set, c.recogniser(path.Index(i), declaration))
-			errs = append(errs, c.errs...)
+		}
+		taken.Insert(declaration.Name)
+	}
+	for i, declaration := range builtin {
+		if !taken.Has(declaration.Name) {
+			set = append(set, c.recogniser(field.NewPath("builtin").Index(i), declaration))
 		}
 	}
-	return set, errs.ToAggregate()
+	return set, c.errs.ToAggregate()
 }
 
+// compiler validates declarations as it compiles them. It goes on after an error, so that a user sees all of them.
 type compiler struct{ errs field.ErrorList }
 
-func (c *compiler) recogniser(path *field.Path, d berthconfig.Recogniser) *Recogniser {
-	r := &Recogniser{Recogniser: d, pods: c.selector(path.Child("selector"), d.Selector), claims: labels.Nothing()}
-	for _, problem := range validation.IsDNS1123Label(d.Name) {
-		c.errs = append(c.errs, field.Invalid(path.Child("name"), d.Name, problem))
+func (c *compiler) report(errs ...*field.Error) { c.errs = append(c.errs, errs...) }
+
+func (c *compiler) recogniser(path *field.Path, declaration berthconfig.Recogniser) *Recogniser {
+	r := &Recogniser{
+		Recogniser: declaration,
+		pods:       c.selector(path.Child("selector"), declaration.Selector),
+		claims:     labels.Nothing(),
 	}
-	if len(d.GroupLabels) == 0 {
-		c.errs = append(c.errs, field.Required(path.Child("groupLabels"), "name the labels that identify one database"))
+	for _, problem := range validation.IsDNS1123Label(r.Name) {
+		c.report(field.Invalid(path.Child("name"), r.Name, problem))
 	}
-	c.labelKeys(path.Child("groupLabels"), d.GroupLabels)
-	c.labelKeys(path.Child("memberLabels"), d.MemberLabels)
-	c.labelKeys(path.Child("bootstrapLabels"), d.BootstrapLabels)
-	c.errs = append(c.errs, policy.ValidateLevels(path.Child("levels"), d.Levels)...)
-	c.groups(path.Child("groups"), r)
-	if d.Claims != nil {
+	if len(r.GroupLabels) == 0 {
+		c.report(field.Required(path.Child("groupLabels"), "name the labels that identify one database"))
+	}
+	c.labelKeys(path.Child("groupLabels"), r.GroupLabels)
+	c.labelKeys(path.Child("memberLabels"), r.MemberLabels)
+	c.labelKeys(path.Child("bootstrapLabels"), r.BootstrapLabels)
+	c.report(policy.ValidateLevels(path.Child("levels"), r.Levels)...)
+	r.groups = c.groups(path.Child("groups"), r.Groups)
+	if r.Claims != nil {
 		c.claims(path.Child("claims"), r)
 	}
-	if d.Size != nil {
+	if r.Size != nil {
 		c.size(path.Child("size"), r)
 	}
 	return r
 }
 
-func (c *compiler) groups(path *field.Path, r *Recogniser) {
-	if len(r.Groups) == 0 {
-		c.errs = append(c.errs, field.Required(path, "declare at least one group, with its quorum"))
-	} else if len(r.Groups) > survival.MaxGroups {
-		c.errs = append(c.errs, field.TooMany(path, len(r.Groups), survival.MaxGroups))
+// groups returns the selectors of each group.
+func (c *compiler) groups(path *field.Path, groups []berthconfig.RecognisedGroup) [][]labels.Selector {
+	if len(groups) == 0 {
+		c.report(field.Required(path, "declare at least one group, with its quorum"))
 	}
-	for i, group := range r.Groups {
+	if len(groups) > survival.MaxGroups {
+		c.report(field.TooMany(path, len(groups), survival.MaxGroups))
+	}
+	selectors := make([][]labels.Selector, len(groups))
+	names := sets.New[string]()
+	for i, group := range groups {
+		groupPath := path.Index(i)
 		if group.Name == "" {
-			c.errs = append(c.errs, field.Required(path.Index(i).Child("name"), "name the group's members"))
-		} else if slices.ContainsFunc(r.Groups[:i], func(g berthconfig.RecognisedGroup) bool { return g.Name == group.Name }) {
-			c.errs = append(c.errs, field.Duplicate(path.Index(i).Child("name"), group.Name))
+			c.report(field.Required(groupPath.Child("name"), "name the group's members"))
+		} else if names.Has(group.Name) {
+			c.report(field.Duplicate(groupPath.Child("name"), group.Name))
 		}
-		c.errs = append(c.errs, policy.ValidateQuorum(path.Index(i).Child("quorum"), group.Quorum)...)
-		var selectors []labels.Selector
+		names.Insert(group.Name)
+		c.report(policy.ValidateQuorum(groupPath.Child("quorum"), group.Quorum)...)
 		for j, text := range group.Selectors {
-			selectors = append(selectors, c.selector(path.Index(i).Child("selectors").Index(j), text))
+			selectors[i] = append(selectors[i], c.selector(groupPath.Child("selectors").Index(j), text))
 		}
-		r.groups = append(r.groups, selectors)
 	}
+	return selectors
 }
 
+// claims fills in the part of r that finds claims.
 func (c *compiler) claims(path *field.Path, r *Recogniser) {
 	r.claims = c.selector(path.Child("selector"), r.Claims.Selector)
 	if r.Claims.PoolLabel != "" {
-		c.errs = append(c.errs, metavalidation.ValidateLabelName(r.Claims.PoolLabel, path.Child("poolLabel"))...)
+		c.report(metavalidation.ValidateLabelName(r.Claims.PoolLabel, path.Child("poolLabel"))...)
 	}
 	c.labelKeys(path.Child("unfilledAnnotations"), slices.Sorted(maps.Keys(r.Claims.UnfilledAnnotations)))
-	path, pattern := path.Child("namePattern"), r.Claims.NamePattern
-	var err error
-	if pattern == "" {
-		if len(r.MemberLabels) == 0 {
-			c.errs = append(c.errs, field.Required(path, "without memberLabels, only its name can give a claim's member"))
-		}
-	} else if r.claimName, err = regexp.Compile(pattern); err != nil {
-		c.errs = append(c.errs, field.Invalid(path, pattern, err.Error()))
-	} else if r.claimName.NumSubexp() != 1 {
-		c.errs = append(c.errs, field.Invalid(path, pattern, "must have one group, which captures the member"))
+	if r.Claims.NamePattern != "" {
+		r.claimName = c.namePattern(path.Child("namePattern"), r.Claims.NamePattern)
+	} else if len(r.MemberLabels) == 0 {
+		c.report(field.Required(path.Child("namePattern"), "without memberLabels, only its name can give a claim's member"))
 	}
 }
 
-func (c *compiler) size(path *field.Path, r *Recogniser) {
-	if parts := resourceName.FindStringSubmatch(r.Size.Resource); parts != nil {
-		r.Resource = schema.GroupVersionResource{Resource: parts[1], Version: parts[2], Group: parts[3]}
-	} else {
-		c.errs = append(c.errs, field.Invalid(path.Child("resource"), r.Size.Resource,
-			"must be plural.version.group, such as clusters.v1.postgresql.cnpg.io"))
+func (c *compiler) namePattern(path *field.Path, text string) *regexp.Regexp {
+	pattern, err := regexp.Compile(text)
+	if err != nil {
+		c.report(field.Invalid(path, text, err.Error()))
+	} else if pattern.NumSubexp() != 1 {
+		c.report(field.Invalid(path, text, "must have one group, which captures the member"))
 	}
-	if r.Size.Members != "" || r.Size.Needed == "" {
+	return pattern
+}
+
+// size fills in the part of r that reads the operator's resource.
+func (c *compiler) size(path *field.Path, r *Recogniser) {
+	r.Resource = c.resource(path.Child("resource"), r.Size.Resource)
+	if r.Size.Kind != "" {
+		c.kind(path.Child("kind"), r.Size.Kind)
+	}
+	// With neither expression, it is members that is reported as invalid.
+	onlyNeeded := r.Size.Members == "" && r.Size.Needed != ""
+	if !onlyNeeded {
 		r.members = c.expression(path.Child("members"), r.Size.Members)
 	}
 	if r.Size.Needed != "" {
@@ -149,26 +154,46 @@ func (c *compiler) size(path *field.Path, r *Recogniser) {
 	}
 }
 
+// resourceName matches plural.version.group. The core group has no name, so Secrets cannot be asked for.
+var resourceName = regexp.MustCompile(`^([a-z][a-z0-9-]*)\.(v\d[a-z0-9]*)\.([a-z0-9][a-z0-9.-]*)$`)
+
+func (c *compiler) resource(path *field.Path, text string) schema.GroupVersionResource {
+	parts := resourceName.FindStringSubmatch(text)
+	if parts == nil {
+		c.report(field.Invalid(path, text, "must be plural.version.group, such as clusters.v1.postgresql.cnpg.io"))
+		return schema.GroupVersionResource{}
+	}
+	return schema.GroupVersionResource{Resource: parts[1], Version: parts[2], Group: parts[3]}
+}
+
+// kind holds a kind to the API server's rule for that of a CRD.
+func (c *compiler) kind(path *field.Path, kind string) {
+	if problems := validation.IsDNS1035Label(strings.ToLower(kind)); len(problems) > 0 {
+		c.report(field.Invalid(path, kind, "must be the kind alone, such as Cluster"))
+	}
+}
+
 func (c *compiler) expression(path *field.Path, text string) cel.Program {
-	program, err := compileCounts(text)
+	program, err := compileEntries(text)
 	if err != nil {
-		c.errs = append(c.errs, field.Invalid(path, text, err.Error()))
+		c.report(field.Invalid(path, text, err.Error()))
 	}
 	return program
 }
 
 func (c *compiler) labelKeys(path *field.Path, keys []string) {
 	for i, key := range keys {
-		c.errs = append(c.errs, metavalidation.ValidateLabelName(key, path.Index(i))...)
+		c.report(metavalidation.ValidateLabelName(key, path.Index(i))...)
 	}
 }
 
+// selector refuses an empty selector, which would take every pod of the cluster for the operator's.
 func (c *compiler) selector(path *field.Path, text string) labels.Selector {
 	selector, err := labels.Parse(text)
 	if err != nil {
-		c.errs = append(c.errs, field.Invalid(path, text, err.Error()))
+		c.report(field.Invalid(path, text, err.Error()))
 	} else if selector.Empty() {
-		c.errs = append(c.errs, field.Required(path, "give a label selector, such as app=db"))
+		c.report(field.Required(path, "give a label selector, such as app=db"))
 	}
 	return selector
 }

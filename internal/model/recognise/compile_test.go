@@ -60,6 +60,7 @@ func TestInvalidDeclarationsNameTheField(t *testing.T) {
 		{"claims: {selector: db, namePattern: data-.+}", "claims.namePattern: Invalid"},
 		{"claims: {selector: db, namePattern: (.+), poolLabel: a b}", "claims.poolLabel: Invalid"},
 		{"size: {resource: dbs.v1.example.com, needed: '2'}", "size.needed: Invalid"},
+		{"size: {resource: dbs.v1.example.com, kind: example.com/DB, members: '[]'}", "size.kind: Invalid"},
 		{size("secrets", "[]"), "size.resource: Invalid"},
 		{size("secrets.v1.", "[]"), "size.resource: Invalid"},
 		{size("clusters.db.example.com", "[]"), "size.resource: Invalid"},

@@ -21,35 +21,36 @@ type Match struct {
 	Groups survival.Groups
 }
 
-// Verdict says what a pod is to the known operators.
-type Verdict int
+// Role says what a pod is to the known operators.
+type Role int
 
 const (
 	// Stranger is a pod of no known operator.
-	Stranger Verdict = iota
+	Stranger Role = iota
 	// LookAlike is an operator's pod that holds no copy of the data, such as a pooler.
 	LookAlike
 	// Member is an operator's database pod.
 	Member
 )
 
-// Pod recognises a pod by its name and labels.
-func (s Set) Pod(name string, podLabels map[string]string) (Match, Verdict) {
-	verdict := Stranger
+// Pod recognises a pod by its name and labels. The match is zero unless the pod is a Member. The first recogniser that
+// takes it for a member decides, even if an earlier one takes it for a look-alike.
+func (s Set) Pod(name string, podLabels map[string]string) (Match, Role) {
+	role := Stranger
 	for _, r := range s {
 		if !r.pods.Matches(labels.Set(podLabels)) {
 			continue
 		}
-		verdict = LookAlike
-		m := Match{Recogniser: r, Database: r.database(podLabels), Member: name, Groups: r.groupsOf(podLabels)}
-		if len(r.MemberLabels) > 0 {
-			m.Member = r.labelledMember(podLabels)
+		match := r.match(podLabels)
+		if len(r.MemberLabels) == 0 {
+			match.Member = name
 		}
-		if m.Database != "" && m.Member != "" && m.Groups != 0 {
-			return m, Member
+		if match.namesMember() && match.Groups != 0 {
+			return match, Member
 		}
+		role = LookAlike
 	}
-	return Match{}, verdict
+	return Match{}, role
 }
 
 // Claim recognises a claim that an operator made for a member.
@@ -58,28 +59,31 @@ func (s Set) Claim(claim *metav1.ObjectMeta) (Match, bool) {
 		if !r.claims.Matches(labels.Set(claim.Labels)) {
 			continue
 		}
-		m := Match{r, r.database(claim.Labels), r.labelledMember(claim.Labels), r.groupsOf(claim.Labels)}
-		if m.Member == "" && r.claimName != nil {
-			if found := r.claimName.FindStringSubmatch(claim.Name); found != nil {
-				m.Member = found[1]
-			}
+		match := r.match(claim.Labels)
+		if match.Member == "" {
+			match.Member = r.memberInName(claim.Name)
 		}
-		if m.Database != "" && m.Member != "" {
-			return m, true
+		if match.namesMember() {
+			return match, true
 		}
 	}
 	return Match{}, false
 }
 
-// Named returns the recogniser with the given name, or nil.
-func (s Set) Named(name string) *Recogniser {
-	if i := slices.IndexFunc(s, func(r *Recogniser) bool { return r.Name == name }); i >= 0 {
-		return s[i]
+// match returns as much as labels alone tell.
+func (r *Recogniser) match(objectLabels map[string]string) Match {
+	return Match{
+		Recogniser: r,
+		Database:   r.database(objectLabels),
+		Member:     r.labelledMember(objectLabels),
+		Groups:     r.groupsOf(objectLabels),
 	}
-	return nil
 }
 
-// Pool returns the pool that labels belong to. Without a pool label, a database is one pool.
+func (m Match) namesMember() bool { return m.Database != "" && m.Member != "" }
+
+// Pool returns the pool that labels belong to. A pool is the members of a database that are in the same groups, such as
+// one Kafka node pool. Without a pool label, a database is one pool. r may be nil.
 func (r *Recogniser) Pool(objectLabels map[string]string) string {
 	if r == nil || r.Claims == nil {
 		return ""
@@ -94,6 +98,7 @@ func (r *Recogniser) Selectors(group int, podLabels map[string]string) []labels.
 		database[key] = podLabels[key]
 	}
 	common, _ := database.AsSelectorPreValidated().Requirements()
+	// A selector cannot ask for any one of several labels, so only a single member label is required.
 	if len(r.MemberLabels) == 1 {
 		named, _ := labels.NewRequirement(r.MemberLabels[0], selection.Exists, nil) // The key has been validated.
 		common = append(common, *named)
@@ -110,16 +115,19 @@ func (r *Recogniser) Selectors(group int, podLabels map[string]string) []labels.
 	return selectors
 }
 
+// database returns the name of the database that labels belong to, or "" if one of the group labels is missing.
 func (r *Recogniser) database(objectLabels map[string]string) string {
 	values := make([]string, len(r.GroupLabels))
 	for i, key := range r.GroupLabels {
-		if values[i] = objectLabels[key]; values[i] == "" {
+		values[i] = objectLabels[key]
+		if values[i] == "" {
 			return ""
 		}
 	}
 	return strings.Join(values, "/")
 }
 
+// labelledMember returns the value of the first member label that is present, or "".
 func (r *Recogniser) labelledMember(objectLabels map[string]string) string {
 	for _, key := range r.MemberLabels {
 		if member := objectLabels[key]; member != "" {
@@ -129,6 +137,19 @@ func (r *Recogniser) labelledMember(objectLabels map[string]string) string {
 	return ""
 }
 
+// memberInName returns the member that a claim's name gives, or "".
+func (r *Recogniser) memberInName(claimName string) string {
+	if r.claimName == nil {
+		return ""
+	}
+	found := r.claimName.FindStringSubmatch(claimName)
+	if found == nil {
+		return ""
+	}
+	return found[1]
+}
+
+// groupsOf returns the groups whose selectors match the labels.
 func (r *Recogniser) groupsOf(objectLabels map[string]string) survival.Groups {
 	var groups survival.Groups
 	matches := func(s labels.Selector) bool { return s.Matches(labels.Set(objectLabels)) }

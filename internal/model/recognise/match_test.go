@@ -44,7 +44,7 @@ func describeGroups(r *recognise.Recogniser, groups survival.Groups) string {
 
 // describePod gives "recogniser database member: groups" for a pod named p.
 func describePod(set recognise.Set, labels string) string {
-	switch m, verdict := set.Pod("p", parseLabels(labels)); verdict {
+	switch m, role := set.Pod("p", parseLabels(labels)); role {
 	case recognise.Stranger:
 		return stranger
 	case recognise.LookAlike:

@@ -2,41 +2,15 @@ package recognise
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/ext"
-	"google.golang.org/protobuf/types/known/structpb"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"berth.dev/berth/internal/model/survival"
 )
-
-// costLimit bounds one evaluation of an expression, in CEL's units. It is the API server's limit for one validation
-// rule, and allows some ten thousand pools in one object.
-const costLimit = 1_000_000
-
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), ext.Bindings(), ext.Lists(), ext.Math())
-})
-
-func compileCounts(expression string) (cel.Program, error) {
-	env, err := environment()
-	if err != nil {
-		return nil, err
-	}
-	ast, issues := env.Compile(expression)
-	if issues.Err() != nil {
-		return nil, issues.Err()
-	}
-	if result := ast.OutputType(); result.Kind() != cel.ListKind && result.Kind() != cel.DynKind {
-		return nil, fmt.Errorf(`must give a list of {"count": n, "labels": {...}}, not %s`, result)
-	}
-	return env.Program(ast, cel.CostLimit(costLimit))
-}
 
 // Need is how many members an operator's resource says that a group needs. The zero value is for one that says nothing.
 type Need struct {
@@ -51,6 +25,7 @@ func (n Need) Most() int { return max(n.Write, n.Failover) }
 
 // Declared is a number of members that an operator's resource asks for or, if Need is set, that it needs.
 type Declared struct {
+	// Database, Pool and Groups say which members it is about, as they do for a pod.
 	Database string
 	Pool     string
 	Groups   survival.Groups
@@ -60,19 +35,32 @@ type Declared struct {
 	Outside int
 }
 
-// entry is an element of the list that an expression gives.
-type entry struct {
-	Count    int               `json:"count"`
-	Failover int               `json:"failover"`
-	Outside  int               `json:"outside"`
-	Labels   map[string]string `json:"labels"`
-}
-
 // ReadsSize reports whether the operator's resource says how many members there are. r may be nil.
 func (r *Recogniser) ReadsSize() bool { return r != nil && r.members != nil }
 
 // ReadsNeed reports whether the operator's resource says how many members are needed. r may be nil.
 func (r *Recogniser) ReadsNeed() bool { return r != nil && r.needed != nil }
+
+// ReadsKind reports whether objects of a kind are of the operator's resource. A file gives only kinds, and there is no
+// server to ask for their resources.
+func (r *Recogniser) ReadsKind(kind schema.GroupKind) bool {
+	if r.Size == nil || kind.Group != r.Resource.Group {
+		return false
+	}
+	if r.Size.Kind != "" {
+		return kind.Kind == r.Size.Kind
+	}
+	return IsRegularPlural(r.Resource.GroupResource(), kind)
+}
+
+// IsRegularPlural reports whether a resource has the group of a kind, and is named for it in one of the usual ways.
+func IsRegularPlural(resource schema.GroupResource, kind schema.GroupKind) bool {
+	// apimachinery's plural covers Cluster, Redis and Policy. It misses Elasticsearch and Sandbox, which take "es", Valkey,
+	// which keeps its "y", and kinds that are their own plural.
+	plural, singular := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+	spellings := []string{plural.Resource, singular.Resource + "es", singular.Resource + "s", singular.Resource}
+	return kind.Group == resource.Group && slices.Contains(spellings, resource.Resource)
+}
 
 // Declare reads the members that one of the operator's resources asks for, and those that it needs.
 func (r *Recogniser) Declare(object *unstructured.Unstructured) ([]Declared, error) {
@@ -95,12 +83,18 @@ func (r *Recogniser) Declare(object *unstructured.Unstructured) ([]Declared, err
 		d.Need = Need{Write: max(e.Count, 1), Failover: max(e.Failover, 0)}
 		declared = append(declared, d)
 	}
+	// An entry that is in no group, such as a node set that only coordinates, declares no member.
 	return slices.DeleteFunc(declared, func(d Declared) bool { return d.Groups == 0 }), nil
 }
 
 // about returns which members an entry is about.
 func (r *Recogniser) about(e entry) Declared {
-	return Declared{Database: r.database(e.Labels), Pool: r.Pool(e.Labels), Groups: r.groupsOf(e.Labels), Outside: e.Outside}
+	return Declared{
+		Database: r.database(e.Labels),
+		Pool:     r.Pool(e.Labels),
+		Groups:   r.groupsOf(e.Labels),
+		Outside:  e.Outside,
+	}
 }
 
 // entries evaluates an expression, which may be nil.
@@ -108,8 +102,8 @@ func (r *Recogniser) entries(program cel.Program, object *unstructured.Unstructu
 	if program == nil {
 		return nil, nil
 	}
-	var entries []entry
-	if err := evaluate(program, object, &entries); err != nil {
+	entries, err := evaluate(program, object)
+	if err != nil {
 		return nil, err
 	}
 	for _, e := range entries {
@@ -118,20 +112,4 @@ func (r *Recogniser) entries(program cel.Program, object *unstructured.Unstructu
 		}
 	}
 	return entries, nil
-}
-
-func evaluate(program cel.Program, object *unstructured.Unstructured, into any) error {
-	value, _, err := program.Eval(map[string]any{"object": object.Object})
-	if err != nil {
-		return err
-	}
-	list, err := value.ConvertToNative(reflect.TypeFor[*structpb.ListValue]())
-	if err != nil {
-		return err
-	}
-	encoded, err := list.(*structpb.ListValue).MarshalJSON()
-	if err != nil {
-		return err
-	}
-	return yaml.UnmarshalStrict(encoded, into)
 }

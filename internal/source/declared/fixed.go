@@ -6,24 +6,23 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"berth.dev/berth/internal/kube/watch"
 )
 
-// Objects returns the objects of one resource.
-type Objects func(schema.GroupVersionResource) []*unstructured.Unstructured
+// Objects are what a context carries to [Fixed].
+type Objects []*unstructured.Unstructured
 
 // fixedSource is a source that never changes. It has the values by namespace and name.
 type fixedSource[T any] map[string]map[string]T
 
-// fixed converts the resource's objects, and leaves out those that cannot be, as a watch does. lookup may be nil.
-func (d definition[T]) fixed(lookup Objects) source[T] {
+// fixed converts the objects that are of the resource, and leaves out those that cannot be converted, as a watch does.
+func (d definition[T]) fixed(objects []*unstructured.Unstructured) source[T] {
 	values := fixedSource[T]{}
-	if lookup == nil {
-		return values
-	}
-	for _, object := range lookup(d.resource) {
+	for _, object := range objects {
+		if !d.hasKind(object.GroupVersionKind().GroupKind()) {
+			continue
+		}
 		value, err := d.convert(object.DeepCopy())
 		if err != nil {
 			continue

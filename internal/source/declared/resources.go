@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
@@ -55,12 +56,13 @@ func Watch(ctx context.Context, server *rest.Config, changed func(namespace stri
 	}, nil
 }
 
-// Fixed returns resources that never change, for a scheduler without an API server. With nil there are no objects.
-func Fixed(lookup Objects) *Resources {
+// Fixed returns resources that never change, for a scheduler without an API server. The objects may be of any kinds, or
+// nil. They are not changed, and the caller must not change them either.
+func Fixed(objects []*unstructured.Unstructured) *Resources {
 	return &Resources{
-		policies:      policyDefinition.fixed(lookup),
-		openPodGroups: func() podGroupSource { return podGroupDefinition.fixed(lookup) },
-		openSize:      func(r *recognise.Recogniser) sizeSource { return sizeDefinition(r).fixed(lookup) },
+		policies:      policyDefinition.fixed(objects),
+		openPodGroups: func() podGroupSource { return podGroupDefinition.fixed(objects) },
+		openSize:      func(r *recognise.Recogniser) sizeSource { return sizeDefinition(r).fixed(objects) },
 		sizes:         map[*recognise.Recogniser]sizeSource{},
 	}
 }

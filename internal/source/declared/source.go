@@ -32,12 +32,15 @@ type anySource interface {
 // definition names a custom resource, and says what is kept of each of its objects.
 type definition[T any] struct {
 	resource schema.GroupVersionResource
+	// hasKind picks the resource's objects from among those of a file.
+	hasKind func(schema.GroupKind) bool
 	// convert may change the object that it is given. An object that it refuses is left out.
 	convert func(*unstructured.Unstructured) (T, error)
 }
 
 var policyDefinition = definition[*policy.Policy]{
 	resource: berth.GroupVersion.WithResource("placementpolicies"),
+	hasKind:  is(berth.GroupVersion.WithKind("PlacementPolicy")),
 	convert: func(object *unstructured.Unstructured) (*policy.Policy, error) {
 		placementPolicy, err := typed[berth.PlacementPolicy](object)
 		return policy.Compile(placementPolicy), err
@@ -46,6 +49,7 @@ var policyDefinition = definition[*policy.Policy]{
 
 var podGroupDefinition = definition[coscheduling.PodGroupSpec]{
 	resource: coscheduling.SchemeGroupVersion.WithResource("podgroups"),
+	hasKind:  is(coscheduling.SchemeGroupVersion.WithKind("PodGroup")),
 	convert: func(object *unstructured.Unstructured) (coscheduling.PodGroupSpec, error) {
 		podGroup, err := typed[coscheduling.PodGroup](object)
 		return podGroup.Spec, err
@@ -56,8 +60,14 @@ var podGroupDefinition = definition[coscheduling.PodGroupSpec]{
 func sizeDefinition(recogniser *recognise.Recogniser) definition[[]recognise.Declared] {
 	return definition[[]recognise.Declared]{
 		resource: recogniser.Resource,
+		hasKind:  recogniser.ReadsKind,
 		convert:  recogniser.Declare,
 	}
+}
+
+// is returns the test for one kind, in any version.
+func is(want schema.GroupVersionKind) func(schema.GroupKind) bool {
+	return func(kind schema.GroupKind) bool { return kind == want.GroupKind() }
 }
 
 // typed converts an object, without its managed fields, which can be most of its size.

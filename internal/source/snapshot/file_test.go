@@ -36,6 +36,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"CR alone":                     strings.ReplaceAll("# nodes\n---\nnull\n---\n"+nodeYAML, "\n", "\r"),
 		"appended JSON with a repeat":  nodeJSON + "\n" + nodeJSON,
 		"a merge key with an override": nodeYAML + "  labels: &l {a: b}\n  annotations:\n    <<: *l\n    a: c\n",
+		"a label that a chart repeats": nodeYAML + "  labels:\n    a: b\n    a: c\n",
+		"comments that look like keys": "# a: b\n# a: b\n" + nodeYAML,
+		"JSON between separators":      nodeJSON + "\n---\n" + nodeJSON,
+		"flow YAML":                    "{apiVersion: v1, kind: Node, metadata: {name: n1}}",
+		"JSON without indentation":     strings.Repeat(strings.NewReplacer("{", "{\n", ", ", ",\n").Replace(nodeJSON), 2),
+		"appended arrays":              "[]\n[" + nodeJSON + "]",
 		"an array from jq":             "[" + nodeJSON + "]",
 		"the API's own list":           `{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "n1"}}]}`,
 	} {
@@ -59,7 +65,14 @@ func TestABrokenFileGetsItsNameAndThePlace(t *testing.T) {
 		"two lists run together":     {listYAML + listYAML, `line 5: key "apiVersion" already set`},
 		"a list that is cut short":   {strings.TrimSuffix(listYAML, "kind: List\n"), "cut short"},
 		"JSON that is cut short":     {"{\n\"kind\":\n", "line 2"},
-		"a slip in later JSON":       {nodeJSON + "\n\n{\n\"kind\": Node}", "line 4"},
+		"a slip in later JSON":       {nodeJSON + "\n\n{\n\"kind\": \"Node\" \"a\": 1}", "line 4: invalid character"},
+		"a slip in yet later JSON":   {strings.Repeat(nodeJSON+"\n\n\n\n", 3) + "{\n\"kind\": Node}", "line 14: invalid character"},
+		"later JSON without a kind":  {nodeJSON + "\n{}", "line 1, value 2: the object needs"},
+		"a slip in an array":         {"[\n" + nodeJSON + ",\n]", "line 3: invalid character"},
+		"a quoted key twice":         {nodeYAML + "---\n" + nodeYAML + "'kind': Pod\n", `line 10: key "kind" already set`},
+		"text after a separator":     {nodeYAML + "--- kind: Node\n", "separator"},
+		"items that are no list":     {"kind: List\nitems: 3\n", "items is not a list"},
+		"an object without a name":   {"apiVersion: v1\nkind: Node\n", "metadata.name is missing"},
 		"an item without a kind":     {listYAML + "---\nkind: List\nitems: [{}]\n", "line 6: item 1"},
 		"a field of the wrong type":  {nodeYAML + "  labels: {rack: 1}\n", "metadata.labels"},
 		"JSON that is nested deeply": {strings.Repeat("[", 10001), "max depth"},
@@ -110,5 +123,25 @@ spec: {volumes: [{persistentVolumeClaim: {claimName: data-db-0}}]}
 	}
 	if got, want := slices.Sorted(maps.Keys(s.Missing)), []string{Capacities, Nodes, Claims, StatefulSets}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTheLaterOfTwoCopiesIsKept(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "later.yaml")
+	if err := os.WriteFile(path, []byte(nodeYAML+"  uid: second\n---\n"+nodeYAML+"  uid: third\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s, err := FromFiles([]string{"-", path}, strings.NewReader(nodeYAML+"  uid: first\n"))
+	if err != nil || len(s.Nodes) != 1 || s.Nodes[0].UID != "third" {
+		t.Errorf("got %+v and %v, want only the third node", s, err)
+	}
+}
+
+func TestWholeNumbersAreReadAsAClientReadsThem(t *testing.T) {
+	for _, text := range []string{"apiVersion: x/v1\nkind: X\nsize: 3", `{"apiVersion": "x/v1", "kind": "X", "size": 3}`} {
+		objects, err := Decode("test", strings.NewReader(text))
+		if err != nil || objects[0].Object["size"] != int64(3) {
+			t.Errorf("%s: got %v and %v, want the int64 3", text, objects, err)
+		}
 	}
 }

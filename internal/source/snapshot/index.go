@@ -17,37 +17,43 @@ import (
 // operator's resource whose size cannot be read; Missing then says so.
 func (s *Snapshot) Index(recognisers recognise.Set) (*group.Index, error) {
 	declared := s.declared(recognisers)
-	gangs := map[cache.ObjectName]int{}
-	for _, object := range s.Of(coscheduling.Resource(PodGroups)) {
-		size, _, _ := unstructured.NestedInt64(object.Object, "spec", "minMember") // Without one, it declares no size.
-		gangs[cache.MetaObjectToName(object)] = int(size)
-	}
+	minMembers := s.minMembers()
 	index := &group.Index{
-		Pods: storeOf(s.Pods), Claims: storeOf(s.Claims), Volumes: storeOf(s.Volumes), StatefulSets: storeOf(s.StatefulSets),
-		Recognisers: recognisers,
-		Declared:    func(_ *recognise.Recogniser, key group.Key) []recognise.Declared { return declared[key] },
+		Pods:         storeOf(s.Pods),
+		Claims:       storeOf(s.Claims),
+		Volumes:      storeOf(s.Volumes),
+		StatefulSets: storeOf(s.StatefulSets),
+		Recognisers:  recognisers,
+		Declared:     func(_ *recognise.Recogniser, key group.Key) []recognise.Declared { return declared[key] },
 		Gang: func(pod *v1.Pod) int {
-			return gangs[cache.NewObjectName(pod.Namespace, pod.Labels[coscheduling.PodGroupLabel])]
+			return minMembers[cache.NewObjectName(pod.Namespace, pod.Labels[coscheduling.PodGroupLabel])]
 		},
 	}
 	return index, index.AddIndexers()
 }
 
+// minMembers returns the size that each PodGroup declares.
+func (s *Snapshot) minMembers() map[cache.ObjectName]int {
+	sizes := map[cache.ObjectName]int{}
+	for _, object := range s.Of(coscheduling.Resource(PodGroups)) {
+		size, _, _ := unstructured.NestedInt64(object.Object, "spec", "minMember") // Without one, it declares no size.
+		sizes[cache.MetaObjectToName(object)] = int(size)
+	}
+	return sizes
+}
+
+// declared returns what the operators' resources declare, by database. An object that cannot be read is noted in Missing.
 func (s *Snapshot) declared(recognisers recognise.Set) map[group.Key][]recognise.Declared {
 	declared := map[group.Key][]recognise.Declared{}
-	for _, r := range recognisers {
-		if r.Size == nil {
-			continue
-		}
-		resource := r.Resource.GroupResource()
-		for _, object := range s.Of(resource) {
-			pools, err := r.Declare(object)
+	for _, recogniser := range recognisers {
+		for _, object := range s.ReadBy(recogniser) {
+			pools, err := recogniser.Declare(object)
 			if err != nil {
-				s.miss(resource.String(), fmt.Sprintf("%s: %v", cache.MetaObjectToName(object), err))
+				s.miss(recogniser.Resource.GroupResource().String(), fmt.Sprintf("%s: %v", cache.MetaObjectToName(object), err))
 			}
-			for _, d := range pools {
-				key := group.Key{Namespace: object.GetNamespace(), Kind: r.Name, Name: d.Database}
-				declared[key] = append(declared[key], d)
+			for _, pool := range pools {
+				key := group.Key{Namespace: object.GetNamespace(), Kind: recogniser.Name, Name: pool.Database}
+				declared[key] = append(declared[key], pool)
 			}
 		}
 	}
@@ -67,21 +73,17 @@ func (s *Snapshot) CompiledPolicies() map[string][]*policy.Policy {
 func (s *Snapshot) IgnoredPolicies(namespace string) []string {
 	var ignored []string
 	for _, p := range s.Policies {
-		if err := policy.Compile(p).Err; err != nil && (namespace == "" || namespace == p.Namespace) {
+		if namespace != "" && namespace != p.Namespace {
+			continue
+		}
+		if err := policy.Compile(p).Err; err != nil {
 			ignored = append(ignored, fmt.Sprintf("in namespace %s, %v", p.Namespace, err))
 		}
 	}
 	return ignored
 }
 
-func (s *Snapshot) miss(resource, why string) {
-	if s.Missing == nil {
-		s.Missing = map[string]string{}
-	}
-	s.Missing[resource] = why
-	delete(s.partial, resource)
-}
-
+// storeOf returns a store like an informer's, which holds the given objects.
 func storeOf[T any](objects []T) cache.Indexer {
 	store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 	for _, object := range objects {

@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
@@ -36,6 +38,7 @@ const (
 
 // kind is one resource that a snapshot holds.
 type kind struct {
+	// name is the kind, as an object states it.
 	name       string
 	resource   schema.GroupVersionResource
 	namespaced bool
@@ -43,42 +46,112 @@ type kind struct {
 	keep func(*Snapshot, any) error
 }
 
-var (
-	core    = v1.SchemeGroupVersion.WithResource
-	storage = storagev1.SchemeGroupVersion.WithResource
-)
-
+// kinds are read from every cluster, in this order. The operators' resources come after them, from the recognisers.
 var kinds = []kind{
-	{"Node", core(Nodes), false, into(func(s *Snapshot) *[]*v1.Node { return &s.Nodes })},
-	{"Pod", core(Pods), true, into(func(s *Snapshot) *[]*v1.Pod { return &s.Pods })},
-	{"PersistentVolumeClaim", core(Claims), true, into(func(s *Snapshot) *[]*v1.PersistentVolumeClaim { return &s.Claims })},
-	{"PersistentVolume", core(Volumes), false, into(func(s *Snapshot) *[]*v1.PersistentVolume { return &s.Volumes })},
-	{"StatefulSet", appsv1.SchemeGroupVersion.WithResource(StatefulSets), true,
-		into(func(s *Snapshot) *[]*appsv1.StatefulSet { return &s.StatefulSets })},
-	{"StorageClass", storage(Classes), false, into(func(s *Snapshot) *[]*storagev1.StorageClass { return &s.Classes })},
-	{"CSIDriver", storage(Drivers), false, into(func(s *Snapshot) *[]*storagev1.CSIDriver { return &s.Drivers })},
-	{"CSINode", storage(CSINodes), false, into(func(s *Snapshot) *[]*storagev1.CSINode { return &s.CSINodes })},
-	{"CSIStorageCapacity", storage(Capacities), true, into(func(s *Snapshot) *[]*storagev1.CSIStorageCapacity { return &s.Capacities })},
-	{"PlacementPolicy", berth.GroupVersion.WithResource(Policies), true,
-		into(func(s *Snapshot) *[]*berth.PlacementPolicy { return &s.Policies })},
-	{"PodGroup", coscheduling.SchemeGroupVersion.WithResource(PodGroups), true, nil},
-	{"Namespace", core(Namespaces), false, nil},
-	{"PriorityClass", schedulingv1.SchemeGroupVersion.WithResource(PriorityClasses), false, nil},
-	{"PodDisruptionBudget", policyv1.SchemeGroupVersion.WithResource(DisruptionBudgets), true, nil},
-	{"Lease", coordinationv1.SchemeGroupVersion.WithResource(Leases), true, nil},
+	{
+		name:     "Node",
+		resource: v1.SchemeGroupVersion.WithResource(Nodes),
+		keep:     into(func(s *Snapshot) *[]*v1.Node { return &s.Nodes }),
+	},
+	{
+		name:       "Pod",
+		resource:   v1.SchemeGroupVersion.WithResource(Pods),
+		namespaced: true,
+		keep:       into(func(s *Snapshot) *[]*v1.Pod { return &s.Pods }),
+	},
+	{
+		name:       "PersistentVolumeClaim",
+		resource:   v1.SchemeGroupVersion.WithResource(Claims),
+		namespaced: true,
+		keep:       into(func(s *Snapshot) *[]*v1.PersistentVolumeClaim { return &s.Claims }),
+	},
+	{
+		name:     "PersistentVolume",
+		resource: v1.SchemeGroupVersion.WithResource(Volumes),
+		keep:     into(func(s *Snapshot) *[]*v1.PersistentVolume { return &s.Volumes }),
+	},
+	{
+		name:       "StatefulSet",
+		resource:   appsv1.SchemeGroupVersion.WithResource(StatefulSets),
+		namespaced: true,
+		keep:       into(func(s *Snapshot) *[]*appsv1.StatefulSet { return &s.StatefulSets }),
+	},
+	{
+		name:     "StorageClass",
+		resource: storagev1.SchemeGroupVersion.WithResource(Classes),
+		keep:     into(func(s *Snapshot) *[]*storagev1.StorageClass { return &s.Classes }),
+	},
+	{
+		name:     "CSIDriver",
+		resource: storagev1.SchemeGroupVersion.WithResource(Drivers),
+		keep:     into(func(s *Snapshot) *[]*storagev1.CSIDriver { return &s.Drivers }),
+	},
+	{
+		name:     "CSINode",
+		resource: storagev1.SchemeGroupVersion.WithResource(CSINodes),
+		keep:     into(func(s *Snapshot) *[]*storagev1.CSINode { return &s.CSINodes }),
+	},
+	{
+		name:       "CSIStorageCapacity",
+		resource:   storagev1.SchemeGroupVersion.WithResource(Capacities),
+		namespaced: true,
+		keep:       into(func(s *Snapshot) *[]*storagev1.CSIStorageCapacity { return &s.Capacities }),
+	},
+	{
+		name:       "PlacementPolicy",
+		resource:   berth.GroupVersion.WithResource(Policies),
+		namespaced: true,
+		keep:       into(func(s *Snapshot) *[]*berth.PlacementPolicy { return &s.Policies }),
+	},
+	{
+		name:       "PodGroup",
+		resource:   coscheduling.SchemeGroupVersion.WithResource(PodGroups),
+		namespaced: true,
+	},
+	{
+		name:     "Namespace",
+		resource: v1.SchemeGroupVersion.WithResource(Namespaces),
+	},
+	{
+		name:     "PriorityClass",
+		resource: schedulingv1.SchemeGroupVersion.WithResource(PriorityClasses),
+	},
+	{
+		name:       "PodDisruptionBudget",
+		resource:   policyv1.SchemeGroupVersion.WithResource(DisruptionBudgets),
+		namespaced: true,
+	},
+	{
+		name:       "Lease",
+		resource:   coordinationv1.SchemeGroupVersion.WithResource(Leases),
+		namespaced: true,
+	},
 }
 
+// isNamespaced reports whether the named kind is in the table, and has a namespace.
+func isNamespaced(name string) bool {
+	return slices.ContainsFunc(kinds, func(k kind) bool { return k.name == name && k.namespaced })
+}
+
+// into returns the keep function that appends to a field of the snapshot.
 func into[T any](field func(*Snapshot) *[]*T) func(*Snapshot, any) error {
-	return func(s *Snapshot, object any) (err error) {
-		typed, ok := object.(*T)
-		if !ok {
-			if typed, err = Typed[T](object.(*unstructured.Unstructured)); err != nil {
-				return err
-			}
+	return func(s *Snapshot, object any) error {
+		typed, err := asTyped[T](object)
+		if err != nil {
+			return err
 		}
-		*field(s) = append(*field(s), typed)
+		list := field(s)
+		*list = append(*list, typed)
 		return nil
 	}
+}
+
+// asTyped takes a *T, as a cluster gives for a built-in kind, or an unstructured object.
+func asTyped[T any](object any) (*T, error) {
+	if typed, ok := object.(*T); ok {
+		return typed, nil
+	}
+	return Typed[T](object.(*unstructured.Unstructured))
 }
 
 // Typed converts an object. It goes by way of JSON, whose errors name the field, as those of the converter do not.
@@ -88,5 +161,6 @@ func Typed[T any](object *unstructured.Unstructured) (*T, error) {
 		return nil, err
 	}
 	typed := new(T)
-	return typed, json.Unmarshal(encoded, typed)
+	err = json.Unmarshal(encoded, typed)
+	return typed, err
 }

@@ -1,10 +1,8 @@
-// Package snapshot reads the objects that placement depends on, from a cluster or from a file.
 package snapshot
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
@@ -18,6 +16,7 @@ import (
 	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 
 	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/recognise"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -50,7 +49,17 @@ type Snapshot struct {
 // Lacks reports whether a namespace's objects of a resource may be absent from the snapshot.
 func (s *Snapshot) Lacks(resource, namespace string) bool {
 	_, missing := s.Missing[resource]
-	return missing && (!s.partial[resource] || namespace != s.Namespace)
+	readHere := s.partial[resource] && namespace == s.Namespace
+	return missing && !readHere
+}
+
+// miss notes why a resource could not be read in any namespace.
+func (s *Snapshot) miss(resource, why string) {
+	if s.Missing == nil {
+		s.Missing = map[string]string{}
+	}
+	s.Missing[resource] = why
+	delete(s.partial, resource)
 }
 
 // Add files an object under its kind. It refuses a policy that the API server would.
@@ -69,10 +78,14 @@ func (s *Snapshot) Add(object *unstructured.Unstructured) error {
 
 // validatePolicy checks an object that is, or is meant to be, a PlacementPolicy.
 func validatePolicy(object *unstructured.Unstructured) error {
-	kind, want := object.GroupVersionKind(), berth.GroupVersion.WithKind("PlacementPolicy")
-	if kind.Group != want.Group && object.GetAPIVersion() != want.Group {
+	kind := object.GroupVersionKind()
+	want := berth.GroupVersion.WithKind("PlacementPolicy")
+	// An apiVersion without a slash is read as a version of the core group, so "berth.dev" alone needs its own test.
+	namesBerth := kind.Group == want.Group || object.GetAPIVersion() == want.Group
+	if !namesBerth {
 		return nil
-	} else if kind != want {
+	}
+	if kind != want {
 		return fmt.Errorf("apiVersion %q has no kind %q; Berth reads %s of %s", object.GetAPIVersion(), kind.Kind, want.Kind, berth.GroupVersion)
 	}
 	var p berth.PlacementPolicy
@@ -83,14 +96,26 @@ func validatePolicy(object *unstructured.Unstructured) error {
 	return policy.Validate(field.NewPath("spec"), p.Spec.Placement).ToAggregate()
 }
 
-// Of returns those of Others that belong to a resource.
+// Of returns those of Others that belong to a resource. The table in kinds.go gives its kind. For a resource that is not
+// there the kind can only be guessed, so use [Snapshot.ReadBy] for an operator's.
 func (s *Snapshot) Of(resource schema.GroupResource) []*unstructured.Unstructured {
+	for _, k := range kinds {
+		if k.resource.GroupResource() == resource {
+			return s.others(func(kind schema.GroupKind) bool { return kind.Group == resource.Group && kind.Kind == k.name })
+		}
+	}
+	return s.others(func(kind schema.GroupKind) bool { return recognise.IsRegularPlural(resource, kind) })
+}
+
+// ReadBy returns those of Others that are of the operator's resource which a recogniser reads, in any version.
+func (s *Snapshot) ReadBy(recogniser *recognise.Recogniser) []*unstructured.Unstructured {
+	return s.others(recogniser.ReadsKind)
+}
+
+func (s *Snapshot) others(wanted func(schema.GroupKind) bool) []*unstructured.Unstructured {
 	var found []*unstructured.Unstructured
 	for _, object := range s.Others {
-		// A file gives kinds, and there is no server to ask for their plurals.
-		gvk := object.GroupVersionKind()
-		ending, ok := strings.CutPrefix(resource.Resource, strings.TrimSuffix(strings.ToLower(gvk.Kind), "y"))
-		if ok && gvk.Group == resource.Group && slices.Contains([]string{"", "s", "es", "ys", "ies"}, ending) {
+		if wanted(object.GroupVersionKind().GroupKind()) {
 			found = append(found, object)
 		}
 	}

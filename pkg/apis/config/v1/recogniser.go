@@ -58,6 +58,9 @@ type RecognisedClaims struct {
 type RecognisedSize struct {
 	// Resource is the resource to list and watch, as "plural.version.group".
 	Resource string `json:"resource"`
+	// Kind is the kind of the resource's objects, such as "Cluster", by which kubectl berth finds them among others.
+	// If it is left out, it is any kind of the resource's group whose regular plural is the resource.
+	Kind string `json:"kind,omitempty"`
 	// Members is a CEL expression over `object`. It gives a list of {"count": n, "labels": {...}}: that many members
 	// will have those labels, which must include the GroupLabels and whatever the groups' Selectors ask for.
 	// It may be left out if there is Needed. The size is then that of the StatefulSets.

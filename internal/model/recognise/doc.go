@@ -1,0 +1,18 @@
+// Package recognise owns what Berth knows of database operators. From an operator's labels it tells which database,
+// member and groups a pod or a claim belongs to, and from the operator's own resource how many members there should be.
+// It fetches nothing, and does not put members together into a database: package group does.
+//
+// That knowledge is data. One operator's is a recogniser, declared in builtin.yaml or, by a user, in the scheduler's
+// configuration. No Go code names an operator.
+//
+// # Adding a recogniser
+//
+//  1. Add an entry to builtin.yaml. The type Recogniser of pkg/apis/config/v1 describes each field.
+//  2. If it has a size, name the resource and its kind, grant list and watch on the resource in
+//     manifests/chart/templates/_rules.tpl, and run make generate. rbac_test.go fails until the two agree.
+//  3. Add the labels of the operator's real pods and claims to the tables of match_test.go, and a real spec to
+//     size_test.go, and to needs_test.go if it says how many members are needed.
+//  4. Add it to the docs' list of operators, with the source that you read.
+//
+// A [Set] does not change once [New] has returned it, and may be used from any goroutine.
+package recognise

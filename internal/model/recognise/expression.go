@@ -1,0 +1,68 @@
+package recognise
+
+import (
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/ext"
+	"google.golang.org/protobuf/types/known/structpb"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+// costLimit bounds one evaluation of an expression, in CEL's units. It is the API server's limit for one validation
+// rule, and allows some ten thousand pools in one object.
+const costLimit = 1_000_000
+
+// environment is what an expression may use. The operator's resource is the variable object, which has no schema.
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), ext.Bindings(), ext.Lists(), ext.Math())
+})
+
+// entry is an element of the list that an expression gives. Its labels say which members it is about.
+type entry struct {
+	Count    int               `json:"count"`
+	Failover int               `json:"failover"`
+	Outside  int               `json:"outside"`
+	Labels   map[string]string `json:"labels"`
+}
+
+// compileEntries compiles an expression that gives a list of entries.
+func compileEntries(expression string) (cel.Program, error) {
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(expression)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	result := ast.OutputType()
+	mayBeList := result.Kind() == cel.ListKind || result.Kind() == cel.DynKind
+	if !mayBeList {
+		return nil, fmt.Errorf(`must give a list of {"count": n, "labels": {...}}, not %s`, result)
+	}
+	return env.Program(ast, cel.CostLimit(costLimit))
+}
+
+// evaluate runs an expression on an object. The result is decoded strictly, so that a misspelt key is an error and not
+// a count of zero.
+func evaluate(program cel.Program, object *unstructured.Unstructured) ([]entry, error) {
+	value, _, err := program.Eval(map[string]any{"object": object.Object})
+	if err != nil {
+		return nil, err
+	}
+	list, err := value.ConvertToNative(reflect.TypeFor[*structpb.ListValue]())
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := list.(*structpb.ListValue).MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	var entries []entry
+	err = yaml.UnmarshalStrict(encoded, &entries)
+	return entries, err
+}

@@ -1,0 +1,171 @@
+package snapshot
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+)
+
+var lineFeed = []byte("\n")
+
+// document is the text between two lines "---". It holds one YAML value, or any number of JSON values.
+type document struct {
+	text []byte
+	// line is where the text begins in its file, counted from 1.
+	line int
+}
+
+// readDocuments splits a file into its documents.
+func readDocuments(r io.Reader) ([]document, error) {
+	text, err := readText(r)
+	if err != nil {
+		return nil, err
+	}
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	var documents []document
+	line := 1
+	for {
+		text, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("after line %d: %w", line, err)
+		}
+		documents = append(documents, document{text: text, line: line})
+		line += bytes.Count(text, lineFeed) + 1 // The reader drops the separator.
+	}
+}
+
+// readText returns a file as UTF-8 in which every line ends with a line feed. YAML also allows a carriage return alone,
+// but the reader of documents would not see a separator after one.
+func readText(r io.Reader) ([]byte, error) {
+	limited := &io.LimitedReader{R: r, N: MaxFileSize + 1}
+	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	if limited.N == 0 {
+		return nil, errTooLarge
+	}
+	if bytes.ContainsRune(text, '\r') {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), lineFeed)
+		text = bytes.ReplaceAll(text, []byte("\r"), lineFeed)
+	}
+	return text, nil
+}
+
+// values parses the document with the decoder that kubectl uses.
+func (d document) values() ([]any, error) {
+	var decoder interface{ Decode(into any) error } = utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(d.text), 4096)
+	if d.isArray() {
+		// That decoder would take an array for YAML, which costs several times the time and memory.
+		decoder = json.NewDecoder(bytes.NewReader(d.text))
+	}
+	var values []any
+	for {
+		var next parsed
+		err := decoder.Decode(&next)
+		if errors.Is(err, io.EOF) {
+			return values, d.checkKeys()
+		}
+		if err != nil {
+			return nil, d.locate(err, len(values))
+		}
+		values = append(values, next.value)
+	}
+}
+
+// isArray reports whether the document is a bare list of objects, as jq writes it. kubectl reads no such thing.
+func (d document) isArray() bool { return bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("[")) }
+
+// parsed is a value whose whole numbers are int64, as in an object from a client. Plain JSON would make them float64.
+type parsed struct{ value any }
+
+func (p *parsed) UnmarshalJSON(encoded []byte) error { return utiljson.Unmarshal(encoded, &p.value) }
+
+// checkKeys refuses a YAML document that has a key of its outermost map twice. That is two objects with no "---" between
+// them, of which the decoder keeps only the second.
+//
+// The decoder's strict mode cannot do this. It would also refuse a key that overrides a merge key's, and the repeated
+// labels that charts often render, both of which kubectl accepts.
+func (d document) checkKeys() error {
+	if utilyaml.IsJSONBuffer(d.text) || d.isArray() {
+		return nil
+	}
+	seen := sets.New[string]()
+	line := d.line
+	for text := range bytes.Lines(d.text) {
+		if key := outermostKey(text); key != "" {
+			if seen.Has(key) {
+				return fmt.Errorf(`line %d: key %.100q already set; remove one, or put a line "---" between two documents`, line, key)
+			}
+			seen.Insert(key)
+		}
+		line++
+	}
+	return nil
+}
+
+// outermostKey returns the key with which an unindented line begins, or "".
+func outermostKey(line []byte) string {
+	const startsOfOtherLines = " \t#-<" // Indentation, a comment, an item and a merge key.
+	if strings.IndexByte(startsOfOtherLines, line[0]) >= 0 {
+		return ""
+	}
+	key, _, found := bytes.Cut(line, []byte(":"))
+	if !found {
+		return ""
+	}
+	return string(bytes.Trim(key, `"' `))
+}
+
+// place names the document's value with the given index, for a message.
+func (d document) place(index int) string {
+	if index == 0 {
+		return fmt.Sprintf("document at line %d", d.line)
+	}
+	return fmt.Sprintf("document at line %d, value %d", d.line, index+1)
+}
+
+// locate words the decoder's error for the value with the given index. Its lines count from the top of the file, where
+// the decoder counts lines or bytes from the top of the document.
+func (d document) locate(err error, index int) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		end := len(bytes.TrimRight(d.text, "\n"))
+		return fmt.Errorf("line %d: the JSON ends early; the file may have been cut short", d.lineAt(end))
+	}
+	if wrapped, ok := errors.AsType[utilyaml.JSONSyntaxError](err); ok {
+		err = wrapped.Err
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", d.lineAt(int(syntax.Offset)-1), syntax)
+	}
+
+	// YAML's errors have their line only in their text, and may quote any amount of the input.
+	message := strings.TrimPrefix(err.Error(), "error converting YAML to JSON: ")
+	message = strings.TrimPrefix(message, "yaml: ")
+	message, _, _ = strings.Cut(message, "\n")
+	var line int
+	if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil {
+		_, cause, _ := strings.Cut(message, ": ")
+		return fmt.Errorf("line %d: %.300s", d.line+line-1, cause)
+	}
+	return fmt.Errorf("%s: %.300s", d.place(index), message)
+}
+
+// lineAt returns the line of the file that has a byte of the document.
+func (d document) lineAt(offset int) int {
+	before := d.text[:min(offset, len(d.text))]
+	return d.line + bytes.Count(before, lineFeed)
+}
