@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // MaxFileSize is the largest file that is read. Nesting is bounded by the parsers, at 10,000 levels.
@@ -67,15 +68,28 @@ func (l *objectList) addDocument(d document) error {
 	if err != nil {
 		return err
 	}
-	for i, value := range values {
-		if value == nil {
-			continue // The document is empty, or has only comments.
-		}
-		if err := l.add(value, itemType{}); err != nil {
-			return fmt.Errorf("%s: %w", d.place(i), err)
+	for i, encoded := range values {
+		if err := l.addEncoded(encoded); err != nil {
+			return fmt.Errorf("%s: %w", place(d.line, i), err)
 		}
 	}
 	return nil
+}
+
+// addEncoded adds what one JSON value holds. A document that is empty, or has only comments, gives no text or null.
+func (l *objectList) addEncoded(encoded []byte) error {
+	if len(encoded) == 0 {
+		return nil
+	}
+	// Unlike the standard library, this keeps whole numbers as int64, as in an object from a client.
+	var value any
+	if err := utiljson.Unmarshal(encoded, &value); err != nil {
+		return err
+	}
+	if value == nil {
+		return nil
+	}
+	return l.add(value, itemType{})
 }
 
 // itemType is the type that a list gives to those of its items that state none. The API server's own lists are like

@@ -11,10 +11,12 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
+
+// lookahead is how far the decoder looks for the brace that begins JSON. It allocates twice that for each document.
+const lookahead = 256
 
 var lineFeed = []byte("\n")
 
@@ -30,6 +32,11 @@ func readDocuments(r io.Reader) ([]document, error) {
 	text, err := readText(r)
 	if err != nil {
 		return nil, err
+	}
+	hasSeparator := bytes.HasPrefix(text, []byte("---")) || bytes.Contains(text, []byte("\n---"))
+	if !hasSeparator {
+		// The largest files are one List, which the reader would copy line by line.
+		return []document{{text: text, line: 1}}, nil
 	}
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	var documents []document
@@ -65,16 +72,16 @@ func readText(r io.Reader) ([]byte, error) {
 	return text, nil
 }
 
-// values parses the document with the decoder that kubectl uses.
-func (d document) values() ([]any, error) {
-	var decoder interface{ Decode(into any) error } = utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(d.text), 4096)
+// values returns the document's values as JSON, by the decoder that kubectl uses.
+func (d document) values() ([]json.RawMessage, error) {
+	var decoder interface{ Decode(into any) error } = utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(d.text), lookahead)
 	if d.isArray() {
 		// That decoder would take an array for YAML, which costs several times the time and memory.
 		decoder = json.NewDecoder(bytes.NewReader(d.text))
 	}
-	var values []any
+	var values []json.RawMessage
 	for {
-		var next parsed
+		var next json.RawMessage
 		err := decoder.Decode(&next)
 		if errors.Is(err, io.EOF) {
 			return values, d.checkKeys()
@@ -82,17 +89,12 @@ func (d document) values() ([]any, error) {
 		if err != nil {
 			return nil, d.locate(err, len(values))
 		}
-		values = append(values, next.value)
+		values = append(values, next)
 	}
 }
 
 // isArray reports whether the document is a bare list of objects, as jq writes it. kubectl reads no such thing.
 func (d document) isArray() bool { return bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("[")) }
-
-// parsed is a value whose whole numbers are int64, as in an object from a client. Plain JSON would make them float64.
-type parsed struct{ value any }
-
-func (p *parsed) UnmarshalJSON(encoded []byte) error { return utiljson.Unmarshal(encoded, &p.value) }
 
 // checkKeys refuses a YAML document that has a key of its outermost map twice. That is two objects with no "---" between
 // them, of which the decoder keeps only the second.
@@ -130,12 +132,12 @@ func outermostKey(line []byte) string {
 	return string(bytes.Trim(key, `"' `))
 }
 
-// place names the document's value with the given index, for a message.
-func (d document) place(index int) string {
+// place names, for a message, the value with the given index in the document that begins at a line.
+func place(line, index int) string {
 	if index == 0 {
-		return fmt.Sprintf("document at line %d", d.line)
+		return fmt.Sprintf("document at line %d", line)
 	}
-	return fmt.Sprintf("document at line %d, value %d", d.line, index+1)
+	return fmt.Sprintf("document at line %d, value %d", line, index+1)
 }
 
 // locate words the decoder's error for the value with the given index. Its lines count from the top of the file, where
@@ -161,7 +163,7 @@ func (d document) locate(err error, index int) error {
 		_, cause, _ := strings.Cut(message, ": ")
 		return fmt.Errorf("line %d: %.300s", d.line+line-1, cause)
 	}
-	return fmt.Errorf("%s: %.300s", d.place(index), message)
+	return fmt.Errorf("%s: %.300s", place(d.line, index), message)
 }
 
 // lineAt returns the line of the file that has a byte of the document.

@@ -67,8 +67,9 @@ func (s *Snapshot) Add(object *unstructured.Unstructured) error {
 	if err := validatePolicy(object); err != nil {
 		return err
 	}
+	stated := object.GroupVersionKind()
 	for _, k := range kinds {
-		if k.keep != nil && k.resource.GroupVersion().WithKind(k.name) == object.GroupVersionKind() {
+		if k.keep != nil && k.resource.GroupVersion().WithKind(k.name) == stated {
 			return k.keep(s, object)
 		}
 	}
