@@ -26,7 +26,8 @@ func (r *rig) failAt(where point, spare int, code fwk.Code) (await func(failures
 		if at != where {
 			return nil
 		}
-		if reached++; reached <= spare {
+		reached++
+		if reached <= spare {
 			return nil
 		}
 		failed <- struct{}{}

@@ -208,7 +208,8 @@ func (r *rig) addGroup(size int, names ...string) {
 func (r *rig) fill(node string) {
 	r.t.Helper()
 	pod := newPod("filler-"+node, "4")
-	pod.Spec.SchedulerName, pod.Spec.NodeName = v1.DefaultSchedulerName, node
+	pod.Spec.SchedulerName = v1.DefaultSchedulerName
+	pod.Spec.NodeName = node
 	r.create(pod)
 	r.eventually("the scheduler sees "+pod.Name, func() bool { return r.state.Objects.Pod(namespace, pod.Name) != nil })
 }
@@ -232,4 +233,28 @@ func (r *rig) wantNoVolume() {
 	if volumes := r.volumes(); len(volumes) > 0 {
 		r.t.Errorf("claims have asked for volumes on %v, want none", volumes)
 	}
+}
+
+// addWithData creates the one member of a group, whose claim has been given a node already.
+func (r *rig) addWithData(name, node string) {
+	r.t.Helper()
+	claim := &v1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Annotations: map[string]string{volume.AnnSelectedNode: node}},
+		Spec: v1.PersistentVolumeClaimSpec{
+			StorageClassName: new(class),
+			Resources:        v1.VolumeResourceRequirements{Requests: v1.ResourceList{v1.ResourceStorage: resource.MustParse("1Gi")}},
+		},
+	}
+	r.must(created(r.client.CoreV1().PersistentVolumeClaims(namespace).Create(r.t.Context(), claim, metav1.CreateOptions{})))
+	r.eventually("the scheduler sees the volume of "+name, func() bool {
+		seen := r.state.Objects.Claim(namespace, name)
+		return seen != nil && r.state.Objects.Volume(seen.Spec.VolumeName) != nil
+	})
+
+	pod := newPod(name, "100m")
+	pod.Labels = map[string]string{berth.LabelGroup: name}
+	pod.Spec.Volumes = []v1.Volume{{Name: "data", VolumeSource: v1.VolumeSource{
+		PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: name},
+	}}}
+	r.create(pod)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	schedulerv1 "k8s.io/kube-scheduler/config/v1"
@@ -51,6 +52,8 @@ type setup struct {
 	args  berthconfig.BerthPlacementArgs
 	// hooksLast runs the hooks after Berth's plugins. By default a profile's own plugins run before them.
 	hooksLast bool
+	// customResources, if set, is the API server that Berth reads policies from.
+	customResources *rest.Config
 }
 
 var threeZones = []string{"a", "b", "c"}
@@ -93,7 +96,8 @@ func start(t *testing.T, s setup) *rig {
 	factory := scheduler.NewInformerFactory(r.client, 0, nil)
 	sched, err := scheduler.New(ctx, r.client, factory, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
-		scheduler.WithProfiles(configuration.Profiles...), scheduler.WithFrameworkOutOfTreeRegistry(plugins))
+		scheduler.WithProfiles(configuration.Profiles...), scheduler.WithFrameworkOutOfTreeRegistry(plugins),
+		scheduler.WithKubeConfig(s.customResources))
 	r.must(err)
 	factory.StartWithContext(ctx)
 	r.must(factory.WaitForCacheSyncWithContext(ctx).AsError())

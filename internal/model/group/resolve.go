@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/internal/model/recognise"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -70,8 +71,10 @@ func (r *resolver) ensureMember(id Identity, labels map[string]string) *Member {
 }
 
 func (r *resolver) tooLarge(what string, size int) {
-	r.db.Err = fmt.Errorf("%s %d members, and Berth places at most %d in one group; split it with the label %s",
-		what, size, MaxMembers, berth.LabelGroup)
+	r.db.Err = refusal.InvalidInput{
+		Problem: fmt.Sprintf("%s %d members, and Berth places at most %d in one group", what, size, MaxMembers),
+		Remedy:  "split it with the label " + berth.LabelGroup,
+	}
 }
 
 // addSet adds the members that a StatefulSet wants, with the claims that its templates have made for them.

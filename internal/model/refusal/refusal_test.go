@@ -1,0 +1,157 @@
+package refusal
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
+
+	"berth.dev/berth/internal/model/storage"
+)
+
+const gibibyte = 1 << 30
+
+var (
+	tooLittleDisk = Storage{Shortfall: storage.Shortfall{
+		Obstacle: storage.NoRoom, Class: "local", Claims: []string{"data"}, Needed: 10 * gibibyte, Available: 4 * gibibyte,
+	}}
+	fullZone = Cap{
+		Domain: "zone a", Level: "zone", Needed: 2,
+		Share: Share{Occupants: []Occupant{{Name: "db-0", By: ByVolume}}, Size: 3, Noun: "members"},
+	}
+	inZoneC = Room{Where: InDomains, Places: []string{"zone c"}}
+)
+
+// messages has an example of each refusal, with the text of its event.
+var messages = []struct {
+	refusal Refusal
+	want    string
+}{
+	{InvalidInput{Problem: "label x is empty", Remedy: "remove it"}, "label x is empty; remove it"},
+	{SchedulingGated{Gates: []string{"quota"}},
+		"no scheduler looks at it while it has the scheduling gate quota; have whoever set the gate remove it from spec.schedulingGates"},
+	{NoNodes{}, "the cluster has no nodes; add one"},
+	{PoliciesUnread{Namespace: "shop", Err: errors.New("timeout")},
+		"waiting to see the latest PlacementPolicies and operators' resources of namespace shop (timeout); " +
+			"the pod is placed once the API server answers, so check its health"},
+	{SetUnseen{Set: "db"}, "StatefulSet db is deleted or not visible yet, so the size of the group is unknown"},
+	{VolumeUnseen{Claim: "data", Member: "db-0"}, "the volume of claim data is not visible yet, so the place of member db-0 is unknown"},
+	{ClaimUnseen{}, "a claim of the pod has only just been created"},
+	{ClaimUnusable{Fault: ClassMissing, Claim: "data", Class: "fast"},
+		"claim data names the storage class fast, which does not exist; create it, or name another"},
+	{SharedClaimPending{Claim: "backup"}, "claim backup, which the members share, is being provisioned; if that lasts, see its events"},
+	{Upstream{Message: "one thing; and another"}, "one thing; and another"},
+	{DataNodeGone{Claim: "data", Node: "n1"}, "claim data has its volume on node n1, which no longer exists; " +
+		"bring the node back, or if the data is lost, delete the pod and all its claims, and the member is placed anew"},
+	{DataUnreachable{Claim: "data"}, "no node can reach the volume of claim data together with the pod's other volumes; " +
+		"add a node where they are, or if they are in different places, delete the claims and the pod"},
+	{DataNodeRefuses{Claim: "data", Node: "n1", By: Filter{Rule: RuleCordon}},
+		"claim data has its volume on node n1, which is cordoned; the pod returns after kubectl uncordon n1"},
+	{NeedsRoom{Member: "db-2", Room: inZoneC}, "for db-2, add room in zone c"},
+	{Caps{Caps: []Cap{{MissingLabel: "rack", Policy: "strict"}, {}, fullZone}, Room: inZoneC},
+		"zone a already holds 1 of 3 members (db-0, by its volume), and a second would lose quorum with that zone; " +
+			"other nodes are the only safe places for members still to come; " +
+			"PlacementPolicy strict says to survive rack, and refuses nodes without that label; add room in zone c"},
+	{tooLittleDisk, "claim data of class local: 10Gi needed, 4Gi at best; add 6Gi of disk, or ask for less"},
+	{Resource{Name: v1.ResourceCPU, Requested: 2000, Used: 3000, Capacity: 4000, Promised: resource.MustParse("3"), Holders: []string{"db-0"}},
+		"2 cpu needed, 1 free (after 3 promised to db-0); free 1 cpu"},
+	{Seat{Node: "n1", Timeout: time.Minute}, "node n1 keeps room for a member of a database in another namespace, " +
+		"until that is placed, is scaled away or has been missing for 1m0s; add room, or give this pod a higher priority"},
+	{Filter{Rule: RuleTaint, Message: "node(s) had untolerated taint(s)"}, "had untolerated taint(s); remove the taint, or tolerate it"},
+	{QuorumSpared{Spared: Databases{Own: []string{"shop/db"}}}, "preemption: it would take shop/db below its quorum"},
+	{OutOfPreemptions{Rounds: 5}, "preemption: stopped after 5 rounds, because the room was taken each time, " +
+		"probably by the default scheduler; add room, or taint the database nodes"},
+	{CannotStart{Group: "db", Size: 3, Need: 3, Fit: 2, Gang: true, LeftOut: []string{"db-2"}},
+		"group db needs room for 3 of its 3 members to start, and has it for 2, so it creates no volume. " +
+			"That leaves out db-2 for now, after a failed attempt. To start with fewer, lower minMember in its PodGroup"},
+	{PlanWithdrawn{Group: "db", Cause: NodeLost, Node: &NodeChanged{Node: "n1"}},
+		"group db let go of its places, and will be planned again: node n1 no longer exists"},
+	{PermitTimeout{Plugin: "BerthPlacement", Waited: time.Second}, "rejected due to timeout after waiting 1s at plugin BerthPlacement"},
+	{NodeChanged{Node: "n1", Resource: v1.ResourceCPU}, "node n1 no longer has the cpu that was reserved: another scheduler has used it"},
+}
+
+func TestEachRefusalsMessage(t *testing.T) {
+	t.Parallel()
+	for _, c := range messages {
+		if got := c.refusal.Words().Message; got != c.want {
+			t.Errorf("%T:\n got %q\nwant %q", c.refusal, got, c.want)
+		}
+	}
+}
+
+func TestEveryReasonHasAnExample(t *testing.T) {
+	t.Parallel()
+	source, err := os.ReadFile("refusal.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var declared, shown []string
+	for _, match := range regexp.MustCompile(`Reason = "(\w+)"`).FindAllSubmatch(source, -1) {
+		declared = append(declared, string(match[1]))
+	}
+	for _, c := range messages {
+		shown = append(shown, string(c.refusal.Reason()))
+	}
+	slices.Sort(declared)
+	slices.Sort(shown)
+	if diff := cmp.Diff(declared, slices.Compact(shown)); diff != "" {
+		t.Errorf("reasons (-declared +in the table):\n%s", diff)
+	}
+}
+
+func TestAGroupThatCannotStartKeepsItsFactsAndFixesApart(t *testing.T) {
+	t.Parallel()
+	why := CannotStart{
+		Group: "db", Size: 3, Need: 2, Fit: 1,
+		Obstacle:        &NoRoom{Member: "db-1", Tally: Tally{SummaryNoDisk: 2}, Storage: &tooLittleDisk, Room: inZoneC},
+		TriedPreemption: true,
+		Spared:          Databases{Foreign: true},
+	}
+	const (
+		count      = "group db needs room for 2 of its 3 members to start, and has it for 1, so it creates no volume"
+		obstacle   = "No room for db-1 (2 node(s) did not have enough free storage): claim data of class local: 10Gi needed, 4Gi at best"
+		preemption = "Preemption would not make enough room without taking a database in another namespace below its quorum"
+		fewer      = "start with fewer, set start: Any in a PlacementPolicy"
+	)
+	want := Words{
+		Message: count + ". " + obstacle + "; add 6Gi of disk, or ask for less: add room in zone c. To " + fewer + ". " + preemption,
+		Fact:    count + ". " + obstacle + ". " + preemption,
+		Fixes:   []string{"add 6Gi of disk, or ask for less", "add room in zone c", "to " + fewer},
+	}
+	if diff := cmp.Diff(want, why.Words()); diff != "" {
+		t.Errorf("words (-want +got):\n%s", diff)
+	}
+	brief := why.Brief()
+	if brief.Fact != count+". "+preemption || !slices.Equal(brief.Fixes, want.Fixes[1:]) {
+		t.Errorf("in brief it is %+v", brief)
+	}
+}
+
+func TestOnlyTheReadersOwnDatabasesAreNamed(t *testing.T) {
+	t.Parallel()
+	orders := types.NamespacedName{Namespace: "shop", Name: "orders"}
+	carts := types.NamespacedName{Namespace: "shop", Name: "carts"}
+	payroll := types.NamespacedName{Namespace: "staff", Name: "payroll"}
+	namesake := types.NamespacedName{Namespace: "rival", Name: "orders"}
+	for name, c := range map[string]struct {
+		databases []types.NamespacedName
+		want      string
+	}{
+		"none":             {},
+		"its own":          {databases: []types.NamespacedName{orders, carts}, want: "shop/carts or shop/orders"},
+		"several others":   {databases: []types.NamespacedName{payroll, namesake}, want: foreignDatabase},
+		"its own and more": {databases: []types.NamespacedName{payroll, orders}, want: "shop/orders or " + foreignDatabase},
+	} {
+		seen := DatabasesSeenFrom("shop", c.databases)
+		if got := seen.String(); got != c.want || seen.Any() != (c.want != "") {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
