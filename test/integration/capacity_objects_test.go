@@ -27,7 +27,7 @@ func publish(w *world, capacity *storagev1.CSIStorageCapacity) {
 	w.must(err)
 }
 
-func TestS6EachFieldOfACapacityObjectMayBeAbsent(t *testing.T) {
+func TestEachFieldOfACapacityObjectMayBeAbsent(t *testing.T) {
 	t.Parallel()
 	tenGi := new(resource.MustParse("10Gi"))
 	for name, tc := range map[string]struct {
@@ -67,7 +67,7 @@ func TestS6EachFieldOfACapacityObjectMayBeAbsent(t *testing.T) {
 	}
 }
 
-func TestS6NoUsableObjectMeansNoRoom(t *testing.T) {
+func TestNoUsableCapacityObjectMeansNoRoom(t *testing.T) {
 	t.Parallel()
 	for name, withoutTopology := range map[string]bool{"missing": false, "without a topology": true} {
 		t.Run(name, func(t *testing.T) {
@@ -85,7 +85,7 @@ func TestS6NoUsableObjectMeansNoRoom(t *testing.T) {
 	}
 }
 
-func TestS6DriverThatTracksNoCapacityDoesNotBlock(t *testing.T) {
+func TestDriverThatTracksNoCapacityDoesNotBlock(t *testing.T) {
 	w := newPrivateWorld(t, sandbox.Options{CSI: csi.Options{NoCapacityTracking: true}})
 	w.startBerth(sandbox.BerthOptions{})
 	w.addZones(zones{"a": 1, "b": 1, "c": 1})

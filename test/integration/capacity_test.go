@@ -18,7 +18,7 @@ var oneReplica = map[string]func(*world, ...option){
 	"a pod in no group": func(w *world, options ...option) { w.pod("db-0", options...) },
 }
 
-func TestS1ClaimsOfAPodAreSummed(t *testing.T) {
+func TestClaimsOfAPodAreSummed(t *testing.T) {
 	t.Parallel()
 	for name, create := range oneReplica {
 		t.Run(name, func(t *testing.T) {
@@ -31,7 +31,7 @@ func TestS1ClaimsOfAPodAreSummed(t *testing.T) {
 	}
 }
 
-func TestS1NothingIsProvisionedUnlessAllFits(t *testing.T) {
+func TestNothingIsProvisionedUnlessAllFits(t *testing.T) {
 	t.Parallel()
 	for name, create := range oneReplica {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestS1NothingIsProvisionedUnlessAllFits(t *testing.T) {
 	}
 }
 
-func TestS2BurstDoesNotOverbookADisk(t *testing.T) {
+func TestBurstDoesNotOverbookADisk(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "n", disk: noDisk})
 	w.addLocalPool(local, "n", "10Gi", publishedAfter(30*time.Second))
@@ -62,7 +62,7 @@ func TestS2BurstDoesNotOverbookADisk(t *testing.T) {
 	w.wantNoFailedProvisioning()
 }
 
-func TestS2OldFigureDoesNotEndTheChargeForNewerVolumes(t *testing.T) {
+func TestOldFigureDoesNotEndTheChargeForNewerVolumes(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "n", disk: "10Gi"})
 	w.CSI.HoldCapacity(w.name(local))
@@ -79,7 +79,7 @@ func TestS2OldFigureDoesNotEndTheChargeForNewerVolumes(t *testing.T) {
 	w.wantNoFailedProvisioning()
 }
 
-func TestS3EveryMemberFindsTheOneNodeWithRoom(t *testing.T) {
+func TestEveryMemberFindsTheOneNodeWithRoom(t *testing.T) {
 	t.Parallel()
 	const groups = 8
 	for name, policy := range podPolicies {
@@ -102,7 +102,7 @@ func TestS3EveryMemberFindsTheOneNodeWithRoom(t *testing.T) {
 	}
 }
 
-func TestS5DiskFillsToTheEndWhileTheDriverCatchesUp(t *testing.T) {
+func TestDiskFillsToTheEndWhileTheDriverCatchesUp(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "n", disk: noDisk})
 	w.addLocalPool(local, "n", "10Gi", publishedAfter(1500*time.Millisecond))
@@ -117,7 +117,7 @@ func TestS5DiskFillsToTheEndWhileTheDriverCatchesUp(t *testing.T) {
 	w.wantNoFailedProvisioning()
 }
 
-func TestS5PublishedVolumesAreNotChargedTwice(t *testing.T) {
+func TestPublishedVolumesAreNotChargedTwice(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "n", disk: "10Gi"})
 	release := w.CSI.HoldCapacity(w.name(local))
@@ -131,7 +131,7 @@ func TestS5PublishedVolumesAreNotChargedTwice(t *testing.T) {
 	w.wantNoFailedProvisioning()
 }
 
-func TestS5FreedSpaceWakesAWaitingPod(t *testing.T) {
+func TestFreedSpaceWakesAWaitingPod(t *testing.T) {
 	w := newQuietWorld(t)
 	w.addNodes(node{name: "n", disk: "10Gi"})
 	w.pod("old", volumes("10Gi"))

@@ -63,7 +63,7 @@ func (w *world) patchTemplate(set, template string) {
 	w.must(err)
 }
 
-func TestG6AMemberKeepsItsSeatFromTheDefaultScheduler(t *testing.T) {
+func TestAMemberKeepsItsSeatFromTheDefaultScheduler(t *testing.T) {
 	w := newControlledWorld(t)
 	home, allow := w.absentMember()
 	// This pod is certain to have been tried while the node was empty.
@@ -78,7 +78,7 @@ func TestG6AMemberKeepsItsSeatFromTheDefaultScheduler(t *testing.T) {
 	w.awaitRefused("other")
 }
 
-func TestG6ThroughARollingUpdate(t *testing.T) {
+func TestMembersKeepTheirSeatsThroughARollingUpdate(t *testing.T) {
 	w := newControlledWorld(t)
 	homes := w.contestedDatabase()
 	old := w.podsOf("db")

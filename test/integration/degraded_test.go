@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func TestT10TwoZonesRunWithAWarning(t *testing.T) {
+func TestTwoZonesRunWithAWarning(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 3, "b": 3})
 	w.statefulSet("db", 3)
@@ -17,7 +17,7 @@ func TestT10TwoZonesRunWithAWarning(t *testing.T) {
 	w.awaitWarning("db", placementDegraded, "will not survive the loss of", "zone")
 }
 
-func TestT10OneUnlabelledNodeRunsWithAWarning(t *testing.T) {
+func TestOneUnlabelledNodeRunsWithAWarning(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "laptop"})
 	w.statefulSet("db", 3)
@@ -26,7 +26,7 @@ func TestT10OneUnlabelledNodeRunsWithAWarning(t *testing.T) {
 	w.awaitWarning("db", placementDegraded, "will not survive the loss of", "node")
 }
 
-func TestT11NodesWithoutAZoneAreOneDomain(t *testing.T) {
+func TestNodesWithoutAZoneAreOneDomain(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 1, "b": 1})
 	w.addNodes(node{name: "x"}, node{name: "y"})

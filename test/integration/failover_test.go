@@ -65,7 +65,7 @@ func (r *replicas) leader() *sandbox.Scheduler {
 func (r *replicas) killLeader() { r.leader().Kill() }
 
 // The scheduler dies with claims in every state: untouched, annotated, and one of a member's two annotated.
-func TestS4EveryMemberFindsItsNodeThoughTheSchedulerIsKilled(t *testing.T) {
+func TestEveryMemberFindsItsNodeThoughTheSchedulerIsKilled(t *testing.T) {
 	const groups = 6
 	w := newPrivateWorld(t, sandbox.Options{})
 	for _, zone := range []string{"a", "b", "c"} {

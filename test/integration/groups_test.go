@@ -2,7 +2,7 @@ package integration
 
 import "testing"
 
-func TestT13GroupsDoNotCrossNamespaces(t *testing.T) {
+func TestGroupsDoNotCrossNamespaces(t *testing.T) {
 	t.Parallel()
 	for name, options := range map[string][]option{
 		"by StatefulSet": nil,

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func TestO4FirstMembersAreSpreadOverTheFleet(t *testing.T) {
+func TestFirstMembersAreSpreadOverTheFleet(t *testing.T) {
 	const groups = 30
 	w := newWorld(t)
 	w.addZones(zones{"a": 2, "b": 2, "c": 2})

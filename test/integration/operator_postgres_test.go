@@ -25,7 +25,7 @@ func (w *world) cnpgInstance(name string) {
 	w.pod(name, cnpgLabels(name), mountingClaims(name))
 }
 
-func TestO1CloudNativePGWithJobs(t *testing.T) {
+func TestCloudNativePGInstancesFollowTheirJobsOntoThreeZones(t *testing.T) {
 	w := newWorld(t)
 	tempted := w.temptingZoneA()
 	w.declare(cnpgCluster, "db", "", "instances: 3")
@@ -69,7 +69,7 @@ func TestO1CloudNativePGWithJobs(t *testing.T) {
 	w.wantNoFailedProvisioning()
 }
 
-func TestCloudNativePGWithoutJobs(t *testing.T) {
+func TestCloudNativePGInstancesWithoutJobsSpreadAndAreReplacedInTheirZone(t *testing.T) {
 	w := newWorld(t)
 	tempted := w.temptingZoneA()
 	w.declare(cnpgCluster, "db", "", "instances: 3")
@@ -100,7 +100,7 @@ func TestSizeFollowsTheOperatorsResource(t *testing.T) {
 	w.awaitPod("db-1")
 }
 
-func TestCrunchy(t *testing.T) {
+func TestCrunchyInstancesSpreadThoughEachHasItsOwnStatefulSet(t *testing.T) {
 	t.Parallel()
 	const prefix = " postgres-operator.crunchydata.com/"
 	instances := []string{"db-one-x7kq", "db-one-b2mz", "db-two-9fjd"}

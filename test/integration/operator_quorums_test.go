@@ -11,7 +11,7 @@ var (
 	mongoCluster  = customKind{"psmdb.percona.com", "v1", "PerconaServerMongoDB", "perconaservermongodbs"}
 )
 
-func TestO3StrimziControllersOverlapBrokers(t *testing.T) {
+func TestStrimziControllersAndAllBrokersAreEachSpreadEvenly(t *testing.T) {
 	t.Parallel()
 	roles := map[string]string{"dual": "controller, broker", "plain": "broker"}
 	for _, pools := range [][]string{{"dual", "plain"}, {"plain", "dual"}} {
@@ -48,7 +48,7 @@ func mongoLabels(component string) option {
 		"app.kubernetes.io/replset=rs0 app.kubernetes.io/component=" + component)
 }
 
-func TestO5MongoDBVotersInAnyOrder(t *testing.T) {
+func TestMongoDBVotersSpreadInAnyOrderOfArrival(t *testing.T) {
 	t.Parallel()
 	for _, order := range []string{
 		"nv-0 nv-1 rs-0 rs-1 rs-2", "rs-0 rs-1 nv-0 nv-1 rs-2", "rs-2 nv-1 rs-0 nv-0 rs-1",

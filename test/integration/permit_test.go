@@ -31,7 +31,7 @@ func (w *world) awaitTwoAtPermit() *corev1.Pod {
 	return pod
 }
 
-func TestG8AMemberWhoseNodeFillsAtPermitIsPlannedAgain(t *testing.T) {
+func TestAMemberWhoseNodeFillsAtPermitIsPlannedAgain(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 2, "b": 1, "c": 1})
 	w.startOnlyWhole()

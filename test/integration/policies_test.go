@@ -19,7 +19,7 @@ func (w *world) awaitThirdZone() {
 	w.wantNoVolume(w.awaitRefused("db-2", "add a node in another zone"))
 }
 
-func TestO2VoterWaitsForAZoneWithoutNodes(t *testing.T) {
+func TestVoterWaitsForAZoneWithoutNodes(t *testing.T) {
 	w := newQuietWorld(t)
 	w.awaitThirdZone()
 

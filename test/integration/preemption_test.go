@@ -51,7 +51,7 @@ func TestNobodyIsEvictedForAGroupThatCannotStart(t *testing.T) {
 	}
 }
 
-func TestG7PreemptionLeavesEveryGroupItsQuorum(t *testing.T) {
+func TestPreemptionLeavesEveryGroupItsQuorum(t *testing.T) {
 	for name, policy := range podPolicies {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

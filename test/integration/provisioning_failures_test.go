@@ -2,7 +2,7 @@ package integration
 
 import "testing"
 
-func TestS8MemberLeavesANodeWhereProvisioningFails(t *testing.T) {
+func TestMemberLeavesANodeWhereProvisioningFails(t *testing.T) {
 	t.Parallel()
 	for name, sizes := range map[string][]string{"one claim": {"1Gi"}, "two claims": {"1Gi", "1Gi"}} {
 		t.Run(name, func(t *testing.T) {
@@ -19,7 +19,7 @@ func TestS8MemberLeavesANodeWhereProvisioningFails(t *testing.T) {
 	}
 }
 
-func TestS8OnlyNodeIsTriedAgainAfterItFailed(t *testing.T) {
+func TestOnlyNodeIsTriedAgainAfterItFailed(t *testing.T) {
 	w := newQuietWorld(t)
 	w.addNodes(node{name: "n"})
 	repair := w.CSI.FailNode(w.name("n"))

@@ -18,7 +18,7 @@ func loseZoneC(w *world) *corev1.Pod {
 	return inC[0]
 }
 
-func TestT15ReplacementTakesTheLostMembersZone(t *testing.T) {
+func TestReplacementTakesTheLostMembersZone(t *testing.T) {
 	t.Parallel()
 	for name, replace := range map[string]func(*world, option){
 		"a StatefulSet grows while the old pod is still bound": func(w *world, tempted option) {

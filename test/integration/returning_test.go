@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func TestT2AbsentMemberKeepsItsNode(t *testing.T) {
+func TestAbsentMemberKeepsItsNode(t *testing.T) {
 	t.Parallel()
 	for name, withoutPod := range map[string]bool{"it has no pod": true, "its pod is pending": false} {
 		t.Run(name, func(t *testing.T) {
@@ -38,7 +38,7 @@ func TestT2AbsentMemberKeepsItsNode(t *testing.T) {
 	}
 }
 
-func TestT3ClaimHoldsItsDomainAfterAFailedBind(t *testing.T) {
+func TestClaimHoldsItsDomainAfterAFailedBind(t *testing.T) {
 	t.Parallel()
 	for _, storage := range []string{local, zonal} {
 		t.Run(storage, func(t *testing.T) {
@@ -63,7 +63,7 @@ func TestT3ClaimHoldsItsDomainAfterAFailedBind(t *testing.T) {
 	}
 }
 
-func TestT4SetGrowsWhileOneZoneHasNoPods(t *testing.T) {
+func TestSetGrowsWhileOneZoneHasNoPods(t *testing.T) {
 	t.Parallel()
 	for name, newcomersFirst := range map[string]bool{"newcomers are placed first": true, "all at once": false} {
 		t.Run(name, func(t *testing.T) {
@@ -93,7 +93,7 @@ func TestT4SetGrowsWhileOneZoneHasNoPods(t *testing.T) {
 	}
 }
 
-func TestT5MembersReturnToAnUnsafeLayout(t *testing.T) {
+func TestMembersReturnToAnUnsafeLayout(t *testing.T) {
 	t.Parallel()
 	for _, storage := range []string{local, zonal} {
 		for _, order := range [][]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
@@ -124,7 +124,7 @@ func strandMember(w *world) (home string) {
 	return home
 }
 
-func TestT14PinnedMemberSaysThatItsNodeIsGone(t *testing.T) {
+func TestPinnedMemberSaysThatItsNodeIsGone(t *testing.T) {
 	w := newWorld(t)
 	home := strandMember(w)
 	w.removeNode(home)
@@ -132,7 +132,7 @@ func TestT14PinnedMemberSaysThatItsNodeIsGone(t *testing.T) {
 	w.awaitRefused("db-0", "data-db-0", w.name(home), "no longer exists")
 }
 
-func TestT14PinnedMemberSaysWhatKeepsItFromItsNode(t *testing.T) {
+func TestPinnedMemberSaysWhatKeepsItFromItsNode(t *testing.T) {
 	t.Parallel()
 	for phrase, obstruct := range map[string]func(*world, string) func(){
 		"cordoned":         (*world).cordon,

@@ -7,7 +7,7 @@ import (
 	"berth.dev/berth/test/sandbox/kubelet"
 )
 
-func TestG5ARestartingMemberKeepsItsSeat(t *testing.T) {
+func TestARestartingMemberKeepsItsSeat(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 1, "b": 1, "c": 1})
 	w.statefulSet("db", 3, parallel, oneANode, gated)

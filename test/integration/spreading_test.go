@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestT1UnevenZonesGetEvenShares(t *testing.T) {
+func TestUnevenZonesGetEvenShares(t *testing.T) {
 	t.Parallel()
 	for name, policy := range podPolicies {
 		for size, want := range map[int32][]int{3: {1, 1, 1}, 5: {2, 2, 1}} {
@@ -20,7 +20,7 @@ func TestT1UnevenZonesGetEvenShares(t *testing.T) {
 	}
 }
 
-func TestT6ShrinkingStaysSafeWhateverTheOrderOfArrival(t *testing.T) {
+func TestShrinkingStaysSafeWhateverTheOrderOfArrival(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		class string
@@ -53,7 +53,7 @@ func TestT6ShrinkingStaysSafeWhateverTheOrderOfArrival(t *testing.T) {
 	}
 }
 
-func TestT7CordonedNodeLeavesNoVoterOut(t *testing.T) {
+func TestCordonedNodeLeavesNoVoterOut(t *testing.T) {
 	t.Parallel()
 	for name, policy := range podPolicies {
 		t.Run(name, func(t *testing.T) {
@@ -66,7 +66,7 @@ func TestT7CordonedNodeLeavesNoVoterOut(t *testing.T) {
 	}
 }
 
-func TestT8VoterWaitsForItsZone(t *testing.T) {
+func TestVoterWaitsForItsZone(t *testing.T) {
 	t.Parallel()
 	for name, policy := range podPolicies {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +87,7 @@ func TestT8VoterWaitsForItsZone(t *testing.T) {
 	}
 }
 
-func TestT9RacksOfOneNameInTwoZonesAreTwoRacks(t *testing.T) {
+func TestRacksOfOneNameInTwoZonesAreTwoRacks(t *testing.T) {
 	t.Parallel()
 	for name, policy := range podPolicies {
 		t.Run(name, func(t *testing.T) {
@@ -104,7 +104,7 @@ func TestT9RacksOfOneNameInTwoZonesAreTwoRacks(t *testing.T) {
 	}
 }
 
-func TestT12RegionCapDoesNotCostZoneSafety(t *testing.T) {
+func TestRegionCapDoesNotCostZoneSafety(t *testing.T) {
 	t.Parallel()
 	for name, policy := range podPolicies {
 		t.Run(name, func(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestG1NoVolumeUntilAQuorumFits(t *testing.T) {
+func TestNoVolumeUntilAQuorumFits(t *testing.T) {
 	for name, c := range map[string]struct {
 		policy             option
 		before, afterThird int // The pods that wait.
@@ -56,7 +56,7 @@ func (w *world) wantTwoRivalsWhole(waiting int) {
 	w.wantNoFailedProvisioning()
 }
 
-func TestG2InterleavedGroupsDoNotSplitTheRoom(t *testing.T) {
+func TestInterleavedGroupsDoNotSplitTheRoom(t *testing.T) {
 	for name, scarce := range scarcities {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -84,7 +84,7 @@ func TestG2InterleavedGroupsDoNotSplitTheRoom(t *testing.T) {
 	}
 }
 
-func TestG3OrderedGroupsDoNotSplitTheRoom(t *testing.T) {
+func TestOrderedGroupsDoNotSplitTheRoom(t *testing.T) {
 	for name, scarce := range scarcities {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -97,7 +97,7 @@ func TestG3OrderedGroupsDoNotSplitTheRoom(t *testing.T) {
 	}
 }
 
-func TestG4AnOldMemberDoesNotWaitForANewOne(t *testing.T) {
+func TestAnOldMemberDoesNotWaitForANewOne(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 1, "b": 1, "c": 1})
 	w.startOnlyWhole()

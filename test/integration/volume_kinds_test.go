@@ -7,7 +7,7 @@ import (
 	volumehelper "k8s.io/component-helpers/storage/volume"
 )
 
-func TestS7PremadeVolumesCostNothing(t *testing.T) {
+func TestPremadeVolumesCostNothing(t *testing.T) {
 	t.Parallel()
 	for name, storage := range map[string]string{
 		"a class with no provisioner":       "static",
@@ -33,7 +33,7 @@ func TestS7PremadeVolumesCostNothing(t *testing.T) {
 	}
 }
 
-func TestS7ImmediateVolumesAreFollowedIntoFullPools(t *testing.T) {
+func TestImmediateVolumesAreFollowedIntoFullPools(t *testing.T) {
 	const immediate = "immediate"
 	w := newWorld(t)
 	w.addClass(immediate, func(sc *storagev1.StorageClass) {
@@ -48,7 +48,7 @@ func TestS7ImmediateVolumesAreFollowedIntoFullPools(t *testing.T) {
 	w.wantSpread(w.awaitRunning("db", 3), byZone, 1, 1, 1)
 }
 
-func TestS7ZonalPoolIsSharedByItsNodes(t *testing.T) {
+func TestZonalPoolIsSharedByItsNodes(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "a1", zone: "a"}, node{name: "a2", zone: "a"}, node{name: "a3", zone: "a"})
 	w.addZonalPool(zonal, "a", "10Gi")
@@ -61,7 +61,7 @@ func TestS7ZonalPoolIsSharedByItsNodes(t *testing.T) {
 	w.wantNoFailedProvisioning()
 }
 
-func TestS7EphemeralVolumeIsCountedOnce(t *testing.T) {
+func TestEphemeralVolumeIsCountedOnce(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "n", disk: "10Gi"})
 	w.CSI.HoldCapacity(w.name(local))
