@@ -2,7 +2,6 @@ package integration
 
 import (
 	"encoding/json"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 // setManifest returns, as a YAML document, the set that world.statefulSet would create.
@@ -51,7 +52,7 @@ func (w *world) planThenApply(manifest string) (running []int) {
 	var plan struct {
 		Workloads []struct {
 			Name   string
-			Spread map[string]int
+			Spread observe.Spread
 			Pods   []struct{ State string }
 		}
 	}
@@ -71,7 +72,7 @@ func (w *world) planThenApply(manifest string) (running []int) {
 			applied = strings.Contains(documents[0], `"StatefulSet"`)
 		}
 		w.awaitPodThat(ordinal(workload.Name, 0), "has had a cycle", func(pod *corev1.Pod) bool {
-			return pod.Spec.NodeName != "" || isRefused(pod)
+			return pod.Spec.NodeName != "" || observe.IsRefused(pod)
 		})
 	}
 	for _, workload := range plan.Workloads {
@@ -80,10 +81,9 @@ func (w *world) planThenApply(manifest string) (running []int) {
 			states[pod.State]++
 		}
 		pods, _ := w.awaitOutcome(workload.Name, states["Placed"]+states["Stays"], states["Pending"])
-		spread := slices.Sorted(maps.Values(workload.Spread))
-		slices.Reverse(spread)
-		w.wantSpread(pods, byZone, spread...)
-		if running = append(running, len(pods)); len(pods) < len(workload.Pods) {
+		w.wantSpread(pods, byZone, workload.Spread.Shares()...)
+		running = append(running, len(pods))
+		if len(pods) < len(workload.Pods) {
 			wantStatus = 1
 		}
 	}

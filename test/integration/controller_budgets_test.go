@@ -9,6 +9,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 // awaitBudgets waits until Berth's budgets have these minimums, and the disruption controller has seen them.
@@ -43,7 +45,7 @@ func TestConcurrentEvictionsLeaveTheQuorum(t *testing.T) {
 		})
 	}
 	evictions.Wait()
-	if refused := only(errs, apierrors.IsTooManyRequests); len(refused) != 3 {
+	if refused := observe.Only(errs, apierrors.IsTooManyRequests); len(refused) != 3 {
 		t.Errorf("the evictions gave %v, want three refused", errs)
 	}
 	w.wantUnevicted(3, members...)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -70,7 +71,7 @@ func TestAPlaceholderThatIsDeletedAgainAndAgainIsRemadeSlowly(t *testing.T) {
 		old := w.awaitPlaceholder("db-0", "a1")
 		w.must(w.Client.CoreV1().Pods(sandbox.BerthNamespace).Delete(w.ctx, old.Name, metav1.DeleteOptions{}))
 		w.eventually("the placeholder is gone", func() bool {
-			return len(only(w.placeholders("db-0"), func(pod *corev1.Pod) bool { return pod.UID == old.UID })) == 0
+			return len(observe.Only(w.placeholders("db-0"), func(pod *corev1.Pod) bool { return pod.UID == old.UID })) == 0
 		})
 	}
 	made := w.placeholdersMade("db-0")

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/internal/process"
 	"berth.dev/berth/test/sandbox"
 )
@@ -125,8 +126,8 @@ func TestGoingBackToTheDefaultSchedulerWithBerthDead(t *testing.T) {
 	})
 	w.deletePod("db-1")
 	w.eventually("every member runs under the default scheduler", func() bool {
-		return len(only(w.podsOf("db"), func(pod *corev1.Pod) bool {
-			return isReady(pod) && pod.Spec.SchedulerName == corev1.DefaultSchedulerName
+		return len(observe.Only(w.podsOf("db"), func(pod *corev1.Pod) bool {
+			return observe.IsReady(pod) && pod.Spec.SchedulerName == corev1.DefaultSchedulerName
 		})) == 3
 	})
 	w.wantOn(w.awaitPod("db-1"), home)

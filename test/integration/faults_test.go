@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -113,7 +114,7 @@ func (s *storm) changeGroups() {
 		s.sizes[name] = 3 + 2*s.rng.IntN(2)
 		// Every group would rather be on the small disks, so that they are fought over.
 		s.statefulSet(name, int32(s.sizes[name]), []option{orderedReady, parallel}[s.rng.IntN(2)],
-			volumes("6Gi", "3Gi"), preferring(only(s.live, isSmall)...))
+			volumes("6Gi", "3Gi"), preferring(observe.Only(s.live, isSmall)...))
 		s.counts["groups created"]++
 	case action <= 1:
 		name := s.anySet()
@@ -196,8 +197,8 @@ func (s *storm) settle() {
 		bySet = map[string][]*corev1.Pod{}
 		for _, pod := range list.Items {
 			if set := pod.Labels["app"]; s.sizes[set] > 0 {
-				if bySet[set] = append(bySet[set], &pod); !isReady(&pod) || !slices.Contains(s.live, s.nodeOf(&pod)) {
-					unsettled = "pod " + pod.Name + " does not run: " + whyWaiting(&pod)
+				if bySet[set] = append(bySet[set], &pod); !observe.IsReady(&pod) || !slices.Contains(s.live, s.nodeOf(&pod)) {
+					unsettled = "pod " + pod.Name + " does not run: " + observe.WhyWaiting(&pod)
 					return false, nil
 				}
 			}

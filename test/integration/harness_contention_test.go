@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox/kubelet"
 )
 
@@ -87,7 +88,7 @@ func (w *world) unevicted(pods ...*corev1.Pod) []*corev1.Pod {
 	w.t.Helper()
 	live, err := w.Client.CoreV1().Pods(w.namespace).List(w.ctx, metav1.ListOptions{})
 	w.must(err)
-	return only(pods, func(pod *corev1.Pod) bool {
+	return observe.Only(pods, func(pod *corev1.Pod) bool {
 		return slices.ContainsFunc(live.Items, func(p corev1.Pod) bool {
 			return p.UID == pod.UID && p.DeletionTimestamp == nil
 		})

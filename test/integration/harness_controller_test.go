@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -80,7 +81,7 @@ func (w *world) berthsPods(component string) []*corev1.Pod {
 
 // placeholders returns those for a pod of the world's namespace, or for any if pod is empty.
 func (w *world) placeholders(pod string) []*corev1.Pod {
-	return only(w.berthsPods("seat"), func(placeholder *corev1.Pod) bool {
+	return observe.Only(w.berthsPods("seat"), func(placeholder *corev1.Pod) bool {
 		var seat struct{ Namespace, Pod string }
 		w.must(json.Unmarshal([]byte(placeholder.Annotations["berth.dev/seat"]), &seat))
 		return seat.Namespace == w.namespace && (pod == "" || seat.Pod == pod)

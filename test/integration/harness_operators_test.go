@@ -8,6 +8,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 // customKind is an operator's resource. No operator runs: a test creates what the operator would, in its order.
@@ -128,5 +130,5 @@ func (w *world) temptingZoneA() option {
 }
 
 func (w *world) countWarnings(reason string) int {
-	return len(only(w.warnings(), func(event *corev1.Event) bool { return event.Reason == reason }))
+	return len(observe.Only(w.warnings(), func(event *corev1.Event) bool { return event.Reason == reason }))
 }

@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 const (
@@ -41,11 +42,7 @@ func (w *world) eventually(what string, holds func() bool) {
 func (w *world) podsOf(prefix string) []*corev1.Pod {
 	pods, _ := w.pods.Pods(w.namespace).List(labels.Everything()) // A cache does not fail.
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
-	return only(pods, func(pod *corev1.Pod) bool { return prefix == "" || strings.HasPrefix(pod.Name, prefix+"-") })
-}
-
-func only[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	return observe.Only(pods, func(pod *corev1.Pod) bool { return prefix == "" || strings.HasPrefix(pod.Name, prefix+"-") })
 }
 
 func (w *world) awaitPodThat(name, what string, holds func(*corev1.Pod) bool) (pod *corev1.Pod) {
@@ -61,7 +58,7 @@ func (w *world) awaitPodThat(name, what string, holds func(*corev1.Pod) bool) (p
 // awaitPod waits until one pod is Ready.
 func (w *world) awaitPod(name string) *corev1.Pod {
 	w.t.Helper()
-	return w.awaitPodThat(name, "is ready", isReady)
+	return w.awaitPodThat(name, "is ready", observe.IsReady)
 }
 
 // awaitRunning waits until there are exactly count pods named prefix-something, all Ready.
@@ -76,7 +73,7 @@ func (w *world) awaitOutcome(prefix string, wantRunning, wantWaiting int) (runni
 	w.t.Helper()
 	w.eventually(fmt.Sprintf("%d pods of %s run and %d wait", wantRunning, prefix, wantWaiting), func() bool {
 		pods := w.podsOf(prefix)
-		running, waiting = only(pods, isReady), only(pods, isRefused)
+		running, waiting = observe.Only(pods, observe.IsReady), observe.Only(pods, observe.IsRefused)
 		return len(running) == wantRunning && len(waiting) == wantWaiting && len(pods) == wantRunning+wantWaiting
 	})
 	return running, waiting
@@ -86,7 +83,7 @@ func (w *world) awaitOutcome(prefix string, wantRunning, wantWaiting int) (runni
 func (w *world) awaitRefused(name string, phrases ...string) *corev1.Pod {
 	w.t.Helper()
 	pod := w.awaitPodThat(name, fmt.Sprintf("is refused with %q", phrases), func(pod *corev1.Pod) bool {
-		return pod.Spec.NodeName != "" || isRefused(pod) && containsAll(whyWaiting(pod), phrases)
+		return pod.Spec.NodeName != "" || observe.IsRefused(pod) && containsAll(observe.WhyWaiting(pod), phrases)
 	})
 	if pod.Spec.NodeName != "" {
 		w.t.Fatalf("pod %s was placed on %s, want it refused", name, w.nodeOf(pod))
@@ -108,20 +105,15 @@ func (w *world) awaitWarning(name, reason string, phrases ...string) {
 
 func (w *world) warnings() []*corev1.Event {
 	events, _ := w.events.Events(w.namespace).List(labels.Everything()) // A cache does not fail.
-	return only(events, func(event *corev1.Event) bool { return event.Type == corev1.EventTypeWarning })
+	return observe.Only(events, func(event *corev1.Event) bool { return event.Type == corev1.EventTypeWarning })
 }
 
 // wantSpread checks how many of the pods are in each domain that has any, largest first.
 func (w *world) wantSpread(pods []*corev1.Pod, domainOf level, want ...int) {
 	w.t.Helper()
-	counts := map[string]int{}
-	for _, pod := range pods {
-		counts[domainOf(w.nodes[pod.Spec.NodeName])]++
-	}
-	got := slices.Sorted(maps.Values(counts))
-	slices.Reverse(got)
-	if !slices.Equal(want, got) {
-		w.t.Errorf("pods are spread %v, want %v", counts, want)
+	spread := observe.SpreadOf(pods, func(pod *corev1.Pod) string { return domainOf(w.nodes[pod.Spec.NodeName]) })
+	if !slices.Equal(want, spread.Shares()) {
+		w.t.Errorf("pods are spread %v, want %v", spread, want)
 	}
 }
 
@@ -131,25 +123,6 @@ func (w *world) wantOn(pod *corev1.Pod, node string) {
 		w.t.Errorf("pod %s is on %s, want %s", pod.Name, got, node)
 	}
 }
-
-func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.PodCondition{}
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
-}
-
-func isRefused(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName == "" && condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
-}
-
-func whyWaiting(pod *corev1.Pod) string { return condition(pod, corev1.PodScheduled).Message }
 
 func containsAll(text string, phrases []string) bool {
 	return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(text, phrase) })

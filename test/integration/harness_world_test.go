@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -129,7 +130,7 @@ func (w *world) describeIfFailed() {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	for _, pod := range w.podsOf("") {
-		add("pod %s: %s %s on %q %s", pod.Name, pod.Status.Phase, pod.Status.Reason, pod.Spec.NodeName, whyWaiting(pod))
+		add("pod %s: %s %s on %q %s", pod.Name, pod.Status.Phase, pod.Status.Reason, pod.Spec.NodeName, observe.WhyWaiting(pod))
 	}
 	claims, _ := w.claims.PersistentVolumeClaims(w.namespace).List(labels.Everything()) // A cache does not fail.
 	for _, claim := range claims {

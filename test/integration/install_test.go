@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -53,7 +54,7 @@ func (w *world) awaitReplicas(component string) (names sets.Set[string]) {
 	var pods []*corev1.Pod
 	w.eventually("the "+component+"'s two pods are ready", func() bool {
 		pods = w.berthsPods(component)
-		return len(pods) == 2 && len(only(pods, isReady)) == 2
+		return len(pods) == 2 && len(observe.Only(pods, observe.IsReady)) == 2
 	})
 	if (pods[0].Spec.NodeName == "system-b1") == (pods[1].Spec.NodeName == "system-b1") {
 		w.t.Errorf("the replicas are on %s and %s, want two zones", pods[0].Spec.NodeName, pods[1].Spec.NodeName)

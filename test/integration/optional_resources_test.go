@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -53,7 +54,7 @@ func (w *world) awaitLogged(phrases ...string) (times int) {
 	w.eventually("Berth logs "+strings.Join(phrases, " and "), func() bool {
 		log, err := os.ReadFile(w.berth.LogPath())
 		w.must(err)
-		times = len(only(strings.Split(string(log), "\n"), func(line string) bool { return containsAll(line, phrases) }))
+		times = len(observe.Only(strings.Split(string(log), "\n"), func(line string) bool { return containsAll(line, phrases) }))
 		return times > 0
 	})
 	return times

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -111,7 +112,7 @@ func TestAPodGroupWhoseCRDComesLateSetsTheStartAndTheTimeout(t *testing.T) {
 	w.together(func() { w.statefulSet("db", 3, parallel, cpu(third), outranking, impatient) })
 	w.awaitWarning("db", "FailedScheduling", "timeout after waiting 1s")
 	w.eventually("a member says who is left out", func() bool {
-		return len(only(w.podsOf("db"), func(pod *corev1.Pod) bool { return strings.Contains(whyWaiting(pod), "That leaves out db-") })) > 0
+		return len(observe.Only(w.podsOf("db"), func(pod *corev1.Pod) bool { return strings.Contains(observe.WhyWaiting(pod), "That leaves out db-") })) > 0
 	})
 	w.wantNoVolumes("db")
 	w.letStop("filler-c1")

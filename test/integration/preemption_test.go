@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 func TestANewGroupPreemptsForAllItsMembersAndNoMore(t *testing.T) {
@@ -67,8 +69,8 @@ func TestPreemptionLeavesEveryGroupItsQuorum(t *testing.T) {
 			w.addNodes(node{name: "a2", zone: "a"})
 			w.eventually("two members run, and the third is refused for the quorum", func() bool {
 				pods := w.podsOf("db")
-				return len(only(pods, isReady)) == 2 && len(only(pods, func(pod *corev1.Pod) bool {
-					return isRefused(pod) && strings.Contains(whyWaiting(pod), "preemption: it would take")
+				return len(observe.Only(pods, observe.IsReady)) == 2 && len(observe.Only(pods, func(pod *corev1.Pod) bool {
+					return observe.IsRefused(pod) && strings.Contains(observe.WhyWaiting(pod), "preemption: it would take")
 				})) == 1
 			})
 			w.wantUnevicted(2, low...)
@@ -109,16 +111,16 @@ func TestPreemptionGivesUpWhenTheDefaultSchedulerKeepsRefilling(t *testing.T) {
 	// A victim stops only while the other half of the node is taken, so the default scheduler wins every round.
 	stopped := sets.New[string]()
 	w.eventually("db-0 gives up", func() bool {
-		onNode := only(w.podsOf("web"), func(pod *corev1.Pod) bool {
+		onNode := observe.Only(w.podsOf("web"), func(pod *corev1.Pod) bool {
 			return pod.Spec.NodeName != "" && !stopped.Has(pod.Name)
 		})
-		victims := only(onNode, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+		victims := observe.Only(onNode, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 		if len(onNode) == halves && len(victims) > 0 {
 			stopped.Insert(victims[0].Name)
 			w.letStop(victims[0].Name)
 		}
 		db := w.podsOf("db")
-		return len(victims) == 0 && len(db) == 1 && strings.Contains(whyWaiting(db[0]), "stopped after 5 rounds")
+		return len(victims) == 0 && len(db) == 1 && strings.Contains(observe.WhyWaiting(db[0]), "stopped after 5 rounds")
 	})
 	w.awaitRunning("web", halves)
 	if len(stopped) < rounds || len(stopped) > rounds*halves {

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -25,7 +26,7 @@ func TestAMissingPermissionIsNamedAndKeepsBerthUnready(t *testing.T) {
 		for i := range role.Rules {
 			role.Rules[i].Resources = slices.DeleteFunc(role.Rules[i].Resources, func(r string) bool { return r == resource })
 		}
-		role.Rules = only(role.Rules, func(rule rbacv1.PolicyRule) bool { return len(rule.Resources) > 0 })
+		role.Rules = observe.Only(role.Rules, func(rule rbacv1.PolicyRule) bool { return len(rule.Resources) > 0 })
 		_, err := roles.Update(w.ctx, role, metav1.UpdateOptions{})
 		w.must(err)
 	}

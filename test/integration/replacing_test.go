@@ -4,13 +4,15 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 // loseZoneC removes the node of the member in zone c, with its disk, and returns that member.
 func loseZoneC(w *world) *corev1.Pod {
 	w.t.Helper()
 	members := w.awaitRunning("db", 3)
-	inC := only(members, func(pod *corev1.Pod) bool { return w.zoneOf(pod) == "c" })
+	inC := observe.Only(members, func(pod *corev1.Pod) bool { return w.zoneOf(pod) == "c" })
 	if len(inC) != 1 {
 		w.t.Fatalf("zone c holds %d members, want 1", len(inC))
 	}

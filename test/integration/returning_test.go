@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 func TestAbsentMemberKeepsItsNode(t *testing.T) {
@@ -50,7 +52,7 @@ func TestClaimHoldsItsDomainAfterAFailedBind(t *testing.T) {
 			w.ungate("db-0")
 			w.awaitBound("data-db-0")
 			w.awaitPodThat("db-0", "has failed to bind", func(pod *corev1.Pod) bool {
-				return strings.Contains(whyWaiting(pod), injectedFault)
+				return strings.Contains(observe.WhyWaiting(pod), injectedFault)
 			})
 			for _, sibling := range []string{"db-1", "db-2"} {
 				w.ungate(sibling)
@@ -74,7 +76,7 @@ func TestSetGrowsWhileOneZoneHasNoPods(t *testing.T) {
 			members := w.awaitRunning("db", 6)
 			w.wantSpread(members, byZone, 2, 2, 2)
 
-			away := only(members, func(pod *corev1.Pod) bool { return w.zoneOf(pod) == "a" })
+			away := observe.Only(members, func(pod *corev1.Pod) bool { return w.zoneOf(pod) == "a" })
 			for _, pod := range away {
 				w.deletePod(pod.Name)
 			}

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox/kubelet"
 )
 
@@ -54,7 +55,7 @@ func TestSandboxKubeletHoldsAPodUnreadyOrTerminating(t *testing.T) {
 	w := newStockWorld(t)
 	w.addNodes(node{name: "n"})
 	w.pod("held", cpu(nodeCPU), annotated(kubelet.HoldAnnotation, kubelet.HoldUnready))
-	if isReady(w.awaitPodThat("held", "is running", inPhase(corev1.PodRunning))) {
+	if observe.IsReady(w.awaitPodThat("held", "is running", inPhase(corev1.PodRunning))) {
 		t.Error("the pod is ready although it is held")
 	}
 

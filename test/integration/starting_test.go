@@ -3,6 +3,8 @@ package integration
 import (
 	"fmt"
 	"testing"
+
+	"berth.dev/berth/test/internal/observe"
 )
 
 func TestNoVolumeUntilAQuorumFits(t *testing.T) {
@@ -47,7 +49,7 @@ func (w *world) wantTwoRivalsWhole(waiting int) {
 	w.t.Helper()
 	w.awaitOutcome("db", 6, waiting)
 	for _, set := range rivals {
-		if running := only(w.podsOf(set), isReady); len(running) > 0 {
+		if running := observe.Only(w.podsOf(set), observe.IsReady); len(running) > 0 {
 			w.wantSpread(running, byZone, 1, 1, 1)
 		} else {
 			w.wantNoVolumes(set)
