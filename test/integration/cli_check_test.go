@@ -12,6 +12,7 @@ import (
 // The checks are of the whole cluster, so this test has its own.
 func TestCheckFindsWhatIsWrongWithACluster(t *testing.T) {
 	w := newPrivateWorld(t, sandbox.Options{})
+	w.must(w.RemoveNode(w.ctx, bystander.Name))
 	check := []string{"check"}
 	w.addZones(zones{"a": 1, "b": 1, "c": 1})
 	w.awaitPublished(local, "100Gi")

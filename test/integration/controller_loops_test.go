@@ -44,7 +44,7 @@ func TestAnInstanceDrainedSoonAfterItsJobHasOneSeat(t *testing.T) {
 	w.deletePod("db-1")
 	w.awaitPlaceholder("db-1", "a1")
 	w.pod("db-1", instance...)
-	w.awaitRefused("db-1", "cordoned")
+	w.awaitFirstRefusal("db-1", "cordoned")
 	uncordon()
 	w.awaitPod("db-1")
 	w.awaitNoPlaceholder()

@@ -26,12 +26,15 @@ const (
 )
 
 var (
-	// busyCluster runs many worlds at once, and quietCluster one at a time.
-	busyCluster, quietCluster sharedCluster
-	quietTurn                 sync.Mutex
+	// busyCluster runs many worlds at once.
+	busyCluster sharedCluster
+	// quietCluster runs one world at a time: that of the test that holds quietTurn.
+	quietCluster = sharedCluster{alone: true}
+	quietTurn    sync.Mutex
 	// controlledCluster is like busyCluster, with all of berth-controller.
 	controlledCluster = sharedCluster{options: sandbox.Options{SkipInstall: true}}
-	privateSlots      = make(chan struct{}, maxPrivateClusters)
+	// privateSlots bounds how many private clusters run at once.
+	privateSlots = make(chan struct{}, maxPrivateClusters)
 )
 
 func TestMain(m *testing.M) {
@@ -51,6 +54,8 @@ func TestMain(m *testing.M) {
 type cluster struct {
 	*sandbox.Cluster
 	stopCaches func()
+	// alone is set if only one test at a time runs on the cluster.
+	alone bool
 
 	pods       corelisters.PodLister
 	liveNodes  corelisters.NodeLister
@@ -59,7 +64,7 @@ type cluster struct {
 	capacities storagelisters.CSIStorageCapacityLister
 }
 
-func startCluster(options sandbox.Options) (*cluster, error) {
+func startCluster(options sandbox.Options, alone bool) (*cluster, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	box, err := sandbox.Start(ctx, options)
 	if err != nil {
@@ -70,11 +75,15 @@ func startCluster(options sandbox.Options) (*cluster, error) {
 	c := &cluster{
 		Cluster:    box,
 		stopCaches: cancel,
+		alone:      alone,
 		pods:       factory.Core().V1().Pods().Lister(),
 		liveNodes:  factory.Core().V1().Nodes().Lister(),
 		claims:     factory.Core().V1().PersistentVolumeClaims().Lister(),
 		events:     factory.Core().V1().Events().Lister(),
 		capacities: factory.Storage().V1().CSIStorageCapacities().Lister(),
+	}
+	if err := c.AddNode(ctx, bystander); err != nil {
+		return nil, errors.Join(err, c.close())
 	}
 	factory.StartWithContext(ctx)
 	if err := factory.WaitForCacheSyncWithContext(ctx).AsError(); err != nil {
@@ -90,7 +99,9 @@ func (c *cluster) close() error {
 
 // sharedCluster starts a cluster, and Berth on it, when a test first needs them.
 type sharedCluster struct {
-	options                sandbox.Options
+	options sandbox.Options
+	alone   bool
+
 	clusterOnce, berthOnce sync.Once
 	clusterErr, berthErr   error
 	cluster                *cluster
@@ -100,7 +111,7 @@ type sharedCluster struct {
 
 func (s *sharedCluster) get(t *testing.T) *cluster {
 	t.Helper()
-	s.clusterOnce.Do(func() { s.cluster, s.clusterErr = startCluster(s.options) })
+	s.clusterOnce.Do(func() { s.cluster, s.clusterErr = startCluster(s.options, s.alone) })
 	if s.clusterErr != nil {
 		t.Fatal(s.clusterErr)
 	}
@@ -128,7 +139,8 @@ func (s *sharedCluster) close() error {
 func privateCluster(t *testing.T, options sandbox.Options) *cluster {
 	t.Helper()
 	takePrivateSlot(t)
-	c, err := startCluster(options)
+	const alone = true
+	c, err := startCluster(options, alone)
 	if err != nil {
 		t.Fatal(err)
 	}

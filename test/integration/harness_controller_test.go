@@ -3,7 +3,6 @@ package integration
 import (
 	"encoding/json"
 	"os"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -141,12 +140,9 @@ func (w *world) controllerMetric(series string) float64 {
 	w.t.Helper()
 	scrape, err := w.controller.MetricsAs(w.ctx, w.Config.BearerToken)
 	w.must(err)
-	for line := range strings.Lines(scrape) {
-		if text, ok := strings.CutPrefix(strings.TrimSpace(line), series+" "); ok {
-			value, err := strconv.ParseFloat(text, 64)
-			w.must(err)
-			return value
-		}
+	value, found := w.metricIn(scrape, series)
+	if !found {
+		return -1
 	}
-	return -1
+	return value
 }

@@ -64,31 +64,31 @@ func (w *world) awaitPod(name string) *corev1.Pod {
 // awaitRunning waits until there are exactly count pods named prefix-something, all Ready.
 func (w *world) awaitRunning(prefix string, count int) []*corev1.Pod {
 	w.t.Helper()
-	running, _ := w.awaitOutcome(prefix, count, 0)
+	running, _ := w.awaitFirstOutcome(prefix, count, 0)
 	return running
 }
 
-// awaitOutcome waits until, of the pods named prefix-something, so many are Ready and all the others were refused.
+// awaitOutcome waits until, of the pods named prefix-something, so many are Ready and all the others were refused. It
+// then shows that a later scheduling cycle refuses each of those again.
 func (w *world) awaitOutcome(prefix string, wantRunning, wantWaiting int) (running, waiting []*corev1.Pod) {
 	w.t.Helper()
-	w.eventually(fmt.Sprintf("%d pods of %s run and %d wait", wantRunning, prefix, wantWaiting), func() bool {
-		pods := w.podsOf(prefix)
-		running, waiting = observe.Only(pods, observe.IsReady), observe.Only(pods, observe.IsRefused)
-		return len(running) == wantRunning && len(waiting) == wantWaiting && len(pods) == wantRunning+wantWaiting
-	})
+	running, waiting = w.awaitFirstOutcome(prefix, wantRunning, wantWaiting)
+	for i, pod := range waiting {
+		waiting[i] = w.wantRefusedAgain(pod.Name)
+	}
 	return running, waiting
 }
 
-// awaitRefused waits until the scheduler has refused a pod with a message that contains all the phrases.
-func (w *world) awaitRefused(name string, phrases ...string) *corev1.Pod {
+// awaitFirstOutcome is to awaitOutcome what awaitFirstRefusal is to awaitRefused.
+func (w *world) awaitFirstOutcome(prefix string, wantRunning, wantWaiting int) (running, waiting []*corev1.Pod) {
 	w.t.Helper()
-	pod := w.awaitPodThat(name, fmt.Sprintf("is refused with %q", phrases), func(pod *corev1.Pod) bool {
-		return pod.Spec.NodeName != "" || observe.IsRefused(pod) && containsAll(observe.WhyWaiting(pod), phrases)
+	w.eventually(fmt.Sprintf("%d pods of %s run and %d wait", wantRunning, prefix, wantWaiting), func() bool {
+		pods := w.podsOf(prefix)
+		running = observe.Only(pods, observe.IsReady)
+		waiting = observe.Only(pods, observe.IsRefused)
+		return len(running) == wantRunning && len(waiting) == wantWaiting && len(pods) == wantRunning+wantWaiting
 	})
-	if pod.Spec.NodeName != "" {
-		w.t.Fatalf("pod %s was placed on %s, want it refused", name, w.nodeOf(pod))
-	}
-	return pod
+	return running, waiting
 }
 
 // awaitWarning waits for a Warning event that contains all the phrases, on the object with this name or on one named

@@ -186,12 +186,13 @@ func (w *world) numberedPods(prefix string, count int, options ...option) {
 
 func ordinal(prefix string, i int) string { return prefix + "-" + strconv.Itoa(i) }
 
-// updatePod waits until a pod exists and applies options to it.
-func (w *world) updatePod(name string, options ...option) {
+// updatePod waits until a pod exists, applies options to it, and returns it as the API server has stored it.
+func (w *world) updatePod(name string, options ...option) (updated *corev1.Pod) {
 	w.t.Helper()
-	w.awaitPodThat(name, "exists", func(*corev1.Pod) bool { return true })
+	w.awaitPodThat(name, "exists", exists)
+	pods := w.Client.CoreV1().Pods(w.namespace)
 	w.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		pod, err := w.Client.CoreV1().Pods(w.namespace).Get(w.ctx, name, metav1.GetOptions{})
+		pod, err := pods.Get(w.ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -199,11 +200,15 @@ func (w *world) updatePod(name string, options ...option) {
 		for _, apply := range options {
 			apply(l)
 		}
-		pod.ObjectMeta, pod.Spec = l.ObjectMeta, l.Spec
-		_, err = w.Client.CoreV1().Pods(w.namespace).Update(w.ctx, pod, metav1.UpdateOptions{})
+		pod.ObjectMeta = l.ObjectMeta
+		pod.Spec = l.Spec
+		updated, err = pods.Update(w.ctx, pod, metav1.UpdateOptions{})
 		return err
 	}))
+	return updated
 }
+
+func exists(*corev1.Pod) bool { return true }
 
 // ungate lets a gated pod reach the scheduler. Until then its preferences can still be changed.
 func (w *world) ungate(name string, options ...option) {
@@ -233,7 +238,7 @@ func (w *world) forceDeletePod(name string) {
 
 func (w *world) deletePodWith(name string, options metav1.DeleteOptions) {
 	w.t.Helper()
-	old := w.awaitPodThat(name, "exists", func(*corev1.Pod) bool { return true })
+	old := w.awaitPodThat(name, "exists", exists)
 	w.must(w.Client.CoreV1().Pods(w.namespace).Delete(w.ctx, name, options))
 	w.eventually("pod "+name+" is gone", func() bool {
 		pod, err := w.pods.Pods(w.namespace).Get(name)

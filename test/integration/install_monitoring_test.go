@@ -102,7 +102,7 @@ spec:
 	w.statefulSet("db", 3, parallel)
 	w.awaitRunning("db", 3)
 	w.pod("too-large", volumes("1Ti"))
-	w.awaitRefused("too-large")
+	w.awaitFirstRefusal("too-large")
 
 	if _, err := w.berth.Metrics(w.ctx); err == nil || !strings.Contains(err.Error(), "403") {
 		t.Errorf("a scrape without a token gave %v, want 403", err)

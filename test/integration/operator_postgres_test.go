@@ -49,7 +49,7 @@ func TestCloudNativePGInstancesFollowTheirJobsOntoThreeZones(t *testing.T) {
 
 	// A joining instance's Job comes before its claims.
 	join := w.startJob("db-2-join", of("db-2")...)
-	w.awaitRefused(join.Name, `"db-2" not found`)
+	w.awaitFirstRefusal(join.Name, `"db-2" not found`)
 	createClaims("db-2")
 	join = w.awaitSucceeded(join)
 	second := start("db-2")

@@ -17,7 +17,7 @@ func (w *world) together(create func()) {
 	w.t.Helper()
 	uncordon := w.cordon("b1")
 	create()
-	w.awaitOutcome("db", 0, 3)
+	w.awaitFirstOutcome("db", 0, 3)
 	uncordon()
 }
 

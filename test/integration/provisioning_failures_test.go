@@ -25,7 +25,7 @@ func TestOnlyNodeIsTriedAgainAfterItFailed(t *testing.T) {
 	repair := w.CSI.FailNode(w.name("n"))
 	w.statefulSet("db", 1)
 	w.awaitWarning("data-db-0", "ProvisioningFailed")
-	w.awaitRefused("db-0")
+	w.awaitFirstRefusal("db-0")
 
 	repair() // Nothing in the API shows this.
 	w.awaitPod("db-0")

@@ -32,7 +32,7 @@ func (w *world) seatBlocksOther() string {
 	w.awaitRefused("other", "Insufficient cpu")
 	w.denyCreation("db-2")
 	w.deletePod("db-2")
-	w.awaitRefused("other", "seat")
+	w.awaitFirstRefusal("other", "seat")
 	return home
 }
 
@@ -44,6 +44,7 @@ func TestTheEndOfASeatWakesThePodThatItBlocked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newQuietWorld(t)
 			home := w.seatBlocksOther()
+			w.wantRefusedAgain("other", "seat")
 			end(w)
 			w.wantOn(w.awaitPod("other"), home)
 		})
@@ -59,6 +60,7 @@ profiles:
   - pluginConfig:
       - {name: BerthPlacement, args: {seatTimeout: 5s}}
 `})
+	// No second cycle is provoked, since the seat could end before it.
 	home := w.seatBlocksOther()
 	w.wantOn(w.awaitPod("other"), home)
 }
@@ -66,6 +68,7 @@ profiles:
 func TestASeatYieldsToHigherPriority(t *testing.T) {
 	w := newWorld(t)
 	home := w.seatBlocksOther()
+	w.wantRefusedAgain("other", "seat")
 	members := w.podsOf("db")
 	w.pod("urgent", oneANode, outranking)
 	w.wantOn(w.awaitPod("urgent"), home)
