@@ -41,24 +41,14 @@ func heading(title string, p palette) string {
 
 // drawMap draws a row for each database of each outcome, and a column for each node. The outcomes have equal nodes.
 func drawMap(outcomes []outcome, p palette) string {
-	first, bar := outcomes[0], p.faint("│")
-	zones := first.zones()
-	top, nodes := []string{"", ""}, []string{"", ""}
-	for _, zone := range zones {
-		top = append(top, bar, "zone "+zone)
-		nodes = append(nodes, bar, acrossZone(first.places, zone, func(at place) string { return at.node }))
-	}
-	top, nodes = append(top, bar, "members"), append(nodes, bar, "running")
-	for _, zone := range zones {
-		top, nodes = append(top, "without"), append(nodes, "zone "+zone)
-	}
-
-	rows := [][]string{top, nodes}
+	bar := p.faint("│")
+	zones := outcomes[0].zones()
+	rows := mapHeader(outcomes[0], bar)
 	for _, o := range outcomes {
 		title := p.bold(o.scheduler)
 		for _, d := range o.databases {
 			row := []string{title, d.name}
-			title = ""
+			title = "" // Only a scheduler's first row names it.
 			for _, zone := range zones {
 				row = append(row, bar, acrossZone(o.places, zone, func(at place) string { return drawNode(d, at, p) }))
 			}
@@ -70,6 +60,24 @@ func drawMap(outcomes []outcome, p palette) string {
 		}
 	}
 	return strings.Join(align(rows), "")
+}
+
+// mapHeader returns the two rows that name a map's columns. The first two columns, for the scheduler and the database,
+// have no name.
+func mapHeader(o outcome, bar string) [][]string {
+	upper := []string{"", ""}
+	lower := []string{"", ""}
+	for _, zone := range o.zones() {
+		upper = append(upper, bar, "zone "+zone)
+		lower = append(lower, bar, acrossZone(o.places, zone, func(at place) string { return at.node }))
+	}
+	upper = append(upper, bar, "members")
+	lower = append(lower, bar, "running")
+	for _, zone := range o.zones() {
+		upper = append(upper, "without")
+		lower = append(lower, "zone "+zone)
+	}
+	return [][]string{upper, lower}
 }
 
 // acrossZone puts the cells of a zone's nodes side by side.
@@ -87,11 +95,12 @@ func acrossZone(places []place, zone string, cell func(place) string) string {
 func drawNode(d database, at place, p palette) string {
 	var marks strings.Builder
 	for ordinal, m := range d.members {
-		switch {
-		case m.place != at:
-		case m.state == running:
+		if m.place != at {
+			continue
+		}
+		if m.state == running {
 			marks.WriteString(p.judge(true, fmt.Sprint("●", ordinal)))
-		default:
+		} else {
 			marks.WriteString(p.judge(false, fmt.Sprint("○", ordinal)))
 		}
 	}
@@ -101,9 +110,11 @@ func drawNode(d database, at place, p palette) string {
 	return marks.String()
 }
 
+// drawLoss says whether a database would still serve without a zone.
 func drawLoss(d database, zone string, p palette) string {
+	hasData := slices.ContainsFunc(d.members, func(m member) bool { return m.volumes > 0 })
 	switch {
-	case d.running() == 0 && !slices.ContainsFunc(d.members, func(m member) bool { return m.volumes > 0 }):
+	case d.running() == 0 && !hasData:
 		return p.faint("-") // It has not started, so it has nothing to lose.
 	case d.survives(zone):
 		return p.judge(true, "up")

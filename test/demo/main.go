@@ -1,7 +1,3 @@
-// Command demo runs the same databases under Berth and under the stock scheduler, and shows what became of them.
-//
-// Each scene is played twice in one sandbox. Each of these trials has a namespace and nodes of its own, so all run at
-// the same time.
 package main
 
 import (
@@ -10,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"berth.dev/berth/test/internal/build"
 	"berth.dev/berth/test/sandbox"
@@ -89,26 +86,22 @@ func run(ctx context.Context) (err error) {
 func playAll(ctx context.Context, cluster *sandbox.Cluster, root string, progress func(string)) ([]result, error) {
 	ctx, cancel := context.WithTimeout(ctx, playTimeout)
 	defer cancel()
-	var (
-		trials  sync.WaitGroup
-		once    sync.Once
-		failure error
-	)
+	trials, ctx := errgroup.WithContext(ctx)
 	results := make([]result, len(scenes))
 	for i, s := range scenes {
 		results[i] = result{scene: s, outcomes: make([]outcome, len(schedulers))}
 		for j, by := range schedulers {
-			trials.Go(func() {
-				var err error
-				if results[i].outcomes[j], err = newTrial(cluster, root, s, by).play(ctx); err != nil {
-					once.Do(func() { failure = fmt.Errorf("scene %q under %s: %w", s.title, by.title, err) })
-					cancel()
-					return
+			trials.Go(func() error {
+				settled, err := newTrial(cluster, root, s, by).play(ctx)
+				if err != nil {
+					return fmt.Errorf("scene %q under %s: %w", s.title, by.title, err)
 				}
+				results[i].outcomes[j] = settled
 				progress(fmt.Sprintf("Settled: %s (%s)", s.title, by.title))
+				return nil
 			})
 		}
 	}
-	trials.Wait()
-	return results, failure
+	err := trials.Wait()
+	return results, err
 }

@@ -116,7 +116,8 @@ func (o outcome) totals() totals {
 	for _, d := range o.databases {
 		t.members += len(d.members)
 		t.running += d.running()
-		if !slices.ContainsFunc(o.zones(), func(zone string) bool { return !d.survives(zone) }) {
+		hasFatalZone := slices.ContainsFunc(o.zones(), func(zone string) bool { return !d.survives(zone) })
+		if !hasFatalZone {
 			t.safe++
 		}
 		for _, m := range d.members {

@@ -27,7 +27,10 @@ type node struct {
 
 type size struct{ cpu, memory string }
 
-var small, large = size{"8", "32Gi"}, size{"32", "128Gi"}
+var (
+	small = size{cpu: "8", memory: "32Gi"}
+	large = size{cpu: "32", memory: "128Gi"}
+)
 
 var scenes = []*scene{
 	{

@@ -35,7 +35,8 @@ func forStock(manifest []byte) ([]byte, error) {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			return adapted, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		object, kind, err := scheme.Codecs.UniversalDeserializer().Decode(document, nil, nil)
@@ -51,7 +52,8 @@ func forStock(manifest []byte) ([]byte, error) {
 		default:
 			return nil, fmt.Errorf("cannot hand a %s to the stock scheduler", kind.Kind)
 		}
-		if document, err = yaml.Marshal(object); err != nil {
+		document, err = yaml.Marshal(object)
+		if err != nil {
 			return nil, err
 		}
 		adapted = fmt.Appendf(adapted, "---\n%s", document)

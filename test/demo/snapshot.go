@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volumehelper "k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox/csi"
 )
 
@@ -31,7 +32,8 @@ type snapshot struct {
 }
 
 func (t *trial) snapshot(ctx context.Context) (*snapshot, error) {
-	client, all := t.cluster.Client, metav1.ListOptions{}
+	client := t.cluster.Client
+	all := metav1.ListOptions{}
 	core := client.CoreV1()
 	nodes, nodesErr := core.Nodes().List(ctx, metav1.ListOptions{LabelSelector: t.nodeSelector()})
 	sets, setsErr := client.AppsV1().StatefulSets(t.namespace).List(ctx, all)
@@ -44,8 +46,13 @@ func (t *trial) snapshot(ctx context.Context) (*snapshot, error) {
 		return nil, err
 	}
 	return &snapshot{
-		namespace: t.namespace, nodes: nodes.Items, sets: sets.Items, pods: pods.Items, claims: claims.Items,
-		capacities: capacities.Items, failures: events.Items,
+		namespace:  t.namespace,
+		nodes:      nodes.Items,
+		sets:       sets.Items,
+		pods:       pods.Items,
+		claims:     claims.Items,
+		capacities: capacities.Items,
+		failures:   events.Items,
 	}, nil
 }
 
@@ -69,7 +76,9 @@ func (s *snapshot) driverIdle() bool {
 	}
 	disk := resource.MustParse(diskSize)
 	for i := range s.nodes {
-		if free, ok := published[s.nodes[i].Name]; !ok || free != disk.Value()-used[s.nodes[i].Name] {
+		node := s.nodes[i].Name
+		free, isPublished := published[node]
+		if !isPublished || free != disk.Value()-used[node] {
 			return false
 		}
 	}
@@ -82,23 +91,28 @@ func (s *snapshot) outcome() outcome {
 		o.places = append(o.places, s.place(s.nodes[i].Name))
 	}
 	for i := range s.sets {
-		set := &s.sets[i]
-		db := database{name: set.Name}
-		for ordinal := range int(*set.Spec.Replicas) {
-			m := s.member(set, ordinal)
-			if m.state == absent && ordinal > 0 && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
-				if before := db.members[ordinal-1].state; before == refused || before == queued {
-					m.state = queued
-				}
-			}
-			db.members = append(db.members, m)
-		}
-		o.databases = append(o.databases, db)
+		o.databases = append(o.databases, s.database(&s.sets[i]))
 	}
 	for i := range s.failures {
 		o.failedVolumes += int(max(s.failures[i].Count, 1))
 	}
 	return o
+}
+
+// database reads a set's members. An ordered set makes no pod behind one that is refused, so such a member is queued.
+func (s *snapshot) database(set *appsv1.StatefulSet) database {
+	db := database{name: set.Name}
+	ordered := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	heldUp := false
+	for ordinal := range int(*set.Spec.Replicas) {
+		m := s.member(set, ordinal)
+		if ordered && heldUp && m.state == absent {
+			m.state = queued
+		}
+		heldUp = m.state == refused || m.state == queued
+		db.members = append(db.members, m)
+	}
+	return db
 }
 
 func (s *snapshot) member(set *appsv1.StatefulSet, ordinal int) member {
@@ -117,11 +131,14 @@ func (s *snapshot) member(set *appsv1.StatefulSet, ordinal int) member {
 	if i < 0 {
 		return m
 	}
-	switch pod := &s.pods[i]; {
+	pod := &s.pods[i]
+	switch {
 	case pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil:
-		m.state, m.place = running, s.place(pod.Spec.NodeName)
-	case refusal(pod) != "":
-		m.state, m.reason = refused, s.shorten(refusal(pod))
+		m.state = running
+		m.place = s.place(pod.Spec.NodeName)
+	case observe.IsRefused(pod):
+		m.state = refused
+		m.reason = s.shorten(observe.WhyWaiting(pod))
 	default:
 		m.state = starting
 	}
@@ -134,17 +151,6 @@ func (s *snapshot) place(node string) place {
 		p.zone = s.nodes[i].Labels[corev1.LabelTopologyZone]
 	}
 	return p
-}
-
-// refusal returns the scheduler's reason for having no node for a pod, or "".
-func refusal(pod *corev1.Pod) string {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse &&
-			c.Reason == corev1.PodReasonUnschedulable {
-			return c.Message
-		}
-	}
-	return ""
 }
 
 // aside matches the parts of a refusal that count other trials' nodes, or report steps that no scene depends on.

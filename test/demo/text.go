@@ -44,13 +44,17 @@ func width(text string) int { return utf8.RuneCountInString(colourCode.ReplaceAl
 // wrap breaks text into lines that fit. The first starts with lead, and the others are indented as far.
 func wrap(lead, text string) string {
 	var out strings.Builder
-	line, gap := lead, ""
-	for word := range strings.FieldsSeq(text) {
-		if gap != "" && width(line+gap+word) > columns {
+	line := lead
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+			line += word
+		case width(line+" "+word) > columns:
 			out.WriteString(line + "\n")
-			line, gap = strings.Repeat(" ", width(lead)), ""
+			line = strings.Repeat(" ", width(lead)) + word
+		default:
+			line += " " + word
 		}
-		line, gap = line+gap+word, " "
 	}
 	return out.String() + line + "\n"
 }

@@ -13,11 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
 const (
-	storageClass, diskSize = "local", "200Gi"
+	storageClass = "local"
+	diskSize     = "200Gi"
 	// trialLabel, on a node, names the namespace whose pods it takes.
 	trialLabel = "demo.berth.dev/trial"
 
@@ -83,14 +85,15 @@ func (t *trial) prepare(ctx context.Context) error {
 		return err
 	}
 	for _, n := range t.scene.nodes {
-		if err := t.cluster.AddNode(ctx, sandbox.Node{
+		err := t.cluster.AddNode(ctx, sandbox.Node{
 			Name:   t.namespace + "-" + n.name,
 			Zone:   n.zone,
 			CPU:    n.cpu,
 			Memory: n.memory,
 			Labels: map[string]string{trialLabel: t.namespace},
 			Disks:  map[string]string{storageClass: diskSize},
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -105,7 +108,8 @@ func (t *trial) apply(ctx context.Context, example string) error {
 	if err != nil {
 		return err
 	}
-	if manifest, err = t.scheduler.adapt(manifest); err != nil {
+	manifest, err = t.scheduler.adapt(manifest)
+	if err != nil {
 		return fmt.Errorf("%s: %w", example, err)
 	}
 	return t.cluster.Apply(ctx, t.namespace, manifest)
@@ -134,7 +138,7 @@ func (t *trial) restart(ctx context.Context, name string) error {
 func (t *trial) awaitRefused(ctx context.Context, selector string) error {
 	return await(ctx, "the pod with "+selector+" to be refused", func(ctx context.Context) (bool, error) {
 		pods, err := t.cluster.Client.CoreV1().Pods(t.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
-		return err == nil && len(pods.Items) > 0 && refusal(&pods.Items[0]) != "", err
+		return err == nil && len(pods.Items) > 0 && observe.IsRefused(&pods.Items[0]), err
 	})
 }
 
@@ -155,7 +159,9 @@ func (t *trial) settle(ctx context.Context) (outcome, error) {
 		}
 		last = now
 		totals := now.totals()
-		return atRest && (totals.running == totals.members || time.Since(changed) >= secondChance), nil
+		allRun := totals.running == totals.members
+		refusalsHaveStood := time.Since(changed) >= secondChance
+		return atRest && (allRun || refusalsHaveStood), nil
 	})
 	return last, err
 }

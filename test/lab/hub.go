@@ -24,7 +24,8 @@ const (
 
 // startHub starts the host whose mounts the nodes copy, and opens the way to the API server.
 func (l *Lab) startHub(ctx context.Context) (err error) {
-	if l.hub, err = host.Start(l.scratch, l.environment()); err != nil {
+	l.hub, err = host.Start(l.scratch, l.environment())
+	if err != nil {
 		return err
 	}
 	if err := l.hub.Share(ctx, filepath.Join(l.cache.Root, "bin"), l.outside(repositoryBin)); err != nil {
@@ -40,7 +41,8 @@ func (l *Lab) startHub(ctx context.Context) (err error) {
 		return err
 	}
 
-	if l.entrance, err = l.hub.Forward(ctx, apiServerAddress); err != nil {
+	l.entrance, err = l.hub.Forward(ctx, apiServerAddress)
+	if err != nil {
 		return err
 	}
 	kubeconfig := l.outside(stateDir + "/admin.kubeconfig")
@@ -54,7 +56,8 @@ func (l *Lab) startHub(ctx context.Context) (err error) {
 // startControlPlane leaves every controller, timeout and rate limit at its default, unlike the sandbox.
 func (l *Lab) startControlPlane(ctx context.Context) error {
 	l.options.Progress("Starting the control plane")
-	const etcdURL, etcdPeerURL = "http://127.0.0.1:2379", "http://127.0.0.1:2380"
+	const etcdURL = "http://127.0.0.1:2379"
+	const etcdPeerURL = "http://127.0.0.1:2380"
 	client := []string{"--kubeconfig=" + hostsKubeconfig, "--leader-elect=false", "--secure-port=0"}
 	for _, server := range []struct {
 		program build.Program

@@ -1,9 +1,3 @@
-// Package lab runs a Kubernetes cluster with real nodes on one Linux machine, with no container engine installed.
-//
-// The control plane is the sandbox's, with all its controllers. Each node runs a real kubelet, containerd and kube-proxy
-// in namespaces of its own (package host). One more host, the hub, runs the control plane and DNS, and routes between the
-// nodes, so it can cut a zone off. Nothing in the lab has a route to the outside, and the only way in is a loopback port
-// that leads to the API server.
 package lab
 
 import (
@@ -90,7 +84,8 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	if err := l.provide(ctx); err != nil {
 		return nil, err
 	}
-	if l.scratch, err = host.NewScratch(); err != nil {
+	l.scratch, err = host.NewScratch()
+	if err != nil {
 		return nil, err
 	}
 	for _, step := range []func(context.Context) error{l.writeFiles, l.startHub, l.startControlPlane, l.startNodes} {
@@ -129,7 +124,8 @@ func (l *Lab) writeFiles(context.Context) (err error) {
 		l.LogDir = l.outside(stateDir + "/logs")
 	}
 	l.processes = process.NewGroup(l.LogDir)
-	if l.credentials, err = controlplane.WriteCredentials(l.scratch.Dir, net.ParseIP(hubAddress), net.ParseIP(apiServiceAddress)); err != nil {
+	l.credentials, err = controlplane.WriteCredentials(l.scratch.Dir, net.ParseIP(hubAddress), net.ParseIP(apiServiceAddress))
+	if err != nil {
 		return err
 	}
 	errs := []error{

@@ -64,7 +64,8 @@ func (l *Lab) openToHosts(ctx context.Context) error {
 
 // environment returns that of every command on a host. The fetched programs and libraries come before the machine's.
 func (l *Lab) environment() []string {
-	const debian, conda = cacheDir + "/" + debianTree, cacheDir + "/" + condaTree
+	const debian = cacheDir + "/" + debianTree
+	const conda = cacheDir + "/" + condaTree
 	path := []string{conda + "/bin"}
 	for _, root := range []string{debian, ""} {
 		path = append(path, root+"/usr/sbin", root+"/usr/bin", root+"/sbin", root+"/bin")

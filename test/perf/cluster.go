@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
@@ -28,9 +29,11 @@ type machine struct{ cpus, diskGiB int64 }
 
 func (m machine) node(name string, index int, class string) sandbox.Node {
 	return sandbox.Node{
-		Name: name, Zone: zones[index%len(zones)],
-		CPU: strconv.FormatInt(m.cpus, 10), Memory: fmt.Sprintf("%dGi", 4*m.cpus),
-		Disks: map[string]string{class: fmt.Sprintf("%dGi", m.diskGiB)},
+		Name:   name,
+		Zone:   zones[index%len(zones)],
+		CPU:    strconv.FormatInt(m.cpus, 10),
+		Memory: fmt.Sprintf("%dGi", 4*m.cpus),
+		Disks:  map[string]string{class: fmt.Sprintf("%dGi", m.diskGiB)},
 	}
 }
 
@@ -71,7 +74,7 @@ func deleteAll[L runtime.Object](ctx context.Context, objects collection[L]) err
 		if err != nil {
 			return false, err
 		}
-		return len(items) == 0, inParallel(ctx, len(items), func(ctx context.Context, i int) error {
+		err = inParallel(ctx, len(items), func(ctx context.Context, i int) error {
 			object := items[i].(metav1.Object)
 			if grace := object.GetDeletionGracePeriodSeconds(); grace != nil && *grace == 0 {
 				return nil // Only a finalizer keeps it.
@@ -81,6 +84,7 @@ func deleteAll[L runtime.Object](ctx context.Context, objects collection[L]) err
 			}
 			return nil
 		})
+		return len(items) == 0, err
 	})
 }
 
@@ -105,9 +109,11 @@ func deleteClaims(ctx context.Context, cluster *sandbox.Cluster, namespace strin
 	}
 	return await(ctx, "volumes to be deleted", 200*time.Millisecond, func(ctx context.Context) (bool, error) {
 		volumes, err := cluster.Client.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
-		return err == nil && count(volumes.Items, func(volume *corev1.PersistentVolume) bool {
-			return volume.Spec.ClaimRef.Namespace == namespace
-		}) == 0, err
+		if err != nil {
+			return false, err
+		}
+		left := count(volumes.Items, func(volume *corev1.PersistentVolume) bool { return volume.Spec.ClaimRef.Namespace == namespace })
+		return left == 0, nil
 	})
 }
 
@@ -121,14 +127,11 @@ func count[T any](items []T, counts func(*T) bool) int {
 	return n
 }
 
-func isBound(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }
-
 func hasVolume(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Status.Phase == corev1.ClaimBound
 }
 
-func isRefused(pod *corev1.Pod) bool {
-	return count(pod.Status.Conditions, func(c *corev1.PodCondition) bool {
-		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
-	}) > 0
+// isTurnedAway reports whether a scheduler has tried a pod in vain. Unlike observe.IsRefused, it counts an error too.
+func isTurnedAway(pod *corev1.Pod) bool {
+	return observe.Scheduled(pod).Status == corev1.ConditionFalse
 }

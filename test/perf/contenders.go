@@ -40,9 +40,9 @@ type contender struct {
 }
 
 var contenders = []contender{
-	{report.Berth, sandbox.BerthNamespace, "berth"},
-	{report.Stock, metav1.NamespaceSystem, "kube-scheduler"},
-	{report.Gangs, metav1.NamespaceSystem, "kube-scheduler"},
+	{name: report.Berth, leaseNamespace: sandbox.BerthNamespace, lease: "berth"},
+	{name: report.Stock, leaseNamespace: metav1.NamespaceSystem, lease: "kube-scheduler"},
+	{name: report.Gangs, leaseNamespace: metav1.NamespaceSystem, lease: "kube-scheduler"},
 }
 
 func (o *options) contenders() []contender {
@@ -79,7 +79,8 @@ func setEnvironment(variables map[string]string) (restore func(), err error) {
 	var added []string
 	for name, value := range variables {
 		if _, given := os.LookupEnv(name); !given {
-			added, err = append(added, name), errors.Join(err, os.Setenv(name, value))
+			added = append(added, name)
+			err = errors.Join(err, os.Setenv(name, value))
 		}
 	}
 	return func() {

@@ -35,6 +35,7 @@ type bench struct {
 
 func nodeName(index int) string { return fmt.Sprintf("node-%05d", index) }
 
+// runCost grows one cluster through the sizes, and at each measures every workload under every scheduler that runs it.
 func runCost(ctx context.Context, o *options, results *report.Results) (err error) {
 	cluster, err := startCluster(ctx, 0)
 	if err != nil {
@@ -72,11 +73,15 @@ func runCost(ctx context.Context, o *options, results *report.Results) (err erro
 // runners returns the schedulers that run a workload at a size. Gangs run only at the largest, to save time.
 func (b *bench) runners(w *workload, nodes int) []contender {
 	largest := nodes == slices.Max(b.options.nodes)
-	if !slices.Contains(b.options.workloads, w.name) || !w.everySize && !largest {
+	chosen := slices.Contains(b.options.workloads, w.name)
+	runsAtThisSize := w.everySize || largest
+	if !chosen || !runsAtThisSize {
 		return nil
 	}
 	return slices.DeleteFunc(b.options.contenders(), func(c contender) bool {
-		return w.berthOnly && c.name != report.Berth || c.name == report.Gangs && !largest
+		barredFromWorkload := w.berthOnly && c.name != report.Berth
+		barredFromSize := c.name == report.Gangs && !largest
+		return barredFromWorkload || barredFromSize
 	})
 }
 
@@ -113,7 +118,8 @@ func (b *bench) runWorkload(ctx context.Context, w *workload, runners []contende
 	background := 0
 	if w.prepare != nil {
 		progress("Preparing %s", w.name)
-		if background, err = w.prepare(b, ctx); err != nil {
+		background, err = w.prepare(b, ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -140,16 +146,22 @@ func (b *bench) clearUp(ctx context.Context, w *workload) error {
 	if w == nil {
 		return nil
 	}
-	if err := b.clearNamespace(ctx, measuredNamespace, false); err != nil || w.keepsBackground {
+	if err := b.clearNamespace(ctx, measuredNamespace, false); err != nil {
 		return err
+	}
+	if w.keepsBackground {
+		return nil
 	}
 	b.unplaceable = 0
 	return b.clearNamespace(ctx, backgroundNamespace, false)
 }
 
 func (b *bench) clearNamespace(ctx context.Context, namespace string, keepClaims bool) error {
-	if err := deleteGroups(ctx, b.Cluster, namespace); err != nil || keepClaims {
+	if err := deleteGroups(ctx, b.Cluster, namespace); err != nil {
 		return err
+	}
+	if keepClaims {
+		return nil
 	}
 	return deleteClaims(ctx, b.Cluster, namespace)
 }

@@ -32,10 +32,13 @@ func newFleet(seed uint64, nodes, percent int) (*fleet, error) {
 		machines = append(machines, slices.Repeat([]machine{m}, len(zones))...)
 		total += m.diskGiB * int64(len(zones))
 	}
+	least := total * int64(percent-1) / 100
+	most := total * int64(percent+1) / 100
 	// A layout can paint itself into a corner, and then starts again.
 	for range 100 {
 		f := &fleet{machines: machines, witness: map[string][]int{}}
-		if f.fill(random, total*int64(percent-1)/100, total*int64(percent+1)/100) {
+		filled := f.fill(random, least, most)
+		if filled {
 			random.Shuffle(len(f.groups), func(i, j int) { f.groups[i], f.groups[j] = f.groups[j], f.groups[i] })
 			return f, nil
 		}
@@ -45,12 +48,16 @@ func newFleet(seed uint64, nodes, percent int) (*fleet, error) {
 
 // fill adds groups until they take between least and most GiB, and reports whether they do.
 func (f *fleet) fill(random *rand.Rand, least, most int64) bool {
-	free, used := slices.Clone(f.machines), int64(0)
+	free := slices.Clone(f.machines)
+	var used int64
 	for draws := 0; used < least && draws < 1000; draws++ {
 		data := pick(random, fleetDataGiB)
 		g := group{
-			name: fmt.Sprintf("db%d", len(f.groups)), members: pick(random, fleetMembers), milliCPU: pick(random, fleetMilliCPUs),
-			claims: []int64{data, data / 5}, ordered: random.IntN(2) == 0,
+			name:     fmt.Sprintf("db%d", len(f.groups)),
+			members:  pick(random, fleetMembers),
+			milliCPU: pick(random, fleetMilliCPUs),
+			claims:   []int64{data, data / 5},
+			ordered:  random.IntN(2) == 0,
 		}
 		need := g.need()
 		hosts := findHosts(random, free, need, g.members)
@@ -62,7 +69,8 @@ func (f *fleet) fill(random *rand.Rand, least, most int64) bool {
 			free[host].diskGiB -= need.diskGiB
 			used += need.diskGiB
 		}
-		f.groups, f.witness[g.name] = append(f.groups, g), hosts
+		f.groups = append(f.groups, g)
+		f.witness[g.name] = hosts
 	}
 	return used >= least
 }
@@ -83,7 +91,8 @@ func findHosts(random *rand.Rand, free []machine, need machine, members int) []i
 	for member := range members {
 		var roomy []int
 		for i := (firstZone + member) % len(zones); i < len(free); i += len(zones) {
-			if free[i].cpus >= need.cpus && free[i].diskGiB >= need.diskGiB && !slices.Contains(hosts, i) {
+			fits := free[i].cpus >= need.cpus && free[i].diskGiB >= need.diskGiB
+			if fits && !slices.Contains(hosts, i) {
 				roomy = append(roomy, i)
 			}
 		}

@@ -31,14 +31,24 @@ func parseHistogram(metrics, name, label string) histogram {
 		}
 		if strings.HasPrefix(series, "_sum") {
 			h.sum += value
-		} else if at := strings.LastIndex(series, `le="`); at >= 0 && strings.HasPrefix(series, "_bucket") {
-			text, _, _ := strings.Cut(series[at+len(`le="`):], `"`)
-			if bound, err := strconv.ParseFloat(text, 64); err == nil {
-				h.atMost[bound] += value
-			}
+		}
+		if bound, ok := bucketBound(series); ok {
+			h.atMost[bound] += value
 		}
 	}
 	return h
+}
+
+// bucketBound returns the 0.5 of a line that, after the histogram's name, reads _bucket{le="0.5"} 7.
+func bucketBound(series string) (bound float64, ok bool) {
+	const label = `le="`
+	at := strings.LastIndex(series, label)
+	if at < 0 || !strings.HasPrefix(series, "_bucket") {
+		return 0, false
+	}
+	text, _, _ := strings.Cut(series[at+len(label):], `"`)
+	bound, err := strconv.ParseFloat(text, 64)
+	return bound, err == nil
 }
 
 // minus returns what was observed since an earlier reading.
@@ -57,6 +67,7 @@ func (h histogram) quantile(q float64) float64 {
 	if rank == 0 {
 		return 0
 	}
+	// lower is the bound of the bucket before, and below counts the observations up to it.
 	var lower, below float64
 	for _, bound := range slices.Sorted(maps.Keys(h.atMost)) {
 		if math.IsInf(bound, 1) {
@@ -65,7 +76,8 @@ func (h histogram) quantile(q float64) float64 {
 		if n := h.atMost[bound]; n >= rank {
 			return lower + (bound-lower)*(rank-below)/(n-below)
 		}
-		lower, below = bound, h.atMost[bound]
+		lower = bound
+		below = h.atMost[bound]
 	}
 	return lower
 }

@@ -1,6 +1,3 @@
-// Perf benchmarks Berth against the stock scheduler, with and without upstream's gangs. It measures what a placement
-// costs on the sandbox, runs upstream's scheduler_perf, and judges the placements of random fleets.
-// docs/performance.md gives the method.
 package main
 
 import (
@@ -28,7 +25,11 @@ var began = time.Now()
 var parts = []struct {
 	name string
 	run  func(context.Context, *options, *report.Results) error
-}{{"cost", runCost}, {"upstream", runUpstream}, {"quality", runQuality}}
+}{
+	{name: "cost", run: runCost},
+	{name: "upstream", run: runUpstream},
+	{name: "quality", run: runQuality},
+}
 
 func main() {
 	o, err := parseOptions(os.Args[1:], os.Stderr)
@@ -44,46 +45,65 @@ func main() {
 	}
 }
 
-func run(o *options) (err error) {
+func run(o *options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	klog.SetLogger(klog.Logger{}) // The watches of a closing cluster complain.
 
-	if o.root, err = build.Root(ctx); err != nil {
+	if err := o.prepareDirectories(ctx); err != nil {
+		return err
+	}
+	results := &report.Results{}
+	var failure error
+	if o.load == "" {
+		failure = runParts(ctx, o, results)
+	} else if err := load(o.load, results); err != nil {
+		return err
+	}
+
+	// What was measured before a failure is still shown, but does not reach the docs.
+	fmt.Print(results.Markdown())
+	saveErr := save(o.out, results)
+	if err := errors.Join(failure, saveErr); err != nil {
+		return err
+	}
+	if !o.docs {
+		return nil
+	}
+	return results.WriteDocs(filepath.Join(o.root, "docs"))
+}
+
+// prepareDirectories finds the repository, and makes the directory for results.
+func (o *options) prepareDirectories(ctx context.Context) (err error) {
+	o.root, err = build.Root(ctx)
+	if err != nil {
 		return err
 	}
 	if o.out == "" {
 		o.out = filepath.Join(o.root, "bin", "bench")
 	}
-	if o.out, err = filepath.Abs(o.out); err != nil {
+	o.out, err = filepath.Abs(o.out)
+	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(o.out, 0o750); err != nil {
-		return err
-	}
-
-	results := &report.Results{}
-	if o.load != "" {
-		data, err := os.ReadFile(o.load)
-		if err != nil {
-			return err
-		}
-		if err := json.Unmarshal(data, results); err != nil {
-			return fmt.Errorf("reading %s: %w", o.load, err)
-		}
-	} else {
-		err = runParts(ctx, o, results)
-	}
-	// What was measured before a failure is still shown, but does not reach the docs.
-	fmt.Print(results.Markdown())
-	if err = errors.Join(err, save(o.out, results)); err != nil || !o.docs {
-		return err
-	}
-	return results.WriteDocs(filepath.Join(o.root, "docs"))
+	return os.MkdirAll(o.out, 0o750)
 }
 
+func load(path string, results *report.Results) error {
+	data, err := os.ReadFile(filepath.Clean(path))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, results); err != nil {
+		return fmt.Errorf("reading %s: %w", path, err)
+	}
+	return nil
+}
+
+// runParts goes on past a part that fails, since the others take long and their results are still worth having.
 func runParts(ctx context.Context, o *options, results *report.Results) (err error) {
-	if results.Machine, err = describeMachine(); err != nil {
+	results.Machine, err = describeMachine()
+	if err != nil {
 		return err
 	}
 	for _, part := range parts {

@@ -11,6 +11,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/perf/report"
 	"berth.dev/berth/test/sandbox"
 )
@@ -65,16 +66,18 @@ func (t *trial) run(ctx context.Context, w *workload) (report.Cost, error) {
 	if err != nil {
 		return cost, err
 	}
-	var groups []group
-	groups, cost.Pods = w.groups(t.contender.name, t.nodes, t.options.groups)
-	if cost.Seconds, err = t.place(ctx, groups, cost.Pods, w.live); err != nil {
+	groups, pods := w.groups(t.contender.name, t.nodes, t.options.groups)
+	cost.Pods = pods
+	cost.Seconds, err = t.place(ctx, groups, pods, w.live)
+	if err != nil {
 		return cost, err
 	}
 	cpuAfter, cpuErr := cpuSeconds(t.scheduler.PID())
 	cost.CPUSeconds = cpuAfter - cpuBefore
 	cost.PeakBytes, err = peakMemory(t.scheduler.PID())
 	after, metricsErr := t.scheduler.Metrics(ctx)
-	if err := errors.Join(cpuErr, err, metricsErr, saveProfiles()); err != nil {
+	profileErr := saveProfiles()
+	if err := errors.Join(cpuErr, err, metricsErr, profileErr); err != nil {
 		return cost, err
 	}
 	readLatencies(&cost, before, after)
@@ -90,7 +93,7 @@ func (t *trial) warmUp(ctx context.Context, w *workload) error {
 			return err
 		}
 		if t.unplaceable > 0 {
-			if err := t.awaitBackground(ctx, "to be refused", isRefused); err != nil {
+			if err := t.awaitBackground(ctx, "to be refused", isTurnedAway); err != nil {
 				return err
 			}
 			progress("Refused %d pods in %.1f s", t.unplaceable, time.Since(taken).Seconds())
@@ -112,11 +115,13 @@ func (t *trial) place(ctx context.Context, groups []group, pods int, live bool) 
 		if err := t.awaitPods(ctx, "created", pods, func(*corev1.Pod) bool { return true }); err != nil {
 			return 0, err
 		}
-		if start, err = t.contender.releaseLease(ctx, t.Client); err != nil {
+		// The whole backlog is there, so the clock starts when the scheduler does.
+		start, err = t.contender.releaseLease(ctx, t.Client)
+		if err != nil {
 			return 0, err
 		}
 	}
-	err = t.awaitPods(ctx, "bound", pods, isBound)
+	err = t.awaitPods(ctx, "bound", pods, observe.IsBound)
 	return time.Since(start).Seconds(), err
 }
 
@@ -153,6 +158,7 @@ func readLatencies(cost *report.Cost, before, after string) {
 	if cost.Scheduler == report.Gangs {
 		decisions = between("scheduler_podgroup_scheduling_algorithm_duration_seconds", "")
 	}
-	cost.Decision, cost.DecisionSeconds = decisions.latency(), decisions.sum
+	cost.Decision = decisions.latency()
+	cost.DecisionSeconds = decisions.sum
 	cost.Attempt = between("scheduler_scheduling_attempt_duration_seconds", `result="scheduled"`).latency()
 }

@@ -28,15 +28,30 @@ type scale struct {
 
 var scales = map[string]scale{
 	"quick": {
-		nodes: []int{150, 500}, groups: 24, blocked: 50, residents: 900,
-		upstreamNodes: 200, upstreamPods: 900, seeds: 1, fleetNodes: 12, settle: 15 * time.Second,
+		nodes:         []int{150, 500},
+		groups:        24,
+		blocked:       50,
+		residents:     900,
+		upstreamNodes: 200,
+		upstreamPods:  900,
+		seeds:         1,
+		fleetNodes:    12,
+		settle:        15 * time.Second,
 	},
 	"full": {
-		nodes: []int{500, 1500, 5000}, groups: 100, blocked: 1000, residents: 30000,
-		upstreamNodes: 500, upstreamPods: 1500, seeds: 5, fleetNodes: 18, settle: 20 * time.Second,
+		nodes:         []int{500, 1500, 5000},
+		groups:        100,
+		blocked:       1000,
+		residents:     30000,
+		upstreamNodes: 500,
+		upstreamPods:  1500,
+		seeds:         5,
+		fleetNodes:    18,
+		settle:        20 * time.Second,
 	},
 }
 
+// options are the command's flags, which newFlags explains, and root, which is the repository.
 type options struct {
 	scale
 	parts, workloads, schedulers []string

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/perf/report"
 )
 
@@ -30,7 +31,7 @@ func readPlacement(ctx context.Context, client kubernetes.Interface, namespace s
 	}
 	for i := range pods.Items {
 		pod := &pods.Items[i]
-		if !isBound(pod) {
+		if !observe.IsBound(pod) {
 			p.stuck++
 			continue
 		}
@@ -79,7 +80,8 @@ func zoneSafe(memberZones []string) bool {
 	inZone := map[string]int{}
 	for _, zone := range memberZones {
 		inZone[zone]++
-		if len(memberZones)-inZone[zone] <= len(memberZones)/2 {
+		survivors := len(memberZones) - inZone[zone]
+		if survivors <= len(memberZones)/2 {
 			return false
 		}
 	}

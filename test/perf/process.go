@@ -65,7 +65,8 @@ func procField(text, key string) string {
 // awaitIdle waits until a process uses at most one tick between two looks. One that stays busy for half a minute is
 // taken as it is, since that work is then part of its cost.
 func awaitIdle(ctx context.Context, pid int) error {
-	last, giveUp := -1.0, time.Now().Add(30*time.Second)
+	last := -1.0
+	giveUp := time.Now().Add(30 * time.Second)
 	return await(ctx, "the scheduler to fall idle", 250*time.Millisecond, func(context.Context) (bool, error) {
 		now, err := cpuSeconds(pid)
 		used := now - last

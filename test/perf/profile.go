@@ -24,11 +24,17 @@ func startProfiling(ctx context.Context, scheduler *sandbox.Scheduler, dir strin
 		recorder errgroup.Group
 	)
 	files := map[string][]byte{}
-	recorder.Go(func() (err error) {
-		for slice := 0; err == nil && (slice == 0 || !stop.Load()); slice++ {
-			files[fmt.Sprintf("cpu-%02d.pprof", slice)], err = scheduler.Profile(ctx, "profile", sliceSeconds)
+	recorder.Go(func() error {
+		for slice := 0; ; slice++ {
+			profile, err := scheduler.Profile(ctx, "profile", sliceSeconds)
+			if err != nil {
+				return err
+			}
+			files[fmt.Sprintf("cpu-%02d.pprof", slice)] = profile
+			if stop.Load() {
+				return nil
+			}
 		}
-		return err
 	})
 	return func() error {
 		stop.Store(true)
@@ -42,7 +48,9 @@ func startProfiling(ctx context.Context, scheduler *sandbox.Scheduler, dir strin
 		if err != nil {
 			return err
 		}
-		files["heap.pprof"], files["metrics.txt"], files["scheduler.log"] = heap, []byte(metrics), log
+		files["heap.pprof"] = heap
+		files["metrics.txt"] = []byte(metrics)
+		files["scheduler.log"] = log
 		for name, data := range files {
 			err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 		}

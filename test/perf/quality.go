@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/perf/report"
 	"berth.dev/berth/test/sandbox"
 )
@@ -24,6 +25,8 @@ type entry struct {
 	percent         int
 }
 
+// runQuality gives each scheduler its own copy of each fleet, all on one cluster at once, and judges what they have
+// placed when nothing moves any more.
 func runQuality(ctx context.Context, o *options, results *report.Results) (err error) {
 	entries, err := drawEntries(o)
 	if err != nil {
@@ -35,7 +38,8 @@ func runQuality(ctx context.Context, o *options, results *report.Results) (err e
 	}
 	defer func() { err = errors.Join(err, cluster.Close()) }()
 
-	if err := inParallel(ctx, len(entries), func(ctx context.Context, i int) error { return entries[i].furnish(ctx, cluster) }); err != nil {
+	err = inParallel(ctx, len(entries), func(ctx context.Context, i int) error { return entries[i].furnish(ctx, cluster) })
+	if err != nil {
 		return err
 	}
 	var schedulers []*sandbox.Scheduler
@@ -47,7 +51,8 @@ func runQuality(ctx context.Context, o *options, results *report.Results) (err e
 		schedulers = append(schedulers, scheduler)
 	}
 	progress("Placing %d fleets of %d nodes", len(entries), o.fleetNodes)
-	if err := inParallel(ctx, len(entries), func(ctx context.Context, i int) error { return entries[i].create(ctx, cluster) }); err != nil {
+	err = inParallel(ctx, len(entries), func(ctx context.Context, i int) error { return entries[i].create(ctx, cluster) })
+	if err != nil {
 		return err
 	}
 	if err := awaitStandstill(ctx, cluster, o.settle); err != nil {
@@ -58,6 +63,10 @@ func runQuality(ctx context.Context, o *options, results *report.Results) (err e
 			return fmt.Errorf("a scheduler has exited. Its log ends:\n%s", scheduler.LogTail())
 		}
 	}
+	return judgeAll(ctx, cluster, entries, results)
+}
+
+func judgeAll(ctx context.Context, cluster *sandbox.Cluster, entries []entry, results *report.Results) error {
 	for _, e := range entries {
 		placed, err := readPlacement(ctx, cluster.Client, e.name)
 		if err != nil {
@@ -108,7 +117,8 @@ func (e *entry) furnish(ctx context.Context, cluster *sandbox.Cluster) error {
 
 func (e *entry) create(ctx context.Context, cluster *sandbox.Cluster) error {
 	for _, g := range e.groups {
-		g.class, g.fleet = e.name, e.name
+		g.class = e.name
+		g.fleet = e.name
 		if err := g.create(ctx, cluster.Client, e.name, e.scheduler); err != nil {
 			return err
 		}
@@ -118,7 +128,8 @@ func (e *entry) create(ctx context.Context, cluster *sandbox.Cluster) error {
 
 // awaitStandstill waits until no pod has been created or bound, and no claim bound, for a time.
 func awaitStandstill(ctx context.Context, cluster *sandbox.Cluster, quiet time.Duration) error {
-	var last [3]int
+	type tally struct{ pods, boundPods, boundClaims int }
+	var last tally
 	changed := time.Now()
 	return await(ctx, "the fleets to settle", time.Second, func(ctx context.Context) (bool, error) {
 		pods, podErr := cluster.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
@@ -126,21 +137,34 @@ func awaitStandstill(ctx context.Context, cluster *sandbox.Cluster, quiet time.D
 		if err := errors.Join(podErr, claimErr); err != nil {
 			return false, err
 		}
-		if now := [3]int{len(pods.Items), count(pods.Items, isBound), count(claims.Items, hasVolume)}; now != last {
-			last, changed = now, time.Now()
+		now := tally{
+			pods:        len(pods.Items),
+			boundPods:   count(pods.Items, observe.IsBound),
+			boundClaims: count(claims.Items, hasVolume),
+		}
+		if now != last {
+			last = now
+			changed = time.Now()
 		}
 		return time.Since(changed) >= quiet, nil
 	})
 }
 
 func (e *entry) judge(placed *placement) report.Fleet {
-	machines, zoneOf := map[string]machine{}, map[string]string{}
+	machines := map[string]machine{}
+	zoneOf := map[string]string{}
 	for i, m := range e.machines {
-		machines[e.nodeName(i)], zoneOf[e.nodeName(i)] = m, zones[i%len(zones)]
+		machines[e.nodeName(i)] = m
+		zoneOf[e.nodeName(i)] = zones[i%len(zones)]
 	}
 	quality := report.Fleet{
-		Scheduler: e.scheduler, Percent: e.percent, Seed: e.seed, Nodes: len(e.machines), Groups: len(e.groups),
-		Stuck: placed.stuck, Evenness: placed.evenness(machines),
+		Scheduler: e.scheduler,
+		Percent:   e.percent,
+		Seed:      e.seed,
+		Nodes:     len(e.machines),
+		Groups:    len(e.groups),
+		Stuck:     placed.stuck,
+		Evenness:  placed.evenness(machines),
 	}
 	for _, g := range e.groups {
 		var memberZones []string

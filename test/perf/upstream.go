@@ -35,7 +35,8 @@ func runUpstream(ctx context.Context, o *options, results *report.Results) error
 		return err
 	}
 	etcd := build.Etcd.Path(o.root)
-	dir, binary := filepath.Join(o.root, "test", "perf", "upstream"), filepath.Join(filepath.Dir(etcd), "scheduler-perf.test")
+	dir := filepath.Join(o.root, "test", "perf", "upstream")
+	binary := filepath.Join(filepath.Dir(etcd), "scheduler-perf.test")
 	if err := o.runProgram(ctx, dir, nil, "go", "test", "-c", "-vet=off", "-o", binary); err != nil {
 		return err
 	}
@@ -115,7 +116,9 @@ func readDataItems(data []byte, c *report.Upstream) error {
 // runProgram runs a program in a process group of its own, so that what it started ends with it.
 func (o *options) runProgram(ctx context.Context, dir string, env []string, name string, args ...string) error {
 	cmd := exec.CommandContext(ctx, name, args...) //nolint:gosec // The arguments are this package's own.
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, append(os.Environ(), env...), &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	output, err := cmd.CombinedOutput()
 	if err == nil {

@@ -29,6 +29,16 @@ type Controller struct {
 	APIURL string
 
 	metricsURL string
+	readyURL   string
+}
+
+// ready returns nil once the replica passes its probe and serves its metrics, which may start later.
+func (c *Controller) ready(ctx context.Context, token string) error {
+	if _, err := process.Fetch(ctx, http.DefaultClient, c.readyURL); err != nil {
+		return err
+	}
+	_, err := c.MetricsAs(ctx, token)
+	return err
 }
 
 // MetricsAs returns the metrics in Prometheus's text format.
@@ -57,9 +67,11 @@ func (c *Cluster) StartController(ctx context.Context, options ControllerOptions
 	if err != nil {
 		return nil, err
 	}
-	args, ports := []string{}, map[string]string{}
+	var args []string
+	var ports serverPorts
 	if !options.Bare {
-		if args, ports, err = c.controllerArgs(ctx, name); err != nil {
+		args, ports, err = c.controllerArgs(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -74,41 +86,54 @@ func (c *Cluster) StartController(ctx context.Context, options ControllerOptions
 	if err := c.route(ctx, ports["webhook"], ports["api"]); err != nil {
 		return nil, fmt.Errorf("pointing the API server at %s: %w", name, err)
 	}
-	controller := &Controller{APIURL: loopbackURL("https", ports["api"]), metricsURL: loopbackURL("https", ports["metrics"]) + "/metrics"}
+
+	controller := &Controller{
+		APIURL:     loopbackURL("https", ports["api"]),
+		metricsURL: loopbackURL("https", ports["metrics"]) + "/metrics",
+		readyURL:   loopbackURL("http", ports["health-probe"]) + "/readyz",
+	}
 	ready := func(ctx context.Context) error {
 		if options.Bare {
 			return nil
-		} else if _, err := process.Fetch(ctx, http.DefaultClient, loopbackURL("http", ports["health-probe"])+"/readyz"); err != nil {
-			return err
 		}
-		_, err := controller.MetricsAs(ctx, c.credentials.AdminToken)
-		return err
+		return controller.ready(ctx, c.credentials.AdminToken)
 	}
-	if controller.Process, err = c.launch(ctx, name, build.Controller, args, ready); err != nil {
+	controller.Process, err = c.launch(ctx, name, build.Controller, args, ready)
+	if err != nil {
 		return nil, err
 	}
 	return controller, nil
 }
 
+// serverPorts has the port of each of the controller's servers, by the NAME in its flag --NAME-bind-address.
+type serverPorts map[string]string
+
 // controllerArgs returns the installed Deployment's arguments with each server moved to loopback, and their ports.
-func (c *Cluster) controllerArgs(ctx context.Context, replica string) (args []string, ports map[string]string, err error) {
+func (c *Cluster) controllerArgs(ctx context.Context, replica string) ([]string, serverPorts, error) {
 	deployment, err := c.Client.AppsV1().Deployments(BerthNamespace).Get(ctx, controllerName, metav1.GetOptions{})
 	if err != nil {
 		return nil, nil, err
 	}
 	pod := deployment.Spec.Template.Spec
-	args, ports = pod.Containers[0].Args, map[string]string{}
+	args := pod.Containers[0].Args
+	ports := serverPorts{}
 	for i, arg := range args {
 		flag, _, _ := strings.Cut(arg, "=")
-		if server, ok := strings.CutSuffix(strings.TrimPrefix(flag, "--"), "-bind-address"); ok {
-			ports[server], err = freePort(ctx)
-			args[i] = flag + "=" + net.JoinHostPort(loopback, ports[server])
-		} else if flag == "--cert-dir" {
-			args[i] = flag + "=" + c.path(replica+"-tls")
-			err = c.mountSecret(pod.Volumes[0].Secret.SecretName, c.path(replica+"-tls"))
-		}
-		if err != nil {
-			return nil, nil, err
+		server, isAddress := strings.CutSuffix(strings.TrimPrefix(flag, "--"), "-bind-address")
+		switch {
+		case isAddress:
+			port, err := freePort(ctx)
+			if err != nil {
+				return nil, nil, err
+			}
+			ports[server] = port
+			args[i] = flag + "=" + net.JoinHostPort(loopback, port)
+		case flag == "--cert-dir":
+			dir := c.path(replica + "-tls")
+			if err := c.mountSecret(pod.Volumes[0].Secret.SecretName, dir); err != nil {
+				return nil, nil, err
+			}
+			args[i] = flag + "=" + dir
 		}
 	}
 	return args, ports, nil
@@ -121,7 +146,7 @@ func (c *Cluster) route(ctx context.Context, webhookPort, apiPort string) error 
 		errs = append(errs, c.Client.Discovery().RESTClient().Patch(types.JSONPatchType).AbsPath(path).
 			Body(fmt.Appendf(nil, `[{"op": "add", "path": %q, "value": %s}]`, field, value)).Do(ctx).Error())
 	}
-	if webhookPort+apiPort != "" {
+	if webhookPort != "" || apiPort != "" {
 		patch("/api/v1/namespaces/"+BerthNamespace+"/services/"+controllerName,
 			"/spec", `{"type": "ExternalName", "externalName": "`+loopback+`"}`)
 	}

@@ -43,7 +43,8 @@ func (c *Cluster) startEtcd(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	clientURL, peerURL := loopbackURL("http", clientPort), loopbackURL("http", peerPort)
+	clientURL := loopbackURL("http", clientPort)
+	peerURL := loopbackURL("http", peerPort)
 	args := controlplane.EtcdFlags(c.Dir, clientURL, peerURL)
 	_, err = c.launch(ctx, "etcd", build.Etcd, args, process.Probe(http.DefaultClient, clientURL+"/readyz"))
 	return clientURL, err
@@ -73,7 +74,8 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 
 // connect makes the cluster's credentials and the administrator's clients.
 func (c *Cluster) connect(server string) (err error) {
-	if c.credentials, err = controlplane.WriteCredentials(c.Dir); err != nil {
+	c.credentials, err = controlplane.WriteCredentials(c.Dir)
+	if err != nil {
 		return err
 	}
 	kubeconfig := c.path("admin.kubeconfig")

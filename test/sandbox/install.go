@@ -31,7 +31,8 @@ func (c *Cluster) installManifest(ctx context.Context) error {
 		if obj.GetKind() == "Deployment" {
 			obj.Object["spec"].(map[string]any)["replicas"] = int64(0)
 		}
-		return !c.options.SkipCRDs || obj.GetKind() != "CustomResourceDefinition"
+		skipped := c.options.SkipCRDs && obj.GetKind() == "CustomResourceDefinition"
+		return !skipped
 	})
 }
 

@@ -1,8 +1,3 @@
-// Package sandbox runs a Kubernetes cluster on loopback for Berth's demo, tests and benchmarks.
-//
-// etcd, kube-apiserver, kube-controller-manager and both schedulers are the real programs, built from the modules in
-// go.mod and run as child processes with RBAC on. Two things are simulated, inside the calling process: the kubelet
-// (package kubelet) and a CSI driver (package csi).
 package sandbox
 
 import (
@@ -57,7 +52,9 @@ type Cluster struct {
 	credentials *controlplane.Credentials
 	processes   *process.Group
 
-	mu      sync.Mutex
+	// mu guards the fields below.
+	mu sync.Mutex
+	// started counts the replicas of each of Berth's programs, to number their files.
 	started map[string]int
 	closed  bool
 	// stops end what is simulated in this process.
@@ -74,13 +71,18 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err := build.Update(ctx, root, options.Progress, build.ControlPlane()...); err != nil {
 		return nil, err
 	}
-	if c.Dir, err = os.MkdirTemp("", "berth-sandbox-"); err != nil {
+	c.Dir, err = os.MkdirTemp("", "berth-sandbox-")
+	if err != nil {
 		return nil, err
 	}
 	c.processes = process.NewGroup(c.Dir)
 	c.progress("Starting the control plane")
 	for _, step := range []func(context.Context) error{
-		c.startAPIServer, c.installManifest, c.startControllerManager, c.startStockScheduler, c.startSimulators,
+		c.startAPIServer,
+		c.installManifest,
+		c.startControllerManager,
+		c.startStockScheduler,
+		c.startSimulators,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, c.Close())
@@ -130,12 +132,14 @@ func (c *Cluster) startSimulators(startCtx context.Context) error {
 		_ = log.Close() // The file is about to be removed.
 	})
 	// They outlive startCtx, but give up with it while they are starting.
-	defer context.AfterFunc(startCtx, cancel)()
+	detach := context.AfterFunc(startCtx, cancel)
+	defer detach()
 
 	if err := kubelet.Start(ctx, c.Client); err != nil {
 		return fmt.Errorf("starting the kubelet: %w", err)
 	}
-	if c.CSI, err = csi.Start(ctx, c.Client, c.options.CSI); err != nil {
+	c.CSI, err = csi.Start(ctx, c.Client, c.options.CSI)
+	if err != nil {
 		return fmt.Errorf("starting the CSI driver: %w", err)
 	}
 	return nil

@@ -67,27 +67,41 @@ func (c *Cluster) StartBerth(ctx context.Context, options BerthOptions) (*Schedu
 	if err != nil {
 		return nil, err
 	}
-	source := "--kubeconfig=" + kubeconfig
-	if !options.NoConfig {
-		if options.Config == "" {
-			if options.Config, err = c.installedConfig(ctx); err != nil {
-				return nil, err
-			}
-		}
-		path := c.path(name + ".yaml")
-		if err := writeSchedulerConfig(path, options.Config, kubeconfig); err != nil {
-			return nil, fmt.Errorf("writing the configuration of %s: %w", name, err)
-		}
-		source = "--config=" + path
+	configFlag, err := c.configureBerth(ctx, name, kubeconfig, options)
+	if err != nil {
+		return nil, err
 	}
-	access := []string{openMetricsFlag}
+	args := []string{configFlag, "--leader-elect=" + strconv.FormatBool(options.LeaderElect)}
 	if options.GuardMetrics {
-		access = []string{
-			"--authentication-kubeconfig=" + kubeconfig, "--authorization-kubeconfig=" + kubeconfig, "--authentication-skip-lookup=true",
-		}
+		args = append(args,
+			"--authentication-kubeconfig="+kubeconfig,
+			"--authorization-kubeconfig="+kubeconfig,
+			"--authentication-skip-lookup=true",
+		)
+	} else {
+		args = append(args, openMetricsFlag)
 	}
-	args := slices.Concat([]string{source, "--leader-elect=" + strconv.FormatBool(options.LeaderElect)}, access, options.Flags)
-	return c.startScheduler(ctx, name, build.Scheduler, args)
+	return c.startScheduler(ctx, name, build.Scheduler, append(args, options.Flags...))
+}
+
+// configureBerth writes a replica's configuration file, if it is to have one, and returns the flag that leads it to the cluster.
+func (c *Cluster) configureBerth(ctx context.Context, name, kubeconfig string, options BerthOptions) (string, error) {
+	if options.NoConfig {
+		return "--kubeconfig=" + kubeconfig, nil
+	}
+	config := options.Config
+	if config == "" {
+		installed, err := c.installedConfig(ctx)
+		if err != nil {
+			return "", err
+		}
+		config = installed
+	}
+	path := c.path(name + ".yaml")
+	if err := writeSchedulerConfig(path, config, kubeconfig); err != nil {
+		return "", fmt.Errorf("writing the configuration of %s: %w", name, err)
+	}
+	return "--config=" + path, nil
 }
 
 // prepareReplica builds one of Berth's programs, and names one more replica. Its kubeconfig is for the ServiceAccount that
@@ -129,7 +143,8 @@ func (c *Cluster) startScheduler(ctx context.Context, name string, prog build.Pr
 		return nil, err
 	}
 	s := &Scheduler{URL: loopbackURL("https", port)}
-	if s.http, err = rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config)); err != nil {
+	s.http, err = rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config))
+	if err != nil {
 		return nil, err
 	}
 	s.Process, err = c.launch(ctx, name, prog, slices.Concat(c.servingFlags(port), args), process.Probe(s.http, s.URL+"/readyz"))

@@ -1,5 +1,3 @@
-// Package admin acts on a cluster as its administrator would: through the API, and with kubectl, helm and kubectl-berth.
-// It uses the kubeconfig that it is given, and never looks for another.
 package admin
 
 import (
@@ -28,23 +26,33 @@ type Admin struct {
 }
 
 // New reads a kubeconfig. The client programs will run in the repository at root, with env as their environment.
-func New(root, kubeconfig string, env []string) (a *Admin, err error) {
-	a = &Admin{Kubeconfig: kubeconfig, root: root, env: env}
-	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
+func New(root, kubeconfig string, env []string) (*Admin, error) {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
+	file, err := rules.Load()
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	if a.Config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig(); err != nil {
+	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", kubeconfig, err)
 	}
-	a.Config.QPS = -1
-	if a.Client, err = kubernetes.NewForConfig(a.Config); err != nil {
+	config.QPS = -1 // This turns the rate limit off.
+	typedClient, err := kubernetes.NewForConfig(config)
+	if err != nil {
 		return nil, err
 	}
-	if a.Dynamic, err = dynamic.NewForConfig(a.Config); err != nil {
+	dynamicClient, err := dynamic.NewForConfig(config)
+	if err != nil {
 		return nil, err
 	}
-	return a, nil
+	return &Admin{
+		Kubeconfig: kubeconfig,
+		Config:     config,
+		Client:     typedClient,
+		Dynamic:    dynamicClient,
+		root:       root,
+		env:        env,
+	}, nil
 }
 
 // Isolated returns an environment with nothing of the user's. home is a directory for whatever the clients keep.

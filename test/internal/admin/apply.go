@@ -57,9 +57,11 @@ func (a *Admin) ApplyEdited(ctx context.Context, namespace string, manifest []by
 	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest))
 	for {
 		var obj *unstructured.Unstructured
-		if err := decoder.Decode(&obj); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&obj)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("reading the manifest: %w", err)
 		}
 		if obj == nil {
@@ -74,6 +76,7 @@ func (a *Admin) ApplyEdited(ctx context.Context, namespace string, manifest []by
 	}
 }
 
+// applier applies the objects of one manifest. Its mapper caches discovery, so it must be reset to see a new kind.
 type applier struct {
 	client    dynamic.Interface
 	mapper    meta.ResettableRESTMapper
@@ -98,6 +101,7 @@ func (a applier) apply(ctx context.Context, obj *unstructured.Unstructured) erro
 	return a.awaitServed(ctx, obj)
 }
 
+// awaitServed waits until discovery lists the kind of a CRD, so that the next document may be of that kind.
 func (a applier) awaitServed(ctx context.Context, crd *unstructured.Unstructured) error {
 	// The API server has accepted the object, so both fields are there.
 	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")

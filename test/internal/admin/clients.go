@@ -39,7 +39,8 @@ func OfflineHelm(ctx context.Context, home string, args ...string) (string, erro
 
 func (a *Admin) run(ctx context.Context, binary string, args []string) (string, error) {
 	cmd := exec.CommandContext(ctx, binary, args...) //nolint:gosec // The arguments are a test's own.
-	cmd.Dir, cmd.Env = a.root, a.environment()
+	cmd.Dir = a.root
+	cmd.Env = a.environment()
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("%s %s: %w\n%s", filepath.Base(binary), strings.Join(args, " "), err, out)

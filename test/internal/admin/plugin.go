@@ -23,9 +23,13 @@ func (a *Admin) Plugin(ctx context.Context, args ...string) (PluginResult, error
 	}
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, build.Plugin.Path(a.root), args...) //nolint:gosec // The arguments are a test's own.
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = a.root, a.environment(), &stdout, &stderr
+	cmd.Dir = a.root
+	cmd.Env = a.environment()
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err := cmd.Run()
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+	_, exited := errors.AsType[*exec.ExitError](err)
+	if err != nil && !exited {
 		return PluginResult{}, fmt.Errorf("kubectl-berth %s: %w", strings.Join(args, " "), err)
 	}
 	return PluginResult{Stdout: stdout.String(), Stderr: stderr.String(), Status: cmd.ProcessState.ExitCode()}, nil

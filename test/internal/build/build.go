@@ -1,4 +1,3 @@
-// Package build builds the programs that the sandbox and the lab run, from the modules in go.mod.
 package build
 
 import (

@@ -1,5 +1,3 @@
-// Package contract states what Berth's tests assume of a kubelet, and of a node-local CSI driver under upstream's sidecars.
-// The end-to-end tests check it of the real ones and the integration tests of the sandbox's, which keeps the two alike.
 package contract
 
 import (

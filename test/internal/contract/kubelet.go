@@ -37,7 +37,8 @@ func reportsAllocations(c check) {
 	if len(status.InitContainerStatuses) != 1 || len(status.ContainerStatuses) != 1 {
 		c.t.Fatalf("the containers' statuses are %v and %v, want one of each", status.InitContainerStatuses, status.ContainerStatuses)
 	}
-	first, main := status.InitContainerStatuses[0], status.ContainerStatuses[0]
+	first := status.InitContainerStatuses[0]
+	main := status.ContainerStatuses[0]
 	if first.State.Terminated == nil || first.AllocatedResources.Cpu().String() != "20m" {
 		c.t.Errorf("the init container is %v, want it ended, with 20m", &first)
 	}
@@ -70,14 +71,16 @@ func rejectsMisplacedPods(c check) {
 
 func waitsForClaims(c check) {
 	c.addPod("early", mounting("late"))
-	if containers := c.awaitPod("early", corev1.PodPending).Status.ContainerStatuses; containers[0].State.Waiting == nil {
+	containers := c.awaitPod("early", corev1.PodPending).Status.ContainerStatuses
+	if containers[0].State.Waiting == nil {
 		c.t.Errorf("the container is %v, want it waiting", containers[0].State)
 	}
 }
 
 func finishesPods(c check) {
 	c.addPod("job", func(pod *corev1.PodSpec) {
-		pod.RestartPolicy, pod.Containers[0].Args = corev1.RestartPolicyNever, []string{"-done"}
+		pod.RestartPolicy = corev1.RestartPolicyNever
+		pod.Containers[0].Args = []string{"-done"}
 	})
 	if podutil.IsPodReady(c.awaitPod("job", corev1.PodSucceeded)) {
 		c.t.Error("the pod has succeeded, and is still ready")

@@ -1,5 +1,3 @@
-// Package controlplane holds the credentials and the flags that the control planes of the sandbox and the lab share.
-// Each function takes the directory of WriteCredentials, by the path at which the program sees it.
 package controlplane
 
 import "path/filepath"

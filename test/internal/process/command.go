@@ -28,8 +28,10 @@ func (c Command) Output(ctx context.Context) (string, error) {
 
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...) //nolint:gosec // The arguments are a test's own.
-	cmd.Dir, cmd.Env = c.Dir, append(Environment(), c.Env...)
-	cmd.Stderr, cmd.SysProcAttr = &stderr, childAttributes()
+	cmd.Dir = c.Dir
+	cmd.Env = append(Environment(), c.Env...)
+	cmd.Stderr = &stderr
+	cmd.SysProcAttr = childAttributes()
 	cmd.Cancel = func() error { return killWithChildren(cmd.Process) }
 	out, err := cmd.Output()
 	if err != nil {

@@ -1,4 +1,3 @@
-// Package process runs the child processes of a test cluster, and sees to it that none outlives its parent.
 package process
 
 import (
@@ -41,6 +40,7 @@ type Process struct {
 	spec    Spec
 	logPath string
 
+	// mu guards last, which is nil before the first start, and closed, which forbids another.
 	mu     sync.Mutex
 	last   *run
 	closed bool
@@ -127,6 +127,7 @@ func (p *Process) close() {
 	p.Kill()
 }
 
+// start spawns the process and waits until it is ready. One that does not become ready is killed.
 func (p *Process) start(ctx context.Context) error {
 	if err := p.spawn(); err != nil {
 		return fmt.Errorf("starting %s: %w", p.spec.Name, err)
@@ -163,8 +164,21 @@ func (p *Process) spawn() error {
 
 	// The child outlives the context of the call that starts it.
 	cmd := exec.Command(p.spec.Binary, p.spec.Args...) //nolint:gosec,noctx // The caller built the binary.
-	cmd.Dir, cmd.Env = filepath.Dir(p.logPath), append(Environment(), p.spec.Env...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, childAttributes()
+	cmd.Dir = filepath.Dir(p.logPath)
+	cmd.Env = append(Environment(), p.spec.Env...)
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.SysProcAttr = childAttributes()
+	r, err := startRun(cmd)
+	if err != nil {
+		return err
+	}
+	p.last = r
+	return nil
+}
+
+// startRun starts a command from a goroutine that keeps its thread until the child has ended.
+func startRun(cmd *exec.Cmd) (*run, error) {
 	r := &run{cmd: cmd, exited: make(chan struct{})}
 	started := make(chan error)
 	go func() {
@@ -177,9 +191,5 @@ func (p *Process) spawn() error {
 			_ = cmd.Wait() // The outcome is in cmd.ProcessState.
 		}
 	}()
-	if err := <-started; err != nil {
-		return err
-	}
-	p.last = r
-	return nil
+	return r, <-started
 }

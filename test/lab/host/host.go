@@ -1,10 +1,3 @@
-// Package host makes the lab's machines out of Linux namespaces.
-//
-// A host has its own processes, mounts, network and name. All hosts of a lab share one user namespace, whose root is an
-// ordinary user outside it, so nothing that they do can change the real machine.
-//
-// A host lives as long as its first process, and that lives as long as a pipe from this program is open. So however this
-// program ends, the kernel kills the host's processes, and its mounts and links vanish with the last of them.
 package host
 
 import (
@@ -41,7 +34,8 @@ type Host struct {
 	// env is the whole environment of every command.
 	env []string
 	// unshare is in all the host's namespaces but that of processes, which only its children are in.
-	unshare  *exec.Cmd
+	unshare *exec.Cmd
+	// lifeline is the input of the first process, which ends when that is closed.
 	lifeline io.Closer
 	closing  sync.Once
 }
@@ -61,7 +55,9 @@ func (h *Host) StartAnother() (*Host, error) {
 func (h *Host) start(args []string, attributes *syscall.SysProcAttr) error {
 	var stderr strings.Builder
 	cmd := exec.Command(args[0], args[1:]...) //nolint:gosec,noctx // The arguments are constant, and the lifeline ends it.
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = "/", &stderr, attributes
+	cmd.Dir = "/"
+	cmd.Stderr = &stderr
+	cmd.SysProcAttr = attributes
 	cmd.SysProcAttr.Setsid = true // Ctrl-C is for this program, which then closes the hosts in order.
 	cmd.ExtraFiles = []*os.File{h.scratch.lock}
 	stdin, stdinErr := cmd.StdinPipe()
@@ -72,7 +68,8 @@ func (h *Host) start(args []string, attributes *syscall.SysProcAttr) error {
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("making namespaces: %w", err)
 	}
-	h.unshare, h.lifeline = cmd, stdin
+	h.unshare = cmd
+	h.lifeline = stdin
 
 	// Once cat echoes a byte, the namespaces are there.
 	echo := []byte{'\n'}

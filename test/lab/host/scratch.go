@@ -40,7 +40,8 @@ func (s *Scratch) guard(parent string) (err error) {
 		return err
 	}
 	lockPath := filepath.Join(parent, "lock")
-	if s.lock, err = os.Create(filepath.Clean(lockPath)); err != nil {
+	s.lock, err = os.Create(filepath.Clean(lockPath))
+	if err != nil {
 		return err
 	}
 	if err := syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX); err != nil {

@@ -93,7 +93,8 @@ func makeBerth(ctx context.Context, cache supply.Cache) (*contents, error) {
 	}
 
 	c := newContents()
-	c.config.User, c.config.Entrypoint = d.user, d.entrypoint
+	c.config.User = d.user
+	c.config.Entrypoint = d.entrypoint
 	for pattern, dir := range d.copies {
 		sources, _ := filepath.Glob(filepath.Join(cache.Root, pattern)) // A bad pattern matches nothing.
 		if len(sources) == 0 {

@@ -1,4 +1,3 @@
-// Package image makes the container images that the lab's nodes run, with no container engine and no registry.
 package image
 
 import (

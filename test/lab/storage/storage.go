@@ -1,5 +1,3 @@
-// Package storage installs the lab's storage on a cluster: upstream's csi-provisioner and csi-resizer over the
-// directory driver of cmd/dircsi.
 package storage
 
 import (

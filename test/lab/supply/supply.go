@@ -1,5 +1,3 @@
-// Package supply fetches and builds what the lab runs, by package name, into a cache in the repository. It installs
-// nothing on the machine.
 package supply
 
 import (
@@ -32,7 +30,8 @@ func (c Cache) Lock() (unlock func(), err error) { return build.Lock(c.Path(".lo
 // fillOnce calls fill with the path of a directory that does not exist, unless that was last filled from the same recipe.
 // The recipe is recorded last, so a fill that was cut short is done again. what says for a person what is fetched.
 func (c Cache) fillOnce(name, what, recipe string, fill func(dir string) error) error {
-	dir, record := c.Path(name), c.Path(name+".recipe")
+	dir := c.Path(name)
+	record := c.Path(name + ".recipe")
 	recorded, _ := os.ReadFile(filepath.Clean(record)) // A record that cannot be read does not match.
 	if _, err := os.Stat(dir); err == nil && string(recorded) == recipe {
 		return nil

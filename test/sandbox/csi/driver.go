@@ -1,9 +1,3 @@
-// Package csi simulates a CSI driver with its provisioner and resizer sidecars. It carves volumes out of pools,
-// refuses those that do not fit, and publishes each pool's free space late, as a real driver does.
-//
-// Package contract holds it to what upstream's sidecars do over a node-local driver.
-//
-// The pools live in memory. Everything that a scheduler can see of them is in API objects.
 package csi
 
 import (

@@ -61,7 +61,8 @@ func (d *Driver) expandOnNode(ctx context.Context, claim *corev1.PersistentVolum
 	if err := d.takeGrowth(claim); err != nil {
 		return err
 	}
-	claim.Status.Capacity, claim.Status.AllocatedResourceStatuses = claim.Spec.Resources.Requests, nil
+	claim.Status.Capacity = claim.Spec.Resources.Requests
+	claim.Status.AllocatedResourceStatuses = nil
 	return d.updateClaimStatus(ctx, claim)
 }
 

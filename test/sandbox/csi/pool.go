@@ -44,6 +44,7 @@ func ZonalPool(class, zone string, size resource.Quantity) Pool {
 
 func (p *Pool) segment() string { return labels.Set(p.Topology).String() }
 
+// pool is a Pool with its state. Driver.mu guards used and figures.
 type pool struct {
 	Pool
 	used int64
@@ -78,12 +79,6 @@ type class struct {
 	heldClaims   sets.Set[cache.ObjectName]
 }
 
-// allocation is the space that one volume takes.
-type allocation struct {
-	pool *pool
-	size int64
-}
-
 // AddPool adds a pool, and returns once its first figure is published.
 func (d *Driver) AddPool(ctx context.Context, spec Pool) error {
 	p := &pool{Pool: spec}
@@ -107,7 +102,8 @@ func (d *Driver) RemoveLocalPools(ctx context.Context, node string) error {
 	for _, c := range d.classes {
 		if p := c.pools[segment]; p != nil {
 			delete(c.pools, segment)
-			p.Unpublished, p.figures = true, nil
+			p.Unpublished = true
+			p.figures = nil
 			removed = append(removed, p)
 		}
 	}
@@ -174,66 +170,6 @@ func (c *class) emptiest() *pool {
 		}
 	}
 	return best
-}
-
-// allocate takes space for a volume, once however often it is asked. With no node, the driver chooses the pool.
-func (d *Driver) allocate(volume, className string, node *corev1.Node, size int64) (*pool, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if a := d.allocations[volume]; a != nil {
-		return a.pool, nil
-	}
-	var p *pool
-	switch {
-	case node == nil:
-		p = d.class(className).emptiest()
-	case d.failingNodes.Has(node.Name):
-		return nil, fmt.Errorf("the disk of node %s is failing", node.Name)
-	default:
-		p = d.class(className).poolOf(node)
-	}
-	if p == nil {
-		return nil, errors.New("no pool is within reach")
-	}
-	a := &allocation{pool: p}
-	if err := d.resize(a, size); err != nil {
-		return nil, err
-	}
-	d.allocations[volume] = a
-	return p, nil
-}
-
-// grow makes a volume at least the given size.
-func (d *Driver) grow(volume string, size int64) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a := d.allocations[volume]
-	if a == nil {
-		return fmt.Errorf("volume %s is in no pool", volume)
-	}
-	return d.resize(a, max(size, a.size))
-}
-
-// release returns a volume's space to its pool.
-func (d *Driver) release(volume string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if a := d.allocations[volume]; a != nil {
-		delete(d.allocations, volume)
-		a.pool.used -= a.size
-		d.measure(a.pool)
-	}
-}
-
-// resize changes the space that an allocation takes, if it fits. The caller holds mu.
-func (d *Driver) resize(a *allocation, size int64) error {
-	if err := a.pool.check(a.size, size); err != nil {
-		return err
-	}
-	a.pool.used += size - a.size
-	a.size = size
-	d.measure(a.pool)
-	return nil
 }
 
 func quantity(bytes int64) *resource.Quantity { return resource.NewQuantity(bytes, resource.BinarySI) }

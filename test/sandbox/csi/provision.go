@@ -13,6 +13,7 @@ import (
 	volumehelper "k8s.io/component-helpers/storage/volume"
 )
 
+// syncClaim makes the volume of one of the driver's claims, or grows it.
 func (d *Driver) syncClaim(ctx context.Context, name cache.ObjectName) error {
 	claim, err := d.claims.PersistentVolumeClaims(name.Namespace).Get(name.Name)
 	if err != nil {
@@ -42,10 +43,7 @@ func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 		if selected == "" {
 			return nil
 		}
-		// The cache may not have a new node yet, so only the API server can say that it is gone.
-		if node, err = d.nodes.Get(selected); err != nil {
-			node, err = d.client.CoreV1().Nodes().Get(ctx, selected, metav1.GetOptions{})
-		}
+		node, err = d.findNode(ctx, selected)
 		switch {
 		case apierrors.IsNotFound(err) && d.isLocal(class.Name):
 			return nil // The provisioner that would have answered was on that node.
@@ -63,11 +61,20 @@ func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 	_, err = d.client.CoreV1().PersistentVolumes().Create(ctx, d.newVolume(claim, class, p), metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	d.recorder.Eventf(claim, corev1.EventTypeNormal, "ProvisioningSucceeded", "provisioned volume %s", volumeName(claim))
 	return nil
+}
+
+// findNode asks the API server for a node that the cache lacks, since only that can tell a new node from one that is gone.
+func (d *Driver) findNode(ctx context.Context, name string) (*corev1.Node, error) {
+	if node, err := d.nodes.Get(name); err == nil {
+		return node, nil
+	}
+	return d.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 }
 
 // refuse hands a claim back to the scheduler by removing its selected node. A claim without one is tried again.
@@ -140,12 +147,14 @@ func (d *Driver) syncVolume(ctx context.Context, name cache.ObjectName) error {
 	if apierrors.IsNotFound(err) {
 		d.release(name.Name)
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	if volume.Annotations[volumehelper.AnnDynamicallyProvisioned] != d.options.Name ||
-		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete ||
-		volume.Status.Phase != corev1.VolumeReleased || volume.DeletionTimestamp != nil {
+	ours := volume.Annotations[volumehelper.AnnDynamicallyProvisioned] == d.options.Name
+	reclaimable := volume.Status.Phase == corev1.VolumeReleased &&
+		volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+	if !ours || !reclaimable || volume.DeletionTimestamp != nil {
 		return nil
 	}
 	return ignoreNotFound(d.client.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{}))

@@ -3,6 +3,8 @@ package kubelet
 import (
 	"fmt"
 
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
 	corev1 "k8s.io/api/core/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
@@ -27,7 +29,7 @@ func (k *kubelet) admit(logger klog.Logger, pod *corev1.Pod, node *corev1.Node) 
 	info.SetNode(node)
 	for _, other := range k.podsOn(node.Name) {
 		hasShare := other.Status.Phase != corev1.PodPending || k.admitted.Has(other.UID)
-		if hasShare && !isFinished(other) {
+		if hasShare && !podutil.IsPodTerminal(other) {
 			info.AddPod(other)
 		}
 	}

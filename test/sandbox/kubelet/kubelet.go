@@ -1,6 +1,3 @@
-// Package kubelet simulates the kubelet of every node in a cluster. No container runs: a bound pod is admitted or
-// rejected, becomes Ready once its claims are bound, finishes if it is not meant to restart, and goes away when it is deleted.
-// Package contract holds it to what a real kubelet does.
 package kubelet
 
 import (
@@ -9,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,7 +62,8 @@ type kubelet struct {
 // Start runs the kubelets until ctx ends. It returns once they have seen the cluster.
 func Start(ctx context.Context, client kubernetes.Interface) error {
 	factory := informers.NewSharedInformerFactory(client, 0)
-	pods, nodes := factory.Core().V1().Pods().TypedInformer(), factory.Core().V1().Nodes()
+	pods := factory.Core().V1().Pods().TypedInformer()
+	nodes := factory.Core().V1().Nodes()
 	k := &kubelet{
 		client:   client,
 		recorder: reconcile.NewRecorder(ctx, client, "kubelet"),
@@ -120,32 +120,37 @@ func (k *kubelet) syncPod(ctx context.Context, key string) error {
 	node, err := k.nodes.Get(pod.Spec.NodeName)
 	if apierrors.IsNotFound(err) {
 		return nil // No node, no kubelet.
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 
 	hold := pod.Annotations[HoldAnnotation]
 	wantReady := hold != HoldUnready
+	runsToCompletion := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+	mayFinish := hold != HoldRunning && hold != HoldUnready
 	switch {
 	case pod.DeletionTimestamp != nil:
 		if hold == HoldTerminating {
 			return nil
 		}
 		return k.terminate(ctx, pod)
-	case isFinished(pod):
+	case podutil.IsPodTerminal(pod):
 		return nil
 	case pod.Status.Phase == corev1.PodPending:
 		return k.start(ctx, pod, node, wantReady)
-	case isReady(pod) != wantReady:
+	case podutil.IsPodReady(pod) != wantReady:
 		return k.updateStatus(ctx, running(pod, wantReady))
-	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && hold != HoldRunning && hold != HoldUnready:
+	case runsToCompletion && mayFinish:
 		return k.updateStatus(ctx, finished(pod, corev1.PodSucceeded))
 	}
 	return nil
 }
 
+// start admits or rejects a pending pod, and runs an admitted one once its claims are bound.
 func (k *kubelet) start(ctx context.Context, pod *corev1.Pod, node *corev1.Node, ready bool) error {
-	if why := k.admit(klog.FromContext(ctx), pod, node); why != nil {
+	why := k.admit(klog.FromContext(ctx), pod, node)
+	if why != nil {
 		k.recorder.Event(pod, corev1.EventTypeWarning, why.reason, why.message)
 		return k.updateStatus(ctx, rejected(pod, why))
 	}
@@ -175,7 +180,7 @@ func (k *kubelet) claimsAreBound(pod *corev1.Pod) bool {
 
 // terminate reports a final phase and only then removes the pod, as the real kubelet does.
 func (k *kubelet) terminate(ctx context.Context, pod *corev1.Pod) error {
-	if !isFinished(pod) {
+	if !podutil.IsPodTerminal(pod) {
 		phase := corev1.PodSucceeded
 		if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
 			phase = corev1.PodFailed // Its work was cut short.

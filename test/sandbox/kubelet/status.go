@@ -8,16 +8,6 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 )
 
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 // waiting returns a copy of the pod that has been admitted, and whose containers wait for their volumes.
 func waiting(pod *corev1.Pod) *corev1.Pod {
 	pod = started(pod, corev1.PodPending)
@@ -40,7 +30,8 @@ func finished(pod *corev1.Pod, phase corev1.PodPhase) *corev1.Pod {
 	pod = started(pod, phase)
 	state := completed()
 	if phase == corev1.PodFailed {
-		state.Terminated.Reason, state.Terminated.ExitCode = "Error", 143 // Ended by SIGTERM.
+		state.Terminated.Reason = "Error"
+		state.Terminated.ExitCode = 143 // Ended by SIGTERM.
 	}
 	setContainers(pod, completed(), state, false)
 	return pod
@@ -49,7 +40,8 @@ func finished(pod *corev1.Pod, phase corev1.PodPhase) *corev1.Pod {
 // rejected returns a copy of the pod that failed admission.
 func rejected(pod *corev1.Pod, why *refusal) *corev1.Pod {
 	pod = started(pod, corev1.PodFailed)
-	pod.Status.Reason, pod.Status.Message = why.reason, "Pod was rejected: "+why.message
+	pod.Status.Reason = why.reason
+	pod.Status.Message = "Pod was rejected: " + why.message
 	return pod
 }
 
@@ -72,7 +64,8 @@ func setContainers(pod *corev1.Pod, initState, state corev1.ContainerState, read
 	setCondition(pod, corev1.ContainersReady, ready)
 	setCondition(pod, corev1.PodReady, ready)
 	before := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = nil, nil
+	pod.Status.InitContainerStatuses = nil
+	pod.Status.ContainerStatuses = nil
 	for _, container := range pod.Spec.InitContainers {
 		status := containerStatus(container, before, initState, initState.Terminated != nil)
 		if podutil.IsRestartableInitContainer(&container) {

@@ -20,7 +20,10 @@ import (
 	"berth.dev/berth/test/lab/supply"
 )
 
-const className, classSize = "local", "200Gi"
+const (
+	className = "local"
+	classSize = "200Gi"
+)
 
 func main() {
 	nodes := flag.String("nodes", strings.Join(lab.LopsidedNodes(), ","), "the nodes' names, each with its zone before the dash")

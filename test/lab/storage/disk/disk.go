@@ -1,4 +1,3 @@
-// Package disk keeps the volumes of the directory driver, and counts their sizes against pools.
 package disk
 
 import (

@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	localClass, localSize = "local", "200Gi"
-	zonalClass, zonalSize = "zonal", "2Ti"
+	localClass = "local"
+	localSize  = "200Gi"
+	zonalClass = "zonal"
+	zonalSize  = "2Ti"
 )
 
 func main() {
@@ -38,7 +40,8 @@ func main() {
 func run(nodesPerZone int, publishDelay time.Duration, configPath string) (err error) {
 	var config []byte
 	if configPath != "" {
-		if config, err = os.ReadFile(filepath.Clean(configPath)); err != nil {
+		config, err = os.ReadFile(filepath.Clean(configPath))
+		if err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,3 @@
-// Package reconcile runs the retrying work queues of the sandbox's simulators.
 package reconcile
 
 import (
