@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volumehelper "k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/lab/image"
 )
 
@@ -50,7 +51,8 @@ func TestABurstFillsTheDisksExactlyThoughTheLeaderIsKilled(t *testing.T) {
 		}
 	}
 	killLeader()
-	asked, bound := volumesAskedFor(s), len(only(s.pods(""), isBound))
+	asked := volumesAskedFor(s)
+	bound := len(observe.Only(s.pods(""), observe.IsBound))
 	t.Logf("The leader died having asked for %d of %d volumes, and bound %d pods.", asked, burstDatabases*3*claimsPerMember, bound)
 	if asked == 0 || bound == burstDatabases*3 {
 		t.Fatal("that was not the middle of the burst")

@@ -12,6 +12,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"berth.dev/berth/internal/model/verdict"
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/lab"
 	"berth.dev/berth/test/lab/image"
 )
@@ -51,10 +52,10 @@ func spareTheOnlyCopy(s *site, pg *postgres) {
 	})
 	s.await("the preemptor is refused", func() error {
 		preemptor := s.pods("app=preemptor")[0]
-		if isBound(preemptor) || preemptor.Status.NominatedNodeName != "" {
+		if observe.IsBound(preemptor) || preemptor.Status.NominatedNodeName != "" {
 			s.t.Fatal("the only copy was preempted")
 		}
-		if !isRefused(preemptor) || !strings.Contains(fmt.Sprint(preemptor.Status.Conditions), "below its quorum") {
+		if !observe.IsRefused(preemptor) || !strings.Contains(fmt.Sprint(preemptor.Status.Conditions), "below its quorum") {
 			return fmt.Errorf("its conditions are %v", preemptor.Status.Conditions)
 		}
 		return nil
@@ -70,7 +71,7 @@ func spareTheOnlyCopy(s *site, pg *postgres) {
 }
 
 // cpuFreeWithout returns all the CPU that a pod's node would have free without it.
-func cpuFreeWithout(s *site, pod corev1.Pod) string {
+func cpuFreeWithout(s *site, pod *corev1.Pod) string {
 	s.t.Helper()
 	selector := "spec.nodeName=" + pod.Spec.NodeName + ",status.phase!=Succeeded"
 	neighbours, err := s.Client.CoreV1().Pods(metav1.NamespaceAll).List(s.ctx, metav1.ListOptions{FieldSelector: selector})
@@ -109,7 +110,7 @@ func drainTheNewInstance(s *site, pg *postgres) {
 
 	uncordon := s.drain(pg.instance(s, "pg-2").Spec.NodeName)
 	s.await("the instance waits for its node", func() error {
-		return wantCount("instances that wait", len(only(s.pods(instancePods), isRefused)), 1)
+		return wantCount("instances that wait", len(observe.Only(s.pods(instancePods), observe.IsRefused)), 1)
 	})
 	awaitSeats(1)
 	uncordon()

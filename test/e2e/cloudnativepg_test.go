@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/model/verdict"
+	"berth.dev/berth/test/internal/observe"
 )
 
 func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
@@ -32,10 +33,11 @@ func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
 
 	s.run("a destroyed instance is replaced", func(s *site) {
 		primary := pg.primary(s)
-		victim := only(s.pods(instancePods), func(pod corev1.Pod) bool { return pod.Name != primary })[0]
+		victim := observe.Only(s.pods(instancePods), func(pod *corev1.Pod) bool { return pod.Name != primary })[0]
 		s.kubectl("delete", "persistentvolumeclaims,pods", "--selector=cnpg.io/instanceName="+victim.Name, "--wait=false")
 		s.await("the instance is gone", func() error {
-			return wantCount("such pods", len(only(s.pods(instancePods), func(pod corev1.Pod) bool { return pod.UID == victim.UID })), 0)
+			left := observe.Only(s.pods(instancePods), func(pod *corev1.Pod) bool { return pod.UID == victim.UID })
+			return wantCount("such pods", len(left), 0)
 		})
 		awaitSettled(s, pg, 1, 1, 1)
 	})
@@ -77,20 +79,21 @@ func awaitSettled(s *site, pg *postgres, spread ...int) {
 	}
 }
 
-func readiness(pods []corev1.Pod) (summary string) {
+func readiness(pods []*corev1.Pod) (summary string) {
 	for _, pod := range pods {
-		summary += fmt.Sprintln(pod.UID, isBound(pod), isReady(pod))
+		summary += fmt.Sprintln(pod.UID, observe.IsBound(pod), observe.IsReady(pod))
 	}
 	return summary
 }
 
 func checkPassingAudit(s *site, pg *postgres) {
 	s.t.Helper()
-	readyBefore := only(s.pods(instancePods), isReady)
+	readyBefore := observe.Only(s.pods(instancePods), observe.IsReady)
 	groups := s.audit()
-	ready := slices.Concat(readyBefore, only(s.pods(instancePods), isReady))
+	ready := slices.Concat(readyBefore, observe.Only(s.pods(instancePods), observe.IsReady))
 	// Before its first instance, the database may have no object that audit could find.
-	if len(groups) > 1 || (len(groups) == 0 && len(readyBefore) > 0) {
+	missing := len(groups) == 0 && len(readyBefore) > 0
+	if missing || len(groups) > 1 {
 		s.t.Errorf("audit finds %d groups, want one", len(groups))
 	}
 	for _, group := range groups {
@@ -99,7 +102,7 @@ func checkPassingAudit(s *site, pg *postgres) {
 			s.t.Errorf("audit gives the size as %d, with %d instances declared and %d ready", group.Size, pg.instances, len(readyBefore))
 		}
 		for _, member := range group.Members {
-			serves := slices.ContainsFunc(ready, func(pod corev1.Pod) bool { return pod.Name == member.Name })
+			serves := slices.ContainsFunc(ready, func(pod *corev1.Pod) bool { return pod.Name == member.Name })
 			if member.State == verdict.Ready && !serves {
 				s.t.Errorf("audit counts %s as ready, and it has no ready instance", member.Name)
 			}

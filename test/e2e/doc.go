@@ -1,5 +1,5 @@
-// Package e2e tests Berth, installed with its chart, on real nodes: under real kubelets, a real CSI provisioner, a real
-// etcd and the real CloudNativePG operator.
+// Package e2e owns the tests of Berth, installed with its chart, on real nodes: under real kubelets, a real CSI
+// provisioner, a real etcd and the real CloudNativePG operator.
 //
 // The tests skip unless they are given a cluster. With -lab they start one (package lab). With -kubeconfig they use that
 // one, which must be fit to throw away: they install programs on it, fill its nodes and drain one. Only in a lab of their

@@ -24,18 +24,19 @@ type etcd struct {
 
 func (s *site) startEtcd(name string, with values) *etcd {
 	s.t.Helper()
-	with["Name"], with["Image"] = name, image.Etcd.Reference(*registry)
+	with["Name"] = name
+	with["Image"] = image.Etcd.Reference(*registry)
 	s.apply("etcd.yaml", with)
 	return &etcd{name: name}
 }
 
-func (e *etcd) awaitMembers(s *site) []corev1.Pod {
+func (e *etcd) awaitMembers(s *site) []*corev1.Pod {
 	s.t.Helper()
 	return s.awaitReady("app="+e.name, 3)
 }
 
 // callEtcd makes a call to one member's JSON API. Keys and values go as bytes, which both sides write in base64.
-func (s *site) callEtcd(member corev1.Pod, path string, request map[string]any, response any) error {
+func (s *site) callEtcd(member *corev1.Pod, path string, request map[string]any, response any) error {
 	ctx, cancel := context.WithTimeout(s.ctx, etcdTimeout)
 	defer cancel()
 	body, err := json.Marshal(request)
@@ -51,7 +52,7 @@ func (s *site) callEtcd(member corev1.Pod, path string, request map[string]any, 
 }
 
 // write puts a new key through one member.
-func (e *etcd) write(s *site, member corev1.Pod) error {
+func (e *etcd) write(s *site, member *corev1.Pod) error {
 	e.attempts++
 	key := fmt.Sprint("key-", e.attempts)
 	err := s.callEtcd(member, "kv/put", map[string]any{"key": []byte(key), "value": []byte(key)}, &struct{}{})
@@ -62,7 +63,7 @@ func (e *etcd) write(s *site, member corev1.Pod) error {
 }
 
 // wantUnreachable checks that a member gives no answer of any kind. On a whole network it answers within milliseconds.
-func (s *site) wantUnreachable(member corev1.Pod) {
+func (s *site) wantUnreachable(member *corev1.Pod) {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.ctx, 3*time.Second)
 	defer cancel()
@@ -74,7 +75,7 @@ func (s *site) wantUnreachable(member corev1.Pod) {
 }
 
 // awaitWrites waits until each of the members has taken a write.
-func (e *etcd) awaitWrites(s *site, members []corev1.Pod) {
+func (e *etcd) awaitWrites(s *site, members []*corev1.Pod) {
 	s.t.Helper()
 	for _, member := range members {
 		s.await(member.Name+" takes a write", func() error { return e.write(s, member) })
@@ -82,7 +83,7 @@ func (e *etcd) awaitWrites(s *site, members []corev1.Pod) {
 }
 
 // wantNoWrites waits until each of the members knows that it has no leader, and checks that it then refuses a write.
-func (e *etcd) wantNoWrites(s *site, members []corev1.Pod) {
+func (e *etcd) wantNoWrites(s *site, members []*corev1.Pod) {
 	s.t.Helper()
 	for _, member := range members {
 		s.await(member.Name+" has no leader", func() error {

@@ -63,7 +63,8 @@ func setUp(ctx context.Context) (err error) {
 	if !*startLab && *kubeconfig == "" {
 		return nil
 	}
-	if repository, err = build.Root(ctx); err != nil {
+	repository, err = build.Root(ctx)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -115,7 +116,8 @@ func useNewLab(ctx context.Context) (err error) {
 	if err := os.RemoveAll(options.LogDir); err != nil {
 		return err
 	}
-	if ownLab, err = lab.Start(ctx, options); err != nil {
+	ownLab, err = lab.Start(ctx, options)
+	if err != nil {
 		return err
 	}
 	progress("The lab is up, with its logs in " + options.LogDir + " and the kubeconfig " + ownLab.Kubeconfig)
@@ -129,7 +131,8 @@ func useGivenCluster(ctx context.Context) (err error) {
 		path = filepath.Join(repository, path) // Which is where make was run.
 	}
 	// The file may call for a program that fetches credentials, and that needs the user's environment.
-	if cluster, err = admin.New(repository, path, process.Environment()); err != nil {
+	cluster, err = admin.New(repository, path, process.Environment())
+	if err != nil {
 		return err
 	}
 	if err := refuseAnotherBerth(ctx); err != nil {

@@ -4,67 +4,52 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/model/verdict"
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/lab"
 )
 
 // pods returns those that a label selector matches, sorted by name.
-func (s *site) pods(selector string) []corev1.Pod {
+func (s *site) pods(selector string) []*corev1.Pod {
 	s.t.Helper()
 	list, err := s.Client.CoreV1().Pods(s.namespace).List(s.ctx, metav1.ListOptions{LabelSelector: selector})
 	s.must(err)
-	return list.Items
-}
-
-func only(pods []corev1.Pod, keep func(corev1.Pod) bool) []corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return !keep(pod) })
-}
-
-func isReady(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && podutil.IsPodReady(&pod) }
-
-func isBound(pod corev1.Pod) bool { return pod.Spec.NodeName != "" }
-
-func isRefused(pod corev1.Pod) bool {
-	_, scheduled := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled)
-	return scheduled != nil && scheduled.Reason == corev1.PodReasonUnschedulable
+	pods := make([]*corev1.Pod, len(list.Items))
+	for i := range list.Items {
+		pods[i] = &list.Items[i]
+	}
+	return pods
 }
 
 // awaitReady waits until a selector matches exactly count pods, all ready.
-func (s *site) awaitReady(selector string, count int) (pods []corev1.Pod) {
+func (s *site) awaitReady(selector string, count int) (pods []*corev1.Pod) {
 	s.t.Helper()
 	s.await(fmt.Sprintf("%d pods with %s are ready", count, selector), func() error {
 		pods = s.pods(selector)
-		return errors.Join(wantCount("pods", len(pods), count), wantCount("ready pods", len(only(pods, isReady)), count))
+		return errors.Join(wantCount("pods", len(pods), count), wantCount("ready pods", len(observe.Only(pods, observe.IsReady)), count))
 	})
 	return pods
 }
 
-func (s *site) zoneOf(pod corev1.Pod) string {
+func (s *site) zoneOf(pod *corev1.Pod) string {
 	return s.nodes[pod.Spec.NodeName].Labels[corev1.LabelTopologyZone]
 }
 
 // wantSpread checks how many of the pods are in each zone that has any, largest first.
-func (s *site) wantSpread(pods []corev1.Pod, want ...int) {
+func (s *site) wantSpread(pods []*corev1.Pod, want ...int) {
 	s.t.Helper()
-	counts := map[string]int{}
-	for _, pod := range pods {
-		counts[s.zoneOf(pod)]++
-	}
-	got := slices.Sorted(maps.Values(counts))
-	slices.Reverse(got)
-	if !slices.Equal(got, want) {
-		s.t.Fatalf("%s and its siblings are spread %v, want %v", pods[0].Name, counts, want)
+	spread := observe.SpreadOf(pods, s.zoneOf)
+	if !slices.Equal(spread.Shares(), want) {
+		s.t.Fatalf("%s and its siblings are spread %v, want %v", pods[0].Name, spread, want)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/lab/image"
 	"berth.dev/berth/test/lab/supply"
 )
@@ -105,11 +106,11 @@ func (p *postgres) primary(s *site) string {
 }
 
 // instance returns the pod of an instance.
-func (*postgres) instance(s *site, name string) corev1.Pod {
+func (*postgres) instance(s *site, name string) *corev1.Pod {
 	s.t.Helper()
 	pod, err := s.Client.CoreV1().Pods(s.namespace).Get(s.ctx, name, metav1.GetOptions{})
 	s.must(err)
-	return *pod
+	return pod
 }
 
 // awaitNewPrimary waits until the operator has promoted another instance.
@@ -130,7 +131,8 @@ func (p *postgres) healthy(s *site) error {
 		return fmt.Errorf("the operator says %q", phase)
 	}
 	pods := s.pods(instancePods)
-	return errors.Join(wantCount("instances", len(pods), p.instances), wantCount("ready instances", len(only(pods, isReady)), p.instances))
+	ready := observe.Only(pods, observe.IsReady)
+	return errors.Join(wantCount("instances", len(pods), p.instances), wantCount("ready instances", len(ready), p.instances))
 }
 
 // query runs SQL on an instance, and returns what psql printed.

@@ -71,7 +71,8 @@ func (s *site) run(name string, step func(*site)) {
 	s.t.Helper()
 	passed := s.t.Run(name, func(t *testing.T) {
 		inner := *s
-		inner.t, inner.ctx = t, t.Context()
+		inner.t = t
+		inner.ctx = t.Context()
 		step(&inner)
 	})
 	if !passed {

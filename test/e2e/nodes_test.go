@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/test/internal/contract"
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/lab/image"
 )
 
@@ -34,7 +35,7 @@ func TestAMemberComesBackWithItsNode(t *testing.T) {
 	node := members[0].Spec.NodeName
 	s.must(ownLab.StopNode(s.ctx, node))
 	t.Cleanup(func() { _ = ownLab.StartNode(context.WithoutCancel(s.ctx), node) }) // It runs already, unless the test has failed.
-	db.awaitWrites(s, only(members, func(pod corev1.Pod) bool { return pod.Spec.NodeName != node }))
+	db.awaitWrites(s, observe.Only(members, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != node }))
 	s.wantUnreachable(members[0])
 
 	s.must(ownLab.StartNode(s.ctx, node))

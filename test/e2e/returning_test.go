@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/lab/image"
 )
 
@@ -51,7 +52,7 @@ func TestMembersReturnToTheirDataOnFullNodes(t *testing.T) {
 		before := db.awaitMembers(s)[0]
 		uncordon := s.drain(before.Spec.NodeName)
 		s.await("the member waits for its node", func() error {
-			return wantCount("members that wait", len(only(s.pods("app=db"), isRefused)), 1)
+			return wantCount("members that wait", len(observe.Only(s.pods("app=db"), observe.IsRefused)), 1)
 		})
 		awaitFullNodes(s)
 
@@ -83,7 +84,7 @@ func awaitFullNodes(s *site) {
 	s.t.Helper()
 	s.await("the nodes are full", func() error {
 		fillers := s.pods("app=filler")
-		running, refused := only(fillers, isReady), only(fillers, isRefused)
+		running, refused := observe.Only(fillers, observe.IsReady), observe.Only(fillers, observe.IsRefused)
 		if len(refused) == 0 {
 			return errors.New("no filler waits")
 		}
@@ -92,7 +93,7 @@ func awaitFullNodes(s *site) {
 }
 
 // wantReturned checks that a member has a new pod on its old node. Its claim is the same, since it has the same name.
-func wantReturned(s *site, before, after corev1.Pod) {
+func wantReturned(s *site, before, after *corev1.Pod) {
 	s.t.Helper()
 	if after.UID == before.UID {
 		s.t.Errorf("%s never left", before.Name)

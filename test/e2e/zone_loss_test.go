@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/model/verdict"
+	"berth.dev/berth/test/internal/observe"
 )
 
 func TestEtcdTakesWritesWhileAnyZoneIsCutOff(t *testing.T) {
@@ -20,10 +21,10 @@ func TestEtcdTakesWritesWhileAnyZoneIsCutOff(t *testing.T) {
 
 	for _, zone := range zones {
 		s.run("without zone "+zone, func(s *site) {
-			outside := func(pod corev1.Pod) bool { return s.zoneOf(pod) != zone }
-			spreadLeft := only(spread.awaitMembers(s), outside)
-			cutOff := only(spread.awaitMembers(s), func(pod corev1.Pod) bool { return !outside(pod) })[0]
-			controlLeft := only(control.awaitMembers(s), outside)
+			outside := func(pod *corev1.Pod) bool { return s.zoneOf(pod) != zone }
+			spreadLeft := observe.Only(spread.awaitMembers(s), outside)
+			cutOff := observe.Only(spread.awaitMembers(s), func(pod *corev1.Pod) bool { return !outside(pod) })[0]
+			controlLeft := observe.Only(control.awaitMembers(s), outside)
 			controlEffect := map[int]verdict.Effect{1: verdict.Down, 2: verdict.Degraded, 3: verdict.Unaffected}[len(controlLeft)]
 			wantPrediction(s, zone, map[string]verdict.Effect{spread.name: verdict.Degraded, control.name: controlEffect})
 

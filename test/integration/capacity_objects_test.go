@@ -62,7 +62,7 @@ func TestEachFieldOfACapacityObjectMayBeAbsent(t *testing.T) {
 			w.pod("fits", volumes(tc.wantRun...))
 			w.awaitPod("fits")
 			w.pod("too-large", volumes(tc.wantRefused...))
-			w.wantNoVolume(w.awaitRefused("too-large"))
+			w.wantNoVolume(w.awaitRefused("too-large", "Gi needed"))
 		})
 	}
 }
@@ -77,7 +77,7 @@ func TestNoUsableCapacityObjectMeansNoRoom(t *testing.T) {
 				publish(w, &storagev1.CSIStorageCapacity{Capacity: plenty})
 			}
 			w.statefulSet("db", 1)
-			w.wantNoVolume(w.awaitRefused("db-0"))
+			w.wantNoVolume(w.awaitRefused("db-0", "no published capacity"))
 
 			publish(w, &storagev1.CSIStorageCapacity{Capacity: plenty, NodeTopology: topology})
 			w.awaitPod("db-0")

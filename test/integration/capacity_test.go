@@ -4,13 +4,7 @@ import (
 	"fmt"
 	"testing"
 	"time"
-
-	"berth.dev/berth/test/sandbox/csi"
 )
-
-func publishedAfter(delay time.Duration) func(*csi.Pool) {
-	return func(pool *csi.Pool) { pool.PublishDelay = delay }
-}
 
 // oneReplica makes the pod db-0 in each of the two ways that Berth treats differently.
 var oneReplica = map[string]func(*world, ...option){
@@ -74,7 +68,7 @@ func TestOldFigureDoesNotEndTheChargeForNewerVolumes(t *testing.T) {
 		w.must(w.CSI.PublishNext(w.ctx, w.name(local)))
 		w.awaitPublished(local, free)
 		w.pod(ordinal("late", i), volumes("3Gi"))
-		w.awaitRefused(ordinal("late", i))
+		w.awaitRefused(ordinal("late", i), "3Gi needed")
 	}
 	w.wantNoFailedProvisioning()
 }
@@ -113,7 +107,7 @@ func TestDiskFillsToTheEndWhileTheDriverCatchesUp(t *testing.T) {
 	}
 
 	w.pod("extra", volumes("1Gi"))
-	w.awaitRefused("extra")
+	w.awaitRefused("extra", "1Gi needed")
 	w.wantNoFailedProvisioning()
 }
 
@@ -137,7 +131,7 @@ func TestFreedSpaceWakesAWaitingPod(t *testing.T) {
 	w.pod("old", volumes("10Gi"))
 	w.awaitPod("old")
 	w.pod("new", volumes("10Gi"))
-	w.awaitRefused("new")
+	w.awaitRefused("new", "10Gi needed")
 
 	w.deletePod("old")
 	w.deleteClaim("data-old")

@@ -10,20 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"berth.dev/berth/test/internal/admin"
 )
-
-// wantPlugin runs kubectl-berth, and checks its exit status and that it printed all the phrases.
-func (w *world) wantPlugin(status int, args []string, phrases ...string) admin.PluginResult {
-	w.t.Helper()
-	result, err := w.Plugin(w.ctx, args...)
-	w.must(err)
-	if text := strings.Join(strings.Fields(result.Stdout+result.Stderr), " "); result.Status != status || !containsAll(text, phrases) {
-		w.t.Errorf("%q ended with %d, want %d and %q:\n%s%s", args, result.Status, status, phrases, result.Stdout, result.Stderr)
-	}
-	return result
-}
 
 // auditedSets runs a set that is spread over three zones, and one with two members in zone a.
 func (w *world) auditedSets() {

@@ -25,7 +25,7 @@ func TestExplainAFullZone(t *testing.T) {
 	w.addZones(zones{"a": 2, "b": 1, "c": 1})
 	w.occupy("c1", cpu("4"))
 	w.statefulSet("db", 3, oneANode)
-	w.awaitRefused("db-2")
+	w.awaitRefused("db-2", "already holds 1 of 3 members")
 	w.wantExplained("db-2", "Pending", "db, from its StatefulSet: 3 members", "1 per zone", "already holds 1 of 3 members",
 		"6 cpu needed, 4 free", "on node "+w.name("c1")+", free 2 cpu")
 	w.wantExplained("pod/db-0", "Held by:", "claim data-db-0 has its volume on node")
@@ -42,7 +42,7 @@ func TestExplainAGroupThatCannotStart(t *testing.T) {
 	w := newWorld(t)
 	w.addNodes(node{name: "a1", zone: "a"}, node{name: "b1", zone: "b", disk: "50Gi"}, node{name: "c1", zone: "c", disk: "20Gi"})
 	w.statefulSet("db", 3, volumes("30Gi", "30Gi"))
-	w.awaitRefused("db-0")
+	w.awaitRefused("db-0", "needs room for 2 of its 3 members")
 	w.wantExplained("db-0", "needs room for 2 of its 3 members", "60Gi needed, 20Gi free",
 		"on node "+w.name("b1")+", add 10Gi of disk", "start: Any")
 }
@@ -55,7 +55,7 @@ func TestExplainAMemberKeptFromItsData(t *testing.T) {
 	w.cordon(home)
 	w.wantExplained("db-1", "after a restart it would stay Pending")
 	w.deletePod("db-1")
-	w.awaitRefused("db-1")
+	w.awaitRefused("db-1", "cordoned")
 	w.wantExplained("db-1", "which is cordoned", "kubectl uncordon "+w.name(home), "out of reach of its volume")
 }
 
@@ -64,7 +64,7 @@ func TestExplainAPolicyThatCannotBeMet(t *testing.T) {
 	w.addZones(zones{"a": 2, "b": 2})
 	w.applyPolicy("zones", "survive: topology.kubernetes.io/zone")
 	w.statefulSet("db", 3)
-	w.awaitRefused("db-2")
+	w.awaitRefused("db-2", "already holds 1 of 3 members")
 	w.wantExplained("db-2", "PlacementPolicy zones", "add a node in another zone")
 }
 
@@ -86,7 +86,7 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: developer}]
 	w.addZones(zones{"a": 1, "b": 1, "c": 1})
 	w.fill("c1")
 	w.statefulSet("db", 3)
-	w.awaitRefused("db-2")
+	w.awaitRefused("db-2", "already holds 1 of 3 members")
 	w.wantAnswer([]string{"explain", "db-2", "--as", "developer"}, 0,
 		"db, from its StatefulSet: 3 members", "not known without nodes", "Insufficient cpu", "you may not list them",
 		"the default is assumed")

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/test/internal/observe"
 )
@@ -18,19 +16,7 @@ import (
 // setManifest returns, as a YAML document, the set that world.statefulSet would create.
 func (w *world) setManifest(name string, replicas int32, options ...option) string {
 	w.t.Helper()
-	l := w.newWorkload(append([]option{volumes("1Gi"), labelled("app", name)}, options...))
-	set := &appsv1.StatefulSet{
-		TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"}, ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: appsv1.StatefulSetSpec{
-			Replicas: &replicas, PodManagementPolicy: l.policy, Template: l.PodTemplateSpec,
-			Selector: metav1.SetAsLabelSelector(map[string]string{"app": name}),
-		},
-	}
-	for i, size := range l.sizes {
-		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates,
-			corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: volumeName(i)}, Spec: w.claimSpec(l.class, size)})
-	}
-	encoded, err := json.Marshal(set)
+	encoded, err := json.Marshal(w.newStatefulSet(name, replicas, options))
 	w.must(err)
 	return "---\n" + string(encoded) + "\n"
 }
@@ -67,12 +53,13 @@ func (w *world) planThenApply(manifest string) (running []int) {
 	documents := strings.Split(manifest, "---\n")[1:]
 	for _, workload := range plan.Workloads {
 		// Sets that are applied together race. Each is applied once the one before has been through the scheduler.
-		for applied := false; !applied; documents = documents[1:] {
-			w.must(w.Apply(w.ctx, w.namespace, []byte(documents[0])))
-			applied = strings.Contains(documents[0], `"StatefulSet"`)
+		nextSet := slices.IndexFunc(documents, func(document string) bool { return strings.Contains(document, `"StatefulSet"`) })
+		for _, document := range documents[:nextSet+1] {
+			w.must(w.Apply(w.ctx, w.namespace, []byte(document)))
 		}
+		documents = documents[nextSet+1:]
 		w.awaitPodThat(ordinal(workload.Name, 0), "has had a cycle", func(pod *corev1.Pod) bool {
-			return pod.Spec.NodeName != "" || observe.IsRefused(pod)
+			return observe.IsBound(pod) || observe.IsRefused(pod)
 		})
 	}
 	for _, workload := range plan.Workloads {

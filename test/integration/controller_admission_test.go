@@ -57,7 +57,8 @@ func TestTheWebhookHandsMembersToBerth(t *testing.T) {
 	for _, name := range []string{metav1.NamespaceSystem, sandbox.BerthNamespace} {
 		system := *w
 		system.namespace = name
-		if system.optIn(); system.admittedFor(member) != corev1.DefaultSchedulerName {
+		system.optIn()
+		if system.admittedFor(member) != corev1.DefaultSchedulerName {
 			t.Errorf("a pod in %s was handed to Berth", name)
 		}
 	}

@@ -12,8 +12,6 @@ import (
 	"berth.dev/berth/test/sandbox"
 )
 
-var forDefault = scheduledBy(corev1.DefaultSchedulerName)
-
 // contestedDatabase fills three nodes with db, for any of which the default scheduler's pod other waits. It returns them by
 // ordinal.
 func (w *world) contestedDatabase(options ...option) (homes []string) {
@@ -37,14 +35,6 @@ func (w *world) stopMember(name, home string) (placeholder *corev1.Pod) {
 	w.letStop(name)
 	w.awaitGone(old)
 	return placeholder
-}
-
-func (w *world) awaitGone(old *corev1.Pod) {
-	w.t.Helper()
-	w.eventually("pod "+old.Name+" is gone", func() bool {
-		pod, err := w.pods.Pods(w.namespace).Get(old.Name)
-		return err != nil || pod.UID != old.UID
-	})
 }
 
 // absentMember leaves db-2 of a contested database without a pod.
@@ -75,7 +65,7 @@ func TestAMemberKeepsItsSeatFromTheDefaultScheduler(t *testing.T) {
 	allow()
 	w.wantOn(w.awaitPod("db-2"), home)
 	w.awaitNoPlaceholder()
-	w.awaitRefused("other")
+	w.awaitRefused("other", "Insufficient cpu")
 }
 
 func TestMembersKeepTheirSeatsThroughARollingUpdate(t *testing.T) {
@@ -90,7 +80,7 @@ func TestMembersKeepTheirSeatsThroughARollingUpdate(t *testing.T) {
 		w.wantOn(w.awaitPod(old[i].Name), homes[i])
 	}
 	w.awaitNoPlaceholder()
-	w.awaitRefused("other")
+	w.awaitRefused("other", "Insufficient cpu")
 }
 
 func TestAPlaceholderGoesWithItsMember(t *testing.T) {
@@ -110,7 +100,7 @@ func TestAPlaceholderGoesWithItsMember(t *testing.T) {
 			neighbour := w.inNamespace("neighbour")
 			w.deletePod("other")
 			neighbour.pod("other", oneANode, forDefault, confinedTo(home))
-			neighbour.awaitRefused("other")
+			neighbour.awaitRefused("other", "Insufficient cpu")
 
 			end(w)
 			w.awaitNoPlaceholder()
@@ -142,9 +132,9 @@ func TestATenantCannotHoldMoreThanItsMemberHad(t *testing.T) {
 	w.awaitPlaceholder("db-2", home)
 	w.letStop("db-2")
 	w.awaitGone(old)
-	w.awaitRefused("db-2")
+	w.awaitRefused("db-2", "Insufficient cpu")
 	w.forceDeletePod("db-2")
-	w.awaitRefused("db-2")
+	w.awaitRefused("db-2", "Insufficient cpu")
 
 	if got := w.awaitPlaceholder("db-2", home).Spec.Containers[0].Resources.Requests.Cpu(); got.String() != "1" {
 		t.Errorf("the placeholder asks for %s CPUs, want the 1 that its member had", got)
@@ -221,10 +211,14 @@ func TestAKilledControllerLeavesNoPlaceholderBehind(t *testing.T) {
 		for step, act := range []func(){
 			func() { w.must(w.Client.CoreV1().Pods(w.namespace).Delete(w.ctx, old.Name, metav1.DeleteOptions{})) },
 			func() { w.awaitPlaceholder(old.Name, w.nodeOf(old)) },
-			func() { w.letStop(old.Name); w.awaitGone(old) },
+			func() {
+				w.letStop(old.Name)
+				w.awaitGone(old)
+			},
 			func() { w.awaitPod(old.Name) },
 		} {
-			if act(); step == round%4 {
+			act()
+			if step == round%4 {
 				w.must(w.controller.Restart(w.ctx))
 			}
 		}

@@ -146,8 +146,10 @@ func TestTheControllerWritesNothingOnASettledCluster(t *testing.T) {
 
 func TestAnOperatorThatCannotBeListedHoldsUpNoOtherGroup(t *testing.T) {
 	w := newPrivateWorld(t, sandbox.Options{})
-	w.installCRD(customKind{cnpgCluster.group, "v0", cnpgCluster.kind, cnpgCluster.plural})
-	w.must(w.applyCustom(customKind{cnpgCluster.group, "v0", cnpgCluster.kind, cnpgCluster.plural}, "db", "", "instances: 3"))
+	unconverted := cnpgCluster
+	unconverted.version = "v0"
+	w.installCRD(unconverted)
+	w.must(w.applyCustom(unconverted, "db", "", "instances: 3"))
 	// The version that Berth reads needs a conversion, by a Service that does not exist.
 	w.runKubectl("patch", "crd/clusters.postgresql.cnpg.io", "--type=json", "-p", `[
 		{"op": "add", "path": "/spec/versions/-", "value": {"name": "v1", "served": true, "storage": false,

@@ -107,8 +107,12 @@ func (s *storm) anySet() string {
 }
 
 func (s *storm) changeGroups() {
-	switch action := s.rng.IntN(4); {
-	case len(s.sizes) == 0 || action <= 1 && len(s.sizes) < maxGroups:
+	action := s.rng.IntN(4)
+	// Half of the actions create a group, or delete one if there are enough.
+	changesCount := action <= 1
+	creates := changesCount && len(s.sizes) < maxGroups
+	switch {
+	case creates || len(s.sizes) == 0:
 		s.made++
 		name := fmt.Sprint("db", s.made)
 		s.sizes[name] = 3 + 2*s.rng.IntN(2)
@@ -116,7 +120,7 @@ func (s *storm) changeGroups() {
 		s.statefulSet(name, int32(s.sizes[name]), []option{orderedReady, parallel}[s.rng.IntN(2)],
 			volumes("6Gi", "3Gi"), preferring(observe.Only(s.live, isSmall)...))
 		s.counts["groups created"]++
-	case action <= 1:
+	case changesCount:
 		name := s.anySet()
 		delete(s.sizes, name)
 		s.must(s.Client.AppsV1().StatefulSets(s.namespace).Delete(s.ctx, name, metav1.DeleteOptions{}))
@@ -172,7 +176,7 @@ func (s *storm) clearAway(pods []corev1.Pod) {
 		}
 	}
 	for _, claim := range claims.Items {
-		if lost[memberOf(&claim)] && claim.DeletionTimestamp == nil && claim.Spec.VolumeName+selectedNode(&claim) != "" {
+		if lost[memberOf(&claim)] && claim.DeletionTimestamp == nil && hasOrAwaitsVolume(&claim) {
 			s.must(unlessGone(s.Client.CoreV1().PersistentVolumeClaims(s.namespace).
 				Delete(s.ctx, claim.Name, *metav1.NewPreconditionDeleteOptions(string(claim.UID)))))
 		}
@@ -196,12 +200,15 @@ func (s *storm) settle() {
 		s.clearAway(list.Items)
 		bySet = map[string][]*corev1.Pod{}
 		for _, pod := range list.Items {
-			if set := pod.Labels["app"]; s.sizes[set] > 0 {
-				if bySet[set] = append(bySet[set], &pod); !observe.IsReady(&pod) || !slices.Contains(s.live, s.nodeOf(&pod)) {
-					unsettled = "pod " + pod.Name + " does not run: " + observe.WhyWaiting(&pod)
-					return false, nil
-				}
+			set := pod.Labels["app"]
+			if s.sizes[set] == 0 {
+				continue
 			}
+			if !observe.IsReady(&pod) || !slices.Contains(s.live, s.nodeOf(&pod)) {
+				unsettled = "pod " + pod.Name + " does not run: " + observe.WhyWaiting(&pod)
+				return false, nil
+			}
+			bySet[set] = append(bySet[set], &pod)
 		}
 		for set, size := range s.sizes {
 			if len(bySet[set]) != size {
@@ -225,8 +232,9 @@ func (s *storm) settle() {
 	}
 	for _, event := range s.warnings() {
 		// Berth names the claim of a member with data. Only stock filters may then have refused it.
-		if strings.Contains(event.Message, "has its volume on node") &&
-			(strings.Contains(event.Message, "of the group") || strings.Contains(event.Message, "as a seat")) {
+		returning := strings.Contains(event.Message, "has its volume on node")
+		byBerth := strings.Contains(event.Message, "of the group") || strings.Contains(event.Message, "as a seat")
+		if returning && byBerth {
 			s.t.Errorf("Berth refused the returning member %s: %s", event.InvolvedObject.Name, event.Message)
 		}
 	}

@@ -37,7 +37,7 @@ func TestMalformedSizeHoldsUpOnlyItsOwnPod(t *testing.T) {
 			w.pod("stranger")
 			w.awaitPod("stranger")
 			w.awaitOutcome("db", 2, 1)
-			w.wantNoVolume(w.awaitRefused("db-0"))
+			w.wantNoVolume(w.awaitRefused("db-0", membersAnnotation))
 
 			w.updatePod("db-0", annotated(membersAnnotation, "3"))
 			w.wantSpread(w.awaitRunning("db", 3), byZone, 1, 1, 1)

@@ -56,6 +56,8 @@ type cluster struct {
 	stopCaches func()
 	// alone is set if only one test at a time runs on the cluster.
 	alone bool
+	// sentinelOnce makes the pods of awaitHeldWakeUps.
+	sentinelOnce sync.Once
 
 	pods       corelisters.PodLister
 	liveNodes  corelisters.NodeLister

@@ -49,11 +49,11 @@ func confinedTo(nodes ...string) option {
 	}
 }
 
-// occupy is fill with options. The pod is named filler-<node>.
+// occupy runs the pod filler-<node> on a node, with no scheduler. Unless an option says otherwise, it takes all the CPU.
 func (w *world) occupy(node string, options ...option) *corev1.Pod {
 	w.t.Helper()
 	w.pod("filler-"+node,
-		append([]option{boundTo(node), cpu(nodeCPU), scheduledBy(corev1.DefaultSchedulerName)}, options...)...)
+		append([]option{boundTo(node), cpu(nodeCPU), forDefault}, options...)...)
 	return w.awaitPod("filler-" + node)
 }
 
@@ -65,7 +65,7 @@ func (w *world) startOnlyWhole() {
 }
 
 // awaitExpectedIn waits for the member that the scheduler expects to run in a zone, but has not bound.
-func (w *world) awaitExpectedIn(set, zone string) (pod *corev1.Pod) {
+func (w *world) awaitExpectedIn(set, zone string) (expected *corev1.Pod) {
 	w.t.Helper()
 	server, err := w.Client.Discovery().ServerVersion()
 	w.must(err)
@@ -73,14 +73,16 @@ func (w *world) awaitExpectedIn(set, zone string) (pod *corev1.Pod) {
 		w.t.Skip("before Kubernetes 1.35, a pod that waits at Permit does not show its node")
 	}
 	w.eventually("a pod of "+set+" is nominated to zone "+zone, func() bool {
-		for _, pod = range w.podsOf(set) {
-			if pod.Spec.NodeName == "" && slices.Contains(w.nodesIn(zone), w.short(pod.Status.NominatedNodeName)) {
+		for _, pod := range w.podsOf(set) {
+			nominee := w.short(pod.Status.NominatedNodeName)
+			if !observe.IsBound(pod) && slices.Contains(w.nodesIn(zone), nominee) {
+				expected = pod
 				return true
 			}
 		}
 		return false
 	})
-	return pod
+	return expected
 }
 
 // unevicted returns those of the pods that the API server still has, and is not deleting.
@@ -95,6 +97,7 @@ func (w *world) unevicted(pods ...*corev1.Pod) []*corev1.Pod {
 	})
 }
 
+// wantUnevicted checks that exactly count of the pods have been spared.
 func (w *world) wantUnevicted(count int, pods ...*corev1.Pod) {
 	w.t.Helper()
 	if got := len(w.unevicted(pods...)); got != count {

@@ -24,12 +24,14 @@ func newControlledWorld(t *testing.T) *world {
 	w := enter(t, s.get(t), nil)
 	s.berthOnce.Do(func() {
 		w.startEverything("2160h")
-		s.berth, s.controller = w.berth, w.controller
+		s.berth = w.berth
+		s.controller = w.controller
 	})
 	if s.controller == nil {
 		t.Fatal("the controller did not start; see the first test that failed")
 	}
-	w.berth, w.controller = s.berth, s.controller
+	w.berth = s.berth
+	w.controller = s.controller
 	t.Cleanup(w.wantControllerPermitted)
 	return w
 }
@@ -46,9 +48,14 @@ controller: {replicas: 0, webhooks: {enabled: true}, api: {enabled: true}, certi
 	probe := w.inNamespace("probe")
 	probe.optIn()
 	w.eventually("the webhooks and the API answer", func() bool {
-		_, err := w.replicaGroups(w.Client, "")
-		return err == nil && probe.admittedFor(memberOf("db", 3)) == berthScheduler && len(w.policyWarnings("survive: example.com/x, "+
-			"levels: [example.com/x]")) > 0
+		if _, err := w.replicaGroups(w.Client, ""); err != nil {
+			return false
+		}
+		if probe.admittedFor(memberOf("db", 3)) != berthScheduler {
+			return false
+		}
+		warnings := w.policyWarnings("survive: example.com/x, levels: [example.com/x]")
+		return len(warnings) > 0
 	})
 }
 
@@ -91,10 +98,11 @@ func (w *world) awaitPlaceholder(pod, node string) (placeholder *corev1.Pod) {
 	w.t.Helper()
 	w.eventually("one placeholder keeps the room of "+pod+" on "+node, func() bool {
 		found := w.placeholders(pod)
-		if len(found) == 1 {
-			placeholder = found[0]
+		if len(found) != 1 {
+			return false
 		}
-		return len(found) == 1 && placeholder.Status.NominatedNodeName == w.name(node)
+		placeholder = found[0]
+		return placeholder.Status.NominatedNodeName == w.name(node)
 	})
 	return placeholder
 }
@@ -126,7 +134,8 @@ func (w *world) awaitCondition(
 		}
 	}()
 	w.eventually("policy "+policy+" has "+kind+"="+string(status)+" for "+reason, func() bool {
-		if p = w.getPolicy(policy); p.Status == nil || p.Status.ObservedGeneration != p.Generation {
+		p = w.getPolicy(policy)
+		if p.Status == nil || p.Status.ObservedGeneration != p.Generation {
 			return false
 		}
 		c := meta.FindStatusCondition(p.Status.Conditions, kind)

@@ -120,10 +120,8 @@ func (w *world) updateNode(name string, change func(*corev1.Node)) {
 // fill takes all the CPU of an idle node with a pod that no scheduler placed.
 func (w *world) fill(name string) (empty func()) {
 	w.t.Helper()
-	filler := "filler-" + name
-	w.pod(filler, boundTo(name), cpu(nodeCPU), scheduledBy(corev1.DefaultSchedulerName))
-	w.awaitPod(filler)
-	return func() { w.deletePod(filler) }
+	filler := w.occupy(name)
+	return func() { w.deletePod(filler.Name) }
 }
 
 // nodeOf returns the short name of a pod's node.

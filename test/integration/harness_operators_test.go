@@ -55,7 +55,7 @@ func (w *world) declare(k customKind, name, labels, spec string) {
 	w.must(w.applyCustom(k, name, labels, spec))
 }
 
-var policyKind = customKind{"berth.dev", "v1alpha1", "PlacementPolicy", "placementpolicies"}
+var policyKind = customKind{group: "berth.dev", version: "v1alpha1", kind: "PlacementPolicy", plural: "placementpolicies"}
 
 func (w *world) applyPolicy(name, spec string) {
 	w.t.Helper()

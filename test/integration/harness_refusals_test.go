@@ -2,12 +2,9 @@ package integration
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
@@ -33,10 +30,11 @@ var bystander = sandbox.Node{
 	Taints: []corev1.Taint{{Key: "test.berth.dev/bystander", Effect: corev1.TaintEffectNoSchedule}},
 }
 
-// awaitRefused shows that a pod waits: the scheduler refuses it with a message that contains all the phrases, and does
-// so again in a later cycle.
-func (w *world) awaitRefused(name string, phrases ...string) *corev1.Pod {
+// awaitRefused shows that a pod waits: the scheduler refuses it with a message that contains the reason and any more
+// phrases, and does so again in a later cycle.
+func (w *world) awaitRefused(name, reason string, more ...string) *corev1.Pod {
 	w.t.Helper()
+	phrases := append([]string{reason}, more...)
 	w.awaitFirstRefusal(name, phrases...)
 	return w.wantRefusedAgain(name, phrases...)
 }
@@ -58,7 +56,6 @@ func (w *world) wantRefusedAgain(name string, phrases ...string) *corev1.Pod {
 	if !isRefusedWith(pod, phrases) {
 		w.t.Fatalf("a later cycle left pod %s with %+v, want it refused with %q", name, observe.Scheduled(pod), phrases)
 	}
-	w.t.Logf("DEBUG %s %q: %s", name, phrases, observe.WhyWaiting(pod))
 	if w.alone && pod.Spec.SchedulerName == berthScheduler {
 		w.awaitBerthAtRest()
 	}
@@ -116,35 +113,4 @@ func (w *world) eraseRefusal(name string) {
 func toleratingOneMoreTaint(l *workload) {
 	key := fmt.Sprint("test.berth.dev/retry-", len(l.Spec.Tolerations))
 	l.Spec.Tolerations = append(l.Spec.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
-}
-
-// awaitBerthAtRest waits until each of Berth's pending pods is parked, which is to say that it waits for an event. None is
-// then in a cycle, due for one or backing off. A test that goes on to remove a pod's obstacle can so be sure that the
-// removal is what has the pod tried again.
-func (w *world) awaitBerthAtRest() {
-	w.t.Helper()
-	w.eventually("every pending pod of Berth's is parked", func() bool {
-		all, _ := w.pods.List(labels.Everything()) // A cache does not fail.
-		pending := observe.Only(all, func(pod *corev1.Pod) bool {
-			return pod.Spec.SchedulerName == berthScheduler && !observe.IsBound(pod)
-		})
-		scrape, err := w.berth.Metrics(w.ctx)
-		w.must(err)
-		refused, _ := w.metricIn(scrape, `scheduler_pending_pods{queue="unschedulable"}`)
-		gated, _ := w.metricIn(scrape, `scheduler_pending_pods{queue="gated"}`)
-		return int(refused+gated) == len(pending)
-	})
-}
-
-// metricIn returns the value of one series, written as it is scraped.
-func (w *world) metricIn(scrape, series string) (value float64, found bool) {
-	w.t.Helper()
-	for line := range strings.Lines(scrape) {
-		if text, ok := strings.CutPrefix(strings.TrimSpace(line), series+" "); ok {
-			value, err := strconv.ParseFloat(text, 64)
-			w.must(err)
-			return value, true
-		}
-	}
-	return 0, false
 }

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -127,8 +128,13 @@ func (w *world) getClaim(name string) *corev1.PersistentVolumeClaim {
 	return claim
 }
 
+// selectedNode returns the node on which a scheduler has asked for a claim's volume, or "".
 func selectedNode(claim *corev1.PersistentVolumeClaim) string {
 	return claim.Annotations[volumehelper.AnnSelectedNode]
+}
+
+func hasOrAwaitsVolume(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Spec.VolumeName != "" || selectedNode(claim) != ""
 }
 
 // awaitPublished waits until a pool of the class is published with exactly this much free.
@@ -149,7 +155,8 @@ func (w *world) wantNoVolume(pod *corev1.Pod) {
 		if volume.PersistentVolumeClaim == nil {
 			continue
 		}
-		if claim := w.getClaim(volume.PersistentVolumeClaim.ClaimName); claim.Spec.VolumeName+selectedNode(claim) != "" {
+		claim := w.getClaim(volume.PersistentVolumeClaim.ClaimName)
+		if hasOrAwaitsVolume(claim) {
 			w.t.Errorf("claim %s has volume %q and selected node %q, want neither",
 				claim.Name, claim.Spec.VolumeName, selectedNode(claim))
 		}
@@ -161,4 +168,9 @@ func (w *world) wantNoFailedProvisioning() {
 	if n := w.CSI.Failures(w.name(local)) + w.CSI.Failures(w.name(zonal)); n != 0 {
 		w.t.Errorf("provisioning failed %d times, want 0", n)
 	}
+}
+
+// publishedAfter delays a pool's figures of free space.
+func publishedAfter(delay time.Duration) func(*csi.Pool) {
+	return func(pool *csi.Pool) { pool.PublishDelay = delay }
 }

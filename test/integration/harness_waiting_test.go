@@ -45,6 +45,7 @@ func (w *world) podsOf(prefix string) []*corev1.Pod {
 	return observe.Only(pods, func(pod *corev1.Pod) bool { return prefix == "" || strings.HasPrefix(pod.Name, prefix+"-") })
 }
 
+// awaitPodThat waits until a pod exists and meets a condition. what completes "pod NAME ..." in the message of a failure.
 func (w *world) awaitPodThat(name, what string, holds func(*corev1.Pod) bool) (pod *corev1.Pod) {
 	w.t.Helper()
 	w.eventually("pod "+name+" "+what, func() bool {
@@ -97,8 +98,9 @@ func (w *world) awaitWarning(name, reason string, phrases ...string) {
 	w.t.Helper()
 	w.eventually(fmt.Sprintf("%s has a warning %s with %q", name, reason, phrases), func() bool {
 		return slices.ContainsFunc(w.warnings(), func(event *corev1.Event) bool {
-			return strings.HasPrefix(event.InvolvedObject.Name+"-", name+"-") &&
-				(reason == "" || event.Reason == reason) && containsAll(event.Message, phrases)
+			onObject := strings.HasPrefix(event.InvolvedObject.Name+"-", name+"-")
+			hasReason := reason == "" || event.Reason == reason
+			return onObject && hasReason && containsAll(event.Message, phrases)
 		})
 	})
 }
@@ -125,5 +127,19 @@ func (w *world) wantOn(pod *corev1.Pod, node string) {
 }
 
 func containsAll(text string, phrases []string) bool {
-	return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(text, phrase) })
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			return false
+		}
+	}
+	return true
+}
+
+// awaitGone waits until a pod is gone. Its controller may have made another of the same name by then.
+func (w *world) awaitGone(old *corev1.Pod) {
+	w.t.Helper()
+	w.eventually("pod "+old.Name+" is gone", func() bool {
+		pod, err := w.pods.Pods(w.namespace).Get(old.Name)
+		return err != nil || pod.UID != old.UID
+	})
 }

@@ -29,74 +29,7 @@ type workload struct {
 	sizes []string
 }
 
-// option changes a workload from its default.
-type option func(*workload)
-
-// podPolicies are the two orders in which a StatefulSet makes its pods.
-var podPolicies = map[string]option{"OrderedReady": orderedReady, "Parallel": parallel}
-
-func orderedReady(l *workload) { l.policy = appsv1.OrderedReadyPodManagement }
-func parallel(l *workload)     { l.policy = appsv1.ParallelPodManagement }
-
-// gated keeps each pod from the scheduler until ungate is called, so that a test sets the order of arrival.
-func gated(l *workload) { l.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: worldKey}} }
-
-// runToCompletion makes a pod like a Job's.
-func runToCompletion(l *workload) { l.Spec.RestartPolicy = corev1.RestartPolicyNever }
-
-func volumes(sizes ...string) option { return func(l *workload) { l.sizes = sizes } }
-func class(name string) option       { return func(l *workload) { l.class = name } }
-func scheduledBy(name string) option { return func(l *workload) { l.Spec.SchedulerName = name } }
-func boundTo(node string) option     { return func(l *workload) { l.Spec.NodeName = l.name(node) } }
-func cpu(amount string) option       { return requesting(corev1.ResourceCPU, amount) }
-
-func requesting(name corev1.ResourceName, amount string) option {
-	return func(l *workload) { l.Spec.Containers[0].Resources.Requests[name] = resource.MustParse(amount) }
-}
-
-func labelled(key, value string) option {
-	return func(l *workload) { metav1.SetMetaDataLabel(&l.ObjectMeta, key, value) }
-}
-
-func annotated(key, value string) option {
-	return func(l *workload) { metav1.SetMetaDataAnnotation(&l.ObjectMeta, key, value) }
-}
-
-// memberOf puts a pod in a group of a declared size.
-func memberOf(group string, size int) option {
-	return func(l *workload) {
-		labelled(groupLabel, group)(l)
-		annotated(membersAnnotation, strconv.Itoa(size))(l)
-	}
-}
-
-// preferring makes some nodes score best. It tempts the scheduler, and binds it to nothing.
-func preferring(nodes ...string) option {
-	return func(l *workload) {
-		match := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn}
-		for _, node := range nodes {
-			match.Values = append(match.Values, l.name(node))
-		}
-		l.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{
-				Weight:     100,
-				Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{match}},
-			}},
-		}}
-	}
-}
-
-// ephemeralVolume adds a generic ephemeral volume of the class local.
-func ephemeralVolume(size string) option {
-	return func(l *workload) {
-		l.Spec.Volumes = append(l.Spec.Volumes, corev1.Volume{Name: "scratch", VolumeSource: corev1.VolumeSource{
-			Ephemeral: &corev1.EphemeralVolumeSource{
-				VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: l.claimSpec(local, size)},
-			},
-		}})
-	}
-}
-
+// newWorkload applies options to a small pod that is kept to the world's nodes.
 func (w *world) newWorkload(options []option) *workload {
 	l := &workload{world: w, class: local}
 	l.Spec = corev1.PodSpec{
@@ -129,8 +62,16 @@ func volumeName(index int) string {
 // statefulSet creates a set. By default it is OrderedReady, and each member has one local volume of 1Gi.
 func (w *world) statefulSet(name string, replicas int32, options ...option) {
 	w.t.Helper()
+	set := w.newStatefulSet(name, replicas, options)
+	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Create(w.ctx, set, metav1.CreateOptions{})
+	w.must(err)
+}
+
+func (w *world) newStatefulSet(name string, replicas int32, options []option) *appsv1.StatefulSet {
+	w.t.Helper()
 	l := w.newWorkload(append([]option{volumes("1Gi"), labelled("app", name)}, options...))
 	set := &appsv1.StatefulSet{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"},
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: appsv1.StatefulSetSpec{
 			Replicas:            &replicas,
@@ -145,8 +86,7 @@ func (w *world) statefulSet(name string, replicas int32, options ...option) {
 			Spec:       w.claimSpec(l.class, size),
 		})
 	}
-	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Create(w.ctx, set, metav1.CreateOptions{})
-	w.must(err)
+	return set
 }
 
 func (w *world) scale(set string, replicas int) {
@@ -240,8 +180,5 @@ func (w *world) deletePodWith(name string, options metav1.DeleteOptions) {
 	w.t.Helper()
 	old := w.awaitPodThat(name, "exists", exists)
 	w.must(w.Client.CoreV1().Pods(w.namespace).Delete(w.ctx, name, options))
-	w.eventually("pod "+name+" is gone", func() bool {
-		pod, err := w.pods.Pods(w.namespace).Get(name)
-		return err != nil || pod.UID != old.UID
-	})
+	w.awaitGone(old)
 }

@@ -31,6 +31,7 @@ type world struct {
 	t   *testing.T
 	ctx context.Context //nolint:containedctx // It is the test's own, and spares every helper an argument.
 
+	// id, such as w007, is the first namespace, and starts the name of everything that has no namespace.
 	id        string
 	namespace string
 	// scheduler is the schedulerName of pods that do not choose one.
@@ -76,12 +77,19 @@ func newPrivateWorld(t *testing.T, options sandbox.Options) *world {
 	return enter(t, privateCluster(t, options), nil)
 }
 
+// enter makes a world on a cluster: its namespace and its two storage classes. berth may be nil.
 func enter(t *testing.T, c *cluster, berth *sandbox.Scheduler) *world {
 	t.Helper()
 	id := fmt.Sprintf("w%03d", worldCount.Add(1))
 	w := &world{
-		cluster: c, t: t, ctx: t.Context(),
-		id: id, namespace: id, scheduler: berthScheduler, berth: berth, nodes: map[string]*corev1.Node{},
+		cluster:   c,
+		t:         t,
+		ctx:       t.Context(),
+		id:        id,
+		namespace: id,
+		scheduler: berthScheduler,
+		berth:     berth,
+		nodes:     map[string]*corev1.Node{},
 	}
 	w.must(trackSources())
 	w.must(w.AddNamespace(w.ctx, w.namespace))

@@ -29,25 +29,6 @@ func newBareWorld(t *testing.T) *world {
 	return w
 }
 
-// installChart installs or upgrades the release, from a copy so that go test sees which files the result depends on.
-func (w *world) installChart(values string) {
-	w.t.Helper()
-	dir := w.t.TempDir()
-	chart, valuesFile := filepath.Join(dir, "chart"), filepath.Join(dir, "values.yaml")
-	w.must(os.CopyFS(chart, os.DirFS("../../manifests/chart")))
-	w.must(os.WriteFile(valuesFile, []byte(values), 0o600))
-	_, err := w.Helm(w.ctx, "upgrade", "--install", "berth", chart, "--namespace", sandbox.BerthNamespace, "--create-namespace",
-		"--set", "image.repository=registry.invalid/berth", "--values", valuesFile, "--wait", "--timeout", "2m")
-	w.must(err)
-}
-
-func (w *world) runKubectl(args ...string) string {
-	w.t.Helper()
-	out, err := w.Kubectl(w.ctx, args...)
-	w.must(err)
-	return out
-}
-
 // awaitReplicas waits for two ready pods of a Deployment, and checks that they are in different zones.
 func (w *world) awaitReplicas(component string) (names sets.Set[string]) {
 	w.t.Helper()

@@ -10,8 +10,13 @@ import (
 )
 
 var (
-	cnpgCluster    = customKind{"postgresql.cnpg.io", "v1", "Cluster", "clusters"}
-	crunchyCluster = customKind{"postgres-operator.crunchydata.com", "v1beta1", "PostgresCluster", "postgresclusters"}
+	cnpgCluster    = customKind{group: "postgresql.cnpg.io", version: "v1", kind: "Cluster", plural: "clusters"}
+	crunchyCluster = customKind{
+		group:   "postgres-operator.crunchydata.com",
+		version: "v1beta1",
+		kind:    "PostgresCluster",
+		plural:  "postgresclusters",
+	}
 )
 
 func cnpgLabels(instance string) option {

@@ -7,8 +7,8 @@ import (
 )
 
 var (
-	kafkaNodePool = customKind{"kafka.strimzi.io", "v1", "KafkaNodePool", "kafkanodepools"}
-	mongoCluster  = customKind{"psmdb.percona.com", "v1", "PerconaServerMongoDB", "perconaservermongodbs"}
+	kafkaNodePool = customKind{group: "kafka.strimzi.io", version: "v1", kind: "KafkaNodePool", plural: "kafkanodepools"}
+	mongoCluster  = customKind{group: "psmdb.percona.com", version: "v1", kind: "PerconaServerMongoDB", plural: "perconaservermongodbs"}
 )
 
 func TestStrimziControllersAndAllBrokersAreEachSpreadEvenly(t *testing.T) {

@@ -1,17 +1,14 @@
 package integration
 
 import (
-	"os"
-	"strings"
 	"testing"
 
-	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
 )
 
 const sizeUnknown = "GroupSizeUnknown"
 
-var acmeDatabase = customKind{"acme.example.com", "v1", "Database", "databases"}
+var acmeDatabase = customKind{group: "acme.example.com", version: "v1", kind: "Database", plural: "databases"}
 
 const acmeConfig = `
 apiVersion: kubescheduler.config.k8s.io/v1
@@ -48,17 +45,6 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-ac
 subjects:
   - {kind: ServiceAccount, name: berth-scheduler, namespace: berth-system}
 `
-
-func (w *world) awaitLogged(phrases ...string) (times int) {
-	w.t.Helper()
-	w.eventually("Berth logs "+strings.Join(phrases, " and "), func() bool {
-		log, err := os.ReadFile(w.berth.LogPath())
-		w.must(err)
-		times = len(observe.Only(strings.Split(string(log), "\n"), func(line string) bool { return containsAll(line, phrases) }))
-		return times > 0
-	})
-	return times
-}
 
 // wantFallbackUntil checks that a database whose size cannot be read is placed with one warning, and that the size of
 // the next is read once the cause is gone.
@@ -99,7 +85,7 @@ func TestSchedulerNeedsNoCustomResource(t *testing.T) {
 
 	step("the default policy applies", func(w *world) {
 		w.statefulSet("db", 3)
-		w.wantNoVolume(w.awaitRefused("db-0"))
+		w.wantNoVolume(w.awaitRefused("db-0", "needs room for 3 of its 3 members"))
 		w.scale("db", 2)
 		w.awaitRunning("db", 2)
 	})
@@ -122,7 +108,7 @@ func TestSchedulerNeedsNoCustomResource(t *testing.T) {
 	})
 	step("the PlacementPolicy CRD is installed later", func(w *world) {
 		w.statefulSet("db", 3)
-		w.awaitRefused("db-0")
+		w.awaitRefused("db-0", "needs room for 3 of its 3 members")
 		w.must(w.ApplyFiles(w.ctx, "", "../../manifests/crds/berth.dev_placementpolicies.yaml"))
 		w.applyPolicy("quorum", "start: Quorum")
 		w.awaitOutcome("db", 2, 1)

@@ -55,7 +55,7 @@ func TestPolicyGovernsTheFirstPodOfASetAppliedWithIt(t *testing.T) {
 		fresh := w.inNamespace(ordinal("try", i))
 		fresh.applyPolicy("whole", "start: All")
 		fresh.statefulSet("db", 3)
-		fresh.wantNoVolume(fresh.awaitRefused("db-0"))
+		fresh.wantNoVolume(fresh.awaitRefused("db-0", "needs room for 3 of its 3 members"))
 	}
 	w.statefulSet("db", 3)
 	w.awaitOutcome("db", 2, 1)

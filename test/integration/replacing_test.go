@@ -32,7 +32,7 @@ func TestReplacementTakesTheLostMembersZone(t *testing.T) {
 			w.statefulSet("db", 3, parallel, tempted)
 			lost := loseZoneC(w)
 			w.forceDeletePod(lost.Name)
-			w.awaitRefused(lost.Name)
+			w.awaitRefused(lost.Name, "no longer exists")
 			w.scale("db", 4)
 		},
 		"a labelled group of three gets a fourth pod": func(w *world, tempted option) {

@@ -85,7 +85,8 @@ func TestPlannedSeatsYieldToPriorityAndEndWithAScaleDown(t *testing.T) {
 			w.pod("urgent", scarce, outranking)
 			w.awaitPod("urgent")
 			w.pod("other", scarce)
-			w.awaitRefused("other")
+			wantReason := map[string]string{"CPU": "seat", "disk": "60Gi needed"}[name]
+			w.awaitRefused("other", wantReason)
 
 			w.scale("db", 1)
 			w.awaitPod("other")

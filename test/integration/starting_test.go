@@ -11,7 +11,10 @@ func TestNoVolumeUntilAQuorumFits(t *testing.T) {
 	for name, c := range map[string]struct {
 		policy             option
 		before, afterThird int // The pods that wait.
-	}{"Parallel": {parallel, 5, 2}, "OrderedReady": {orderedReady, 1, 1}} {
+	}{
+		"Parallel":     {policy: parallel, before: 5, afterThird: 2},
+		"OrderedReady": {policy: orderedReady, before: 1, afterThird: 1},
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.addZones(zones{"a": 1, "b": 1})
@@ -106,11 +109,11 @@ func TestAnOldMemberDoesNotWaitForANewOne(t *testing.T) {
 	w.statefulSet("db", 3, parallel, oneANode)
 	home := w.nodeOf(w.awaitRunning("db", 3)[1])
 	w.scale("db", 4)
-	w.awaitRefused("db-3")
+	w.awaitRefused("db-3", "Insufficient cpu")
 
 	w.deletePod("db-1")
 	w.wantOn(w.awaitPod("db-1"), home)
-	w.wantNoVolume(w.awaitRefused("db-3"))
+	w.wantNoVolume(w.awaitRefused("db-3", "Insufficient cpu"))
 }
 
 // The first member prefers a1, which is the only place for the last.

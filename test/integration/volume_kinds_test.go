@@ -74,6 +74,6 @@ func TestEphemeralVolumeIsCountedOnce(t *testing.T) {
 	w.pod("last", volumes("4Gi"))
 	w.awaitPod("last")
 	w.pod("extra", volumes("1Gi"))
-	w.awaitRefused("extra")
+	w.awaitRefused("extra", "1Gi needed")
 	w.wantNoFailedProvisioning()
 }
