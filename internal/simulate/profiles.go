@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"slices"
 	"time"
 
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
@@ -15,16 +14,20 @@ type Profiles []schedulerconfig.KubeSchedulerProfile
 
 // For returns the profile for the pods that name a scheduler: that one, or else the first.
 func (p Profiles) For(scheduler string) string {
-	if slices.ContainsFunc(p, func(profile schedulerconfig.KubeSchedulerProfile) bool { return profile.SchedulerName == scheduler }) {
-		return scheduler
+	for _, profile := range p {
+		if profile.SchedulerName == scheduler {
+			return scheduler
+		}
 	}
 	return p[0].SchedulerName
 }
 
+// seatTimeout returns that of the first profile that has BerthPlacement, or 0 if none has.
 func (p Profiles) seatTimeout() time.Duration {
 	for _, profile := range p {
 		for _, plugin := range profile.PluginConfig {
-			if args, ok := plugin.Args.(*berthconfig.BerthPlacementArgs); ok && args.SeatTimeout != nil {
+			args, isPlacement := plugin.Args.(*berthconfig.BerthPlacementArgs)
+			if isPlacement && args.SeatTimeout != nil {
 				return args.SeatTimeout.Duration
 			}
 		}

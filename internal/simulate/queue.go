@@ -12,81 +12,87 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 )
 
-// maxWithdrawals is how often a pod may be sent back from Permit before it is left Pending.
-const maxWithdrawals = 3
-
 // entry is a pod that waits for the scheduler.
 type entry struct {
 	pod *v1.Pod
 	// since orders pods of one priority. A set's pods have its time, since its first pod takes seats for the others.
-	since       time.Time
-	refused     bool
+	since time.Time
+	// refused is true if it has been tried in this round, in vain.
+	refused bool
+	// withdrawals counts how often it has been sent back from Permit.
 	withdrawals int
 }
 
-// fillQueue finds the work that the snapshot holds for Berth: pending pods, and sets that lack pods.
-func (s *Simulation) fillQueue() {
-	index := s.Cluster.Index
-	var claims []*v1.PersistentVolumeClaim
-	for _, obj := range index.Claims.List() {
-		if claim := obj.(*v1.PersistentVolumeClaim); s.IsNew(claim) || claim.Spec.VolumeName == "" {
-			claims = append(claims, claim)
+// Run schedules until no more pods can be placed or, if stop is set, until it is that pod's turn.
+//
+// It goes in rounds, in each of which every queued pod is tried. What one round places may be what a refused pod's
+// affinity asks for, so the last round is the first that changes nothing.
+func (s *Simulation) Run(ctx context.Context, stop *v1.Pod) error {
+	ctx = quiet(ctx)
+	for {
+		again, err := s.runRound(ctx, stop)
+		if err != nil || !again {
+			return err
 		}
 	}
-	// They compete for volumes, and those that name one come first.
-	slices.SortFunc(claims, func(a, b *v1.PersistentVolumeClaim) int {
-		return cmp.Or(cmp.Compare(b.Spec.VolumeName, a.Spec.VolumeName), byAge(a, b))
-	})
-	for _, claim := range claims {
-		s.storeClaim(claim.DeepCopy())
-	}
-	for _, obj := range index.Pods.List() {
-		pod := obj.(*v1.Pod)
-		since := pod.CreationTimestamp.Time
-		if set := s.SetOf(pod); set != nil {
-			since = set.CreationTimestamp.Time
+}
+
+// runRound tries each queued pod, those that join meanwhile included. It reports whether another round is called for.
+func (s *Simulation) runRound(ctx context.Context, stop *v1.Pod) (again bool, err error) {
+	for e := s.next(); e != nil; e = s.next() {
+		if stop != nil && e.pod.UID == stop.UID {
+			return false, nil
 		}
-		s.enqueue(pod, since)
-	}
-	for _, obj := range index.StatefulSets.List() {
-		if set := obj.(*appsv1.StatefulSet); s.profileOf(&set.Spec.Template.Spec) != nil && set.DeletionTimestamp == nil {
-			s.sets = append(s.sets, newController(set))
+		placed, err := s.schedule(ctx, e)
+		if err != nil {
+			return false, err
+		}
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		withdrawn := s.settlePermits(ctx)
+		if placed {
+			s.advanceSets()
+		}
+		if placed || withdrawn {
+			again = true
 		}
 	}
-	slices.SortFunc(s.sets, func(a, b *controller) int { return byAge(a.set, b.set) })
-	s.advanceSets()
-}
-
-func byAge(a, b metav1.Object) int {
-	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetNamespace(), b.GetNamespace()),
-		cmp.Compare(a.GetName(), b.GetName()))
-}
-
-// SetOf returns the StatefulSet that controls a pod, or nil.
-func (s *Simulation) SetOf(pod *v1.Pod) *appsv1.StatefulSet {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.Kind != "StatefulSet" {
-		return nil
+	for _, e := range s.queue {
+		e.refused = false
 	}
-	return s.Set(pod.Namespace, owner.Name)
+	return again, nil
 }
 
-// Set returns the named StatefulSet, or nil.
-func (s *Simulation) Set(namespace, name string) *appsv1.StatefulSet {
-	obj, _, _ := s.Cluster.Index.StatefulSets.GetByKey(namespace + "/" + name) // A store does not fail.
-	set, _ := obj.(*appsv1.StatefulSet)
-	return set
+// next returns the first pod that has not been refused in this round, or nil.
+func (s *Simulation) next() *entry {
+	var first *entry
+	for _, e := range s.queue {
+		if e.refused {
+			continue
+		}
+		if first == nil || e.compare(first) < 0 {
+			first = e
+		}
+	}
+	return first
 }
 
-func (s *Simulation) advanceSets() {
-	s.sets = slices.DeleteFunc(s.sets, func(c *controller) bool {
-		s.advance(c)
-		return c.next >= c.end
-	})
+// compare orders the queue as the scheduler's is, by priority and then by age. Names break the ties.
+func (e *entry) compare(other *entry) int {
+	return cmp.Or(
+		cmp.Compare(corev1helpers.PodPriority(other.pod), corev1helpers.PodPriority(e.pod)),
+		e.since.Compare(other.since),
+		cmp.Compare(e.pod.Namespace, other.pod.Namespace),
+		// The shorter name comes first, so that db-2 is ahead of db-10.
+		cmp.Compare(len(e.pod.Name), len(other.pod.Name)),
+		cmp.Compare(e.pod.Name, other.pod.Name))
 }
 
+// enqueue queues a pod if it is Berth's to place. One with a scheduling gate gets its claims, and no turn.
 func (s *Simulation) enqueue(pod *v1.Pod, since time.Time) {
-	if pod.Spec.NodeName != "" || s.profileOf(&pod.Spec) == nil || pod.DeletionTimestamp != nil {
+	isPending := pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil
+	if !isPending || s.profileOf(&pod.Spec) == nil {
 		return
 	}
 	s.createEphemeralClaims(pod)
@@ -95,63 +101,63 @@ func (s *Simulation) enqueue(pod *v1.Pod, since time.Time) {
 	}
 }
 
-func (e *entry) compare(other *entry) int {
-	a, b := e.pod, other.pod
-	return cmp.Or(cmp.Compare(corev1helpers.PodPriority(b), corev1helpers.PodPriority(a)), e.since.Compare(other.since),
-		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+// fillQueue finds the work that the snapshot holds for Berth: pending pods, and sets that lack pods.
+func (s *Simulation) fillQueue() {
+	s.bindWaitingClaims()
+	for _, obj := range s.Cluster.Pods.List() {
+		pod := obj.(*v1.Pod)
+		since := pod.CreationTimestamp.Time
+		if set := s.SetOf(pod); set != nil {
+			since = set.CreationTimestamp.Time
+		}
+		s.enqueue(pod, since)
+	}
+	s.startSets()
 }
 
-// next returns the first pod that has not been refused in this round, or nil.
-func (s *Simulation) next() (first *entry) {
-	for _, e := range s.queue {
-		if !e.refused && (first == nil || e.compare(first) < 0) {
-			first = e
+// bindWaitingClaims gives their volumes to the snapshot's claims that would get one without the scheduler.
+func (s *Simulation) bindWaitingClaims() {
+	var waiting []*v1.PersistentVolumeClaim
+	for _, obj := range s.Cluster.Claims.List() {
+		claim := obj.(*v1.PersistentVolumeClaim)
+		if s.IsNew(claim) || claim.Spec.VolumeName == "" {
+			waiting = append(waiting, claim)
 		}
 	}
-	return first
-}
-
-// Run schedules until no more pods can be placed or, if stop is set, until it is that pod's turn.
-func (s *Simulation) Run(ctx context.Context, stop *v1.Pod) error {
-	ctx = quiet(ctx)
-	for changed := true; changed; {
-		changed = false
-		for e := s.next(); e != nil; e = s.next() {
-			if stop != nil && e.pod.UID == stop.UID {
-				return nil
-			}
-			placed, err := s.schedule(ctx, e)
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return err
-			}
-			changed = s.settlePermits(ctx) || placed || changed
-			if placed {
-				s.advanceSets()
-			}
-		}
-		// What was placed in this round may be what a refused pod's affinity asks for.
-		for _, e := range s.queue {
-			e.refused = false
-		}
-	}
-	return nil
-}
-
-// settlePermits sends back the pods whose plan was withdrawn while they waited, and reports whether there were any.
-func (s *Simulation) settlePermits(ctx context.Context) (withdrawn bool) {
-	s.atPermit = slices.DeleteFunc(s.atPermit, func(e *entry) bool {
-		if s.State.Promises.Recheck(e.pod) == nil {
-			return false
-		}
-		s.unreserve(ctx, s.placed[e.pod.UID])
-		if e.withdrawals++; e.withdrawals < maxWithdrawals {
-			s.queue = append(s.queue, e)
-		}
-		withdrawn = true
-		return true
+	// They compete for volumes, and those that name one come first.
+	slices.SortFunc(waiting, func(a, b *v1.PersistentVolumeClaim) int {
+		return cmp.Or(cmp.Compare(b.Spec.VolumeName, a.Spec.VolumeName), byAge(a, b))
 	})
-	if s.State.Promises.Count().Waiting == 0 {
-		s.atPermit = nil
+	for _, claim := range waiting {
+		s.storeClaim(claim.DeepCopy())
 	}
-	return withdrawn
+}
+
+// startSets gives each of Berth's StatefulSets a controller, and lets it create the pods that are due.
+func (s *Simulation) startSets() {
+	for _, obj := range s.Cluster.StatefulSets.List() {
+		set := obj.(*appsv1.StatefulSet)
+		isBerths := s.profileOf(&set.Spec.Template.Spec) != nil
+		if isBerths && set.DeletionTimestamp == nil {
+			s.sets = append(s.sets, newController(set))
+		}
+	}
+	slices.SortFunc(s.sets, func(a, b *controller) int { return byAge(a.set, b.set) })
+	s.advanceSets()
+}
+
+// advanceSets lets every set create the pods that are due, and forgets the sets that have all of theirs.
+func (s *Simulation) advanceSets() {
+	for _, c := range s.sets {
+		s.advance(c)
+	}
+	s.sets = slices.DeleteFunc(s.sets, func(c *controller) bool { return c.next >= c.end })
+}
+
+// byAge puts the older object first. Timestamps have whole seconds, so names break the ties.
+func byAge(a, b metav1.Object) int {
+	return cmp.Or(
+		a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time),
+		cmp.Compare(a.GetNamespace(), b.GetNamespace()),
+		cmp.Compare(a.GetName(), b.GetName()))
 }

@@ -1,8 +1,3 @@
-// Package simulate runs Berth's real profile, in process, on a snapshot. It has no connection to a cluster.
-//
-// The scheduler is built as in production but never run. Its informers list the snapshot once, and from then on the
-// simulation alone changes their stores, between cycles, so a result does not depend on timing. A pod's cycle ends
-// after Permit: its reservation is kept for good, and stands for the binding and the volumes.
 package simulate
 
 import (
@@ -11,10 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/events"
@@ -39,15 +37,19 @@ type Simulation struct {
 	Objects *snapshot.Snapshot
 
 	scheduler *scheduler.Scheduler
+	// nodes is the scheduler's view of the nodes and their pods, as of the latest cycle.
 	nodes     *schedulercache.Snapshot
 	admission admission
 	// seatTimeout is how long a set whose pod is not ready is expected to go on.
 	seatTimeout time.Duration
 
+	// queue has the pods that wait for a cycle, in no order.
 	queue []*entry
-	sets  []*controller
-	// placed has the last attempt of each pod that has been given a node, and atPermit those that still wait there.
-	placed   map[types.UID]*Attempt
+	// sets are the StatefulSets that have pods still to create, the oldest first.
+	sets []*controller
+	// placed has the last attempt of each pod that has been given a node.
+	placed map[types.UID]*Attempt
+	// atPermit are the placed pods that may still wait at Permit, and so may yet lose their nodes.
 	atPermit []*entry
 	// created are the pods that it has made, and refused, by "namespace/name", those that it could not.
 	created sets.Set[types.UID]
@@ -58,46 +60,71 @@ type Simulation struct {
 func Start(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Simulation, error) {
 	ctx = quiet(ctx)
 	s := &Simulation{
-		Objects: snap, nodes: schedulercache.NewEmptySnapshot(), admission: newAdmission(snap),
-		seatTimeout: profiles.seatTimeout(), placed: map[types.UID]*Attempt{},
-		created: sets.New[types.UID](), refused: map[string]*Refusal{},
+		Objects:     snap,
+		nodes:       schedulercache.NewEmptySnapshot(),
+		admission:   newAdmission(snap),
+		seatTimeout: profiles.seatTimeout(),
+		placed:      map[types.UID]*Attempt{},
+		created:     sets.New[types.UID](),
+		refused:     map[string]*Refusal{},
 	}
 	client, err := s.newClient(snap)
 	if err != nil {
 		return nil, err
 	}
-	provider := &state.Provider{Clock: stoppedClock(time.Now()), Resources: declared.Fixed(customResources(snap))}
 	factory := scheduler.NewInformerFactory(client, 0, nil)
-	s.scheduler, err = scheduler.New(ctx, client, factory, nil,
-		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
-		scheduler.WithProfiles(profiles...), scheduler.WithFrameworkOutOfTreeRegistry(registry.New(provider)),
-		scheduler.WithNodeInfoSnapshot(s.nodes), scheduler.WithParallelism(1),
+	provider := &state.Provider{
+		Clock:     stoppedClock(time.Now()),
+		Resources: declared.Fixed(customResources(snap)),
+	}
+	s.scheduler, err = scheduler.New(ctx, client, factory, nil, discardEvents,
+		scheduler.WithProfiles(profiles...),
+		scheduler.WithFrameworkOutOfTreeRegistry(registry.New(provider)),
+		scheduler.WithNodeInfoSnapshot(s.nodes),
+		// Every node is looked at, and in order, so that timing does not choose among them.
+		scheduler.WithParallelism(1),
 		scheduler.WithPercentageOfNodesToScore(new(int32(100))))
 	if err != nil {
 		return nil, fmt.Errorf("building the scheduler: %w", err)
 	}
+
+	// All profiles share one state, which their plugins have just built.
 	s.State, err = provider.For(ctx, s.scheduler.Profiles[profiles[0].SchedulerName])
 	if err != nil {
 		return nil, err
 	}
 	s.Cluster = s.State.Objects
-	factory.StartWithContext(ctx)
-	err = errors.Join(factory.WaitForCacheSyncWithContext(ctx).AsError(), s.scheduler.WaitForHandlersSync(ctx), s.State.Sync(ctx))
-	if err != nil {
+
+	if err := s.load(ctx, factory); err != nil {
 		return nil, err
 	}
 	s.fillQueue()
 	return s, nil
 }
 
-// Create adds a copy of a manifest's pod for Berth, unless one of its name exists.
-func (s *Simulation) Create(pod *v1.Pod, profiles Profiles) {
-	if s.Cluster.Index.Pod(pod.Namespace, pod.Name) == nil {
-		pod = pod.DeepCopy()
-		pod.CreationTimestamp.Reset()
-		pod.DeletionTimestamp, pod.Status, pod.Spec.SchedulerName = nil, v1.PodStatus{}, profiles.For(pod.Spec.SchedulerName)
-		s.create(pod, s.admission.last.Add(time.Microsecond))
+// load starts the informers, and waits until the scheduler and the plugins have seen the whole snapshot.
+func (s *Simulation) load(ctx context.Context, factory informers.SharedInformerFactory) error {
+	factory.StartWithContext(ctx)
+	if err := factory.WaitForCacheSyncWithContext(ctx).AsError(); err != nil {
+		return err
 	}
+	if err := s.scheduler.WaitForHandlersSync(ctx); err != nil {
+		return err
+	}
+	return s.State.Sync(ctx)
+}
+
+// Create adds a copy of a manifest's pod for Berth, unless one of its name exists. The pod is newer than all others.
+func (s *Simulation) Create(pod *v1.Pod, profiles Profiles) {
+	if s.Cluster.Pod(pod.Namespace, pod.Name) != nil {
+		return
+	}
+	pod = pod.DeepCopy()
+	pod.CreationTimestamp.Reset()
+	pod.DeletionTimestamp = nil
+	pod.Status = v1.PodStatus{}
+	pod.Spec.SchedulerName = profiles.For(pod.Spec.SchedulerName)
+	s.create(pod, s.admission.last.Add(time.Microsecond))
 }
 
 // stoppedClock keeps seats and waits from timing out, however long a simulation takes.
@@ -108,6 +135,9 @@ func (c stoppedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
 // quiet drops the scheduler's log, which is about a cluster that does not exist.
 func quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, klog.Logger{}) }
+
+// discardEvents gives a profile a recorder that keeps nothing.
+func discardEvents(string) events.EventRecorderLogger { return &events.FakeRecorder{} }
 
 // newClient returns a client that serves the snapshot, and refuses every write. Preemption would otherwise delete its
 // victims from another goroutine.
@@ -141,3 +171,17 @@ func (s *Simulation) NodeOf(pod *v1.Pod) string {
 
 // Placed returns the attempt in which the simulation has placed a pod, or nil.
 func (s *Simulation) Placed(pod *v1.Pod) *Attempt { return s.placed[pod.UID] }
+
+// Set returns the named StatefulSet, or nil.
+func (s *Simulation) Set(namespace, name string) *appsv1.StatefulSet {
+	return s.Cluster.StatefulSet(namespace, name)
+}
+
+// SetOf returns the StatefulSet that controls a pod, or nil.
+func (s *Simulation) SetOf(pod *v1.Pod) *appsv1.StatefulSet {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || owner.Kind != "StatefulSet" {
+		return nil
+	}
+	return s.Set(pod.Namespace, owner.Name)
+}

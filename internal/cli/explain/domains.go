@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -29,115 +28,159 @@ type Domain struct {
 // Elsewhere is the name of the Domain of the nodes that a pod can never use.
 const Elsewhere = "elsewhere"
 
+// mostCapsListed bounds the different refusals of the survival rule that one domain lists.
+const mostCapsListed = 2
+
+// surveyor asks every node about the pod of one attempt. It knows a node by its index in the fleet.
 type surveyor struct {
 	sim     *simulate.Simulation
 	attempt *simulate.Attempt
-	filter  func(node int) *fwk.Status
 	fleet   *topology.Fleet
-	tree    *topology.Tree
+	// filter runs every filter but the survival rule on one node.
+	filter func(node int) *fwk.Status
 }
 
 // survey judges every node, and sums up by the widest level that has several domains. It also returns the node that
-// comes nearest to a fit, in a domain without room.
-func survey(ctx context.Context, sim *simulate.Simulation, a *simulate.Attempt) (domains []Domain, nearest *place, err error) {
-	s := &surveyor{sim: sim, attempt: a, fleet: sim.Cluster.Fleet()}
-	if s.filter, err = sim.Probe(ctx, a); err != nil {
+// comes nearest to a fit in a domain without room, or nil.
+func survey(ctx context.Context, sim *simulate.Simulation, attempt *simulate.Attempt) (domains []Domain, nearest *place, err error) {
+	filter, err := sim.Probe(ctx, attempt)
+	if err != nil {
 		return nil, nil, err
 	}
-	pin := pinOf(sim, a.Pod)
-	var eligible *topology.NodeSet
-	if a.Problem() != nil {
-		s.tree, eligible = a.Problem().Survival.Tree, a.Decision.Ranking.Nodes()
-	} else if s.tree, eligible = s.fleet.Tree(topology.DefaultLevels()), pin.Nodes; !pin.Pinned() {
-		eligible = problem.NewEligibility(s.fleet, sim.Cluster).Of(group.Model{Pod: a.Pod, Claims: a.Candidate().Storage.Claims})
-	}
+	s := &surveyor{sim: sim, attempt: attempt, fleet: sim.Cluster.Fleet(), filter: filter}
+	pin := pinOf(sim, attempt.Pod)
+	tree, eligible := s.scope(pin)
 
-	for _, within := range s.divide(eligible) {
-		domain, closest := s.judge(within.name, within.nodes)
+	for _, part := range divide(tree, eligible) {
+		domain, closest := s.judge(part)
 		domains = append(domains, domain)
-		if domain.Room == 0 && closest != nil && (nearest == nil || closest.compare(nearest) < 0) {
-			nearest = closest
+		if domain.Room == 0 {
+			nearest = nearer(nearest, closest)
 		}
 	}
 	if others := s.fleet.Len() - eligible.Len(); others > 0 {
-		why := "ruled out by its node selector, affinity, tolerations or storage classes"
-		if pin.Pinned() {
-			why = "out of reach of its volume"
-		}
-		domains = append(domains, Domain{Name: Elsewhere, Nodes: others, Obstacles: []string{text.Count(others, "node") + " " + why}})
+		domains = append(domains, elsewhere(others, pin))
 	}
 	return domains, nearest, nil
 }
 
+// scope returns the pod's failure domains, and the nodes that it could use if they had room. For a member, the planner has
+// worked out both.
+func (s *surveyor) scope(pin group.Pin) (tree *topology.Tree, eligible *topology.NodeSet) {
+	if decision := s.attempt.Decision; decision != nil {
+		return decision.Problem.Survival.Tree, decision.Ranking.Nodes()
+	}
+	tree = s.fleet.Tree(topology.DefaultLevels())
+	if pin.Pinned() {
+		return tree, pin.Nodes
+	}
+	model := group.Model{Pod: s.attempt.Pod, Claims: s.attempt.Candidate().Storage.Claims}
+	return tree, problem.NewEligibility(s.fleet, s.sim.Cluster).Of(model)
+}
+
+// elsewhere sums up the nodes that are not eligible.
+func elsewhere(nodes int, pin group.Pin) Domain {
+	why := "ruled out by its node selector, affinity, tolerations or storage classes"
+	if pin.Pinned() {
+		why = "out of reach of its volume"
+	}
+	return Domain{Name: Elsewhere, Nodes: nodes, Obstacles: []string{text.Count(nodes, "node") + " " + why}}
+}
+
+// division is the eligible nodes of one domain. There is at least one.
 type division struct {
 	name  string
 	nodes []int
 }
 
-// divide splits nodes by the widest level that tells them apart, in the order of the domains' names.
-func (s *surveyor) divide(nodes *topology.NodeSet) []division {
+// divide splits nodes by the widest level that tells them apart, in the order of the domains' names. Nodes in zones a and
+// b are split by zone, and nodes that are all in zone a by rack or, failing that, one by one.
+func divide(tree *topology.Tree, nodes *topology.NodeSet) []division {
 	var byDomain map[*topology.Domain][]int
-	for level := 0; level < len(s.tree.Levels) && len(byDomain) < 2; level++ {
+	for level := range tree.Levels {
 		byDomain = map[*topology.Domain][]int{}
 		for node := range nodes.All() {
-			d := s.tree.Leaf(node).At(level)
-			byDomain[d] = append(byDomain[d], node)
+			domain := tree.Leaf(node).At(level)
+			byDomain[domain] = append(byDomain[domain], node)
+		}
+		if len(byDomain) > 1 {
+			break
 		}
 	}
+
 	var divisions []division
-	for d, members := range byDomain {
-		divisions = append(divisions, division{s.tree.Describe(d), members})
+	for domain, within := range byDomain {
+		divisions = append(divisions, division{name: tree.Describe(domain), nodes: within})
 	}
-	slices.SortFunc(divisions, func(a, b division) int { return cmp.Or(cmp.Compare(a.name, b.name), a.nodes[0]-b.nodes[0]) })
+	// Two domains can have one name, and then their first nodes keep the order the same from run to run.
+	slices.SortFunc(divisions, func(a, b division) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.nodes[0], b.nodes[0]))
+	})
 	return divisions
 }
 
-// judge sums up one domain, and returns its allowed node that comes nearest to a fit without being one.
-func (s *surveyor) judge(name string, nodes []int) (domain Domain, closest *place) {
-	domain = Domain{Name: name, Nodes: len(nodes)}
+// judge sums up one domain. It also returns the node that comes nearest to a fit without being one, among those that the
+// caps allow, or nil.
+func (s *surveyor) judge(part division) (domain Domain, closest *place) {
+	domain = Domain{Name: part.name, Nodes: len(part.nodes)}
+	decision := s.attempt.Decision
 	var capped []survival.Refusal
+	// Nodes whose obstacles differ only in their numbers share a line.
 	alike := map[string][]*place{}
-	for _, node := range nodes {
-		if decision := s.attempt.Decision; decision != nil && !decision.Ranking.Allows(node) {
+	for _, node := range part.nodes {
+		if decision != nil && !decision.Ranking.Allows(node) {
 			capped = append(capped, decision.Ranking.Why(node))
-		} else if status := s.filter(node); status.IsSuccess() {
-			domain.Room++
-		} else {
-			p := s.measure(s.fleet.Node(node), status)
-			alike[p.kinds()] = append(alike[p.kinds()], p)
+			continue
 		}
+		status := s.filter(node)
+		if status.IsSuccess() {
+			domain.Room++
+			continue
+		}
+		refused := s.measure(s.fleet.Node(node), status)
+		kinds := refused.kinds()
+		alike[kinds] = append(alike[kinds], refused)
 	}
-	domain.Obstacles = s.describeCaps(name, capped)
+
+	domain.Obstacles = s.describeCaps(part.name, capped)
 	for _, kinds := range slices.Sorted(maps.Keys(alike)) {
 		best := slices.MinFunc(alike[kinds], (*place).compare)
-		if closest == nil || best.compare(closest) < 0 {
-			closest = best
-		}
-		where := "node " + best.node
-		if n := len(alike[kinds]); n > 1 {
-			where = text.Count(n, "node") + ", at best " + best.node
-		}
-		domain.Obstacles = append(domain.Obstacles, strings.TrimPrefix(where+": "+best.facts(), name+": "))
+		closest = nearer(closest, best)
+		domain.Obstacles = append(domain.Obstacles, describeAlike(part.name, best, len(alike[kinds])))
 	}
 	return domain, closest
 }
 
-// describeCaps words the first few different refusals of the survival rule in one domain.
-func (s *surveyor) describeCaps(within string, refusals []survival.Refusal) []string {
-	const mostListed = 2
-	var texts []string
+// describeAlike gives "2 nodes, at best n4: 3 cpu needed, 2 free", for so many nodes of one domain.
+func describeAlike(domain string, best *place, nodes int) string {
+	if nodes > 1 {
+		return text.Count(nodes, "node") + ", at best " + best.node + ": " + best.facts()
+	}
+	node := "node " + best.node
+	if node == domain {
+		return best.facts() // The domain is this very node, and its name is shown already.
+	}
+	return node + ": " + best.facts()
+}
+
+// describeCaps words the first few different refusals of the survival rule in one domain. There is one refusal for each
+// node that the rule refuses.
+func (s *surveyor) describeCaps(domain string, refusals []survival.Refusal) []string {
+	var lines []string
 	unlisted := 0
-	for _, refusal := range refusals {
-		switch text := s.attempt.Problem().Cap(refusal).Within(within); {
-		case slices.Contains(texts, text):
-		case len(texts) < mostListed:
-			texts = append(texts, text)
-		default:
+	for _, why := range refusals {
+		line := s.attempt.Problem().Cap(why).Within(domain)
+		if slices.Contains(lines, line) {
+			continue
+		}
+		if len(lines) < mostCapsListed {
+			lines = append(lines, line)
+		} else {
 			unlisted++
 		}
 	}
 	if unlisted > 0 {
-		texts = append(texts, "the caps rule out "+text.Count(unlisted, "more node"))
+		lines = append(lines, "the caps rule out "+text.Count(unlisted, "more node"))
 	}
-	return texts
+	return lines
 }

@@ -1,5 +1,3 @@
-// Package explain says why a pod is Pending, or what holds it where it is. Every verdict comes from the scheduler's
-// plugins, run by internal/simulate. This package adds the numbers and the words.
 package explain
 
 import (
@@ -7,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/model/group"
-	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
@@ -41,74 +37,92 @@ type Explanation struct {
 	Missing map[string]string `json:"missing,omitempty"`
 }
 
-// Pod explains one of a snapshot's pods.
-func Pod(ctx context.Context, objects *snapshot.Snapshot, profiles simulate.Profiles, pod *v1.Pod) (*Explanation, error) {
+// Pod explains one of a snapshot's pods. A pod that has a node is taken off it in the simulation, to see what a restart
+// would bring.
+func Pod(ctx context.Context, cluster *snapshot.Snapshot, profiles simulate.Profiles, pod *v1.Pod) (*Explanation, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	sim, err := simulate.Start(ctx, withUnplaced(objects, pod, profiles), profiles)
+	sim, err := simulate.Start(ctx, withUnplaced(cluster, pod, profiles), profiles)
 	if err != nil {
 		return nil, err
 	}
-	subject := sim.Cluster.Index.Pod(pod.Namespace, pod.Name)
+
+	// pod is as the cluster has it, and subject is the simulation's copy.
+	subject := sim.Cluster.Pod(pod.Namespace, pod.Name)
 	e := &Explanation{
-		Namespace: pod.Namespace, Name: pod.Name, Node: pod.Spec.NodeName, Notes: notes(pod, subject), Missing: Missing(objects),
+		Namespace: pod.Namespace,
+		Name:      pod.Name,
+		Node:      pod.Spec.NodeName,
+		Notes:     slices.Concat(notes(pod, subject), cluster.IgnoredPolicies(pod.Namespace)),
+		Missing:   Missing(cluster),
 	}
-	e.Notes = append(e.Notes, objects.IgnoredPolicies(pod.Namespace)...)
-	if lacks := Blind(sim, subject); lacks != "" {
-		if e.Membership = Describe(sim, subject, nil); e.Node != "" {
-			e.Held = lacks
-		} else {
-			e.Why, e.Reported = lacks, reported(pod)
-		}
+	if unknown := Blind(sim, subject); unknown != "" {
+		e.Membership = Describe(sim, subject, nil)
+		e.explainUnknown(pod, unknown)
 		return e, nil
 	}
 
-	// The pods ahead of it take their room first. A placed pod has its own.
-	if e.Node == "" {
-		if err := sim.Run(ctx, subject); err != nil {
-			return nil, err
-		}
-	}
-	attempt, err := sim.Try(ctx, subject)
+	attempt, err := tryInTurn(ctx, sim, subject, e.Node != "")
 	if err != nil {
 		return nil, err
 	}
-	if e.Diagnosis, err = Diagnose(ctx, sim, attempt); err != nil {
+	e.Diagnosis, err = Diagnose(ctx, sim, attempt)
+	if err != nil {
 		return nil, err
 	}
 	e.Membership = Describe(sim, subject, attempt.Problem())
-	if e.Node != "" {
-		e.placed(sim, attempt)
-	} else if attempt.Node != "" && len(pod.Spec.SchedulingGates) == 0 {
-		e.fits(sim, attempt, pod)
+
+	gated := len(pod.Spec.SchedulingGates) > 0
+	switch {
+	case e.Node != "":
+		e.explainPlaced(sim, attempt)
+	case attempt.Node != "" && !gated:
+		e.explainFit(sim, attempt, pod)
 	}
 	return e, nil
 }
 
-// withUnplaced returns the snapshot with the pod as its controller would create it again, and in Berth's hands.
-func withUnplaced(objects *snapshot.Snapshot, pod *v1.Pod, profiles simulate.Profiles) *snapshot.Snapshot {
+// tryInTurn runs the subject's cycle after the pods ahead of it in the queue have taken their room. A pod that has a node
+// waits for nobody, since the room that it has just left is its own.
+func tryInTurn(ctx context.Context, sim *simulate.Simulation, subject *v1.Pod, hasNode bool) (*simulate.Attempt, error) {
+	if !hasNode {
+		if err := sim.Run(ctx, subject); err != nil {
+			return nil, err
+		}
+	}
+	return sim.Try(ctx, subject)
+}
+
+// withUnplaced returns a copy of the snapshot that has the pod as its controller would create it again, and in Berth's
+// hands.
+func withUnplaced(cluster *snapshot.Snapshot, pod *v1.Pod, profiles simulate.Profiles) *snapshot.Snapshot {
 	subject := pod.DeepCopy()
+	// A pod that still waits keeps its status, which may name the node that it has preempted on.
 	if subject.Spec.NodeName != "" || subject.Status.Phase != v1.PodPending {
 		subject.Status = v1.PodStatus{}
 	}
-	subject.Spec.NodeName, subject.DeletionTimestamp = "", nil
+	subject.DeletionTimestamp = nil
+	subject.Spec.NodeName = ""
 	subject.Spec.SchedulerName = profiles.For(pod.Spec.SchedulerName)
-	changed := *objects
-	changed.Pods = slices.Clone(objects.Pods)
-	changed.Pods[slices.Index(objects.Pods, pod)] = subject
+
+	changed := *cluster
+	changed.Pods = slices.Clone(cluster.Pods)
+	changed.Pods[slices.Index(cluster.Pods, pod)] = subject
 	return &changed
 }
 
+// notes says in what the real pod differs from the subject that is simulated.
 func notes(pod, subject *v1.Pod) []string {
 	var notes []string
 	if pod.Spec.SchedulerName != subject.Spec.SchedulerName {
 		notes = append(notes, fmt.Sprintf("its scheduler is %s, which knows none of these rules; this is what it would get with "+
 			"schedulerName: %s", cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName), subject.Spec.SchedulerName))
 	}
-	switch phase := pod.Status.Phase; {
+	phase := pod.Status.Phase
+	switch {
 	case pod.DeletionTimestamp != nil:
 		notes = append(notes, "it is being deleted")
-	case phase == v1.PodSucceeded || phase == v1.PodFailed:
+	case podutil.IsPodPhaseTerminal(phase):
 		notes = append(notes, "it has ended, in phase "+string(phase))
 	case phase == v1.PodPending && pod.Spec.NodeName != "":
 		notes = append(notes, "it is scheduled, and Pending only until its node has started it; see kubectl describe pod "+pod.Name)
@@ -119,100 +133,55 @@ func notes(pod, subject *v1.Pod) []string {
 	return notes
 }
 
-func reported(pod *v1.Pod) string {
-	if _, condition := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); condition != nil {
-		return condition.Message
+// explainUnknown answers for a pod whose cycle cannot be run. unknown says what could not be read.
+func (e *Explanation) explainUnknown(pod *v1.Pod, unknown string) {
+	if e.Node != "" {
+		e.Held = unknown
+		return
 	}
-	return ""
+	e.Why = unknown
+	e.Reported = reported(pod)
 }
 
-func pinOf(sim *simulate.Simulation, pod *v1.Pod) group.Pin {
-	claims, _ := sim.Cluster.Index.ClaimsOf(pod)
-	return sim.Cluster.Index.PinOf(claims, sim.Cluster.Fleet())
-}
+// explainFit answers for a pod that is Pending although the attempt found it a node. Nothing refuses it, so there is no
+// Reason.
+func (e *Explanation) explainFit(sim *simulate.Simulation, attempt *simulate.Attempt, pod *v1.Pod) {
+	e.Reported = reported(pod)
+	e.Notes = append(e.Notes, Assumptions(sim, attempt.Pod)...)
+	e.Why = "nothing stands in its way now: Berth would put it on node " + attempt.Node
 
-// fits explains a pod that is Pending although it has a place.
-func (e *Explanation) fits(sim *simulate.Simulation, a *simulate.Attempt, pod *v1.Pod) {
-	e.Reported, e.Notes = reported(pod), append(e.Notes, Assumptions(sim, a.Pod)...)
-	e.Why = "nothing stands in its way now: Berth would put it on node " + a.Node
-	switch pin := pinOf(sim, a.Pod); {
-	case len(a.Victims) > 0:
-		e.Why = "it fits on node " + a.Node + " once it has preempted " + text.List(Names(a.Victims), "and")
-	case pin.Pinned() && pin.Claim.Spec.VolumeName == "":
-		e.Why = fmt.Sprintf("it has node %s, and waits for the driver to create the volume of claim %s", a.Node, pin.Claim.Name)
+	pin := pinOf(sim, attempt.Pod)
+	awaitsVolume := pin.Pinned() && pin.Claim.Spec.VolumeName == ""
+	crowding := Crowding(sim.Objects)
+	profile := attempt.Pod.Spec.SchedulerName
+	switch {
+	case len(attempt.Victims) > 0:
+		e.Why = "it fits on node " + attempt.Node + " once it has preempted " + text.List(Names(attempt.Victims), "and")
+	case awaitsVolume:
+		e.Why = fmt.Sprintf("it has node %s, and waits for the driver to create the volume of claim %s", attempt.Node, pin.Claim.Name)
 		e.Fix = []string{"if that does not end, see kubectl describe pvc " + pin.Claim.Name}
-	case Crowding(sim.Objects) != "":
-		e.Why = "it seems to fit on node " + a.Node + ", but " + Crowding(sim.Objects)
-	case pod.Spec.SchedulerName != a.Pod.Spec.SchedulerName:
-		e.Fix = []string{"set schedulerName: " + a.Pod.Spec.SchedulerName + " in its template, and recreate the pod"}
+	case crowding != "":
+		e.Why = "it seems to fit on node " + attempt.Node + ", but " + crowding
+	case pod.Spec.SchedulerName != profile:
+		e.Fix = []string{"set schedulerName: " + profile + " in its template, and recreate the pod"}
 	default:
 		e.Fix = []string{"if it stays Pending, run kubectl berth check: the scheduler may not be running"}
 	}
 }
 
-// placed says what holds a pod. The attempt is the one that it would make after a restart.
-func (e *Explanation) placed(sim *simulate.Simulation, a *simulate.Attempt) {
-	fleet, pin := sim.Cluster.Fleet(), pinOf(sim, a.Pod)
-	switch {
-	case !pin.Pinned() && a.Node != "":
-		e.Held = "nothing: no volume ties it to a place, and after a restart Berth would put it on node " + a.Node
-	case !pin.Pinned():
-		e.Held = "nothing: no volume ties it to a place"
-	case pin.Node != "":
-		e.Held = fmt.Sprintf("claim %s has its volume on node %s, so it can run nowhere else", pin.Claim.Name, pin.Node)
-	default:
-		e.Held = fmt.Sprintf("claim %s has its volume where %s can reach it", pin.Claim.Name, text.Count(pin.Nodes.Len(), "node"))
-		if tree := fleet.Tree(topology.DefaultLevels()); pin.Nodes.Len() > 0 {
-			if d := tree.Reach(pin.Nodes).Anchor; d != nil && d.Value != "" {
-				e.Held += ", in " + tree.Describe(d)
-			}
-		}
-	}
-	if pin.Pinned() && a.Node != "" {
-		e.Move = move(sim, a.Pod)
-	}
-	if a.Node == "" {
-		e.Why = "after a restart it would stay Pending: " + e.Why
-	}
-	if node, ok := fleet.Index(e.Node); ok && a.Problem() != nil {
-		e.Warning = a.Problem().Warning(node)
-	}
-}
-
-// move says which claims to delete so that a pod is placed anew, and at what cost. It is empty if a shared claim would
-// keep the pod where it is.
-func move(sim *simulate.Simulation, pod *v1.Pod) string {
-	index, fleet := sim.Cluster.Index, sim.Cluster.Fleet()
-	claims, _ := index.ClaimsOf(pod)
-	isShared := func(claim *v1.PersistentVolumeClaim) bool { return len(index.Mounting(claim)) > 1 }
-	cost := "this deletes the only copy of the data, since the pod is in no group"
-	if id, member := index.Identify(pod); member {
-		db := index.Resolve(id.Key, pod, fleet)
-		isShared = func(claim *v1.PersistentVolumeClaim) bool { return slices.Contains(db.Subject.Shared, claim) }
-		cost = "this deletes the only copy of the data that is up, since no other member is"
-		if slices.ContainsFunc(db.Members, func(m *group.Member) bool { return m.Groups&db.Subject.Groups != 0 && isUp(m, fleet) }) {
-			cost = "loses its copy of the data"
-		}
-	}
-	var names []string
-	var shared []*v1.PersistentVolumeClaim
-	for i, claim := range claims {
-		if isShared(claim) {
-			shared = append(shared, claim)
-		} else if index.PinOf(claims[i:i+1], fleet).Claim != nil {
-			names = append(names, "claim "+claim.Name)
-		}
-	}
-	if len(names) == 0 || index.PinOf(shared, fleet).Node != "" {
+// reported returns what the real scheduler last said of a pod, or "".
+func reported(pod *v1.Pod) string {
+	_, condition := podutil.GetPodCondition(&pod.Status, v1.PodScheduled)
+	if condition == nil {
 		return ""
 	}
-	return fmt.Sprintf("delete %s and the pod: it is placed anew, and %s", strings.Join(names, ", "), cost)
+	return condition.Message
 }
 
-// isUp reports whether a member serves its copy on a ready node. The subject is on none.
-func isUp(m *group.Member, fleet *topology.Fleet) bool {
-	node, placed := fleet.Index(m.Node)
-	return placed && !m.Lost && m.Serving() && topology.Ready(fleet.Node(node))
+// pinOf returns where a pod's volumes let it run. A claim that does not exist ties it to nothing.
+func pinOf(sim *simulate.Simulation, pod *v1.Pod) group.Pin {
+	claims, _ := sim.Cluster.ClaimsOf(pod)
+	return sim.Cluster.PinOf(claims, sim.Cluster.Fleet())
 }
 
 // Names returns pods as "namespace/name".

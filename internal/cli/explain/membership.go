@@ -52,71 +52,93 @@ type Policy struct {
 	Unread bool `json:"unread,omitempty"`
 }
 
-// Describe returns a pod's membership, or nil. It has caps only with the layout of one of the pod's cycles.
-func Describe(sim *simulate.Simulation, pod *v1.Pod, l *problem.Problem) *Membership {
-	id, member := sim.Cluster.Index.Identify(pod)
-	if !member {
+// Describe returns a pod's membership, or nil. decided is the problem of one of the pod's cycles. If it is nil the
+// membership has no caps, since the nodes may be unknown.
+func Describe(sim *simulate.Simulation, pod *v1.Pod, decided *problem.Problem) *Membership {
+	id, isMember := sim.Cluster.Identify(pod)
+	if !isMember {
 		return nil
 	}
-	var rule *survival.Rule
-	if l != nil {
-		rule = survival.New(l.Survival)
-	} else {
-		l = layoutOf(sim, id.Key, pod)
+	if decided != nil {
+		return describe(sim, decided, survival.New(decided.Survival))
 	}
-	if l == nil {
+	p := problemOf(sim, id.Key, pod)
+	if p == nil {
 		return nil
 	}
-	db := l.Database
-	m := &Membership{
-		Member: db.Subject.Name, Bootstrapping: db.Subject.Bootstrapping, InferredFrom: inferredFrom(db.Key), Declared: db.Declared,
+	return describe(sim, p, nil)
+}
+
+// describe returns the membership of a problem's subject. rule gives the caps, and may be nil.
+func describe(sim *simulate.Simulation, p *problem.Problem, rule *survival.Rule) *Membership {
+	db := p.Database
+	membership := &Membership{
+		Member:        db.Subject.Name,
+		Bootstrapping: db.Subject.Bootstrapping,
+		InferredFrom:  inferredFrom(db.Key),
+		Declared:      db.Declared,
 		Policy: Policy{
-			Name: l.Policy.Name, Survive: l.Policy.Survive, Start: l.Policy.Start, Preferred: l.Policy.Preferred,
-			Unread: sim.Objects.Lacks(snapshot.Policies, pod.Namespace),
+			Name:      p.Policy.Name,
+			Survive:   p.Policy.Survive,
+			Start:     p.Policy.Start,
+			Preferred: p.Policy.Preferred,
+			Unread:    sim.Objects.Lacks(snapshot.Policies, db.Key.Namespace),
 		},
 	}
-	for i, quorum := range l.Survival.Groups {
+	for i, quorum := range p.Survival.Groups {
 		if !db.Subject.Groups.Has(i) {
 			continue
 		}
-		g := Group{Name: db.GroupName(i), Size: l.Size(i), Quorum: quorum, Needed: l.Needed(i)}
+		described := Group{Name: db.GroupName(i), Size: p.Size(i), Quorum: quorum, Needed: p.Needed(i)}
 		if rule != nil {
-			g.Caps = []Cap{}
-			for level, key := range l.Survival.Tree.Levels {
-				if most := rule.Cap(i, level); most > 0 {
-					g.Caps = append(g.Caps, Cap{key, most})
-				}
-			}
+			described.Caps = capsOf(rule, i, p.Survival.Tree.Levels)
 		}
-		m.Groups = append(m.Groups, g)
+		membership.Groups = append(membership.Groups, described)
 	}
-	return m
+	return membership
 }
 
-// layoutOf lays out a pod's database without a cycle. It returns nil for a pod that has ended or is being deleted.
-func layoutOf(sim *simulate.Simulation, key group.Key, pod *v1.Pod) *problem.Problem {
-	c := sim.Cluster
-	db := c.Index.Resolve(key, pod, c.Fleet())
+// capsOf returns the caps of one group. The list is empty if no level has a limit, and never nil, which means unknown.
+func capsOf(rule *survival.Rule, groupIndex int, levels []string) []Cap {
+	caps := []Cap{}
+	for level, label := range levels {
+		if most := rule.Cap(groupIndex, level); most > 0 {
+			caps = append(caps, Cap{Level: label, Most: most})
+		}
+	}
+	return caps
+}
+
+// problemOf states the problem of placing a pod, without running a cycle. It returns nil for a pod that has ended or is
+// being deleted.
+func problemOf(sim *simulate.Simulation, key group.Key, pod *v1.Pod) *problem.Problem {
+	fleet := sim.Cluster.Fleet()
+	db := sim.Cluster.Resolve(key, pod, fleet)
 	if db.Subject == nil {
 		return nil
 	}
 	if sim.Objects.Lacks(snapshot.Nodes, pod.Namespace) {
-		for _, m := range db.Members {
-			m.Lost = m.Lost && m.Pin.Gone == "" // Its node is out of sight, and not gone.
+		for _, member := range db.Members {
+			if member.Pin.Gone != "" {
+				member.Lost = false // Its node is out of sight, and not gone.
+			}
 		}
 	}
-	return problem.New(db, sim.State.Profiles.Policy(db, pod), c.Fleet(), c)
+	return problem.New(db, sim.State.Profiles.Policy(db, pod), fleet, sim.Cluster)
 }
 
-// Warning says which losses the group of a pod that has its node already will not survive.
+// Warning says which losses the group of a pod that has its node already will not survive, or returns "".
 func Warning(sim *simulate.Simulation, pod *v1.Pod) string {
-	id, member := sim.Cluster.Index.Identify(pod)
-	if node, known := sim.Cluster.Fleet().Index(pod.Spec.NodeName); member && known {
-		if l := layoutOf(sim, id.Key, pod); l != nil && l.Database.Err == nil {
-			return l.Warning(node)
-		}
+	id, isMember := sim.Cluster.Identify(pod)
+	node, isKnown := sim.Cluster.Fleet().Index(pod.Spec.NodeName)
+	if !isMember || !isKnown {
+		return ""
 	}
-	return ""
+	p := problemOf(sim, id.Key, pod)
+	if p == nil || p.Database.Err != nil {
+		return ""
+	}
+	return p.Warning(node)
 }
 
 func inferredFrom(key group.Key) string {
@@ -125,6 +147,7 @@ func inferredFrom(key group.Key) string {
 		return "its label " + berth.LabelGroup
 	case group.KindStatefulSet:
 		return "its StatefulSet"
+	default:
+		return "its operator's labels (recogniser " + key.Kind + ")"
 	}
-	return "its operator's labels (recogniser " + key.Kind + ")"
 }

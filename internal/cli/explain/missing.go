@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/source/snapshot"
@@ -15,8 +17,8 @@ import (
 )
 
 // Missing returns the unread resources on which a simulation depends, or nil.
-func Missing(objects *snapshot.Snapshot) map[string]string {
-	missing := maps.Clone(objects.Missing)
+func Missing(cluster *snapshot.Snapshot) map[string]string {
+	missing := maps.Clone(cluster.Missing)
 	delete(missing, snapshot.Leases)
 	delete(missing, snapshot.DisruptionBudgets)
 	if len(missing) == 0 {
@@ -26,59 +28,94 @@ func Missing(objects *snapshot.Snapshot) map[string]string {
 }
 
 // Crowding says that nodes may be fuller than they look, or returns "".
-func Crowding(objects *snapshot.Snapshot) string {
-	if objects.Missing[snapshot.Pods] == "" {
+func Crowding(cluster *snapshot.Snapshot) string {
+	if cluster.Missing[snapshot.Pods] == "" {
 		return ""
 	}
 	return "not all pods could be read, so the nodes may be fuller than they look"
 }
 
-// Assumptions names the classes of a pod that fits of which the scheduler knows too little.
+// Assumptions says what is taken for granted about the storage classes of a pod that fits.
 func Assumptions(sim *simulate.Simulation, pod *v1.Pod) []string {
 	var notes []string
-	claims, _ := sim.Cluster.Index.ClaimsOf(pod)
+	claims, _ := sim.Cluster.ClaimsOf(pod) // A pod that fits has all its claims.
 	for _, claim := range claims {
-		class, pv := sim.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim)), sim.Cluster.Volume(claim.Spec.VolumeName)
-		switch {
-		case class == nil || class.Provisioner == volume.NotSupportedProvisioner:
-		case !storage.Delayed(class) && sim.IsNew(claim) && pv != nil && pv.Spec.NodeAffinity == nil:
-			notes = append(notes, "class "+class.Name+" binds at once, so its driver and not Berth decides where these pods can run; "+
-				"this supposes that its volumes reach every node. Give it volumeBindingMode: WaitForFirstConsumer")
-		case storage.Unplaced(claim):
-			if driver := sim.Cluster.Driver(class.Provisioner); driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
-				notes = append(notes, "the free space of class "+class.Name+" is not known, so its volumes are taken to fit")
-			}
+		if note := assumptionAbout(sim, claim); note != "" {
+			notes = append(notes, note)
 		}
 	}
 	slices.Sort(notes)
 	return slices.Compact(notes)
 }
 
-// Blind says why a pod's cycle is not worth running, or returns "". It is not if the scheduler would refuse the pod for
-// lack of an object that exists, but could not be read.
-func Blind(sim *simulate.Simulation, pod *v1.Pod) string {
-	c := sim.Cluster
-	claims, complete := c.Index.ClaimsOf(pod)
-	id, member := c.Index.Identify(pod)
-	if member {
-		for _, m := range c.Index.Resolve(id.Key, pod, c.Fleet()).Members {
-			claims = append(claims, m.Claims...)
-		}
-	}
-	needed := map[string]bool{
-		snapshot.Nodes:        c.Fleet().Len() == 0,
-		snapshot.Claims:       !complete,
-		snapshot.StatefulSets: member && sim.SetOf(pod) == nil && len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].Kind == "StatefulSet",
-		snapshot.Volumes: slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool {
-			return claim.Spec.VolumeName != "" && c.Volume(claim.Spec.VolumeName) == nil
-		}),
-		snapshot.Classes: slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool {
-			return claim.Spec.VolumeName == "" && c.Class(volume.GetPersistentVolumeClaimClass(claim)) == nil
-		}),
-	}
-	maps.DeleteFunc(needed, func(resource string, need bool) bool { return !need || !sim.Objects.Lacks(resource, pod.Namespace) })
-	if len(needed) == 0 {
+// assumptionAbout says what is taken for granted about one claim's class, or returns "".
+func assumptionAbout(sim *simulate.Simulation, claim *v1.PersistentVolumeClaim) string {
+	class := sim.Cluster.ClassOf(claim)
+	if class == nil || class.Provisioner == volume.NotSupportedProvisioner {
 		return ""
 	}
-	return "not known without " + text.List(slices.Sorted(maps.Keys(needed)), "and")
+
+	pv := sim.Cluster.Volume(claim.Spec.VolumeName)
+	reachesEveryNode := pv != nil && pv.Spec.NodeAffinity == nil
+	if !storage.Delayed(class) && sim.IsNew(claim) && reachesEveryNode {
+		return "class " + class.Name + " binds at once, so its driver and not Berth decides where these pods can run; " +
+			"this supposes that its volumes reach every node. Give it volumeBindingMode: WaitForFirstConsumer"
+	}
+
+	driver := sim.Cluster.Driver(class.Provisioner)
+	publishesCapacity := driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
+	if storage.Unplaced(claim) && !publishesCapacity {
+		return "the free space of class " + class.Name + " is not known, so its volumes are taken to fit"
+	}
+	return ""
+}
+
+// Blind says why a pod's cycle is not worth running, or returns "". The cycle would mislead if the scheduler refused the
+// pod for lack of an object that may exist, but could not be read.
+func Blind(sim *simulate.Simulation, pod *v1.Pod) string {
+	var unread []string
+	for _, resource := range sets.List(absentResources(sim, pod)) {
+		if sim.Objects.Lacks(resource, pod.Namespace) {
+			unread = append(unread, resource)
+		}
+	}
+	if len(unread) == 0 {
+		return ""
+	}
+	return "not known without " + text.List(unread, "and")
+}
+
+// absentResources returns the resources of which a pod's cycle needs an object that the simulation does not have.
+func absentResources(sim *simulate.Simulation, pod *v1.Pod) sets.Set[string] {
+	cluster := sim.Cluster
+	absent := sets.New[string]()
+	if cluster.Fleet().Len() == 0 {
+		absent.Insert(snapshot.Nodes)
+	}
+	claims, complete := cluster.ClaimsOf(pod)
+	if !complete {
+		absent.Insert(snapshot.Claims)
+	}
+
+	// A member's place also depends on the size of its group, and on where its siblings' volumes are.
+	if id, isMember := cluster.Identify(pod); isMember {
+		ownedBySet := len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].Kind == group.KindStatefulSet
+		if ownedBySet && sim.SetOf(pod) == nil {
+			absent.Insert(snapshot.StatefulSets)
+		}
+		for _, member := range cluster.Resolve(id.Key, pod, cluster.Fleet()).Members {
+			claims = append(claims, member.Claims...)
+		}
+	}
+
+	for _, claim := range claims {
+		bound := claim.Spec.VolumeName != ""
+		if bound && cluster.Volume(claim.Spec.VolumeName) == nil {
+			absent.Insert(snapshot.Volumes)
+		}
+		if !bound && cluster.ClassOf(claim) == nil {
+			absent.Insert(snapshot.Classes)
+		}
+	}
+	return absent
 }

@@ -158,3 +158,14 @@ func (p *place) compare(other *place) int {
 	effort := func(p *place) float64 { return float64(len(p.obstacles)) + p.distance() }
 	return cmp.Or(cmp.Compare(effort(p), effort(other)), cmp.Compare(p.node, other.node))
 }
+
+// nearer returns the place that is nearer to a fit. Either may be nil.
+func nearer(a, b *place) *place {
+	if a == nil {
+		return b
+	}
+	if b != nil && b.compare(a) < 0 {
+		return b
+	}
+	return a
+}

@@ -1,4 +1,3 @@
-// Package plan says where the pods of a manifest would land if it were applied now, or why they would not.
 package plan
 
 import (
@@ -43,7 +42,7 @@ type Workload struct {
 	Level  string         `json:"level,omitempty"`
 	Spread map[string]int `json:"spread,omitempty"`
 	Pods   []Pod          `json:"pods"`
-	// Diagnosis is that of its first pod without a node.
+	// Diagnosis is that of its first pod without a node. It has a Reason only where Why is a refusal of the scheduler's.
 	explain.Diagnosis
 	// Warning says which losses it will not survive.
 	Warning string `json:"warning,omitempty"`
@@ -80,7 +79,7 @@ func (f *Forecast) Complete() bool {
 	return !slices.ContainsFunc(f.Workloads, func(w *Workload) bool { return w.Placed != All })
 }
 
-// Make applies a manifest to a snapshot, in a simulation.
+// Make applies a manifest to a snapshot, in a simulation. It changes neither.
 func Make(ctx context.Context, cluster, manifest *snapshot.Snapshot, profiles simulate.Profiles) (*Forecast, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -94,42 +93,59 @@ func Make(ctx context.Context, cluster, manifest *snapshot.Snapshot, profiles si
 	if err := sim.Run(ctx, nil); err != nil {
 		return nil, err
 	}
-	f := &Forecast{Workloads: workloads(sim, manifest), NotSimulated: notSimulated, Missing: explain.Missing(cluster)}
-	for _, w := range f.Workloads {
-		if err := w.complete(ctx, sim); err != nil {
+
+	workloads := workloadsOf(sim, manifest)
+	for _, workload := range workloads {
+		if err := workload.readOutcome(ctx, sim); err != nil {
 			return nil, err
 		}
 	}
-	f.Notes = notes(sim, cluster, manifest, profiles, f.Workloads)
-	return f, nil
+	return &Forecast{
+		Workloads:    workloads,
+		Notes:        notes(sim, cluster, manifest, profiles, workloads),
+		NotSimulated: notSimulated,
+		Missing:      explain.Missing(cluster),
+	}, nil
 }
 
-// workloads names the pods that a manifest asks for.
-func workloads(sim *simulate.Simulation, manifest *snapshot.Snapshot) []*Workload {
-	list, byKey, index := []*Workload{}, map[group.Key]*Workload{}, sim.Cluster.Index
-	add := func(namespace, pod string, id group.Identity, member bool) {
-		if !member {
-			id.Key = group.Key{Namespace: namespace, Name: pod}
-		}
-		w := byKey[id.Key]
-		if w == nil {
-			w = &Workload{Namespace: namespace, Name: id.Key.Name}
-			byKey[id.Key], list = w, append(list, w)
-		}
-		if !slices.ContainsFunc(w.Pods, func(p Pod) bool { return p.Name == pod }) {
-			w.Pods = append(w.Pods, Pod{Name: pod})
-		}
-	}
+// workloadsOf sorts the pods that a manifest asks for into workloads. It fills in only their names.
+func workloadsOf(sim *simulate.Simulation, manifest *snapshot.Snapshot) []*Workload {
+	// The list is not nil, so that JSON has [] for a manifest that asks for no pod.
+	list := workloadList{inOrder: []*Workload{}, byKey: map[group.Key]*Workload{}}
 	for _, applied := range manifest.StatefulSets {
 		set := sim.Set(applied.Namespace, applied.Name)
-		for ordinal, end := simulate.Ordinals(set); ordinal < end; ordinal++ {
-			id, member := index.IdentifySet(set, ordinal)
-			add(set.Namespace, simulate.PodName(set, ordinal), id, member)
+		first, end := group.Ordinals(set)
+		for ordinal := first; ordinal < end; ordinal++ {
+			id, isMember := sim.Cluster.IdentifySet(set, ordinal)
+			list.add(set.Namespace, group.PodName(set, ordinal), id.Key, isMember)
 		}
 	}
 	for _, pod := range manifest.Pods {
-		id, member := index.Identify(pod)
-		add(pod.Namespace, pod.Name, id, member)
+		id, isMember := sim.Cluster.Identify(pod)
+		list.add(pod.Namespace, pod.Name, id.Key, isMember)
 	}
-	return list
+	return list.inOrder
+}
+
+// workloadList keeps workloads in the order of their first pods.
+type workloadList struct {
+	inOrder []*Workload
+	byKey   map[group.Key]*Workload
+}
+
+// add puts a pod, once, into the workload of its database. A pod that is no member is a workload of its own.
+func (l *workloadList) add(namespace, pod string, key group.Key, isMember bool) {
+	if !isMember {
+		key = group.Key{Namespace: namespace, Name: pod}
+	}
+	workload := l.byKey[key]
+	if workload == nil {
+		workload = &Workload{Namespace: namespace, Name: key.Name}
+		l.byKey[key] = workload
+		l.inOrder = append(l.inOrder, workload)
+	}
+	listed := slices.ContainsFunc(workload.Pods, func(p Pod) bool { return p.Name == pod })
+	if !listed {
+		workload.Pods = append(workload.Pods, Pod{Name: pod})
+	}
 }

@@ -7,6 +7,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
@@ -16,6 +18,7 @@ import (
 	"berth.dev/berth/internal/text"
 )
 
+// notSimulated is what every forecast leaves out.
 var notSimulated = []string{
 	"other schedulers", "autoscalers", "quotas, limit ranges and webhooks", "rolling updates", "devices", "disruption budgets",
 	"pods or volumes that fail to start",
@@ -24,81 +27,116 @@ var notSimulated = []string{
 // makesPods are the built-in kinds, besides StatefulSet, whose pods would take room.
 var makesPods = []string{"Deployment", "ReplicaSet", "DaemonSet", "Job", "CronJob", "ReplicationController"}
 
-// noteList keeps each note once.
-type noteList []string
-
-func (n *noteList) add(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(*n, note) {
-		*n = append(*n, note)
-	}
-}
-
-func (n *noteList) addAll(notes []string) {
-	for _, note := range notes {
-		n.add("%s", note)
-	}
-}
-
-// notes lists where this forecast rests on an assumption.
+// notes lists, once each, the assumptions on which this forecast rests.
 func notes(sim *simulate.Simulation, cluster, manifest *snapshot.Snapshot, profiles simulate.Profiles, workloads []*Workload) []string {
-	var n noteList
-	spec := func(kind, name string, spec *v1.PodSpec) {
-		if ours := profiles.For(spec.SchedulerName); ours != spec.SchedulerName && spec.NodeName == "" {
-			n.add("%s %s is for %s; this is what it would get with schedulerName: %s", kind, name,
-				cmp.Or(spec.SchedulerName, v1.DefaultSchedulerName), ours)
-		}
-		if len(spec.ResourceClaims) > 0 {
-			n.add("%s %s claims devices, which are not simulated, so it may start although it is shown as Pending", kind, name)
-		}
-		if class := spec.PriorityClassName; class != "" && !sim.HasPriorityClass(class) {
-			n.add("%s %s names the PriorityClass %s, which was not found; without it, no pod is admitted", kind, name, class)
-		}
-	}
+	var all []string
 	for _, set := range manifest.StatefulSets {
-		spec("StatefulSet", set.Name, &set.Spec.Template.Spec)
+		all = append(all, specNotes(sim, profiles, "StatefulSet "+set.Name, &set.Spec.Template.Spec)...)
 	}
 	for _, pod := range manifest.Pods {
-		spec("pod", pod.Name, &pod.Spec)
+		all = append(all, specNotes(sim, profiles, "pod "+pod.Name, &pod.Spec)...)
+	}
+	for _, workload := range workloads {
+		all = append(all, workloadNotes(sim, workload)...)
+	}
+	if rivals := rivalsOf(sim, cluster, workloads); len(rivals) > 0 {
+		all = append(all, "room also goes to pods that are Pending already: "+text.List(explain.Names(rivals), "and"))
+	}
+	all = append(all, leftOutNotes(sim, manifest)...)
+	return withoutRepeats(all)
+}
+
+// specNotes says what the simulation changes or ignores in one pod spec. owner names the object that has it.
+func specNotes(sim *simulate.Simulation, profiles simulate.Profiles, owner string, spec *v1.PodSpec) []string {
+	var notes []string
+	profile := profiles.For(spec.SchedulerName)
+	needsScheduler := spec.NodeName == ""
+	if needsScheduler && profile != spec.SchedulerName {
+		notes = append(notes, fmt.Sprintf("%s is for %s; this is what it would get with schedulerName: %s",
+			owner, cmp.Or(spec.SchedulerName, v1.DefaultSchedulerName), profile))
+	}
+	if len(spec.ResourceClaims) > 0 {
+		notes = append(notes, owner+" claims devices, which are not simulated, so it may start although it is shown as Pending")
+	}
+	if class := spec.PriorityClassName; class != "" && !sim.HasPriorityClass(class) {
+		notes = append(notes, fmt.Sprintf("%s names the PriorityClass %s, which was not found; without it, no pod is admitted", owner, class))
+	}
+	return notes
+}
+
+// workloadNotes names the policies that are ignored in a workload's namespace, and what is assumed of its storage.
+func workloadNotes(sim *simulate.Simulation, workload *Workload) []string {
+	notes := sim.Objects.IgnoredPolicies(workload.Namespace)
+	for _, pod := range workload.Pods {
+		if pod.State == Placed {
+			notes = append(notes, explain.Assumptions(sim, sim.Cluster.Pod(workload.Namespace, pod.Name))...)
+		}
+	}
+	return notes
+}
+
+// rivalsOf returns the cluster's Pending pods that the simulation has placed too, though the manifest does not ask for them.
+func rivalsOf(sim *simulate.Simulation, cluster *snapshot.Snapshot, workloads []*Workload) []*v1.Pod {
+	asked := sets.New[types.NamespacedName]()
+	for _, workload := range workloads {
+		for _, pod := range workload.Pods {
+			asked.Insert(types.NamespacedName{Namespace: workload.Namespace, Name: pod.Name})
+		}
+	}
+	var rivals []*v1.Pod
+	for _, pod := range cluster.Pods {
+		isAsked := asked.Has(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
+		if !isAsked && sim.Placed(pod) != nil {
+			rivals = append(rivals, pod)
+		}
+	}
+	return rivals
+}
+
+// leftOutNotes names the manifest's objects that would make pods, or that might for all that is known of them.
+func leftOutNotes(sim *simulate.Simulation, manifest *snapshot.Snapshot) []string {
+	var podMakers, unknown []string
+	for _, object := range manifest.Others {
+		kind := object.GroupVersionKind()
+		name := kind.Kind + " " + object.GetName()
+		isKnown := scheme.Scheme.Recognizes(kind) || kind.Group == coscheduling.SchemeGroupVersion.Group
+		switch {
+		case slices.Contains(makesPods, kind.Kind), declaresMembers(sim, manifest, kind):
+			podMakers = append(podMakers, name)
+		case !isKnown:
+			unknown = append(unknown, name)
+		}
 	}
 
-	ours := map[string]bool{}
-	for _, w := range workloads {
-		n.addAll(sim.Objects.IgnoredPolicies(w.Namespace))
-		for _, p := range w.Pods {
-			if ours[w.Namespace+"/"+p.Name] = true; p.State == Placed {
-				n.addAll(explain.Assumptions(sim, sim.Cluster.Index.Pod(w.Namespace, p.Name)))
-			}
-		}
-	}
-	var ahead, unexpanded, unknown []string
-	for _, pod := range cluster.Pods {
-		if name := pod.Namespace + "/" + pod.Name; !ours[name] && sim.Placed(pod) != nil {
-			ahead = append(ahead, name)
-		}
-	}
-	if len(ahead) > 0 {
-		n.add("room also goes to pods that are Pending already: %s", text.List(ahead, "and"))
-	}
-	for _, o := range manifest.Others {
-		if slices.Contains(makesPods, o.GetKind()) || declaresMembers(sim, manifest, o.GroupVersionKind()) {
-			unexpanded = append(unexpanded, o.GetKind()+" "+o.GetName())
-		} else if kind := o.GroupVersionKind(); !scheme.Scheme.Recognizes(kind) && kind.Group != coscheduling.SchemeGroupVersion.Group {
-			unknown = append(unknown, o.GetKind()+" "+o.GetName())
-		}
-	}
-	if len(unexpanded) > 0 {
-		n.add("the pods of %s are left out: only StatefulSets and pods are planned", text.List(unexpanded, "and"))
+	var notes []string
+	if len(podMakers) > 0 {
+		notes = append(notes, "the pods of "+text.List(podMakers, "and")+" are left out: only StatefulSets and pods are planned")
 	}
 	if len(unknown) > 0 {
-		n.add("objects of unknown kinds are ignored: %s", text.List(unknown, "and"))
+		notes = append(notes, "objects of unknown kinds are ignored: "+text.List(unknown, "and"))
 	}
-	return n
+	return notes
+}
+
+// withoutRepeats keeps the first of equal notes, and their order.
+func withoutRepeats(notes []string) []string {
+	var distinct []string
+	for _, note := range notes {
+		if !slices.Contains(distinct, note) {
+			distinct = append(distinct, note)
+		}
+	}
+	return distinct
 }
 
 // declaresMembers reports whether a kind is a known operator's resource.
 func declaresMembers(sim *simulate.Simulation, manifest *snapshot.Snapshot, kind schema.GroupVersionKind) bool {
-	for _, r := range sim.Cluster.Index.Recognisers {
-		if objects := manifest.Of(r.Resource.GroupResource()); r.Size != nil && len(objects) > 0 && objects[0].GroupVersionKind() == kind {
+	for _, recogniser := range sim.Cluster.Recognisers {
+		if recogniser.Size == nil {
+			continue
+		}
+		objects := manifest.Of(recogniser.Resource.GroupResource())
+		if len(objects) > 0 && objects[0].GroupVersionKind() == kind {
 			return true
 		}
 	}

@@ -1,159 +1,203 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/cli/explain"
-	"berth.dev/berth/internal/model/group"
-	"berth.dev/berth/internal/model/problem"
-	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/simulate"
 )
 
-// tally is what stands out among a workload's pods.
-type tally struct {
-	// first is the first pod that exists, and pending the first that has no node.
-	first, pending *v1.Pod
-	// last is the latest placement.
-	last *simulate.Attempt
-	// refusal is why admission refused the pending pod, and doubt why the outcome cannot be known.
-	refusal, doubt string
+// witnesses are the pods that speak for a whole workload. Any of them may be nil.
+type witnesses struct {
+	// first is the first pod that exists.
+	first *v1.Pod
+	// lastPlaced is the attempt of the last pod that the scheduler has placed.
+	lastPlaced *simulate.Attempt
+	// stuck is the first pod that is Pending or Refused. If it is Refused, turnedAway says why.
+	stuck      *v1.Pod
+	turnedAway string
 }
 
-// tally fills in the state of each pod, and whether all are placed.
-func (w *Workload) tally(sim *simulate.Simulation) (t tally) {
-	placed := 0
+// readOutcome fills in what has become of a workload's pods, once the simulation has run.
+func (w *Workload) readOutcome(ctx context.Context, sim *simulate.Simulation) error {
 	for i := range w.Pods {
-		p, pod := &w.Pods[i], sim.Cluster.Index.Pod(w.Namespace, w.Pods[i].Name)
-		if p.State = NotCreated; pod == nil {
-			if r := sim.Refused(w.Namespace, p.Name); r != nil {
-				if p.State = Refused; t.pending == nil {
-					t.pending, t.refusal = r.Pod, r.Why
-				}
-			}
-			continue
-		}
-		if p.Node = sim.NodeOf(pod); t.first == nil {
-			t.first = pod
-		}
-		if class := pod.Spec.PriorityClassName; class != "" && sim.Created(pod) && !sim.HasPriorityClass(class) {
-			t.doubt = "not known without priorityclasses: no pod is admitted unless the cluster has the PriorityClass " + class
-		}
-		if a := sim.Placed(pod); a != nil {
-			p.State, p.Preempts, t.last = Placed, explain.Names(a.Victims), a
-		} else if p.Node != "" && sim.Created(pod) {
-			p.State = Placed
-		} else if p.State = Stays; p.Node == "" {
-			if p.State = Pending; t.pending == nil {
-				t.pending = pod
-			}
-			continue
-		}
-		placed++
+		w.Pods[i] = forecastOf(sim, w.Namespace, w.Pods[i].Name)
 	}
-	switch placed {
-	case len(w.Pods):
-		w.Placed = All
-	case 0:
-		w.Placed = None
-	default:
-		w.Placed = Some
+	w.Placed = outcomeOf(w.Pods)
+
+	found := w.findWitnesses(sim)
+	switch {
+	case found.stuck != nil:
+		if err := w.explainStuck(ctx, sim, found); err != nil {
+			return err
+		}
+	case found.lastPlaced != nil:
+		w.Membership = explain.Describe(sim, found.lastPlaced.Pod, found.lastPlaced.Problem())
+	case found.first != nil:
+		w.Membership = explain.Describe(sim, found.first, nil)
 	}
-	return t
+	if w.Placed != All && w.Why == "" {
+		w.Why = "its StatefulSet creates no more pods until those that exist are ready"
+	}
+
+	if doubt := w.doubt(sim); doubt != "" {
+		w.setUnknown(doubt)
+	}
+	w.Warning = warningOf(sim, found)
+	if found.first != nil {
+		w.countSpread(sim, found.first)
+	}
+	return nil
 }
 
-// complete reads what has become of a workload's pods.
-func (w *Workload) complete(ctx context.Context, sim *simulate.Simulation) error {
-	t := w.tally(sim)
+// forecastOf says what has become of one pod. It leaves out the domain, which depends on the whole workload.
+func forecastOf(sim *simulate.Simulation, namespace, name string) Pod {
+	pod := sim.Cluster.Pod(namespace, name)
+	if pod == nil {
+		if sim.Refused(namespace, name) != nil {
+			return Pod{Name: name, State: Refused}
+		}
+		return Pod{Name: name, State: NotCreated}
+	}
+
+	forecast := Pod{Name: name, Node: sim.NodeOf(pod)}
+	attempt := sim.Placed(pod)
 	switch {
-	case t.pending != nil && explain.Blind(sim, t.pending) != "":
-		w.Placed, w.Why, w.Membership = Unknown, explain.Blind(sim, t.pending), explain.Describe(sim, t.pending, nil)
+	case attempt != nil:
+		forecast.State = Placed
+		forecast.Preempts = explain.Names(attempt.Victims)
+	case forecast.Node == "":
+		forecast.State = Pending
+	case sim.Created(pod):
+		forecast.State = Placed // It names its node, and needs no scheduler.
+	default:
+		forecast.State = Stays
+	}
+	return forecast
+}
+
+func outcomeOf(pods []Pod) Outcome {
+	withNode := 0
+	for _, pod := range pods {
+		if pod.Node != "" {
+			withNode++
+		}
+	}
+	switch withNode {
+	case len(pods):
+		return All
+	case 0:
+		return None
+	default:
+		return Some
+	}
+}
+
+// findWitnesses needs the states of the pods.
+func (w *Workload) findWitnesses(sim *simulate.Simulation) witnesses {
+	var found witnesses
+	for _, forecast := range w.Pods {
+		if forecast.State == Refused && found.stuck == nil {
+			refused := sim.Refused(w.Namespace, forecast.Name)
+			found.stuck = refused.Pod
+			found.turnedAway = refused.Why
+		}
+		pod := sim.Cluster.Pod(w.Namespace, forecast.Name)
+		if pod == nil {
+			continue
+		}
+		if found.first == nil {
+			found.first = pod
+		}
+		if forecast.State == Pending && found.stuck == nil {
+			found.stuck = pod
+		}
+		if attempt := sim.Placed(pod); attempt != nil {
+			found.lastPlaced = attempt
+		}
+	}
+	return found
+}
+
+// explainStuck says why the first pod without a node has none.
+func (w *Workload) explainStuck(ctx context.Context, sim *simulate.Simulation, found witnesses) error {
+	if unknown := explain.Blind(sim, found.stuck); unknown != "" {
+		w.setUnknown(unknown)
 		for i := range w.Pods {
 			if w.Pods[i].Node == "" {
 				w.Pods[i].State = Undecided
 			}
 		}
-	case t.refusal != "":
-		w.Why, w.Membership = t.refusal, explain.Describe(sim, t.pending, nil)
-	case t.pending != nil:
-		a, err := sim.Try(ctx, t.pending)
-		if err != nil {
-			return err
-		}
-		if w.Diagnosis, err = explain.Diagnose(ctx, sim, a); err != nil {
-			return err
-		}
-		w.Membership = explain.Describe(sim, t.pending, a.Problem())
-	case t.last != nil:
-		w.Membership = explain.Describe(sim, t.last.Pod, t.last.Problem())
-	case t.first != nil:
-		w.Membership = explain.Describe(sim, t.first, nil)
+		w.Membership = explain.Describe(sim, found.stuck, nil)
+		return nil
 	}
-	if w.Placed != All && w.Why == "" {
-		w.Why = "its StatefulSet creates no more pods until those that exist are ready"
+	if found.turnedAway != "" {
+		w.Why = found.turnedAway // No scheduler sees the pod, so there is no Reason.
+		w.Membership = explain.Describe(sim, found.stuck, nil)
+		return nil
 	}
-	if t.doubt == "" && w.Placed == All && slices.ContainsFunc(w.Pods, func(p Pod) bool { return p.State == Placed }) {
-		t.doubt = explain.Crowding(sim.Objects)
+
+	// Only the latest attempt can be diagnosed, so the pod makes another, on the cluster as it has ended up.
+	attempt, err := sim.Try(ctx, found.stuck)
+	if err != nil {
+		return err
 	}
-	if t.doubt != "" {
-		w.Placed, w.Why = Unknown, t.doubt
+	w.Diagnosis, err = explain.Diagnose(ctx, sim, attempt)
+	if err != nil {
+		return err
 	}
-	if t.last != nil && t.last.Problem() != nil {
-		node, _ := t.last.Problem().Fleet.Index(t.last.Node)
-		w.Warning = t.last.Problem().Warning(node)
-	} else if t.first != nil {
-		w.Warning = explain.Warning(sim, t.first)
-	}
-	if t.first != nil {
-		w.spread(sim, t.first)
-	}
+	w.Membership = explain.Describe(sim, found.stuck, attempt.Problem())
 	return nil
 }
 
-// spread counts the members by the widest level at which the nodes that they may use differ.
-func (w *Workload) spread(sim *simulate.Simulation, pod *v1.Pod) {
-	c, fleet := sim.Cluster, sim.Cluster.Fleet()
-	id, member := c.Index.Identify(pod)
-	if !member {
-		return
+// doubt says why the simulation's outcome may not be the real one, or returns "".
+func (w *Workload) doubt(sim *simulate.Simulation) string {
+	if class := w.unseenPriorityClass(sim); class != "" {
+		return "not known without priorityclasses: no pod is admitted unless the cluster has the PriorityClass " + class
 	}
-	db := c.Index.Resolve(id.Key, nil, fleet)
-	tree := fleet.Tree(sim.State.Profiles.Policy(db, pod).Levels)
-	claims, _ := c.Index.ClaimsOf(pod) // Those that exist will do.
-	level := widestSplit(tree, problem.NewEligibility(fleet, c).Of(group.Model{Pod: pod, Claims: claims}))
-	domainOf := func(name string) string {
-		node, ok := fleet.Index(name)
-		if !ok {
-			return ""
-		}
-		return cmp.Or(tree.Leaf(node).At(level).Value, "<none>")
+	// Pods that could not be read only take room. So they cast no doubt on a refusal, or on a pod that stays.
+	takesRoom := slices.ContainsFunc(w.Pods, func(pod Pod) bool { return pod.State == Placed })
+	if w.Placed == All && takesRoom {
+		return explain.Crowding(sim.Objects)
 	}
-	for _, m := range db.Members {
-		if m.Pod == nil {
-			continue
-		}
-		if domain := domainOf(sim.NodeOf(m.Pod)); domain != "" {
-			if w.Spread == nil {
-				w.Level, w.Spread = tree.Levels[level], map[string]int{}
-			}
-			w.Spread[domain]++
-		}
-	}
-	for i := range w.Pods {
-		w.Pods[i].Domain = domainOf(w.Pods[i].Node)
-	}
+	return ""
 }
 
-func widestSplit(tree *topology.Tree, nodes *topology.NodeSet) int {
-	level := len(tree.Levels) - 1
-	for node := range nodes.All() {
-		for level > 0 && tree.Leaf(node).At(level-1) != tree.Leaf(nodes.First()).At(level-1) {
-			level--
+// unseenPriorityClass returns a PriorityClass that a new pod names and that the snapshot lacks, or "". The simulation lets
+// such a pod in only if the cluster may have classes that were not read.
+func (w *Workload) unseenPriorityClass(sim *simulate.Simulation) string {
+	for _, forecast := range slices.Backward(w.Pods) {
+		pod := sim.Cluster.Pod(w.Namespace, forecast.Name)
+		if pod == nil || !sim.Created(pod) {
+			continue
+		}
+		if class := pod.Spec.PriorityClassName; class != "" && !sim.HasPriorityClass(class) {
+			return class
 		}
 	}
-	return level
+	return ""
+}
+
+// setUnknown puts what could not be read in the place of any refusal, whose Reason would not be that of the new Why.
+func (w *Workload) setUnknown(why string) {
+	w.Placed = Unknown
+	w.Why = why
+	w.Reason = ""
+}
+
+// warningOf says which losses a workload will not survive, or returns "". The last placement has seen all the others.
+func warningOf(sim *simulate.Simulation, found witnesses) string {
+	last := found.lastPlaced
+	switch {
+	case last != nil && last.Problem() != nil:
+		node, _ := last.Problem().Fleet.Index(last.Node) // The node was chosen from this fleet.
+		return last.Problem().Warning(node)
+	case found.first != nil:
+		return explain.Warning(sim, found.first)
+	default:
+		return ""
+	}
 }
