@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"berth.dev/berth/internal/cli/explain"
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/source/snapshot"
 )
@@ -69,11 +71,14 @@ func TestPod(t *testing.T) {
 	for name, c := range map[string]struct {
 		arrange func(*scene)
 		want    []string
+		// reason is empty where the answer is no refusal.
+		reason refusal.Reason
 		// fix, if set, is the first remedy as a change to the scene, after which the pod must fit.
 		fix func(*scene)
 	}{
 		"its zone is full": {
 			arrange: func(s *scene) { s.third(-1, -1); s.occupy(2, "4"); s.occupy(4, "1500m") },
+			reason:  refusal.ReasonCaps,
 			want: []string{"its StatefulSet", "Level:topology.kubernetes.io/zone Most:1", "already holds 1 of 3 members (db-0)",
 				"2 nodes, at best n0004: 3 cpu needed, 2500m free", "Fix:[on node n0004, free 500m cpu"},
 			fix: func(s *scene) { s.Pods = s.Pods[:4]; s.occupy(4, "1") },
@@ -84,7 +89,8 @@ func TestPod(t *testing.T) {
 				s.Nodes, s.Capacities[2].Capacity = s.Nodes[:4], new(resource.MustParse("4Gi"))
 				s.occupy(2, "2")
 			},
-			want: []string{"10Gi needed, 4Gi free", "on node n0002, free 1 cpu and add 6Gi of disk"},
+			reason: refusal.ReasonCaps,
+			want:   []string{"10Gi needed, 4Gi free", "on node n0002, free 1 cpu and add 6Gi of disk"},
 			fix: func(s *scene) {
 				s.Capacities[2].Capacity = new(resource.MustParse("10Gi"))
 				s.Pods = s.Pods[:3]
@@ -99,19 +105,75 @@ func TestPod(t *testing.T) {
 				s.occupy(4, "4")
 				s.occupy(3, "2")
 			},
-			want: []string{"needs room for 2 of its 3 members", "for one more member, on node n0001, free 2 cpu", "start: Any"},
-			fix:  func(s *scene) { s.Pods[1].Spec.Containers = fixture.Pod("", "1").Spec.Containers },
+			reason: refusal.ReasonCannotStart,
+			want:   []string{"needs room for 2 of its 3 members", "for one more member, on node n0001, free 2 cpu", "start: Any"},
+			fix:    func(s *scene) { s.Pods[1].Spec.Containers = fixture.Pod("", "1").Spec.Containers },
+		},
+		"its group cannot start, since no node matches": {
+			arrange: func(s *scene) {
+				s.StatefulSets[0].Spec.Template.Spec.NodeSelector = map[string]string{"disk": "nvme"}
+				s.member(-1, -1)
+			},
+			reason: refusal.ReasonCannotStart,
+			want:   []string{"No room for db-0: no node matches its node selector", "Fix:[add one, or change those]"},
+		},
+		"its group cannot start, and the caps rule out the nodes with room": {
+			arrange: func(s *scene) {
+				s.member(-1, -1)
+				s.occupy(1, "4")
+				s.occupy(2, "4")
+				s.occupy(4, "4")
+			},
+			reason: refusal.ReasonCannotStart,
+			want:   []string{"has it for 1, so it creates no volume Domains", "free 3 cpu add room in zone b or zone c to start with fewer"},
+		},
+		"its group cannot start, since a seat has the room": {
+			arrange: func(s *scene) {
+				s.Nodes = s.Nodes[:1]
+				s.StatefulSets[0] = fixture.StatefulSet("db", 3, "1", "10Gi")
+				s.member(-1, -1)
+				absent := fixture.StatefulSet("absent", 1, "3", "10Gi")
+				absent.Spec.Template.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "later"}}
+				_, claims := fixture.Member(absent, 0)
+				s.Volumes = append(s.Volumes, fixture.Bind(claims[0], fixture.NodeName(0)))
+				s.Claims = append(s.Claims, claims...)
+				s.StatefulSets = append(s.StatefulSets, absent)
+			},
+			reason: refusal.ReasonCannotStart,
+			want:   []string{"node n0000 keeps room for a member of group absent", "Fix:[add room, or give this pod a higher priority"},
+		},
+		"its zone of a large cluster lacks disk": {
+			arrange: func(s *scene) {
+				s.Nodes = fixture.Nodes(slices.Repeat([]string{"a", "b", "c"}, 40)...)
+				s.Classes, s.Drivers, s.Capacities = fixture.LocalDisks(s.Nodes, "4Gi")
+				s.third(-1, -1)
+			},
+			reason: refusal.ReasonCaps,
+			want: []string{"4Gi at best; zone a already holds 1 of 3 members (db-0)", "; zone b already holds 1 of 3 members (db-1)",
+				"Fix:[add 6Gi of disk, or ask for less add room in zone c]"},
+		},
+		"it fits once it has preempted": {
+			arrange: func(s *scene) {
+				s.third(-1, -1)
+				s.subject.Spec.Priority = new(int32(10))
+				s.Nodes = s.Nodes[:3]
+				s.occupy(2, "4")
+			},
+			want: []string{"it fits on node n0002 once it has preempted shop/filler-2"},
 		},
 		"the node of its data is cordoned": {
 			arrange: func(s *scene) { s.third(-1, 2); s.Nodes[2].Spec.Unschedulable = true },
+			reason:  refusal.ReasonKeptFromData,
 			want:    []string{"on node n0002, which is cordoned", "kubectl uncordon n0002", "4 nodes out of reach of its volume"},
 		},
 		"the node of its data is full": {
 			arrange: func(s *scene) { s.third(-1, 2); s.occupy(2, "3") },
+			reason:  refusal.ReasonKeptFromData,
 			want:    []string{"which is full", "on node n0002, free 2 cpu"},
 		},
 		"the node of its data is gone": {
 			arrange: func(s *scene) { s.third(-1, 9) },
+			reason:  refusal.ReasonDataNodeGone,
 			want:    []string{"n0009, which no longer exists", "Fix:[bring the node back"},
 		},
 		"it is gated": {
@@ -119,14 +181,17 @@ func TestPod(t *testing.T) {
 				s.member(-1, -1)
 				s.subject.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "quota"}}
 			},
-			want: []string{"scheduling gate quota"},
+			reason: refusal.ReasonSchedulingGated,
+			want:   []string{"scheduling gate quota"},
 		},
 		"its claim is missing": {
 			arrange: func(s *scene) { s.member(-1, -1); s.Claims = nil },
+			reason:  refusal.ReasonClaimUnusable,
 			want:    []string{"claim data0-db-0 does not exist"},
 		},
 		"no node matches": {
 			arrange: func(s *scene) { s.third(-1, -1); s.subject.Spec.NodeSelector = map[string]string{"disk": "nvme"} },
+			reason:  refusal.ReasonNoRoom,
 			want:    []string{"5 nodes ruled out by its node selector", "no node matches"},
 		},
 		"it is no member, and an absent one has a seat": {
@@ -136,7 +201,8 @@ func TestPod(t *testing.T) {
 				s.subject, s.Nodes = fixture.Pod("web", "2"), s.Nodes[:1]
 				s.Pods = []*v1.Pod{s.subject}
 			},
-			want: []string{"2 cpu needed, 1 free (after 3 promised to planned or restarting members)"},
+			reason: refusal.ReasonNoRoom,
+			want:   []string{"2 cpu needed, 1 free (after 3 promised to planned or restarting members)"},
 		},
 		"nothing stands in its way": {
 			arrange: func(s *scene) { s.third(-1, -1) },
@@ -173,6 +239,7 @@ func TestPod(t *testing.T) {
 		},
 		"it could not come back": {
 			arrange: func(s *scene) { s.third(2, 2); s.Nodes[2].Spec.Unschedulable = true },
+			reason:  refusal.ReasonKeptFromData,
 			want:    []string{"after a restart it would stay Pending"},
 		},
 		"nodes and volumes cannot be read": {
@@ -189,7 +256,7 @@ func TestPod(t *testing.T) {
 			s := &scene{Snapshot: &snapshot.Snapshot{Nodes: fixture.Nodes("a", "b", "c", "a", "c")}}
 			s.Classes, s.Drivers, s.Capacities = fixture.LocalDisks(s.Nodes, "100Gi")
 			s.StatefulSets = append(s.StatefulSets, fixture.StatefulSet("db", 3, "3", "10Gi"))
-			check := func(phrases ...string) {
+			check := func(reason refusal.Reason, phrases ...string) {
 				t.Helper()
 				e, err := explain.Pod(t.Context(), s.Snapshot, configuration.Profiles, s.subject)
 				if err != nil {
@@ -197,6 +264,9 @@ func TestPod(t *testing.T) {
 				}
 				got := fmt.Sprintf("%+v %+v", e, e.Membership)
 				t.Log(got)
+				if e.Reason != reason {
+					t.Errorf("got the reason %q, want %q", e.Reason, reason)
+				}
 				for _, phrase := range phrases {
 					if !strings.Contains(got, phrase) {
 						t.Errorf("want %q", phrase)
@@ -204,10 +274,10 @@ func TestPod(t *testing.T) {
 				}
 			}
 			c.arrange(s)
-			check(c.want...)
+			check(c.reason, c.want...)
 			if c.fix != nil {
 				c.fix(s)
-				check("nothing stands in its way")
+				check("", "nothing stands in its way")
 			}
 		})
 	}

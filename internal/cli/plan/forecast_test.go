@@ -17,6 +17,7 @@ import (
 
 	"berth.dev/berth/internal/cli/plan"
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/source/snapshot"
 )
@@ -93,6 +94,9 @@ func summary(w *plan.Workload) string {
 	return fmt.Sprint(text, " ", slices.Sorted(maps.Values(w.Spread)))
 }
 
+// reasons is by the name of the workload.
+type reasons = map[string]refusal.Reason
+
 const policy = "{apiVersion: berth.dev/v1alpha1, kind: PlacementPolicy, metadata: {name: p, namespace: shop}, spec: {%s}}"
 
 const highPriority = "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: high}\nvalue: 10"
@@ -114,6 +118,8 @@ func TestMake(t *testing.T) {
 		wantText string
 		// placed, if set, is the outcome of the first workload.
 		placed plan.Outcome
+		// reasons has those of the workloads that the scheduler refuses. No other workload may have one.
+		reasons reasons
 	}{
 		"five members on three zones": {
 			zones: []string{"a", "a", "a", "b", "b", "c"}, sets: sets(set("db", 5, "1", "1Gi")),
@@ -122,17 +128,21 @@ func TestMake(t *testing.T) {
 		"the first of two ordered sets takes the room": {
 			zones: abc, sets: sets(set("z", 3, "3", "1Gi"), set("a", 3, "3", "1Gi")),
 			want: []string{"z: Placed Placed Placed [1 1 1]", "a: Pending NotCreated NotCreated []"}, wantText: "room for 2 of its 3",
+			reasons: reasons{"a": refusal.ReasonCannotStart},
 		},
 		"two claims are summed": {
 			zones: abc, sets: sets(parallel(set("x", 3, "1", "30Gi", "30Gi")), parallel(set("y", 3, "1", "30Gi", "30Gi"))),
 			want: []string{"x: Placed Placed Placed [1 1 1]", "y: Pending Pending Pending []"}, wantText: "60Gi needed, 40Gi free",
+			reasons: reasons{"y": refusal.ReasonCannotStart},
 		},
 		"a quorum starts without the rest": {
 			zones: abc, sets: sets(set("db", 5, "3", "1Gi")), want: []string{"db: Placed Placed Placed Pending NotCreated [1 1 1]"},
+			reasons: reasons{"db": refusal.ReasonNoRoom},
 		},
 		"the manifest's policy applies": {
 			zones: abc, sets: sets(set("db", 5, "3", "1Gi")), yaml: "#\n" + fmt.Sprintf(policy, "start: All"),
 			want: []string{"db: Pending NotCreated NotCreated NotCreated NotCreated []"}, wantText: "room for 5 of its 5",
+			reasons: reasons{"db": refusal.ReasonCannotStart},
 		},
 		"two zones give a warning": {
 			zones: []string{"a", "a", "b"}, sets: sets(set("db", 3, "1", "1Gi")),
@@ -154,7 +164,8 @@ func TestMake(t *testing.T) {
 				run(cluster, set("old", 1, "3", "1Gi"))
 				*cluster.StatefulSets[0].Spec.Replicas = 3
 			},
-			want: []string{"db: Pending NotCreated NotCreated []"},
+			want:    []string{"db: Pending NotCreated NotCreated []"},
+			reasons: reasons{"db": refusal.ReasonCannotStart},
 		},
 		"a higher priority preempts": {
 			zones: []string{"a"}, sets: sets(set("db", 1, "3", "1Gi")),
@@ -175,6 +186,7 @@ func TestMake(t *testing.T) {
 				manifest.Pods[0].Labels = map[string]string{"cnpg.io/cluster": "pg", "cnpg.io/instanceName": "pg-1", "cnpg.io/podRole": "instance"}
 			},
 			want: []string{"pg: Pending []"}, wantText: "room for 3 of its 3",
+			reasons: reasons{"pg": refusal.ReasonCannotStart},
 		},
 		"another scheduler's set is planned as Berth's": {
 			zones: abc, sets: sets(set("db", 3, "1", "1Gi")),
@@ -200,7 +212,8 @@ func TestMake(t *testing.T) {
 					manifest.Volumes = append(manifest.Volumes, pv)
 				}
 			},
-			want: []string{"db: Placed Placed Placed Pending [1 1 1]"},
+			want:    []string{"db: Placed Placed Placed Pending [1 1 1]"},
+			reasons: reasons{"db": refusal.ReasonClaimUnusable},
 		},
 		"a class without a provisioner makes no volume": {
 			zones: abc, sets: sets(set("db", 1, "1", "1Gi")),
@@ -209,6 +222,7 @@ func TestMake(t *testing.T) {
 				cluster.Classes[0].Provisioner = volume.NotSupportedProvisioner
 			},
 			want: []string{"db: Pending []"}, wantText: "matches no free volume",
+			reasons: reasons{"db": refusal.ReasonClaimUnusable},
 		},
 		"a terminating pod is made again": {
 			zones: []string{"a"}, prepare: again(func(pod *v1.Pod) { pod.DeletionTimestamp = new(metav1.Now()) }),
@@ -226,6 +240,10 @@ func TestMake(t *testing.T) {
 			zones: abc, sets: sets(withPriority(set("db", 1, "1"), "other")), yaml: highPriority,
 			want: []string{"db: Placed [1]"}, wantText: "not known without priorityclasses", placed: plan.Unknown,
 		},
+		"a doubt takes the place of a refusal": {
+			zones: abc, sets: sets(withPriority(set("db", 1, "9"), "other")), yaml: highPriority,
+			want: []string{"db: Pending []"}, wantText: "not known without priorityclasses", placed: plan.Unknown,
+		},
 		"a built-in PriorityClass exists": {
 			zones: abc, sets: sets(withPriority(set("db", 1, "1"), "system-cluster-critical")),
 			want: []string{"db: Placed [1]"}, placed: plan.All,
@@ -237,6 +255,7 @@ func TestMake(t *testing.T) {
 				manifest.Pods = []*v1.Pod{podOn("p", "1", "ghost"), podOn("q", "3", node), podOn("r", "3", node), podOn("s", "3", "")}
 			},
 			want: []string{"p: Refused []", "q: Placed []", "r: Refused []", "s: Pending []"}, wantText: "Insufficient cpu", placed: plan.None,
+			reasons: reasons{"s": refusal.ReasonNoRoom},
 		},
 		"a scale-down that crowds a zone gives a warning": {
 			zones: []string{"a", "a", "b", "b", "c"}, sets: sets(set("db", 3, "1", "1Gi")),
@@ -254,6 +273,7 @@ func TestMake(t *testing.T) {
 				manifest.StatefulSets[0].Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new("fast")
 			},
 			want: []string{"db: Pending []"}, wantText: "storage class fast, which does not exist",
+			reasons: reasons{"db": refusal.ReasonClaimUnusable},
 		},
 		"without all pods a fit is in doubt": {
 			zones: abc, sets: sets(set("db", 1, "1", "1Gi")),
@@ -285,7 +305,11 @@ func TestMake(t *testing.T) {
 			var got []string
 			text := fmt.Sprint(f.Notes)
 			for _, w := range f.Workloads {
-				got, text = append(got, summary(w)), text+fmt.Sprint(w.Diagnosis, w.Warning)
+				got = append(got, summary(w))
+				text += fmt.Sprint(w.Diagnosis, w.Warning)
+				if w.Reason != c.reasons[w.Name] {
+					t.Errorf("%s has the reason %q, want %q", w.Name, w.Reason, c.reasons[w.Name])
+				}
 			}
 			if diff := cmp.Diff(c.want, got); diff != "" || !strings.Contains(text, c.wantText) {
 				t.Errorf("(-want +got):\n%s\nwant %q in %s", diff, c.wantText, text)

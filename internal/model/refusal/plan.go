@@ -54,11 +54,13 @@ func (r CannotStart) Words() Words {
 // member needs room.
 func (r CannotStart) Brief() Words {
 	obstacle := r.Obstacle
+	// No node shows that a member is eligible for none, so that obstacle is kept whole.
+	if obstacle == nil || obstacle.Room.Where == NoneEligible {
+		return r.Words()
+	}
 	r.Obstacle = nil
 	words := r.Words()
-	if obstacle != nil {
-		words.Fixes = append([]string{obstacle.Room.String()}, words.Fixes...)
-	}
+	words.Fixes = append([]string{obstacle.Room.String()}, words.Fixes...)
 	return words
 }
 

@@ -37,7 +37,7 @@ type Room struct {
 func (r Room) String() string {
 	switch r.Where {
 	case NoneEligible:
-		return "no node matches its node selector, affinity, tolerations and storage classes; add one, or change those"
+		return noneEligible().Message
 	case InNewDomain:
 		return fmt.Sprintf("add a node in another %s, with the label %s, or in an outage apply a PlacementPolicy with "+
 			"enforcement: Preferred", topology.LevelName(r.Survive), r.Survive)
@@ -48,6 +48,18 @@ func (r Room) String() string {
 	default:
 		return "add a node, or make room on one"
 	}
+}
+
+// words gives the remedy as a fix. Only NoneEligible has a fact of its own.
+func (r Room) words() Words {
+	if r.Where == NoneEligible {
+		return noneEligible()
+	}
+	return Words{Message: r.String(), Fixes: []string{r.String()}}
+}
+
+func noneEligible() Words {
+	return factAndFix("no node matches its node selector, affinity, tolerations and storage classes", "add one, or change those")
 }
 
 // NeedsRoom is the remedy alone, for an event in which the stock filters have given the facts.
@@ -111,8 +123,13 @@ type NoRoom struct {
 	Room Room
 }
 
-// Reason implements Refusal.
-func (NoRoom) Reason() Reason { return ReasonNoRoom }
+// Reason implements Refusal. It is that of [NoNodeFits], which is what the same member gets in a smaller cluster.
+func (r NoRoom) Reason() Reason {
+	if len(r.Caps) > 0 {
+		return ReasonCaps
+	}
+	return ReasonNoRoom
+}
 
 // Words implements Refusal.
 func (r NoRoom) Words() Words {
@@ -120,7 +137,7 @@ func (r NoRoom) Words() Words {
 	if len(r.Tally) > 0 {
 		lead += " (" + r.Tally.String() + ")"
 	}
-	parts := []Words{fact(lead)}
+	var parts []Words
 	if r.Storage != nil {
 		parts = append(parts, r.Storage.Words())
 	}
@@ -130,9 +147,12 @@ func (r NoRoom) Words() Words {
 	if len(r.Caps) > 0 {
 		parts = append(parts, Caps{Caps: r.Caps, Room: r.Room}.Words())
 	} else {
-		parts = append(parts, Words{Message: r.Room.String(), Fixes: []string{r.Room.String()}})
+		parts = append(parts, r.Room.words())
 	}
-	return join(parts, ": ")
+	details := join(parts, ": ")
+	// Without their fixes between them, a colon would make one fact look like the cause of the one before.
+	details.Fact = join(parts, "; ").Fact
+	return join([]Words{fact(lead), details}, ": ")
 }
 
 // join makes one refusal's words of several.
