@@ -13,12 +13,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/klog/v2"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	appsdefaults "k8s.io/kubernetes/pkg/apis/apps/v1"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 	schedulingdefaults "k8s.io/kubernetes/pkg/apis/scheduling/v1"
@@ -30,50 +30,62 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
+// object is any API object.
+type object interface {
+	runtime.Object
+	metav1.Object
+}
+
 // admission does to a new object what the API server would: it gives it an identity, defaults and a priority.
 type admission struct {
 	// priorities are the PriorityClasses by name, and the global default under "".
 	priorities map[string]*schedulingv1.PriorityClass
 	// last is the creation time of the newest object. New objects are in strict order, after all of the cluster's.
-	last     time.Time
+	last time.Time
+	// admitted are the objects that exist only in the simulation.
 	admitted sets.Set[types.UID]
 }
 
 func newAdmission(objects *snapshot.Snapshot) admission {
-	a := admission{priorities: map[string]*schedulingv1.PriorityClass{}, last: time.Now(), admitted: sets.New[types.UID]()}
+	priorities := map[string]*schedulingv1.PriorityClass{}
 	for _, class := range schedulingdefaults.SystemPriorityClasses() {
-		a.priorities[class.Name] = class
+		priorities[class.Name] = class
 	}
-	for class := range ofKind[schedulingv1.PriorityClass](objects, schedulingv1.GroupName, "PriorityClass") {
-		if a.priorities[class.Name] = class; class.GlobalDefault {
-			a.priorities[""] = class
+	for _, class := range allTyped[schedulingv1.PriorityClass](priorityClasses(objects)) {
+		priorities[class.Name] = class
+		if class.GlobalDefault {
+			priorities[""] = class
 		}
 	}
-	return a
+	return admission{
+		priorities: priorities,
+		last:       time.Now(),
+		admitted:   sets.New[types.UID](),
+	}
 }
 
-// lacksPriorities reports whether the cluster may have PriorityClasses that the snapshot does not.
+func priorityClasses(s *snapshot.Snapshot) []*unstructured.Unstructured {
+	return s.Of(schedulingv1.Resource(snapshot.PriorityClasses))
+}
+
+// lacksPriorities reports whether the cluster may have PriorityClasses that the snapshot does not. Every cluster has the
+// two system classes, so a file with none was saved without them.
 func lacksPriorities(s *snapshot.Snapshot) bool {
-	return s.Lacks(snapshot.PriorityClasses, "") || s.Server == nil && len(s.Of(schedulingv1.Resource(snapshot.PriorityClasses))) == 0
+	isFile := s.Server == nil
+	unsaved := isFile && len(priorityClasses(s)) == 0
+	return unsaved || s.Lacks(snapshot.PriorityClasses, "")
 }
 
-func ofKind[T any](objects *snapshot.Snapshot, group, kind string) iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		for _, object := range objects.Others {
-			if object.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: group, Kind: kind}) {
-				continue
-			}
-			typed := new(T)
-			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed) == nil && !yield(typed) {
-				return
-			}
+// allTyped converts objects of one kind, and leaves out those that do not fit its type.
+func allTyped[T any](objects []*unstructured.Unstructured) []*T {
+	var all []*T
+	for _, object := range objects {
+		typed := new(T)
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err == nil {
+			all = append(all, typed)
 		}
 	}
-}
-
-type object interface {
-	runtime.Object
-	metav1.Object
+	return all
 }
 
 // admit completes a new object in place.
@@ -88,15 +100,15 @@ func (a *admission) admit(o object) {
 	switch o := o.(type) {
 	case *v1.Pod:
 		coredefaults.SetObjectDefaults_Pod(o)
-		if class := a.priorities[o.Spec.PriorityClassName]; class != nil && o.Spec.Priority == nil {
-			o.Spec.Priority, o.Spec.PreemptionPolicy = &class.Value, class.PreemptionPolicy
-		}
+		a.setPriority(o)
 	case *v1.Node:
 		coredefaults.SetObjectDefaults_Node(o)
 	case *v1.PersistentVolumeClaim:
 		coredefaults.SetObjectDefaults_PersistentVolumeClaim(o)
 	case *v1.PersistentVolume:
-		if coredefaults.SetObjectDefaults_PersistentVolume(o); o.Spec.ClaimRef == nil {
+		coredefaults.SetObjectDefaults_PersistentVolume(o)
+		// The volume controller would do this, and the scheduler binds only to a volume that is available.
+		if o.Spec.ClaimRef == nil {
 			o.Status.Phase = v1.VolumeAvailable
 		}
 	case *appsv1.StatefulSet:
@@ -104,6 +116,16 @@ func (a *admission) admit(o object) {
 	case *storagev1.StorageClass:
 		storagedefaults.SetObjectDefaults_StorageClass(o)
 	}
+}
+
+// setPriority gives a pod that states no priority that of its class, or of the global default.
+func (a *admission) setPriority(pod *v1.Pod) {
+	class := a.priorities[pod.Spec.PriorityClassName]
+	if class == nil || pod.Spec.Priority != nil {
+		return
+	}
+	pod.Spec.Priority = &class.Value
+	pod.Spec.PreemptionPolicy = class.PreemptionPolicy
 }
 
 // IsNew reports whether an object exists only in the simulation.
@@ -127,16 +149,16 @@ func (s *Simulation) Created(pod *v1.Pod) bool { return s.created.Has(pod.UID) }
 // create adds a new pod, and reports whether it was let in. One that names its node takes its room there at once.
 func (s *Simulation) create(pod *v1.Pod, since time.Time) bool {
 	s.admission.admit(pod)
-	key, why := pod.Namespace+"/"+pod.Name, ""
-	if class := pod.Spec.PriorityClassName; class != "" && !s.HasPriorityClass(class) && !lacksPriorities(s.Objects) {
-		why = fmt.Sprintf("the API server refuses pod %s, since there is no PriorityClass %s", pod.Name, class)
-	} else if pod.Spec.NodeName != "" {
+	key := pod.Namespace + "/" + pod.Name
+	why := s.serverRefusal(pod)
+	if why == "" && pod.Spec.NodeName != "" {
 		why = s.kubeletRefusal(pod)
 	}
 	if why != "" {
-		s.refused[key] = &Refusal{pod, why}
+		s.refused[key] = &Refusal{Pod: pod, Why: why}
 		return false
 	}
+
 	delete(s.refused, key)
 	s.created.Insert(pod.UID)
 	utilruntime.Must(s.Cluster.Index.Pods.Add(pod)) // A store in memory does not fail.
@@ -147,7 +169,18 @@ func (s *Simulation) create(pod *v1.Pod, since time.Time) bool {
 	return true
 }
 
-// kubeletRefusal says why a pod would not run on the node that it names, or returns "".
+// serverRefusal says why the API server would not create a pod, or returns "". A class that the snapshot may simply lack
+// is given the benefit of the doubt.
+func (s *Simulation) serverRefusal(pod *v1.Pod) string {
+	class := pod.Spec.PriorityClassName
+	if class == "" || s.HasPriorityClass(class) || lacksPriorities(s.Objects) {
+		return ""
+	}
+	return fmt.Sprintf("the API server refuses pod %s, since there is no PriorityClass %s", pod.Name, class)
+}
+
+// kubeletRefusal says why a pod would not run on the node that it names, or returns "". It creates the pod's ephemeral
+// claims, to see whether they get volumes.
 func (s *Simulation) kubeletRefusal(pod *v1.Pod) string {
 	prefix := fmt.Sprintf("pod %s names node %s, ", pod.Name, pod.Spec.NodeName)
 	if err := s.scheduler.Cache.UpdateSnapshot(klog.Logger{}, s.nodes); err != nil {
@@ -166,26 +199,18 @@ func (s *Simulation) kubeletRefusal(pod *v1.Pod) string {
 	}
 	s.createEphemeralClaims(pod)
 	claims, complete := s.Cluster.Index.ClaimsOf(pod)
-	if !complete || slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" }) {
+	anyUnbound := slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" })
+	if !complete || anyUnbound {
 		return prefix + "so no scheduler sees it, and one of its claims gets no volume"
 	}
 	return ""
 }
 
-// stored yields the objects that the scheduler's informers would hold. One without a UID is new.
+// stored yields the objects that the scheduler's informers would hold. One without a UID is new, and is admitted as a
+// copy.
 func (a *admission) stored(s *snapshot.Snapshot) iter.Seq[runtime.Object] {
-	pods := slices.DeleteFunc(slices.Clone(s.Pods), func(pod *v1.Pod) bool {
-		return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
-	})
-	drivers := s.Drivers
-	if s.Missing[snapshot.Capacities] != "" {
-		drivers = nil // No capacity object would mean no room. Without its driver, a class's capacity is unknown.
-	}
-	all := slices.Concat(asObjects(s.Nodes), asObjects(s.StatefulSets), asObjects(pods), asObjects(s.Claims),
-		asObjects(s.Volumes), asObjects(s.Classes), asObjects(drivers), asObjects(s.CSINodes), asObjects(s.Capacities),
-		asObjects(slices.Collect(ofKind[v1.Namespace](s, v1.GroupName, "Namespace"))))
 	return func(yield func(runtime.Object) bool) {
-		for _, o := range all {
+		for _, o := range watchedByScheduler(s) {
 			if o.GetUID() == "" {
 				o = o.DeepCopyObject().(object)
 				a.admit(o)
@@ -195,6 +220,29 @@ func (a *admission) stored(s *snapshot.Snapshot) iter.Seq[runtime.Object] {
 			}
 		}
 	}
+}
+
+// watchedByScheduler returns a snapshot's objects of the built-in kinds that the scheduler watches. Its informer of pods
+// leaves out those that have ended.
+func watchedByScheduler(s *snapshot.Snapshot) []object {
+	pods := slices.DeleteFunc(slices.Clone(s.Pods), podutil.IsPodTerminal)
+	drivers := s.Drivers
+	if s.Missing[snapshot.Capacities] != "" {
+		drivers = nil // No capacity object would mean no room. Without its driver, a class's capacity is unknown.
+	}
+	namespaces := allTyped[v1.Namespace](s.Of(v1.Resource(snapshot.Namespaces)))
+	return slices.Concat(
+		asObjects(s.Nodes),
+		asObjects(s.StatefulSets),
+		asObjects(pods),
+		asObjects(s.Claims),
+		asObjects(s.Volumes),
+		asObjects(s.Classes),
+		asObjects(drivers),
+		asObjects(s.CSINodes),
+		asObjects(s.Capacities),
+		asObjects(namespaces),
+	)
 }
 
 func asObjects[T object](list []T) []object {

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -25,7 +24,8 @@ import (
 type controller struct {
 	set *appsv1.StatefulSet
 	// next is the first ordinal that it has not dealt with, and end the first that it does not want.
-	next, end int
+	next int
+	end  int
 }
 
 // Ordinals returns the range of ordinals that a StatefulSet wants.
@@ -44,21 +44,25 @@ func PodName(set *appsv1.StatefulSet, ordinal int) string {
 func newController(set *appsv1.StatefulSet) *controller {
 	first, end := Ordinals(set)
 	// The scheduler refuses every member of a larger group, and needs no more pods than these to say so.
-	return &controller{set, first, min(end, first+group.MaxMembers+1)}
+	end = min(end, first+group.MaxMembers+1)
+	return &controller{set: set, next: first, end: end}
 }
 
 // advance creates the pods that a set may have now: all of them, or under OrderedReady the one after those that run.
 func (s *Simulation) advance(c *controller) {
-	for ; c.next < c.end; c.next++ {
+	ordered := c.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	for c.next < c.end {
 		pod := s.Cluster.Index.Pod(c.set.Namespace, PodName(c.set, c.next))
 		exists := pod != nil
 		if !exists {
 			pod = s.newPod(c.set, c.next)
 			exists = s.create(pod, c.set.CreationTimestamp.Time)
 		}
-		if c.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && (!exists || !s.becomesReady(pod)) {
+		runs := exists && s.becomesReady(pod)
+		if ordered && !runs {
 			return
 		}
+		c.next++
 	}
 }
 
@@ -68,44 +72,66 @@ func (s *Simulation) becomesReady(pod *v1.Pod) bool {
 		return s.placed[pod.UID] != nil
 	}
 	_, ready := podutil.GetPodCondition(&pod.Status, v1.PodReady)
-	return ready == nil || ready.Status == v1.ConditionTrue || time.Since(ready.LastTransitionTime.Time) < s.seatTimeout
+	if ready == nil || ready.Status == v1.ConditionTrue {
+		return true
+	}
+	return time.Since(ready.LastTransitionTime.Time) < s.seatTimeout
 }
 
 // newPod returns a set's pod, and creates its claims.
 func (s *Simulation) newPod(set *appsv1.StatefulSet, ordinal int) *v1.Pod {
 	template := set.Spec.Template.DeepCopy()
 	pod := &v1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Namespace, pod.Name = set.Namespace, PodName(set, ordinal)
+	pod.Namespace = set.Namespace
+	pod.Name = PodName(set, ordinal)
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{
-		appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal),
+		appsv1.StatefulSetPodNameLabel: pod.Name,
+		appsv1.PodIndexLabel:           strconv.Itoa(ordinal),
 	})
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))}
 	for i := range set.Spec.VolumeClaimTemplates {
-		claim := set.Spec.VolumeClaimTemplates[i].DeepCopy()
-		name := claim.Name
-		claim.Namespace, claim.Name = set.Namespace, name+"-"+pod.Name
-		if set.Spec.Selector != nil {
-			claim.Labels = labels.Merge(claim.Labels, set.Spec.Selector.MatchLabels)
-		}
+		claimTemplate := &set.Spec.VolumeClaimTemplates[i]
+		claim := newSetClaim(set, claimTemplate, pod.Name)
 		s.createClaim(claim)
-		pod.Spec.Volumes = append(slices.DeleteFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.Name == name }), v1.Volume{
-			Name:         name,
-			VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}},
-		})
+		mountClaim(pod, claimTemplate.Name, claim.Name)
 	}
 	return pod
+}
+
+// newSetClaim returns the claim that one of a set's templates gives to a pod.
+func newSetClaim(set *appsv1.StatefulSet, template *v1.PersistentVolumeClaim, podName string) *v1.PersistentVolumeClaim {
+	claim := template.DeepCopy()
+	claim.Namespace = set.Namespace
+	claim.Name = template.Name + "-" + podName
+	if set.Spec.Selector != nil {
+		claim.Labels = labels.Merge(claim.Labels, set.Spec.Selector.MatchLabels)
+	}
+	return claim
+}
+
+// mountClaim gives a pod a volume for a claim, in place of any that it has of that name.
+func mountClaim(pod *v1.Pod, volumeName, claimName string) {
+	others := slices.DeleteFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.Name == volumeName })
+	others = append(others, v1.Volume{
+		Name:         volumeName,
+		VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}},
+	})
+	pod.Spec.Volumes = others
 }
 
 // createEphemeralClaims stands in for the controller of generic ephemeral volumes.
 func (s *Simulation) createEphemeralClaims(pod *v1.Pod) {
 	for i := range pod.Spec.Volumes {
-		if v := &pod.Spec.Volumes[i]; v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
-			template := v.Ephemeral.VolumeClaimTemplate.DeepCopy()
-			claim := &v1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-			claim.Namespace, claim.Name = pod.Namespace, ephemeral.VolumeClaimName(pod, v)
-			claim.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(pod, v1.SchemeGroupVersion.WithKind("Pod"))}
-			s.createClaim(claim)
+		podVolume := &pod.Spec.Volumes[i]
+		if podVolume.Ephemeral == nil || podVolume.Ephemeral.VolumeClaimTemplate == nil {
+			continue
 		}
+		template := podVolume.Ephemeral.VolumeClaimTemplate.DeepCopy()
+		claim := &v1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		claim.Namespace = pod.Namespace
+		claim.Name = ephemeral.VolumeClaimName(pod, podVolume)
+		claim.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(pod, v1.SchemeGroupVersion.WithKind("Pod"))}
+		s.createClaim(claim)
 	}
 }
 
@@ -119,7 +145,8 @@ func (s *Simulation) createClaim(claim *v1.PersistentVolumeClaim) {
 
 // storeClaim gives a new claim the default class, and any claim that does not wait for the scheduler its volume.
 func (s *Simulation) storeClaim(claim *v1.PersistentVolumeClaim) {
-	if class := s.Cluster.DefaultClass(); class != nil && s.IsNew(claim) && !volume.PersistentVolumeClaimHasClass(claim) {
+	takesDefault := s.IsNew(claim) && !volume.PersistentVolumeClaimHasClass(claim)
+	if class := s.Cluster.DefaultClass(); class != nil && takesDefault {
 		claim.Spec.StorageClassName = &class.Name
 	}
 	pv := s.Cluster.Volume(claim.Spec.VolumeName)
@@ -128,12 +155,21 @@ func (s *Simulation) storeClaim(claim *v1.PersistentVolumeClaim) {
 	}
 	if pv != nil {
 		pv = pv.DeepCopy()
-		pv.Spec.ClaimRef = cmp.Or(pv.Spec.ClaimRef, &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID})
-		pv.Status.Phase, claim.Status.Phase, claim.Spec.VolumeName = v1.VolumeBound, v1.ClaimBound, pv.Name
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
+		bindClaim(claim, pv)
 		utilruntime.Must(s.Cluster.Index.Volumes.Add(pv)) // A store in memory does not fail.
 	}
 	utilruntime.Must(s.Cluster.Index.Claims.Add(claim))
+}
+
+// bindClaim stands in for the volume controller, and changes both objects. A volume that is kept for another claim stays so.
+func bindClaim(claim *v1.PersistentVolumeClaim, pv *v1.PersistentVolume) {
+	if pv.Spec.ClaimRef == nil {
+		pv.Spec.ClaimRef = &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+	}
+	pv.Status.Phase = v1.VolumeBound
+	claim.Spec.VolumeName = pv.Name
+	claim.Status.Phase = v1.ClaimBound
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
 }
 
 // volumeFor returns the volume that a claim gets without the scheduler, or nil: a free one, or else one from its class's
@@ -141,20 +177,36 @@ func (s *Simulation) storeClaim(claim *v1.PersistentVolumeClaim) {
 func (s *Simulation) volumeFor(claim *v1.PersistentVolumeClaim) *v1.PersistentVolume {
 	name := volume.GetPersistentVolumeClaimClass(claim)
 	class := s.Cluster.Class(name)
-	if storage.Delayed(class) || class == nil && name != "" && s.Objects.Lacks(snapshot.Classes, "") {
+	// A class that could not be read may be one that waits for the scheduler.
+	classUnknown := class == nil && name != "" && s.Objects.Lacks(snapshot.Classes, "")
+	if storage.Delayed(class) || classUnknown {
 		return nil
 	}
+	if pv := s.freeVolumeFor(claim); pv != nil {
+		return pv
+	}
+
+	// A claim of the cluster's that its driver has not yet served is not supposed to fare any better here.
+	hasDriver := class != nil && class.Provisioner != volume.NotSupportedProvisioner
+	if !hasDriver || !s.IsNew(claim) {
+		return nil
+	}
+	pv := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)}}
+	s.admission.admit(pv)
+	return pv
+}
+
+// freeVolumeFor returns the unbound volume that the volume controller would choose for a claim, or nil.
+func (s *Simulation) freeVolumeFor(claim *v1.PersistentVolumeClaim) *v1.PersistentVolume {
 	var free []*v1.PersistentVolume
 	for _, obj := range s.Cluster.Index.Volumes.List() {
-		if pv := obj.(*v1.PersistentVolume); pv.Status.Phase != v1.VolumeBound && volume.CheckAccessModes(claim, pv) {
+		pv := obj.(*v1.PersistentVolume)
+		if pv.Status.Phase != v1.VolumeBound && volume.CheckAccessModes(claim, pv) {
 			free = append(free, pv)
 		}
 	}
+	// The store has no order, and among equal volumes the first is taken.
 	slices.SortFunc(free, func(a, b *v1.PersistentVolume) int { return byAge(a, b) })
 	pv, _ := volume.FindMatchingVolume(claim, free, nil, nil, false, true) // A selector that does not parse matches none.
-	if pv == nil && s.IsNew(claim) && class != nil && class.Provisioner != volume.NotSupportedProvisioner {
-		pv = &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)}}
-		s.admission.admit(pv)
-	}
 	return pv
 }

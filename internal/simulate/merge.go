@@ -8,7 +8,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/source/snapshot"
@@ -33,84 +35,131 @@ func Apply(cluster, manifest *snapshot.Snapshot, profiles Profiles) *snapshot.Sn
 	merged.Capacities = merge(cluster.Capacities, manifest.Capacities, nil)
 	merged.Policies = merge(cluster.Policies, manifest.Policies, nil)
 	merged.Others = merge(cluster.Others, manifest.Others, nil)
-	merged.StatefulSets = merge(cluster.StatefulSets, manifest.StatefulSets, func(old, set *appsv1.StatefulSet) *appsv1.StatefulSet {
-		if set.Spec.Replicas == nil {
-			set.Spec.Replicas = old.Spec.Replicas
-		}
-		set.Spec.PodManagementPolicy = old.Spec.PodManagementPolicy // It cannot be changed.
-		return set
-	})
+	merged.StatefulSets = merge(cluster.StatefulSets, manifest.StatefulSets, updateSet)
 
-	applied, wanted := sets.New[string](), sets.New[string]()
-	for _, set := range manifest.StatefulSets {
-		applied.Insert(set.Namespace + "/" + set.Name)
-	}
-	for _, pod := range manifest.Pods {
-		wanted.Insert(pod.Namespace + "/" + pod.Name)
-	}
+	applied := appliedNames{sets: namesOf(manifest.StatefulSets), pods: namesOf(manifest.Pods)}
 	for _, set := range merged.StatefulSets {
-		if applied.Has(set.Namespace + "/" + set.Name) {
-			set.Spec.Template.Spec.SchedulerName = profiles.For(set.Spec.Template.Spec.SchedulerName)
-			c := newController(set)
-			for ordinal := c.next; ordinal < c.end; ordinal++ {
-				wanted.Insert(set.Namespace + "/" + PodName(set, ordinal))
-			}
+		if !applied.sets.Has(cache.MetaObjectToName(set)) {
+			continue
 		}
+		// The set is merge's copy, so it may be changed.
+		set.Spec.Template.Spec.SchedulerName = profiles.For(set.Spec.Template.Spec.SchedulerName)
+		applied.addPodsOf(set)
 	}
-	merged.Pods = slices.DeleteFunc(slices.Clone(cluster.Pods), func(pod *v1.Pod) bool {
-		if wanted.Has(pod.Namespace + "/" + pod.Name) {
-			return pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod)
-		}
-		owner := metav1.GetControllerOfNoCopy(pod)
-		return owner != nil && owner.Kind == "StatefulSet" && applied.Has(pod.Namespace+"/"+owner.Name)
-	})
-	for i, pod := range merged.Pods {
-		if pod.Spec.NodeName == "" && wanted.Has(pod.Namespace+"/"+pod.Name) {
-			merged.Pods[i] = pod.DeepCopy()
-			merged.Pods[i].Spec.SchedulerName = profiles.For(pod.Spec.SchedulerName)
-		}
-	}
+	merged.Pods = applied.remainingPods(cluster.Pods, profiles)
 	return &merged
+}
+
+// appliedNames are the sets and the pods that a manifest asks for. The pods include those of its sets.
+type appliedNames struct {
+	sets sets.Set[cache.ObjectName]
+	pods sets.Set[cache.ObjectName]
+}
+
+func namesOf[T metav1.Object](objects []T) sets.Set[cache.ObjectName] {
+	names := sets.New[cache.ObjectName]()
+	for _, o := range objects {
+		names.Insert(cache.MetaObjectToName(o))
+	}
+	return names
+}
+
+func (a appliedNames) addPodsOf(set *appsv1.StatefulSet) {
+	c := newController(set)
+	for ordinal := c.next; ordinal < c.end; ordinal++ {
+		a.pods.Insert(cache.NewObjectName(set.Namespace, PodName(set, ordinal)))
+	}
+}
+
+// remainingPods returns those of a cluster's pods that outlast the manifest. Those that it asks for, and that have no
+// node, are given to Berth.
+func (a appliedNames) remainingPods(pods []*v1.Pod, profiles Profiles) []*v1.Pod {
+	var remaining []*v1.Pod
+	for _, pod := range pods {
+		wanted := a.pods.Has(cache.MetaObjectToName(pod))
+		leaving := pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod)
+		willBeReplaced := wanted && leaving
+		scaledAway := !wanted && a.ownsPod(pod)
+		if willBeReplaced || scaledAway {
+			continue
+		}
+		if wanted && pod.Spec.NodeName == "" {
+			pod = pod.DeepCopy()
+			pod.Spec.SchedulerName = profiles.For(pod.Spec.SchedulerName)
+		}
+		remaining = append(remaining, pod)
+	}
+	return remaining
+}
+
+// ownsPod reports whether one of the manifest's sets controls a pod.
+func (a appliedNames) ownsPod(pod *v1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "StatefulSet" && a.sets.Has(cache.NewObjectName(pod.Namespace, owner.Name))
+}
+
+// updateSet keeps what applying a set does not change: its size if the manifest gives none, and its immutable policy.
+func updateSet(old, set *appsv1.StatefulSet) *appsv1.StatefulSet {
+	if set.Spec.Replicas == nil {
+		set.Spec.Replicas = old.Spec.Replicas
+	}
+	set.Spec.PodManagementPolicy = old.Spec.PodManagementPolicy
+	return set
 }
 
 // keepOld is for the kinds whose place cannot change once they exist.
 func keepOld[T any](old, _ T) T { return old }
 
+// keepStatus is for nodes, whose status is their kubelet's.
 func keepStatus(old, node *v1.Node) *v1.Node {
 	node.Status = old.Status
 	return node
 }
 
-// merge adds copies of the applied objects to the existing ones. For two of one name it takes the applied one, or what
-// update returns.
+// merge adds copies of the applied objects to the existing ones. For two of one name it takes the applied one, with the
+// identity of the old, or what update returns if that is not nil.
 func merge[T object](existing, applied []T, update func(old, applied T) T) []T {
-	key := func(o T) string {
-		name := o.GetNamespace() + "/" + o.GetName()
-		if _, untyped := any(o).(runtime.Unstructured); untyped {
-			return o.GetObjectKind().GroupVersionKind().GroupKind().String() + "/" + name
-		}
-		return name
-	}
-	merged, at := slices.Clone(existing), make(map[string]int, len(existing))
+	merged := slices.Clone(existing)
+	positions := make(map[mergeKey]int, len(existing))
 	for i, o := range existing {
-		at[key(o)] = i
+		positions[mergeKeyOf(o)] = i
 	}
-	for _, o := range applied {
-		o = o.DeepCopyObject().(T)
+	for _, original := range applied {
+		o := original.DeepCopyObject().(T)
 		o.SetDeletionTimestamp(nil)
-		i, exists := at[key(o)]
+		key := mergeKeyOf(o)
+		i, exists := positions[key]
 		if !exists {
+			// The manifest may have been saved from some cluster. An object without a UID is admitted as new.
 			o.SetUID("")
 			o.SetCreationTimestamp(metav1.Time{})
-			at[key(o)], merged = len(merged), append(merged, o)
+			positions[key] = len(merged)
+			merged = append(merged, o)
 			continue
 		}
-		o.SetUID(merged[i].GetUID())
-		o.SetCreationTimestamp(merged[i].GetCreationTimestamp())
+
+		old := merged[i]
+		o.SetUID(old.GetUID())
+		o.SetCreationTimestamp(old.GetCreationTimestamp())
 		if update != nil {
-			o = update(merged[i], o)
+			o = update(old, o)
 		}
 		merged[i] = o
 	}
 	return merged
+}
+
+// mergeKey tells the objects of one list apart. Only untyped objects have a kind in it: their list mixes kinds, while a
+// typed object from a cluster does not state its own.
+type mergeKey struct {
+	kind schema.GroupKind
+	name cache.ObjectName
+}
+
+func mergeKeyOf(o object) mergeKey {
+	key := mergeKey{name: cache.MetaObjectToName(o)}
+	if _, untyped := o.(runtime.Unstructured); untyped {
+		key.kind = o.GetObjectKind().GroupVersionKind().GroupKind()
+	}
+	return key
 }

@@ -10,9 +10,6 @@ import (
 	"berth.dev/berth/internal/kube/watch"
 )
 
-// Objects are what a context carries to [Fixed].
-type Objects []*unstructured.Unstructured
-
 // fixedSource is a source that never changes. It has the values by namespace and name.
 type fixedSource[T any] map[string]map[string]T
 
