@@ -1,5 +1,3 @@
-// Package app is the berth-scheduler command: upstream's options, set-up and server, with Berth's plugins and
-// defaults, a version that follows the cluster's, and a check of its permissions.
 package app
 
 import (
@@ -18,7 +16,9 @@ import (
 	"k8s.io/component-base/term"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
+	serverconfig "k8s.io/kubernetes/cmd/kube-scheduler/app/config"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
+	"k8s.io/kubernetes/pkg/scheduler"
 
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
@@ -43,30 +43,58 @@ gets back to its data. It takes kube-scheduler's flags and configuration file.`,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return run(server.SetupSignalContext(), cmd, opts) },
 	}
 	cmd.SetVersionTemplate("{{.Version}}\n")
+	addFlags(cmd, opts)
+	return cmd
+}
 
+// addFlags gives the command upstream's flags, and upstream's help in sections.
+func addFlags(cmd *cobra.Command, opts *options.Options) {
 	global := opts.Flags.FlagSet("global")
 	global.Bool("version", false, "Print the version of Berth, and of the Kubernetes that it embeds, and exit.")
 	globalflag.AddGlobalFlags(global, program, logs.SkipLoggingConfigurationFlags())
 	for _, flags := range opts.Flags.FlagSets {
 		cmd.Flags().AddFlagSet(flags)
 	}
+
 	// A flag that is not given leaves the configuration's default in force, so only the help needs correcting.
-	for name, value := range map[string]string{
+	defaults := map[string]string{
 		"leader-elect-resource-name":      config.LeaseName,
 		"leader-elect-resource-namespace": config.LeaseNamespace,
 		"kube-api-qps":                    strconv.Itoa(config.QPS),
 		"kube-api-burst":                  strconv.Itoa(config.Burst),
-	} {
+	}
+	for name, value := range defaults {
 		cmd.Flags().Lookup(name).DefValue = value
 	}
+
 	columns, _, _ := term.TerminalSize(cmd.OutOrStdout()) // Without a terminal, the help is not wrapped.
 	cliflag.SetUsageAndHelpFunc(cmd, *opts.Flags, columns)
-	return cmd
 }
 
+// run schedules pods until ctx ends.
 func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
-	// The emulated version decides the feature gates, and those decide everything else, logging included.
-	notice, err := followServer(ctx, cmd.Flags(), opts)
+	if err := applyGlobals(ctx, cmd, opts); err != nil {
+		return err
+	}
+	completed, sched, err := setUp(ctx, opts)
+	if err != nil {
+		return err
+	}
+	utilfeature.DefaultMutableFeatureGate.AddMetrics()
+	opts.ComponentGlobalsRegistry.AddMetrics()
+	requirePermissions(ctx, completed)
+
+	err = app.Run(ctx, completed, sched)
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // It was asked to stop.
+	}
+	return err
+}
+
+// applyGlobals sets what belongs to the whole process. The order matters: the emulated version decides the feature gates,
+// and those decide everything else, logging included.
+func applyGlobals(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
+	warning, err := followServer(ctx, cmd.Flags(), opts)
 	if err != nil {
 		return err
 	}
@@ -76,39 +104,51 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
 	if err := logsapi.ValidateAndApply(opts.Logs, utilfeature.DefaultFeatureGate); err != nil {
 		return err
 	}
+
 	cliflag.PrintFlags(cmd.Flags())
 	logger := klog.FromContext(ctx)
 	logger.Info("Starting Berth", "version", version.Describe(program), "emulatedVersion", cmd.Flag(emulatedVersion).Value)
-	if notice != "" {
-		logger.Info("Warning: " + notice)
+	if warning != "" {
+		logger.Info("Warning: " + warning)
 	}
+	return nil
+}
 
-	if opts.InformerName, err = cache.NewInformerName(program); err != nil {
-		return fmt.Errorf("naming the informers: %w", err)
+// setUp builds upstream's scheduler with Berth's plugins and Berth's screen around its queue. No informer has started yet.
+func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedConfig, *scheduler.Scheduler, error) {
+	informerName, err := cache.NewInformerName(program)
+	if err != nil {
+		return nil, nil, fmt.Errorf("naming the informers: %w", err)
 	}
+	opts.InformerName = informerName
+
 	var plugins []app.Option
 	for name, factory := range registry.New(&state.Provider{}) {
 		plugins = append(plugins, app.WithPlugin(name, factory))
 	}
-	config, sched, err := app.Setup(ctx, opts, plugins...)
+	completed, sched, err := app.Setup(ctx, opts, plugins...)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	pods := config.InformerFactory.Core().V1().Pods().Informer().GetIndexer()
-	if sched.SchedulingQueue, err = screen(sched.SchedulingQueue, pods, config.ComponentConfig.Profiles); err != nil {
-		return err
-	}
-	utilfeature.DefaultMutableFeatureGate.AddMetrics()
-	opts.ComponentGlobalsRegistry.AddMetrics()
 
-	check := &preflight{client: config.Client, needs: needs(config.ComponentConfig.LeaderElection)}
-	config.InformerFactory = gatedInformers{config.InformerFactory, func() {
-		check.await(ctx)
-		go check.keep(ctx, func() { klog.FlushAndExit(klog.ExitFlushTimeout, 1) })
-	}}
-	err = app.Run(ctx, config, sched)
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // It was asked to stop.
+	pods := completed.InformerFactory.Core().V1().Pods().Informer().GetIndexer()
+	screened, err := screen(sched.SchedulingQueue, pods, completed.ComponentConfig.Profiles)
+	if err != nil {
+		return nil, nil, err
 	}
-	return err
+	sched.SchedulingQueue = screened
+	return completed, sched, nil
+}
+
+// requirePermissions has the scheduler wait for its permissions before it starts, and exit if it loses one later.
+func requirePermissions(ctx context.Context, completed *serverconfig.CompletedConfig) {
+	check := &preflight{client: completed.Client, needs: needs(completed.ComponentConfig.LeaderElection)}
+	exit := func() { klog.FlushAndExit(klog.ExitFlushTimeout, 1) }
+	completed.InformerFactory = gatedInformers{
+		SharedInformerFactory: completed.InformerFactory,
+		gate: func() {
+			check.await(ctx)
+			go check.monitor(ctx, exit)
+		},
+	}
 }

@@ -2,7 +2,7 @@ package app
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,19 +18,23 @@ import (
 )
 
 const (
-	retryInterval = 3 * time.Second
+	// Permissions are checked every checkInterval while all are granted, and every retryInterval while one is not.
 	checkInterval = 30 * time.Second
-	// An API server that has just started, or a role that is being replaced, refuses for a moment.
+	retryInterval = 3 * time.Second
+	// refusalsToExit is how many checks in a row must fail. An API server that has just started, or a role that is being
+	// replaced, refuses for a moment.
 	refusalsToExit = 5
 )
 
 // gatedInformers holds back the informers. Until they have synced, upstream's server is alive but not ready, and does
-// not take the lease.
+// not take the lease, unless delayCacheUntilActive has it take the lease first.
 type gatedInformers struct {
 	informers.SharedInformerFactory
+	// gate returns when the informers may start.
 	gate func()
 }
 
+// Start is the method by which upstream's server starts its informers.
 func (g gatedInformers) Start(stop <-chan struct{}) {
 	g.gate()
 	g.SharedInformerFactory.Start(stop)
@@ -39,33 +43,48 @@ func (g gatedInformers) Start(stop <-chan struct{}) {
 // needs lists the permissions without which the scheduler would look healthy and place nothing, or place on stale
 // facts. One that is needed to list a resource keeps it unready by itself, and the informer's log names it.
 func needs(election componentbaseconfig.LeaderElectionConfiguration) []authorizationv1.ResourceAttributes {
-	var all []authorizationv1.ResourceAttributes
-	add := func(verb string, resources ...string) {
-		for _, resource := range resources {
-			name, subresource, _ := strings.Cut(resource, "/")
-			parsed := schema.ParseGroupResource(name)
-			all = append(all, authorizationv1.ResourceAttributes{
-				Verb: verb, Group: parsed.Group, Resource: parsed.Resource, Subresource: subresource,
-			})
+	all := slices.Concat(
+		clusterWide("watch", "pods", "nodes", "persistentvolumeclaims", "persistentvolumes", "statefulsets.apps"),
+		clusterWide("watch", "storageclasses.storage.k8s.io", "csidrivers.storage.k8s.io", "csistoragecapacities.storage.k8s.io"),
+		clusterWide("create", "pods/binding", "events.events.k8s.io"),
+		clusterWide("patch", "pods/status"),
+		clusterWide("get", "persistentvolumeclaims"),
+		clusterWide("delete", "pods"),
+		clusterWide("update", "persistentvolumeclaims", "persistentvolumes"),
+	)
+	if !election.LeaderElect {
+		return all
+	}
+	onLease := func(verb, name string) authorizationv1.ResourceAttributes {
+		return authorizationv1.ResourceAttributes{
+			Verb:      verb,
+			Group:     "coordination.k8s.io",
+			Resource:  "leases",
+			Namespace: election.ResourceNamespace,
+			Name:      name,
 		}
 	}
-	add("watch", "pods", "nodes", "persistentvolumeclaims", "persistentvolumes", "statefulsets.apps",
-		"storageclasses.storage.k8s.io", "csidrivers.storage.k8s.io", "csistoragecapacities.storage.k8s.io")
-	add("create", "pods/binding", "events.events.k8s.io")
-	add("patch", "pods/status")
-	add("get", "persistentvolumeclaims")
-	add("delete", "pods")
-	add("update", "persistentvolumeclaims", "persistentvolumes")
-	if election.LeaderElect {
-		for verb, name := range map[string]string{"create": "", "get": election.ResourceName, "update": election.ResourceName} {
-			all = append(all, authorizationv1.ResourceAttributes{
-				Verb: verb, Group: "coordination.k8s.io", Resource: "leases", Namespace: election.ResourceNamespace, Name: name,
-			})
-		}
-	}
-	return all
+	// A creation is authorised before the object has a name.
+	return append(all, onLease("create", ""), onLease("get", election.ResourceName), onLease("update", election.ResourceName))
 }
 
+// clusterWide returns a permission in all namespaces for each resource, which is written resource[.group][/subresource].
+func clusterWide(verb string, resources ...string) []authorizationv1.ResourceAttributes {
+	permissions := make([]authorizationv1.ResourceAttributes, len(resources))
+	for i, resource := range resources {
+		name, subresource, _ := strings.Cut(resource, "/")
+		parsed := schema.ParseGroupResource(name)
+		permissions[i] = authorizationv1.ResourceAttributes{
+			Verb:        verb,
+			Group:       parsed.Group,
+			Resource:    parsed.Resource,
+			Subresource: subresource,
+		}
+	}
+	return permissions
+}
+
+// preflight asks the API server whether the scheduler has the permissions that it needs.
 type preflight struct {
 	client kubernetes.Interface
 	needs  []authorizationv1.ResourceAttributes
@@ -75,9 +94,10 @@ type preflight struct {
 func (p *preflight) missing(ctx context.Context) ([]string, error) {
 	var missing []string
 	for _, need := range p.needs {
-		review, err := p.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
-			&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &need}},
-			metav1.CreateOptions{})
+		request := &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &need},
+		}
+		review, err := p.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, request, metav1.CreateOptions{})
 		if err != nil {
 			return nil, err
 		}
@@ -88,13 +108,17 @@ func (p *preflight) missing(ctx context.Context) ([]string, error) {
 	return missing, nil
 }
 
+// describe words a permission for the log, as in "update leases.coordination.k8s.io berth in namespace berth-system".
 func describe(need authorizationv1.ResourceAttributes) string {
 	text := need.Verb + " " + schema.GroupResource{Group: need.Group, Resource: need.Resource}.String()
 	if need.Subresource != "" {
 		text += "/" + need.Subresource
 	}
+	if need.Name != "" {
+		text += " " + need.Name
+	}
 	if need.Namespace != "" {
-		text += strings.TrimSuffix(" "+need.Name, " ") + fmt.Sprint(" in namespace ", need.Namespace)
+		text += " in namespace " + need.Namespace
 	}
 	return text
 }
@@ -102,7 +126,7 @@ func describe(need authorizationv1.ResourceAttributes) string {
 // await returns once no permission is missing, or ctx has ended.
 func (p *preflight) await(ctx context.Context) {
 	logger := klog.FromContext(ctx)
-	_ = wait.PollUntilContextCancel(ctx, retryInterval, true, func(ctx context.Context) (bool, error) {
+	mayStart := func(ctx context.Context) (bool, error) {
 		missing, err := p.missing(ctx)
 		switch {
 		case apierrors.IsForbidden(err):
@@ -114,27 +138,32 @@ func (p *preflight) await(ctx context.Context) {
 			logger.Error(nil, "Not ready: permissions are missing; grant them to Berth's ServiceAccount", "missing", missing)
 		}
 		return err == nil && len(missing) == 0, nil
-	})
+	}
+	_ = wait.PollUntilContextCancel(ctx, retryInterval, true, mayStart) // It fails only when ctx ends.
 }
 
-// keep calls exit if a permission is taken away. Upstream's readiness cannot be withdrawn, but the next process stays
-// unready.
-func (p *preflight) keep(ctx context.Context, exit func()) {
-	for refusals, pause := 0, checkInterval; ; {
+// monitor calls exit if a permission is taken away. Upstream's readiness cannot be withdrawn, but the next process stays
+// unready. It returns then, or when ctx ends.
+func (p *preflight) monitor(ctx context.Context, exit func()) {
+	refusals := 0
+	for refusals < refusalsToExit {
+		pause := checkInterval
+		if refusals > 0 {
+			pause = retryInterval
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
+
 		missing, _ := p.missing(ctx) // An API server that does not answer has taken nothing away.
 		if len(missing) == 0 {
-			refusals, pause = 0, checkInterval
+			refusals = 0
 			continue
 		}
 		klog.FromContext(ctx).Error(nil, "Permissions have been taken away; exiting unless they come back", "missing", missing)
-		if refusals, pause = refusals+1, retryInterval; refusals == refusalsToExit {
-			exit()
-			return
-		}
+		refusals++
 	}
+	exit()
 }

@@ -20,10 +20,12 @@ func denying(denied *atomic.Bool) *preflight {
 	client.PrependReactor("create", "selfsubjectaccessreviews", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		review := action.(clienttesting.CreateAction).GetObject().(*authorizationv1.SelfSubjectAccessReview)
 		need := review.Spec.ResourceAttributes
-		review.Status.Allowed = !denied.Load() || need.Subresource != "binding" && (need.Resource != "leases" || need.Verb != "update")
+		updatesLease := need.Resource == "leases" && need.Verb == "update"
+		isDeniable := need.Subresource == "binding" || updatesLease
+		review.Status.Allowed = !isDeniable || !denied.Load()
 		return true, review, nil
 	})
-	return &preflight{client, needs(componentbaseconfig.LeaderElectionConfiguration{
+	return &preflight{client: client, needs: needs(componentbaseconfig.LeaderElectionConfiguration{
 		LeaderElect: true, ResourceName: "berth", ResourceNamespace: "berth-system",
 	})}
 }
@@ -41,11 +43,32 @@ func TestMissingPermissionsAreNamed(t *testing.T) {
 	}
 }
 
+// The sleep is on synctest's clock.
+func TestStartUpWaitsUntilPermissionsAreGranted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var denied, started atomic.Bool
+		denied.Store(true)
+		go func() {
+			denying(&denied).await(t.Context())
+			started.Store(true)
+		}()
+		time.Sleep(time.Minute + time.Second)
+		if started.Load() {
+			t.Fatal("it started without its permissions")
+		}
+		denied.Store(false)
+		time.Sleep(retryInterval)
+		if !started.Load() {
+			t.Fatal("it did not start once it had its permissions")
+		}
+	})
+}
+
 // The sleeps are on synctest's clock.
 func TestOnlyALastingRefusalEndsTheProcess(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var denied, exited atomic.Bool
-		go denying(&denied).keep(t.Context(), func() { exited.Store(true) })
+		go denying(&denied).monitor(t.Context(), func() { exited.Store(true) })
 		denied.Store(true)
 		time.Sleep(checkInterval + retryInterval + time.Second)
 		denied.Store(false)

@@ -16,10 +16,16 @@ import (
 	"berth.dev/berth/internal/scheduler/requeue"
 )
 
+// An event's subject is what it is about, where that limits which pods it can help. A subject is either the key of a claim,
+// for an event of the claim or of its volume, or newPod. A pod's interests are the subjects that may help it.
 const (
-	// byInterest indexes pending pods by the subjects of the events that may help them: a claim, or newPod.
+	// newPod is the subject of any pod's arrival on a node. It has no slash, so it is no claim's key.
+	newPod = "pod"
+	// anything is the subject of an event that may help any pod.
+	anything = ""
+
+	// byInterest indexes pending pods by their interests.
 	byInterest = "berth.dev/interest"
-	newPod     = "pod"
 )
 
 // screenedQueue keeps waiting pods from slowing the others. Upstream's queue puts each event to every waiting pod, and
@@ -29,27 +35,32 @@ type screenedQueue struct {
 	pods cache.Indexer
 }
 
-func screen(q queue.SchedulingQueue, pods cache.Indexer, profiles []config.KubeSchedulerProfile) (screenedQueue, error) {
+// screen wraps a queue, and adds its index to the store of the scheduler's pod informer.
+func screen(inner queue.SchedulingQueue, pods cache.Indexer, profiles []config.KubeSchedulerProfile) (screenedQueue, error) {
 	allSpread := slices.ContainsFunc(profiles, spreadsByDefault)
-	return screenedQueue{q, pods}, pods.AddIndexers(cache.Indexers{byInterest: func(obj any) ([]string, error) {
-		return interests(obj.(*v1.Pod), allSpread), nil
-	}})
+	index := func(obj any) ([]string, error) { return interests(obj.(*v1.Pod), allSpread), nil }
+	err := pods.AddIndexers(cache.Indexers{byInterest: index})
+	return screenedQueue{SchedulingQueue: inner, pods: pods}, err
 }
 
 // spreadsByDefault reports whether a profile gives a hard spread to pods that have none of their own.
 func spreadsByDefault(profile config.KubeSchedulerProfile) bool {
-	return slices.ContainsFunc(profile.PluginConfig, func(plugin config.PluginConfig) bool {
+	isHard := func(c v1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == v1.DoNotSchedule }
+	for _, plugin := range profile.PluginConfig {
 		args, ok := plugin.Args.(*config.PodTopologySpreadArgs)
-		return ok && slices.ContainsFunc(args.DefaultConstraints, func(c v1.TopologySpreadConstraint) bool {
-			return c.WhenUnsatisfiable == v1.DoNotSchedule
-		})
-	})
+		if ok && slices.ContainsFunc(args.DefaultConstraints, isHard) {
+			return true
+		}
+	}
+	return false
 }
 
+// MoveAllToActiveOrBackoffQueue is how the scheduler's handlers tell the queue of an event. An event with a subject is put
+// only to the pods that wait for it, and is dropped if there are none.
 func (q screenedQueue) MoveAllToActiveOrBackoffQueue(
 	logger klog.Logger, event fwk.ClusterEvent, oldObj, newObj any, check queue.PreEnqueueCheck,
 ) {
-	if subject := subjectOf(event, newObj); subject != "" {
+	if subject := subjectOf(event, newObj); subject != anything {
 		waiting := q.waitingFor(subject)
 		if waiting.Len() == 0 {
 			return
@@ -61,24 +72,32 @@ func (q screenedQueue) MoveAllToActiveOrBackoffQueue(
 	q.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
 }
 
-// waitingFor returns the pods that are interested in a subject, and are being scheduled or are queued. One that moves
-// from the queue into a cycle between the two looks needs no event: the cycle sees what has happened.
+// waitingFor returns the pods that are interested in a subject, and are being scheduled or are queued. That leaves out
+// those that are being bound, whose own volumes cause most events.
+//
+// It looks at the pods in a cycle first, and then at the queue. One that moves from the queue into a cycle between the two
+// looks needs no event: the cycle sees what has happened. Upstream offers both methods "only for testing or debugging".
 func (q screenedQueue) waitingFor(subject string) sets.Set[types.UID] {
-	inFlight, waiting := sets.New[types.UID](), sets.New[types.UID]()
+	inCycle := sets.New[types.UID]()
 	for _, pod := range q.InFlightPods() {
-		inFlight.Insert(pod.UID)
+		inCycle.Insert(pod.UID)
 	}
-	pods, _ := q.pods.ByIndex(byInterest, subject) // It fails only for an index that was not added.
-	for _, obj := range pods {
+
+	waiting := sets.New[types.UID]()
+	interested, _ := q.pods.ByIndex(byInterest, subject) // It fails only for an index that was not added.
+	for _, obj := range interested {
 		pod := obj.(*v1.Pod)
-		if _, queued := q.GetPod(pod.Name, pod.Namespace, nil); queued || inFlight.Has(pod.UID) || pod.Spec.SchedulingGroup != nil {
+		_, queued := q.GetPod(pod.Name, pod.Namespace, nil)
+		// The queue may keep a pod of a native gang under its group, so that always counts as waiting.
+		inGang := pod.Spec.SchedulingGroup != nil
+		if queued || inGang || inCycle.Has(pod.UID) {
 			waiting.Insert(pod.UID)
 		}
 	}
 	return waiting
 }
 
-// subjectOf returns what an event is about, or "" if a hint of a compiled-in plugin may accept it for any pod.
+// subjectOf returns what an event is about, or anything if a hint of a compiled-in plugin may accept it for any pod.
 func subjectOf(event fwk.ClusterEvent, newObj any) string {
 	switch object := newObj.(type) {
 	case *v1.PersistentVolumeClaim:
@@ -92,9 +111,10 @@ func subjectOf(event fwk.ClusterEvent, newObj any) string {
 			return newPod
 		}
 	}
-	return ""
+	return anything
 }
 
+// interests returns the subjects that may help a pod. allSpread is true if a profile gives every pod a hard spread.
 func interests(pod *v1.Pod, allSpread bool) []string {
 	if pod.Spec.NodeName != "" {
 		return nil

@@ -11,15 +11,14 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
 func TestWhoIsConcernedByAnEvent(t *testing.T) {
 	t.Parallel()
-	plain := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "db"}, Spec: v1.PodSpec{Volumes: []v1.Volume{
+	plain := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "db", UID: "db"}, Spec: v1.PodSpec{Volumes: []v1.Volume{
 		{Name: "scratch", VolumeSource: v1.VolumeSource{Ephemeral: &v1.EphemeralVolumeSource{}}},
 	}}}
-	spread := &v1.Pod{Spec: v1.PodSpec{
+	spread := &v1.Pod{ObjectMeta: plain.ObjectMeta, Spec: v1.PodSpec{
 		TopologySpreadConstraints: []v1.TopologySpreadConstraint{{WhenUnsatisfiable: v1.DoNotSchedule}},
 	}}
 	claim := func(namespace string) any {
@@ -52,8 +51,8 @@ func TestWhoIsConcernedByAnEvent(t *testing.T) {
 		},
 		"any deletion": {pod: plain, want: true},
 	} {
-		for _, stage := range []stage{queued, inCycle, binding} {
-			inner := &recordingQueue{pod: test.pod, stage: stage}
+		for _, stage := range stages {
+			inner := &recordingQueue{SchedulingQueue: queueWith(t, test.pod, stage), pod: test.pod}
 			q, err := screen(inner, cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{}), []config.KubeSchedulerProfile{{
 				PluginConfig: []config.PluginConfig{{Args: &config.PodTopologySpreadArgs{DefaultConstraints: test.defaults}}},
 			}})
@@ -61,39 +60,24 @@ func TestWhoIsConcernedByAnEvent(t *testing.T) {
 				t.Fatal(err)
 			}
 			q.MoveAllToActiveOrBackoffQueue(klog.Background(), test.event, nil, test.object, nil)
-			if want := test.want && stage != binding || subjectOf(test.event, test.object) == ""; inner.told != want {
+			awaitsIt := test.want && stage != binding
+			if want := awaitsIt || subjectOf(test.event, test.object) == anything; inner.told != want {
 				t.Errorf("%s, for a pod that is %s: passed on = %t", name, stage, inner.told)
 			}
 		}
-		if subjectOf(test.event, test.object) == "" && !test.want {
+		if subjectOf(test.event, test.object) == anything && !test.want {
 			t.Errorf("%s: is put to every pod", name)
 		}
 	}
 }
 
-type stage string
-
-const queued, inCycle, binding stage = "queued", "in a cycle", "binding"
-
-// recordingQueue knows of one pod.
+// recordingQueue notes whether an event would be put to one pod.
 type recordingQueue struct {
 	queue.SchedulingQueue
-	pod   *v1.Pod
-	stage stage
-	told  bool
+	pod  *v1.Pod
+	told bool
 }
 
 func (q *recordingQueue) MoveAllToActiveOrBackoffQueue(_ klog.Logger, _ fwk.ClusterEvent, _, _ any, check queue.PreEnqueueCheck) {
 	q.told = check == nil || check(q.pod)
-}
-
-func (q *recordingQueue) InFlightPods() []*v1.Pod {
-	if q.stage == inCycle {
-		return []*v1.Pod{q.pod}
-	}
-	return nil
-}
-
-func (q *recordingQueue) GetPod(name, namespace string, _ *v1.PodSchedulingGroup) (*framework.QueuedPodInfo, bool) {
-	return nil, q.stage == queued && name == q.pod.Name && namespace == q.pod.Namespace
 }

@@ -1,15 +1,13 @@
-// Package metrics defines Berth's metrics. No label has a value for each pod, group or node.
 package metrics
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/component-base/metrics"
 	"k8s.io/component-base/metrics/legacyregistry"
 )
 
-// The values of the label reason.
+// The values of the label reason of Refusals.
 const (
 	RefusedSurvival = "survival"
 	RefusedStorage  = "storage"
@@ -20,7 +18,7 @@ const (
 	RefusedOther    = "other"
 )
 
-// The values of the label result.
+// The values of the label result of PermitWaits.
 const (
 	Released  = "released"
 	Withdrawn = "withdrawn"
@@ -29,7 +27,8 @@ const (
 var (
 	// Refusals counts the scheduling attempts that found no node.
 	Refusals = metrics.NewCounterVec(&metrics.CounterOpts{
-		Name: "berth_refusals_total", StabilityLevel: metrics.ALPHA,
+		Name:           "berth_refusals_total",
+		StabilityLevel: metrics.ALPHA,
 		Help: "Scheduling attempts that found no node, by the first reason that applies: pinned (the node of the member's " +
 			"data cannot take it), input (a malformed label or annotation), start (too few members of a new group " +
 			"fit), storage, seat, survival, or other (stock filters only).",
@@ -37,82 +36,36 @@ var (
 
 	// PermitWaits times the members that waited for their siblings.
 	PermitWaits = metrics.NewHistogramVec(&metrics.HistogramOpts{
-		Name: "berth_permit_wait_duration_seconds", StabilityLevel: metrics.ALPHA,
-		Help:    "Time that a member of a new group waited for its siblings, by result: released or withdrawn.",
-		Buckets: metrics.ExponentialBuckets(0.005, 3, 12),
+		Name:           "berth_permit_wait_duration_seconds",
+		StabilityLevel: metrics.ALPHA,
+		Help:           "Time that a member of a new group waited for its siblings, by result: released or withdrawn.",
+		Buckets:        metrics.ExponentialBuckets(0.005, 3, 12),
 	}, []string{"result"})
 
 	// DegradedPlacements counts the members that were placed with a warning.
 	DegradedPlacements = metrics.NewCounter(&metrics.CounterOpts{
-		Name: "berth_degraded_placements_total", StabilityLevel: metrics.ALPHA,
-		Help: "Members placed in a group that will not survive, or is not known to survive, the loss of some domain.",
-	})
-
-	reservations = gauge("berth_reservations", "Pods that have a node and are not yet seen bound.")
-	waiting      = gauge("berth_permit_waiting_pods", "Members that wait for their siblings now.")
-	seats        = gauge("berth_seats", "Seats kept for members that are not on their node, by kind: planned (no data "+
-		"yet) or absent (data, but no pod).", "kind")
-	inFlight = gauge("berth_storage_in_flight_bytes", "Bytes promised to claims and not yet in a published capacity.",
-		"storage_class")
-)
-
-func gauge(name, help string, labels ...string) *metrics.Desc {
-	return metrics.NewDesc(name, help, labels, nil, metrics.ALPHA, "")
-}
-
-// Holdings is what the scheduler holds at one moment.
-type Holdings struct {
-	Reservations, Waiting, PlannedSeats, AbsentSeats int
-	// InFlight has an entry for each storage class.
-	InFlight map[string]int64
-}
-
-// collector reads the gauges from the state itself, so that they cannot drift from it.
-type collector struct {
-	metrics.BaseStableCollector
-	read atomic.Pointer[func() Holdings]
-}
-
-var (
-	holdings collector
-	register = sync.OnceFunc(func() {
-		legacyregistry.MustRegister(Refusals, PermitWaits, DegradedPlacements)
-		legacyregistry.CustomMustRegister(&holdings)
-		// A series that starts at zero shows its first increase.
-		for _, reason := range []string{
-			RefusedSurvival, RefusedStorage, RefusedSeat, RefusedStart, RefusedPinned, RefusedInput, RefusedOther,
-		} {
-			Refusals.WithLabelValues(reason)
-		}
-		PermitWaits.WithLabelValues(Released)
-		PermitWaits.WithLabelValues(Withdrawn)
+		Name:           "berth_degraded_placements_total",
+		StabilityLevel: metrics.ALPHA,
+		Help:           "Members placed in a group that will not survive, or is not known to survive, the loss of some domain.",
 	})
 )
 
 // Register adds the metrics to the scheduler's registry. The gauges come from read, as given in the latest call.
 func Register(read func() Holdings) {
 	holdings.read.Store(&read)
-	register()
+	registerOnce()
 }
 
-func (c *collector) DescribeWithStability(out chan<- *metrics.Desc) {
-	for _, desc := range []*metrics.Desc{reservations, waiting, seats, inFlight} {
-		out <- desc
-	}
-}
+// The registry belongs to the process, in which tests and simulations build many schedulers.
+var registerOnce = sync.OnceFunc(func() {
+	legacyregistry.MustRegister(Refusals, PermitWaits, DegradedPlacements)
+	legacyregistry.CustomMustRegister(&holdings)
 
-func (c *collector) CollectWithStability(out chan<- metrics.Metric) {
-	h := (*c.read.Load())()
-	emit := func(desc *metrics.Desc, value int64, labels ...string) {
-		if metric := metrics.NewLazyConstMetric(desc, metrics.GaugeValue, float64(value), labels...); metric != nil {
-			out <- metric
-		}
+	// A series that starts at zero shows its first increase.
+	reasons := []string{RefusedSurvival, RefusedStorage, RefusedSeat, RefusedStart, RefusedPinned, RefusedInput, RefusedOther}
+	for _, reason := range reasons {
+		Refusals.WithLabelValues(reason)
 	}
-	emit(reservations, int64(h.Reservations))
-	emit(waiting, int64(h.Waiting))
-	emit(seats, int64(h.PlannedSeats), "planned")
-	emit(seats, int64(h.AbsentSeats), "absent")
-	for class, bytes := range h.InFlight {
-		emit(inFlight, bytes, class)
-	}
-}
+	PermitWaits.WithLabelValues(Released)
+	PermitWaits.WithLabelValues(Withdrawn)
+})

@@ -1,0 +1,69 @@
+package metrics
+
+import (
+	"sync/atomic"
+
+	"k8s.io/component-base/metrics"
+)
+
+// Holdings is what the scheduler holds at one moment.
+type Holdings struct {
+	// Reservations counts the pods that have a node and are not yet seen bound, and Waiting those of them at Permit.
+	Reservations int
+	Waiting      int
+	// PlannedSeats are kept for members without data, and AbsentSeats for members with data but no pod.
+	PlannedSeats int
+	AbsentSeats  int
+	// InFlight has, for each storage class, the bytes that are promised and not yet in a published capacity.
+	InFlight map[string]int64
+}
+
+var (
+	reservations = gauge("berth_reservations", "Pods that have a node and are not yet seen bound.")
+	waiting      = gauge("berth_permit_waiting_pods", "Members that wait for their siblings now.")
+	seats        = gauge("berth_seats", "Seats kept for members that are not on their node, by kind: planned (no data "+
+		"yet) or absent (data, but no pod).", "kind")
+	inFlight = gauge("berth_storage_in_flight_bytes", "Bytes promised to claims and not yet in a published capacity.",
+		"storage_class")
+)
+
+func gauge(name, help string, labels ...string) *metrics.Desc {
+	return metrics.NewDesc(name, help, labels, nil, metrics.ALPHA, "")
+}
+
+// collector reads the gauges from the state itself at each scrape, so that they cannot drift from it.
+type collector struct {
+	metrics.BaseStableCollector
+	read atomic.Pointer[func() Holdings]
+}
+
+var holdings collector
+
+// DescribeWithStability implements metrics.StableCollector.
+func (c *collector) DescribeWithStability(out chan<- *metrics.Desc) {
+	out <- reservations
+	out <- waiting
+	out <- seats
+	out <- inFlight
+}
+
+// CollectWithStability implements metrics.StableCollector.
+func (c *collector) CollectWithStability(out chan<- metrics.Metric) {
+	emit := func(desc *metrics.Desc, value int64, labels ...string) {
+		// It is nil for a metric that the scheduler's flags hide.
+		metric := metrics.NewLazyConstMetric(desc, metrics.GaugeValue, float64(value), labels...)
+		if metric != nil {
+			out <- metric
+		}
+	}
+
+	read := *c.read.Load()
+	held := read()
+	emit(reservations, int64(held.Reservations))
+	emit(waiting, int64(held.Waiting))
+	emit(seats, int64(held.PlannedSeats), "planned")
+	emit(seats, int64(held.AbsentSeats), "absent")
+	for class, bytes := range held.InFlight {
+		emit(inFlight, bytes, class)
+	}
+}
