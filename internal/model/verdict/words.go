@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
+
 	"berth.dev/berth/internal/model/topology"
 )
 
@@ -50,7 +52,7 @@ func (m Move) preposition() string {
 	switch {
 	case m.Action == ActionMove:
 		return "to"
-	case strings.HasPrefix(m.To.Name, "node "):
+	case m.To.Labels[v1.LabelHostname] != "":
 		return "on"
 	default:
 		return "in"

@@ -33,7 +33,8 @@ func inBubble(t *testing.T, test func(w *Waker, after func(time.Duration, ...str
 			synctest.Wait()
 			mu.Lock()
 			defer mu.Unlock()
-			if slices.Sort(woken); !slices.Equal(woken, want) {
+			slices.Sort(woken)
+			if !slices.Equal(woken, want) {
 				t.Errorf("woke %v, want %v", woken, want)
 			}
 			woken = nil
