@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/verdict"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -178,17 +179,13 @@ func (p *planner) covering(selector *metav1.LabelSelector) (names []string) {
 
 // minAvailable returns how many members a group's budget must keep. It is never less than the group needs.
 func (p *planner) minAvailable(g *verdict.Group) int {
-	allButOne := g.Size - 1
-	switch {
-	case g.Quorum == berth.QuorumSharded:
-		// Only the database knows which members it can spare, so it spares one at a time.
-		return max(allButOne, g.Needed)
-	case g.NeedsUnknown:
-		// What cannot be read at the moment is no reason to lower a budget, unless the group has shrunk.
-		present := min(p.kept[Name(g)], allButOne)
-		return max(present, g.Needed)
+	needed := survival.NeededDuringEvictions(g.Quorum, g.Size, g.Needed)
+	if !g.NeedsUnknown {
+		return needed
 	}
-	return g.Needed
+	// What cannot be read at the moment is no reason to lower a budget, unless the group has shrunk.
+	present := min(p.kept[Name(g)], g.Size-1)
+	return max(present, needed)
 }
 
 // fewestOnANode returns the fewest members that draining one of a group's nodes takes down for as long as it lasts. It is
