@@ -84,7 +84,7 @@ func (d document) values() ([]json.RawMessage, error) {
 		var next json.RawMessage
 		err := decoder.Decode(&next)
 		if errors.Is(err, io.EOF) {
-			return values, d.checkKeys()
+			return values, d.checkNothingLost(values)
 		}
 		if err != nil {
 			return nil, d.locate(err, len(values))
@@ -96,15 +96,37 @@ func (d document) values() ([]json.RawMessage, error) {
 // isArray reports whether the document is a bare list of objects, as jq writes it. kubectl reads no such thing.
 func (d document) isArray() bool { return bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("[")) }
 
+// checkNothingLost refuses a document of which the decoder has silently passed over a part.
+func (d document) checkNothingLost(values []json.RawMessage) error {
+	switch {
+	case len(values) == 0 || d.isArray():
+		return nil
+	case utilyaml.IsJSONBuffer(d.text):
+		return d.checkAppended(values)
+	default:
+		return d.checkKeys()
+	}
+}
+
+// checkAppended refuses JSON objects that follow one with a slip, such as a trailing comma. The decoder reads the faulty
+// object as YAML, and then ignores the rest of the document.
+func (d document) checkAppended(values []json.RawMessage) error {
+	text := bytes.TrimSpace(d.text)
+	last := len(values) - 1
+	allJSON := bytes.HasSuffix(text, values[last]) // JSON is returned as it was written.
+	objects := 1 + bytes.Count(text, []byte("\n{"))
+	if allJSON || objects <= len(values) {
+		return nil
+	}
+	return fmt.Errorf(`%s: it is not valid JSON; correct it, or put a line "---" before the next object`, place(d.line, last))
+}
+
 // checkKeys refuses a YAML document that has a key of its outermost map twice. That is two objects with no "---" between
 // them, of which the decoder keeps only the second.
 //
 // The decoder's strict mode cannot do this. It would also refuse a key that overrides a merge key's, and the repeated
 // labels that charts often render, both of which kubectl accepts.
 func (d document) checkKeys() error {
-	if utilyaml.IsJSONBuffer(d.text) || d.isArray() {
-		return nil
-	}
 	seen := sets.New[string]()
 	line := d.line
 	for text := range bytes.Lines(d.text) {

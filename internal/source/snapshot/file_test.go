@@ -68,6 +68,7 @@ func TestABrokenFileGetsItsNameAndThePlace(t *testing.T) {
 		"a slip in later JSON":       {nodeJSON + "\n\n{\n\"kind\": \"Node\" \"a\": 1}", "line 4: invalid character"},
 		"a slip in yet later JSON":   {strings.Repeat(nodeJSON+"\n\n\n\n", 3) + "{\n\"kind\": Node}", "line 14: invalid character"},
 		"later JSON without a kind":  {nodeJSON + "\n{}", "line 1, value 2: the object needs"},
+		"a slip before more JSON":    {nodeJSON + "\n" + strings.Replace(nodeJSON, "}}", "},}", 1) + "\n" + nodeJSON, "value 2: it is not valid JSON"},
 		"a slip in an array":         {"[\n" + nodeJSON + ",\n]", "line 3: invalid character"},
 		"a quoted key twice":         {nodeYAML + "---\n" + nodeYAML + "'kind': Pod\n", `line 10: key "kind" already set`},
 		"text after a separator":     {nodeYAML + "--- kind: Node\n", "separator"},
