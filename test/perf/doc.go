@@ -4,5 +4,6 @@
 //   - upstream (upstream.go) runs upstream's scheduler_perf, through package upstream.
 //   - quality (quality.go) judges the placements of the random fleets of fleet.go.
 //
-// It owns the measuring. Package report owns the results, and their tables and plot. docs/performance.md gives the method.
+// It owns the measuring. Package report owns the results, and their tables and plot.
+// docs/reference/performance.md gives the method.
 package main

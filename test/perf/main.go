@@ -70,7 +70,7 @@ func run(o *options) error {
 	if !o.docs {
 		return nil
 	}
-	return results.WriteDocs(filepath.Join(o.root, "docs"))
+	return results.WriteDocs(filepath.Join(o.root, "docs", "reference"))
 }
 
 // prepareDirectories finds the repository, and makes the directory for results.

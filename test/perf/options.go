@@ -120,7 +120,7 @@ func newFlags(o *options, size *string, usage io.Writer) *flag.FlagSet {
 	flags.DurationVar(&o.settle, "settle", o.settle, "how long the fleets must stand still to count as finished")
 	flags.BoolVar(&o.profile, "profile", false, "save Berth's CPU and heap profiles, metrics and log; this adds to its cost")
 	flags.StringVar(&o.out, "out", "", "the directory for results, the plot and profiles (default bin/bench)")
-	flags.BoolVar(&o.docs, "docs", false, "write the tables and the plot into docs/")
+	flags.BoolVar(&o.docs, "docs", false, "write the tables and the plot into docs/reference/")
 	flags.StringVar(&o.load, "load", "", "report the results.json of an earlier run, and measure nothing")
 	return flags
 }

@@ -20,24 +20,41 @@ func (r *Results) WriteDocs(dir string) error {
 	if err != nil {
 		return err
 	}
-	page, sections, drawn := string(data), r.sections(), len(r.plotted()) > 0
-	if drawn {
-		sections = append(sections, section{key: "plot", text: "![CPU per pod against nodes](" + PlotFile + ")\n"})
-	}
-	for _, s := range sections {
-		if page, err = splice(page, s.key, s.text); err != nil {
+	page := string(data)
+	for _, section := range r.pageSections() {
+		page, err = splice(page, section.key, section.text)
+		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	if err := os.WriteFile(path, []byte(page), 0o600); err != nil || !drawn {
+	if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
 		return err
+	}
+	if len(r.plotted()) == 0 {
+		return nil
 	}
 	return os.WriteFile(filepath.Join(dir, PlotFile), []byte(r.Plot()), 0o600)
 }
 
+// pageSections returns what the page shows. That is every measurement, but not how the run compares with the targets,
+// which concerns only the person who runs it.
+func (r *Results) pageSections() []section {
+	sections := r.measurements()
+	if len(r.plotted()) > 0 {
+		sections = append(sections, section{key: "plot", text: "![CPU per pod against nodes](" + PlotFile + ")\n"})
+	}
+	_, largest := r.sizes()
+	if plan := r.cost(Plan, Berth, largest); plan != nil {
+		text := fmt.Sprintf("Planning a new group of 300 members on %s nodes takes %.3g seconds.\n", whole(largest), plan.DecisionSeconds)
+		sections = append(sections, section{key: "plan", text: text})
+	}
+	return sections
+}
+
 // splice replaces what stands between a pair of markers.
 func splice(page, key, text string) (string, error) {
-	begin, end := "<!-- begin "+key+" -->", "<!-- end "+key+" -->"
+	begin := "<!-- begin " + key + " -->"
+	end := "<!-- end " + key + " -->"
 	before, rest, _ := strings.Cut(page, begin)
 	_, after, found := strings.Cut(rest, end)
 	if !found {

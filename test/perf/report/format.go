@@ -17,12 +17,13 @@ func table(header []string, rows [][]string) string {
 	if len(rows) == 0 {
 		return ""
 	}
-	widths, rule := make([]int, len(header)), make([]string, len(header))
+	widths := make([]int, len(header))
 	for _, row := range append([][]string{header}, rows...) {
 		for i, cell := range row {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
 		}
 	}
+	rule := make([]string, len(header))
 	for i, width := range widths {
 		rule[i] = strings.Repeat("-", width)
 	}

@@ -18,7 +18,9 @@ const (
 )
 
 var lines = []struct{ scheduler, label, colour string }{
-	{Berth, "Berth", "#0072b2"}, {Stock, "stock", "#d55e00"}, {Gangs, "stock with gangs", "#666666"},
+	{scheduler: Berth, label: "Berth", colour: "#0072b2"},
+	{scheduler: Stock, label: "stock", colour: "#d55e00"},
+	{scheduler: Gangs, label: "stock with gangs", colour: "#666666"},
 }
 
 // logScale maps the values from low to high onto the pixels from start to end.
@@ -44,7 +46,8 @@ func (r *Results) Plot() string {
 	y := logScale{low: 1, high: 10, start: plotBottom, end: plotTop}
 	for i := range costs {
 		decade := math.Log10(1000 * costs[i].CPUPerPod())
-		y.low, y.high = min(y.low, math.Pow(10, math.Floor(decade))), max(y.high, math.Pow(10, math.Ceil(decade)))
+		y.low = min(y.low, math.Pow(10, math.Floor(decade)))
+		y.high = max(y.high, math.Pow(10, math.Ceil(decade)))
 	}
 
 	var svg strings.Builder
@@ -75,7 +78,12 @@ func drawPanel(svg *strings.Builder, left float64, y logScale, title string, cos
 	if len(costs) == 0 {
 		return
 	}
-	x := logScale{float64(costs[0].Nodes), float64(costs[len(costs)-1].Nodes), left + inset, left + panelWidth - inset}
+	x := logScale{
+		low:   float64(costs[0].Nodes),
+		high:  float64(costs[len(costs)-1].Nodes),
+		start: left + inset,
+		end:   left + panelWidth - inset,
+	}
 	for i := range costs {
 		if i == 0 || costs[i].Nodes != costs[i-1].Nodes {
 			label(svg, x.at(float64(costs[i].Nodes)), plotBottom+18, `text-anchor="middle"`, whole(costs[i].Nodes))
@@ -85,7 +93,8 @@ func drawPanel(svg *strings.Builder, left float64, y logScale, title string, cos
 		var points []string
 		for i := range costs {
 			if c := &costs[i]; c.Scheduler == line.scheduler {
-				cx, cy := x.at(float64(c.Nodes)), y.at(1000*c.CPUPerPod())
+				cx := x.at(float64(c.Nodes))
+				cy := y.at(1000 * c.CPUPerPod())
 				points = append(points, fmt.Sprintf("%.1f,%.1f", cx, cy))
 				fmt.Fprintf(svg, `<circle cx="%.1f" cy="%.1f" r="3.5" fill=%q/>`+"\n", cx, cy, line.colour)
 			}

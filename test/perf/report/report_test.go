@@ -36,7 +36,7 @@ func invented() *Results {
 func TestTargets(t *testing.T) {
 	var got []string
 	for _, target := range invented().targets() {
-		got = append(got, strings.Join([]string{target.what, target.where, target.show(target.value), target.verdict()}, "; "))
+		got = append(got, strings.Join([]string{target.what, target.where, target.show(target.value), target.outcome()}, "; "))
 	}
 	want := []string{
 		"CPU per pod ÷ stock's; local, 5,000 nodes; 1/600; met",
@@ -92,12 +92,13 @@ func TestPlot(t *testing.T) {
 }
 
 func TestDocsTakeEveryTable(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/" + pageFile)
+	page, err := os.ReadFile("../../../docs/reference/" + pageFile)
 	if err != nil {
 		t.Fatal(err)
 	}
 	dir, r := t.TempDir(), invented()
 	r.Upstream = []Upstream{{Workload: Local, Scheduler: Berth}}
+	r.Costs = append(r.Costs, Cost{Workload: Plan, Scheduler: Berth, Nodes: 5000, DecisionSeconds: 0.25})
 	if err := os.WriteFile(filepath.Join(dir, pageFile), page, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -109,10 +110,16 @@ func TestDocsTakeEveryTable(t *testing.T) {
 	if page, err = os.ReadFile(filepath.Clean(filepath.Join(dir, pageFile))); err != nil {
 		t.Fatal(err)
 	}
-	for _, s := range r.sections() {
+	for _, s := range r.pageSections() {
 		if n := strings.Count(string(page), s.text); n != 1 {
 			t.Errorf("the page has %s %d times", s.key, n)
 		}
+	}
+	if !strings.Contains(string(page), "on 5,000 nodes takes 0.25 seconds") {
+		t.Error("the page lacks the time of the plan")
+	}
+	if targets := r.targetTable(); strings.Contains(string(page), targets) || !strings.Contains(r.Markdown(), targets) {
+		t.Error("the targets belong in the run's own report, and not on the page")
 	}
 	if _, err := splice("<!-- end cost --> <!-- begin cost -->", "cost", ""); err == nil {
 		t.Error("markers in the wrong order were accepted")

@@ -1,4 +1,3 @@
-// Package report turns the benchmarks' measurements into tables, verdicts on the targets, and a plot.
 package report
 
 // The schedulers.

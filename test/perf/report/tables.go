@@ -15,21 +15,24 @@ const (
 // section is one piece of the report. Its key names its markers in the docs.
 type section struct{ key, title, text string }
 
-// sections leaves out those for which nothing was measured.
-func (r *Results) sections() []section {
+// measurements returns the sections that give what was measured. It leaves out those for which nothing was.
+func (r *Results) measurements() []section {
 	return slices.DeleteFunc([]section{
-		{"machine", "Machine", r.Machine + "\n"},
-		{"cost", "Cost", r.costTable()},
-		{"upstream", "scheduler_perf", r.upstreamTable()},
-		{"quality", "Placement quality", r.qualityTable()},
-		{"targets", "Targets", r.targetTable()},
+		{key: "machine", title: "Machine", text: r.Machine + "\n"},
+		{key: "cost", title: "Cost", text: r.costTable()},
+		{key: "upstream", title: "scheduler_perf", text: r.upstreamTable()},
+		{key: "quality", title: "Placement quality", text: r.qualityTable()},
 	}, func(s section) bool { return strings.TrimSpace(s.text) == "" })
 }
 
 // Markdown returns every table, each under a heading.
 func (r *Results) Markdown() string {
+	sections := r.measurements()
+	if targets := r.targetTable(); targets != "" {
+		sections = append(sections, section{title: "Targets", text: targets})
+	}
 	var text strings.Builder
-	for _, s := range r.sections() {
+	for _, s := range sections {
 		fmt.Fprintf(&text, "\n## %s\n\n%s", s.title, s.text)
 	}
 	return text.String()
@@ -47,14 +50,17 @@ func (r *Results) costTable() string {
 	for i := range costs {
 		c := &costs[i]
 		if c.Workload == Plan {
-			continue // Its one figure is among the targets.
+			continue // It has only one figure, which is reported apart.
 		}
-		name, cpu, memory := c.Workload, "", ""
+		name := c.Workload
 		if c.Background > 0 {
 			name += " (" + whole(c.Background) + ")"
 		}
-		if ours := r.cost(c.Workload, Berth, c.Nodes); ours != nil && c.Scheduler != Berth {
-			cpu, memory = ratio(cpuRatio(ours, c)), ratio(memoryRatio(ours, c))
+		var cpu, memory string
+		ours := r.cost(c.Workload, Berth, c.Nodes)
+		if ours != nil && c.Scheduler != Berth {
+			cpu = ratio(cpuRatio(ours, c))
+			memory = ratio(memoryRatio(ours, c))
 		}
 		rows = append(rows, []string{
 			name, whole(c.Nodes), c.Scheduler, whole(c.Pods), figure(1000 * c.CPUPerPod()), cpu, whole(int(c.PeakBytes >> 20)), memory,
@@ -114,7 +120,7 @@ func (r *Results) fills() []int {
 func (r *Results) targetTable() string {
 	var rows [][]string
 	for _, t := range r.targets() {
-		rows = append(rows, []string{t.what, t.where, t.show(t.limit), t.show(t.value), t.verdict()})
+		rows = append(rows, []string{t.what, t.where, t.show(t.limit), t.show(t.value), t.outcome()})
 	}
 	return table([]string{"Target", "Measured on", "At most", "Measured", "Verdict"}, rows)
 }

@@ -25,15 +25,15 @@ type target struct {
 	offSize bool
 }
 
-func (t *target) verdict() string {
-	verdict := "missed"
+func (t *target) outcome() string {
+	outcome := "missed"
 	if t.value <= t.limit*(1+1e-9) { // Equal layouts can differ by rounding.
-		verdict = "met"
+		outcome = "met"
 	}
 	if t.offSize {
-		verdict += " (not the target's size)"
+		outcome += " (not the target's size)"
 	}
-	return verdict
+	return outcome
 }
 
 func (t *target) show(v float64) string {
@@ -66,24 +66,36 @@ func (r *Results) costTargets() []target {
 	for _, goal := range []struct {
 		workload string
 		limit    float64
-	}{{Local, 1.0 / 300}, {Returning, 1.0 / 10}, {NoVolumes, 1.0 / 2}} {
-		if a, b := ours(goal.workload), r.cost(goal.workload, Stock, largest); a != nil && b != nil {
-			add("CPU per pod ÷ stock's", goal.workload+", "+nodes, goal.limit, cpuRatio(a, b), true)
+	}{
+		{workload: Local, limit: 1.0 / 300},
+		{workload: Returning, limit: 1.0 / 10},
+		{workload: NoVolumes, limit: 1.0 / 2},
+	} {
+		berth := ours(goal.workload)
+		stock := r.cost(goal.workload, Stock, largest)
+		if berth != nil && stock != nil {
+			add("CPU per pod ÷ stock's", goal.workload+", "+nodes, goal.limit, cpuRatio(berth, stock), true)
 		}
 	}
 	for _, workload := range scaling {
-		if a, b := ours(workload), r.cost(workload, Berth, smallest); a != nil && b != nil && a != b {
-			add("Growth of CPU per pod", workload+", "+whole(smallest)+" to "+nodes, 2, cpuRatio(a, b), smallest == targetFewNodes)
+		large := ours(workload)
+		small := r.cost(workload, Berth, smallest)
+		if large != nil && small != nil && large != small {
+			add("Growth of CPU per pod", workload+", "+whole(smallest)+" to "+nodes, 2, cpuRatio(large, small), smallest == targetFewNodes)
 		}
 	}
-	if a, b := ours(ResidentMany), ours(ResidentFew); a != nil && b != nil {
-		add("Growth of CPU per pod", whole(b.Background)+" to "+whole(a.Background)+" members", 2, cpuRatio(a, b),
-			a.Background == targetResidents)
+	many := ours(ResidentMany)
+	few := ours(ResidentFew)
+	if many != nil && few != nil {
+		add("Growth of CPU per pod", whole(few.Background)+" to "+whole(many.Background)+" members", 2, cpuRatio(many, few),
+			many.Background == targetResidents)
 	}
-	if a, b := ours(Blocked), ours(Live); a != nil && b != nil {
-		where := whole(a.Background) + " unplaceable groups"
-		add("Time per pod, with ÷ without", where, 1.2, timeRatio(a, b), a.Background == targetBlocked)
-		add("CPU per pod, with ÷ without", where, 1.2, cpuRatio(a, b), a.Background == targetBlocked)
+	blocked := ours(Blocked)
+	live := ours(Live)
+	if blocked != nil && live != nil {
+		where := whole(blocked.Background) + " unplaceable groups"
+		add("Time per pod, with ÷ without", where, 1.2, timeRatio(blocked, live), blocked.Background == targetBlocked)
+		add("CPU per pod, with ÷ without", where, 1.2, cpuRatio(blocked, live), blocked.Background == targetBlocked)
 	}
 	if c := ours(Plan); c != nil {
 		add("Seconds to plan 300 members", nodes, 1, c.DecisionSeconds, true)
@@ -116,7 +128,8 @@ func (r *Results) worstCases() []target {
 			peer := &r.Costs[i]
 			ours := r.cost(peer.Workload, Berth, peer.Nodes)
 			if ours != nil && slices.Contains(goal.peers, peer.Scheduler) && goal.ratio(ours, peer) > worst.value {
-				worst.value, worst.where = goal.ratio(ours, peer), fmt.Sprintf("%s, %s nodes, %s", peer.Workload, whole(peer.Nodes), peer.Scheduler)
+				worst.value = goal.ratio(ours, peer)
+				worst.where = fmt.Sprintf("%s, %s nodes, %s", peer.Workload, whole(peer.Nodes), peer.Scheduler)
 			}
 		}
 		if worst.where != "" {
