@@ -5,7 +5,7 @@ set -euo pipefail
 helm=$1 image=$2
 
 cat <<'YAML'
-# Rendered from manifests/chart by `make generate`. Do not edit. docs/install.md says how to point it at your image.
+# Rendered from manifests/chart by `make generate`. Do not edit. docs/tasks/install.md says how to point it at your image.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,4 +1,4 @@
-# Rendered from manifests/chart by `make generate`. Do not edit. docs/install.md says how to point it at your image.
+# Rendered from manifests/chart by `make generate`. Do not edit. docs/tasks/install.md says how to point it at your image.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -195,8 +195,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          PlacementPolicy says what the databases in its namespace must survive. It governs members that are still to be
-          placed, and moves none.
+          PlacementPolicy says what the databases in its namespace must survive. A group is the replicas that hold copies of the
+          same data, and each of them is a member. A policy governs the members that are still to be placed, and moves none.
         properties:
           apiVersion:
             description: |-
@@ -235,8 +235,9 @@ spec:
                 type: string
               levels:
                 description: |-
-                  levels are the node labels that name failure domains, widest first. The default is
-                  topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname.
+                  levels are up to 8 node labels, widest first. Each value of such a label is a failure domain: a set of nodes that can
+                  fail together. The default is topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack
+                  and kubernetes.io/hostname.
                 items:
                   description: LabelKey is the key of a node label.
                   maxLength: 317
@@ -335,9 +336,9 @@ spec:
                 type: string
               survive:
                 description: |-
-                  survive is the level whose loss the group must survive. Its cap, and those of narrower levels, are never relaxed:
-                  a member waits for a domain that has no nodes yet. Nodes without this label are refused. Without survive, Berth
-                  does the best that the nodes present allow.
+                  survive is one of the levels. The group must survive the loss of any one of its domains, so the cap on the members in
+                  one domain is never relaxed, at this level or a narrower one. A member then waits for a domain that has no nodes yet.
+                  Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow.
                 maxLength: 317
                 type: string
                 x-kubernetes-validations:
@@ -360,8 +361,8 @@ spec:
               It is absent unless berth-controller runs.
             properties:
               atRisk:
-                description: atRisk groups do not meet survive, or could survive more
-                  in another layout.
+                description: atRisk counts the groups that do not meet survive, or
+                  that could survive more in another layout.
                 format: int32
                 type: integer
               conditions:
@@ -432,8 +433,8 @@ spec:
                 format: int32
                 type: integer
               limited:
-                description: limited groups do not, and nothing better is possible
-                  on this cluster at their size.
+                description: limited counts the groups that are not safe, but for
+                  which nothing better is possible on this cluster at their size.
                 format: int32
                 type: integer
               observedGeneration:
@@ -442,13 +443,13 @@ spec:
                 format: int64
                 type: integer
               safe:
-                description: safe groups survive the loss of any node, and of any
-                  one domain at each level that has several.
+                description: safe counts the groups that survive the loss of any node,
+                  and of any one domain at each level that has several.
                 format: int32
                 type: integer
               unknown:
-                description: unknown groups lack a label, a size or a permission that
-                  a verdict needs.
+                description: unknown counts the groups that cannot be judged, because
+                  a label, a size or a permission is missing.
                 format: int32
                 type: integer
             type: object

@@ -1,18 +1,21 @@
+# docs/reference/chart.md is generated from this file, so each value needs a comment above it.
+
 image:
-  # Required. No image is published: `make image push IMAGE=...` builds and pushes one.
+  # Where you pushed Berth's image. It is required, since no image is published: `make image push IMAGE=...` builds and pushes one.
   repository: ""
-  # The default is the chart's appVersion.
+  # The image's tag. The default is the chart's appVersion.
   tag: ""
-  # Such as sha256:0123..., which then decides what is pulled.
+  # The image's digest, such as `sha256:0123...`. If it is set, it decides what is pulled.
   digest: ""
+  # When the kubelet pulls the image.
   pullPolicy: IfNotPresent
-  # The names of Secrets in the release's namespace.
+  # The names of Secrets in the release's namespace with which to pull it.
   pullSecrets: []
 
-# A PlacementPolicy's spec without the selector, for the members that no policy selects.
+# The policy for the members that no PlacementPolicy selects. It has the fields of a policy's spec, without the selector.
 # Where nodes come on demand, set `survive: topology.kubernetes.io/zone`.
 defaultPolicy: {}
-# Operators to add, replace or disable. One that reads a size needs list and watch in rbac.extraRules.
+# Recognisers of operators to add, replace or disable. One that reads a size needs `list` and `watch` in `rbac.extraRules`.
 recognisers: []
 # How long the members of a new group wait for each other.
 permitTimeout: 1m
@@ -20,86 +23,105 @@ permitTimeout: 1m
 seatTimeout: 10m
 # How long a pod waits for its volumes to be provisioned.
 bindTimeoutSeconds: 600
-# A standby takes over about leaseDuration after the leader dies.
 leaderElection:
+  # A standby scheduler takes over about this long after the leader dies.
   leaseDuration: 15s
+  # The leader stops if it cannot renew its lease for this long.
   renewDeadline: 10s
+  # How often a replica tries to take or renew the lease.
   retryPeriod: 2s
-# More of kube-scheduler's flags, such as --v=4 or --logging-format=json.
+# More flags for the scheduler, such as `--v=4` or `--logging-format=json`.
 extraArgs: []
 
 rbac:
-  # Added to the ClusterRoles of the scheduler and the controller.
+  # Rules to add to the ClusterRoles of the scheduler and the controller.
   extraRules: []
 
-# One replica schedules, and the others stand by with warm caches.
+# The scheduler's replicas. One schedules, and the others stand by with warm caches.
 replicas: 2
-# Memory grows with the cluster's pods and volumes, and a scheduler killed at a limit places nothing, so none is set.
 resources:
+  # The scheduler's requests. `resources.limits` is not set, because its memory grows with the cluster's pods and volumes,
+  # and a scheduler that is killed at a limit places nothing.
   requests:
     cpu: 100m
     memory: 256Mi
-# This and the values down to podAnnotations are for the controller's pods too.
+# The PriorityClass of the scheduler's and the controller's pods.
 priorityClassName: system-cluster-critical
-# Some clusters admit critical pods outside kube-system only where a ResourceQuota covers them.
+# Whether to create a ResourceQuota for that class. Some clusters admit critical pods outside kube-system only under one.
 priorityQuota: true
+# The node selector of the scheduler's and the controller's pods.
 nodeSelector:
   kubernetes.io/os: linux
+# The tolerations of the scheduler's and the controller's pods.
 tolerations: []
+# The affinity of the scheduler's and the controller's pods.
 affinity: {}
+# More labels for the scheduler's and the controller's pods.
 podLabels: {}
+# More annotations for the scheduler's and the controller's pods.
 podAnnotations: {}
 
-# Keeps a restarting member's room from the default scheduler, policy status and disruption budgets: see docs/controller.md.
+# See docs/concepts/controller.md.
 controller:
+  # Whether to run the controller. It keeps a restarting member's room from the default scheduler, writes the status of
+  # policies, and keeps disruption budgets.
   enabled: true
-  # One replica reconciles, and all serve the webhooks and the API.
+  # The controller's replicas. One reconciles, and all serve the webhooks and the API.
   replicas: 2
   resources:
+    # The controller's requests. You can also set `controller.resources.limits`.
     requests:
       cpu: 50m
       memory: 128Mi
-  # More flags, such as --v=2 or --placeholder-image=...
+  # More flags for the controller, such as `--v=2` or `--placeholder-image=...`.
   extraArgs: []
-  # Hands members to Berth in namespaces labelled berth.dev/schedule=enabled, and warns of policies that cannot be met.
   webhooks:
+    # Whether to hand members to Berth in namespaces labelled `berth.dev/schedule=enabled`, and to warn of policies that cannot be met.
     enabled: false
-    # The API server must be able to reach this port of the pods.
+    # The port of the webhooks. The API server must be able to reach it on the controller's pods.
     port: 9443
-  # kubectl get replicagroups. While it is unavailable, no namespace in the cluster can finish being deleted.
   api:
+    # Whether to serve `kubectl get replicagroups`. While that API is unavailable, no namespace in the cluster can finish being deleted.
     enabled: false
+    # The port of that API. The API server must be able to reach it on the controller's pods.
     port: 9444
-  # For the webhooks and the API.
   certificates:
-    # berth, which needs no other install, or cert-manager.
+    # Who issues the certificate for the webhooks and the API. `berth` needs no other install.
     issuer: berth
-    # A certificate is renewed halfway through it.
+    # How long a certificate lasts. It is renewed halfway.
     lifetime: 2160h
 
 crds:
-  # The PlacementPolicy CRD. It is upgraded with the release, and stays after an uninstall.
+  # Whether to install the PlacementPolicy CRD. It is upgraded with the release, and stays after an uninstall.
   create: true
 
-# For database pods to name, so that a returning member can preempt what took its place. It stays after an uninstall.
 databasePriorityClass:
+  # Whether to create a PriorityClass for database pods to name, so that a returning member can preempt the pod that took its
+  # place. It stays after an uninstall.
   create: true
+  # The name of that class.
   name: berth-database
+  # The priority of that class.
   value: 1000000
 
-# The labels are those by which your Prometheus or Grafana selects such objects.
 monitoring:
-  # Needs the Prometheus Operator. Comes with Services, and a token that may only read metrics.
   serviceMonitor:
+    # Whether to create ServiceMonitors, which need the Prometheus Operator. They come with Services, and with a token that may
+    # only read metrics.
     enabled: false
+    # How often Prometheus scrapes.
     interval: 30s
+    # The labels by which your Prometheus selects ServiceMonitors.
     labels: {}
-  # A PrometheusRule. Like the dashboard, it expects the jobs berth-scheduler and berth-controller, as the ServiceMonitors give.
   alerts:
+    # Whether to create a PrometheusRule. Like the dashboard, it expects the jobs `berth-scheduler` and `berth-controller`, as
+    # the ServiceMonitors name them.
     enabled: false
+    # The labels by which your Prometheus selects rules.
     labels: {}
-  # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:
+    # Whether to create a ConfigMap for Grafana's dashboard sidecar.
     enabled: false
+    # The labels by which that sidecar selects ConfigMaps.
     labels:
       grafana_dashboard: "1"

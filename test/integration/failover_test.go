@@ -105,7 +105,7 @@ func TestEveryMemberFindsItsNodeThoughTheSchedulerIsKilled(t *testing.T) {
 	w.wantNoFailedProvisioning()
 }
 
-// The steps are those of docs/operations.md.
+// The steps are those of docs/tasks/hand-over-a-database.md.
 func TestGoingBackToTheDefaultSchedulerWithBerthDead(t *testing.T) {
 	w := newPrivateWorld(t, sandbox.Options{})
 	w.startBerth(sandbox.BerthOptions{})

@@ -152,7 +152,7 @@ spec:
 	w.wantOn(w.awaitPod("user"), "a2")
 }
 
-// The recipe of docs/install.md. An autoscaler runs the stock filters, so those must refuse the member too.
+// The recipe of docs/tasks/autoscalers.md. An autoscaler runs the stock filters, so those must refuse the member too.
 func TestAutoscalerRecipeMakesBothSchedulersWaitForAThirdZone(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 2, "b": 2})

@@ -1,5 +1,5 @@
 # The operators that Berth knows, in the format of BerthPlacementArgs.recognisers. The first that takes a pod for a
-# member decides. docs/operators.md names the source that each was read from.
+# member decides. docs/reference/recognisers.md names the source that each was read from.
 #
 # To add one:
 #   1. Data. Add an entry here. pkg/apis/config/v1/recogniser.go describes each field, and percona-xtradb is a small

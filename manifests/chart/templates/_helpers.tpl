@@ -48,7 +48,7 @@ annotations:
 
 {{- define "berth.image" -}}
 {{- with .Values.image -}}
-{{ required "set image.repository to where you pushed Berth's image: see docs/install.md" .repository }}:
+{{ required "set image.repository to where you pushed Berth's image: see docs/tasks/install.md" .repository }}:
 {{- .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
 {{- end }}
 {{- end }}

@@ -53,8 +53,9 @@ type Placement struct {
 	// +optional
 	Quorum Quorum `json:"quorum,omitempty"`
 
-	// levels are the node labels that name failure domains, widest first. The default is
-	// topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname.
+	// levels are up to 8 node labels, widest first. Each value of such a label is a failure domain: a set of nodes that can
+	// fail together. The default is topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack
+	// and kubernetes.io/hostname.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -63,9 +64,9 @@ type Placement struct {
 	// +kubebuilder:validation:XValidation:rule="!('kubernetes.io/hostname' in self) || self[size(self) - 1] == 'kubernetes.io/hostname'",message="must go from widest to narrowest, so kubernetes.io/hostname comes last"
 	Levels []LabelKey `json:"levels,omitempty"`
 
-	// survive is the level whose loss the group must survive. Its cap, and those of narrower levels, are never relaxed:
-	// a member waits for a domain that has no nodes yet. Nodes without this label are refused. Without survive, Berth
-	// does the best that the nodes present allow.
+	// survive is one of the levels. The group must survive the loss of any one of its domains, so the cap on the members in
+	// one domain is never relaxed, at this level or a narrower one. A member then waits for a domain that has no nodes yet.
+	// Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow.
 	// +optional
 	Survive LabelKey `json:"survive,omitempty"`
 
@@ -99,8 +100,8 @@ type PlacementPolicySpec struct {
 	Placement `json:",inline"`
 }
 
-// PlacementPolicy says what the databases in its namespace must survive. It governs members that are still to be
-// placed, and moves none.
+// PlacementPolicy says what the databases in its namespace must survive. A group is the replicas that hold copies of the
+// same data, and each of them is a member. A policy governs the members that are still to be placed, and moves none.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=berth
 // +kubebuilder:subresource:status

@@ -21,16 +21,16 @@ type PlacementPolicyStatus struct {
 	// groups is how many groups the policy governs. It is the sum of safe, limited, unknown and atRisk.
 	// +optional
 	Groups int32 `json:"groups"`
-	// safe groups survive the loss of any node, and of any one domain at each level that has several.
+	// safe counts the groups that survive the loss of any node, and of any one domain at each level that has several.
 	// +optional
 	Safe int32 `json:"safe"`
-	// limited groups do not, and nothing better is possible on this cluster at their size.
+	// limited counts the groups that are not safe, but for which nothing better is possible on this cluster at their size.
 	// +optional
 	Limited int32 `json:"limited"`
-	// unknown groups lack a label, a size or a permission that a verdict needs.
+	// unknown counts the groups that cannot be judged, because a label, a size or a permission is missing.
 	// +optional
 	Unknown int32 `json:"unknown"`
-	// atRisk groups do not meet survive, or could survive more in another layout.
+	// atRisk counts the groups that do not meet survive, or that could survive more in another layout.
 	// +optional
 	AtRisk int32 `json:"atRisk"`
 
