@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,7 +113,9 @@ func TestAPodGroupWhoseCRDComesLateSetsTheStartAndTheTimeout(t *testing.T) {
 	w.together(func() { w.statefulSet("db", 3, parallel, cpu(third), outranking, impatient) })
 	w.awaitWarning("db", "FailedScheduling", "timeout after waiting 1s")
 	w.eventually("a member says who is left out", func() bool {
-		return len(observe.Only(w.podsOf("db"), func(pod *corev1.Pod) bool { return strings.Contains(observe.WhyWaiting(pod), "That leaves out db-") })) > 0
+		return slices.ContainsFunc(w.podsOf("db"), func(pod *corev1.Pod) bool {
+			return strings.Contains(observe.WhyWaiting(pod), "That leaves out db-")
+		})
 	})
 	w.wantNoVolumes("db")
 	w.letStop("filler-c1")
