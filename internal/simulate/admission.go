@@ -134,14 +134,16 @@ func (s *Simulation) IsNew(o metav1.Object) bool { return s.admission.admitted.H
 // HasPriorityClass reports whether the snapshot has the named PriorityClass.
 func (s *Simulation) HasPriorityClass(name string) bool { return s.admission.priorities[name] != nil }
 
-// Refusal is a new pod that the API server or a kubelet would turn away.
-type Refusal struct {
+// Rejection is a new pod that the API server or a kubelet would turn away.
+type Rejection struct {
 	Pod *v1.Pod
 	Why string
 }
 
-// Refused returns the refusal of the named pod, or nil.
-func (s *Simulation) Refused(namespace, name string) *Refusal { return s.refused[namespace+"/"+name] }
+// Rejected returns the rejection of the named pod, or nil.
+func (s *Simulation) Rejected(namespace, name string) *Rejection {
+	return s.rejected[namespace+"/"+name]
+}
 
 // Created reports whether the simulation has made a pod.
 func (s *Simulation) Created(pod *v1.Pod) bool { return s.created.Has(pod.UID) }
@@ -150,16 +152,16 @@ func (s *Simulation) Created(pod *v1.Pod) bool { return s.created.Has(pod.UID) }
 func (s *Simulation) create(pod *v1.Pod, since time.Time) bool {
 	s.admission.admit(pod)
 	key := pod.Namespace + "/" + pod.Name
-	why := s.serverRefusal(pod)
+	why := s.serverRejection(pod)
 	if why == "" && pod.Spec.NodeName != "" {
-		why = s.kubeletRefusal(pod)
+		why = s.kubeletRejection(pod)
 	}
 	if why != "" {
-		s.refused[key] = &Refusal{Pod: pod, Why: why}
+		s.rejected[key] = &Rejection{Pod: pod, Why: why}
 		return false
 	}
 
-	delete(s.refused, key)
+	delete(s.rejected, key)
 	s.created.Insert(pod.UID)
 	utilruntime.Must(s.Cluster.Index.Pods.Add(pod)) // A store in memory does not fail.
 	if pod.Spec.NodeName != "" {
@@ -169,19 +171,19 @@ func (s *Simulation) create(pod *v1.Pod, since time.Time) bool {
 	return true
 }
 
-// serverRefusal says why the API server would not create a pod, or returns "". A class that the snapshot may simply lack
+// serverRejection says why the API server would not create a pod, or returns "". A class that the snapshot may simply lack
 // is given the benefit of the doubt.
-func (s *Simulation) serverRefusal(pod *v1.Pod) string {
+func (s *Simulation) serverRejection(pod *v1.Pod) string {
 	class := pod.Spec.PriorityClassName
-	if class == "" || s.HasPriorityClass(class) || lacksPriorities(s.Objects) {
+	if class == "" || s.HasPriorityClass(class) || lacksPriorities(s.Snapshot) {
 		return ""
 	}
 	return fmt.Sprintf("the API server refuses pod %s, since there is no PriorityClass %s", pod.Name, class)
 }
 
-// kubeletRefusal says why a pod would not run on the node that it names, or returns "". It creates the pod's ephemeral
+// kubeletRejection says why a pod would not run on the node that it names, or returns "". It creates the pod's ephemeral
 // claims, to see whether they get volumes.
-func (s *Simulation) kubeletRefusal(pod *v1.Pod) string {
+func (s *Simulation) kubeletRejection(pod *v1.Pod) string {
 	prefix := fmt.Sprintf("pod %s names node %s, ", pod.Name, pod.Spec.NodeName)
 	if err := s.scheduler.Cache.UpdateSnapshot(klog.Logger{}, s.nodes); err != nil {
 		return prefix + err.Error()

@@ -13,7 +13,6 @@ import (
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/component-helpers/storage/volume"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
-	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/storage"
@@ -28,21 +27,8 @@ type controller struct {
 	end  int
 }
 
-// Ordinals returns the range of ordinals that a StatefulSet wants.
-func Ordinals(set *appsv1.StatefulSet) (first, end int) {
-	if set.Spec.Ordinals != nil {
-		first = int(set.Spec.Ordinals.Start)
-	}
-	return first, first + int(ptr.Deref(set.Spec.Replicas, 1))
-}
-
-// PodName returns the name of a StatefulSet's pod.
-func PodName(set *appsv1.StatefulSet, ordinal int) string {
-	return set.Name + "-" + strconv.Itoa(ordinal)
-}
-
 func newController(set *appsv1.StatefulSet) *controller {
-	first, end := Ordinals(set)
+	first, end := group.Ordinals(set)
 	// The scheduler refuses every member of a larger group, and needs no more pods than these to say so.
 	end = min(end, first+group.MaxMembers+1)
 	return &controller{set: set, next: first, end: end}
@@ -52,7 +38,7 @@ func newController(set *appsv1.StatefulSet) *controller {
 func (s *Simulation) advance(c *controller) {
 	ordered := c.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	for c.next < c.end {
-		pod := s.Cluster.Index.Pod(c.set.Namespace, PodName(c.set, c.next))
+		pod := s.Cluster.Index.Pod(c.set.Namespace, group.PodName(c.set, c.next))
 		exists := pod != nil
 		if !exists {
 			pod = s.newPod(c.set, c.next)
@@ -83,7 +69,7 @@ func (s *Simulation) newPod(set *appsv1.StatefulSet, ordinal int) *v1.Pod {
 	template := set.Spec.Template.DeepCopy()
 	pod := &v1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace = set.Namespace
-	pod.Name = PodName(set, ordinal)
+	pod.Name = group.PodName(set, ordinal)
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{
 		appsv1.StatefulSetPodNameLabel: pod.Name,
 		appsv1.PodIndexLabel:           strconv.Itoa(ordinal),
@@ -178,7 +164,7 @@ func (s *Simulation) volumeFor(claim *v1.PersistentVolumeClaim) *v1.PersistentVo
 	name := volume.GetPersistentVolumeClaimClass(claim)
 	class := s.Cluster.Class(name)
 	// A class that could not be read may be one that waits for the scheduler.
-	classUnknown := class == nil && name != "" && s.Objects.Lacks(snapshot.Classes, "")
+	classUnknown := class == nil && name != "" && s.Snapshot.Lacks(snapshot.Classes, "")
 	if storage.Delayed(class) || classUnknown {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
+	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/source/snapshot"
 )
 
@@ -67,7 +68,7 @@ func namesOf[T metav1.Object](objects []T) sets.Set[cache.ObjectName] {
 func (a appliedNames) addPodsOf(set *appsv1.StatefulSet) {
 	c := newController(set)
 	for ordinal := c.next; ordinal < c.end; ordinal++ {
-		a.pods.Insert(cache.NewObjectName(set.Namespace, PodName(set, ordinal)))
+		a.pods.Insert(cache.NewObjectName(set.Namespace, group.PodName(set, ordinal)))
 	}
 }
 

@@ -30,11 +30,11 @@ import (
 
 // Simulation is a scheduler, and the controllers that feed it, on a snapshot. It is not safe for concurrent use.
 type Simulation struct {
-	// State is the plugins' own, and Cluster is its Objects: the cluster as the simulation has made it so far.
+	// State is the plugins' own, and Cluster is its Snapshot: the cluster as the simulation has made it so far.
 	State   *state.State
 	Cluster *objects.Cache
-	// Objects is the snapshot that it began with.
-	Objects *snapshot.Snapshot
+	// Snapshot is what it began with.
+	Snapshot *snapshot.Snapshot
 
 	scheduler *scheduler.Scheduler
 	// nodes is the scheduler's view of the nodes and their pods, as of the latest cycle.
@@ -51,22 +51,22 @@ type Simulation struct {
 	placed map[types.UID]*Attempt
 	// atPermit are the placed pods that may still wait at Permit, and so may yet lose their nodes.
 	atPermit []*entry
-	// created are the pods that it has made, and refused, by "namespace/name", those that it could not.
-	created sets.Set[types.UID]
-	refused map[string]*Refusal
+	// created are the pods that it has made, and rejected, by "namespace/name", those that it could not.
+	created  sets.Set[types.UID]
+	rejected map[string]*Rejection
 }
 
 // Start loads a snapshot, which it does not change. The simulation ends with ctx.
 func Start(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Simulation, error) {
 	ctx = quiet(ctx)
 	s := &Simulation{
-		Objects:     snap,
+		Snapshot:    snap,
 		nodes:       schedulercache.NewEmptySnapshot(),
 		admission:   newAdmission(snap),
 		seatTimeout: profiles.seatTimeout(),
 		placed:      map[types.UID]*Attempt{},
 		created:     sets.New[types.UID](),
-		refused:     map[string]*Refusal{},
+		rejected:    map[string]*Rejection{},
 	}
 	client, err := s.newClient(snap)
 	if err != nil {

@@ -152,7 +152,7 @@ func (e *Explanation) explainFit(sim *simulate.Simulation, attempt *simulate.Att
 
 	pin := pinOf(sim, attempt.Pod)
 	awaitsVolume := pin.Pinned() && pin.Claim.Spec.VolumeName == ""
-	crowding := Crowding(sim.Objects)
+	crowding := Crowding(sim.Snapshot)
 	profile := attempt.Pod.Spec.SchedulerName
 	switch {
 	case len(attempt.Victims) > 0:

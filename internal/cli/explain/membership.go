@@ -82,7 +82,7 @@ func describe(sim *simulate.Simulation, p *problem.Problem, rule *survival.Rule)
 			Survive:   p.Policy.Survive,
 			Start:     p.Policy.Start,
 			Preferred: p.Policy.Preferred,
-			Unread:    sim.Objects.Lacks(snapshot.Policies, db.Key.Namespace),
+			Unread:    sim.Snapshot.Lacks(snapshot.Policies, db.Key.Namespace),
 		},
 	}
 	for i, quorum := range p.Survival.Groups {
@@ -117,7 +117,7 @@ func problemOf(sim *simulate.Simulation, key group.Key, pod *v1.Pod) *problem.Pr
 	if db.Subject == nil {
 		return nil
 	}
-	if sim.Objects.Lacks(snapshot.Nodes, pod.Namespace) {
+	if sim.Snapshot.Lacks(snapshot.Nodes, pod.Namespace) {
 		for _, member := range db.Members {
 			if member.Pin.Gone != "" {
 				member.Lost = false // Its node is out of sight, and not gone.

@@ -75,7 +75,7 @@ func assumptionAbout(sim *simulate.Simulation, claim *v1.PersistentVolumeClaim) 
 func Blind(sim *simulate.Simulation, pod *v1.Pod) string {
 	var unread []string
 	for _, resource := range sets.List(absentResources(sim, pod)) {
-		if sim.Objects.Lacks(resource, pod.Namespace) {
+		if sim.Snapshot.Lacks(resource, pod.Namespace) {
 			unread = append(unread, resource)
 		}
 	}

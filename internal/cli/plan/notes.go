@@ -13,6 +13,7 @@ import (
 	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
 	"berth.dev/berth/internal/cli/explain"
+	"berth.dev/berth/internal/model/recognise"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
@@ -66,7 +67,7 @@ func specNotes(sim *simulate.Simulation, profiles simulate.Profiles, owner strin
 
 // workloadNotes names the policies that are ignored in a workload's namespace, and what is assumed of its storage.
 func workloadNotes(sim *simulate.Simulation, workload *Workload) []string {
-	notes := sim.Objects.IgnoredPolicies(workload.Namespace)
+	notes := sim.Snapshot.IgnoredPolicies(workload.Namespace)
 	for _, pod := range workload.Pods {
 		if pod.State == Placed {
 			notes = append(notes, explain.Assumptions(sim, sim.Cluster.Pod(workload.Namespace, pod.Name))...)
@@ -101,7 +102,7 @@ func leftOutNotes(sim *simulate.Simulation, manifest *snapshot.Snapshot) []strin
 		name := kind.Kind + " " + object.GetName()
 		isKnown := scheme.Scheme.Recognizes(kind) || kind.Group == coscheduling.SchemeGroupVersion.Group
 		switch {
-		case slices.Contains(makesPods, kind.Kind), declaresMembers(sim, manifest, kind):
+		case slices.Contains(makesPods, kind.Kind), declaresMembers(sim, kind):
 			podMakers = append(podMakers, name)
 		case !isKnown:
 			unknown = append(unknown, name)
@@ -130,15 +131,8 @@ func withoutRepeats(notes []string) []string {
 }
 
 // declaresMembers reports whether a kind is a known operator's resource.
-func declaresMembers(sim *simulate.Simulation, manifest *snapshot.Snapshot, kind schema.GroupVersionKind) bool {
-	for _, recogniser := range sim.Cluster.Recognisers {
-		if recogniser.Size == nil {
-			continue
-		}
-		objects := manifest.Of(recogniser.Resource.GroupResource())
-		if len(objects) > 0 && objects[0].GroupVersionKind() == kind {
-			return true
-		}
-	}
-	return false
+func declaresMembers(sim *simulate.Simulation, kind schema.GroupVersionKind) bool {
+	return slices.ContainsFunc(sim.Cluster.Recognisers, func(recogniser *recognise.Recogniser) bool {
+		return recogniser.ReadsKind(kind.GroupKind())
+	})
 }

@@ -57,7 +57,7 @@ func (w *Workload) readOutcome(ctx context.Context, sim *simulate.Simulation) er
 func forecastOf(sim *simulate.Simulation, namespace, name string) Pod {
 	pod := sim.Cluster.Pod(namespace, name)
 	if pod == nil {
-		if sim.Refused(namespace, name) != nil {
+		if sim.Rejected(namespace, name) != nil {
 			return Pod{Name: name, State: Refused}
 		}
 		return Pod{Name: name, State: NotCreated}
@@ -101,7 +101,7 @@ func (w *Workload) findWitnesses(sim *simulate.Simulation) witnesses {
 	var found witnesses
 	for _, forecast := range w.Pods {
 		if forecast.State == Refused && found.stuck == nil {
-			refused := sim.Refused(w.Namespace, forecast.Name)
+			refused := sim.Rejected(w.Namespace, forecast.Name)
 			found.stuck = refused.Pod
 			found.turnedAway = refused.Why
 		}
@@ -161,7 +161,7 @@ func (w *Workload) doubt(sim *simulate.Simulation) string {
 	// Pods that could not be read only take room. So they cast no doubt on a refusal, or on a pod that stays.
 	takesRoom := slices.ContainsFunc(w.Pods, func(pod Pod) bool { return pod.State == Placed })
 	if w.Placed == All && takesRoom {
-		return explain.Crowding(sim.Objects)
+		return explain.Crowding(sim.Snapshot)
 	}
 	return ""
 }

@@ -50,11 +50,11 @@ func (r *Recogniser) ReadsKind(kind schema.GroupKind) bool {
 	if r.Size.Kind != "" {
 		return kind.Kind == r.Size.Kind
 	}
-	return IsRegularPlural(r.Resource.GroupResource(), kind)
+	return isRegularPlural(r.Resource.GroupResource(), kind)
 }
 
-// IsRegularPlural reports whether a resource has the group of a kind, and is named for it in one of the usual ways.
-func IsRegularPlural(resource schema.GroupResource, kind schema.GroupKind) bool {
+// isRegularPlural reports whether a resource has the group of a kind, and is named for it in one of the usual ways.
+func isRegularPlural(resource schema.GroupResource, kind schema.GroupKind) bool {
 	// apimachinery's plural covers Cluster, Redis and Policy. It misses Elasticsearch and Sandbox, which take "es", Valkey,
 	// which keeps its "y", and kinds that are their own plural.
 	plural, singular := meta.UnsafeGuessKindToResource(kind.WithVersion(""))

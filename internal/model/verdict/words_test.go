@@ -28,8 +28,8 @@ func TestLayoutIsOfTheWidestLevelWithAChoice(t *testing.T) {
 
 func TestAdviceWordsEachAction(t *testing.T) {
 	g := &Group{Moves: []Move{
-		{Action: ActionMove, Member: "db-0", To: Domain{Name: "node n1"}},
-		{Action: ActionReplace, Member: "db-1", To: Domain{Name: "node n2"}},
+		{Action: ActionMove, Member: "db-0", To: Domain{Name: "node n1", Labels: map[string]string{v1.LabelHostname: "n1"}}},
+		{Action: ActionReplace, Member: "db-1", To: Domain{Name: "node n2", Labels: map[string]string{v1.LabelHostname: "n2"}}},
 		{Action: ActionStart, To: Domain{Name: "zone c"}},
 	}}
 	const want = "move db-0 to node n1; replace db-1 on node n2; start a new member in zone c"

@@ -44,7 +44,6 @@ func inBubble(t *testing.T, test func(w *Waker, after func(time.Duration, ...str
 
 func TestWakesOnlyATopicsSubscribersAndOnlyOnce(t *testing.T) {
 	inBubble(t, func(w *Waker, after func(time.Duration, ...string)) {
-		type otherKind string
 		w.Subscribe(pod("a"), SeatOn("x"))
 		w.Subscribe(pod("a"), SeatOn("y"))
 		w.Subscribe(pod("b"), SeatOn("x"))

@@ -97,15 +97,14 @@ func validatePolicy(object *unstructured.Unstructured) error {
 	return policy.Validate(field.NewPath("spec"), p.Spec.Placement).ToAggregate()
 }
 
-// Of returns those of Others that belong to a resource. The table in kinds.go gives its kind. For a resource that is not
-// there the kind can only be guessed, so use [Snapshot.ReadBy] for an operator's.
+// Of returns those of Others that belong to one of the resources in kinds.go. For an operator's, use [Snapshot.ReadBy].
 func (s *Snapshot) Of(resource schema.GroupResource) []*unstructured.Unstructured {
 	for _, k := range kinds {
 		if k.resource.GroupResource() == resource {
 			return s.others(func(kind schema.GroupKind) bool { return kind.Group == resource.Group && kind.Kind == k.name })
 		}
 	}
-	return s.others(func(kind schema.GroupKind) bool { return recognise.IsRegularPlural(resource, kind) })
+	return nil
 }
 
 // ReadBy returns those of Others that are of the operator's resource which a recogniser reads, in any version.
