@@ -140,7 +140,7 @@ fmt: $(GOLANGCI_LINT) ## Format the source.
 	$(GOLANGCI_LINT) fmt
 
 .PHONY: generate
-generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code and manifests.
+generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code, the manifests and docs/reference.
 	$(CONTROLLER_GEN) object paths=./pkg/apis/...
 	$(CONTROLLER_GEN) crd paths=./pkg/apis/berth/... output:crd:dir=manifests/crds
 	$(OPENAPI_GEN) --output-dir internal/controller/apiserver --output-pkg berth.dev/berth/internal/controller/apiserver \
@@ -152,6 +152,7 @@ generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code a
 	cp manifests/crds/*.yaml manifests/chart/files/crds
 	hack/render-manifest.sh $(HELM) $(LOCAL_IMAGE) >bin/install.yaml
 	mv bin/install.yaml manifests/install.yaml
+	go run ./hack/reference
 
 .PHONY: verify
 verify: ## Fail if go.mod or a generated file is out of date.

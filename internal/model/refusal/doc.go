@@ -9,7 +9,7 @@
 //  1. Add a [Reason] in refusal.go.
 //  2. Add a struct with the names and numbers that a user needs, in the file for its subject. Give it the two methods of
 //     [Refusal]. The fact names the object, and the remedy is something that the pod's owner can do.
-//  3. Add a row to the table in refusal_test.go, which fails until every Reason has one.
+//  3. Add a row to the table in refusal_test.go, and one to docs/reference/events.md. Tests fail until both are there.
 //  4. Return it from a plugin through the cycle's Candidate.Refuse or Candidate.Hint.
 //
 // A message can be read by anyone who can read the pod, so it must not name an object of another namespace. See
