@@ -68,13 +68,13 @@ test: $(HELM) ## Run the unit, property and integration tests.
 
 .PHONY: sandbox
 sandbox: ## Run a three-zone cluster with both schedulers on loopback, until Ctrl-C.
-	@echo 'Building the sandbox. The first build compiles Kubernetes and takes about ten minutes on two cores.'
+	@echo 'Building the sandbox. The first build compiles Kubernetes, which takes minutes.'
 	@go build -o bin/sandbox/sandbox ./test/sandbox/cmd/sandbox
 	@exec bin/sandbox/sandbox
 
 .PHONY: demo
 demo: ## Run the same databases under Berth and the stock scheduler, and compare.
-	@echo 'Building the demo. The first build compiles Kubernetes and takes about ten minutes on two cores.'
+	@echo 'Building the demo. The first build compiles Kubernetes, which takes minutes.'
 	@go build -o bin/sandbox/demo ./test/demo
 	@exec bin/sandbox/demo
 

@@ -38,12 +38,12 @@ func (p *page) table(header []string, rows [][]string) {
 
 // tableRow keeps each cell on one line, and escapes the bars that would end it.
 func tableRow(cells []string) string {
-	line := "|"
-	for _, cell := range cells {
+	escaped := make([]string, len(cells))
+	for i, cell := range cells {
 		oneLine := strings.Join(strings.Fields(cell), " ")
-		line += " " + strings.ReplaceAll(oneLine, "|", `\|`) + " |"
+		escaped[i] = strings.ReplaceAll(oneLine, "|", `\|`)
 	}
-	return line
+	return "| " + strings.Join(escaped, " | ") + " |"
 }
 
 // code formats each name as code, with commas between them. It leaves out empty names.

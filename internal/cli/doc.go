@@ -22,7 +22,8 @@
 //     Validate checks the flags. Complete works out what they leave unsaid. Run reads, answers and prints. The file
 //     exports only NewCommand(*command.Env) *cobra.Command.
 //
-// Then add one line to app.NewCommand, and rows for bad flags and exit statuses to the tests of app.
+// Then add one line to app.NewCommand, and rows for bad flags and exit statuses to the tests of app. Run make
+// generate, which writes docs/reference/cli.md. What the command reads and prints goes into permissions.md and output.md there.
 //
 // # What every command keeps to
 //

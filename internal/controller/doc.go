@@ -23,6 +23,10 @@
 // Write those, add one line to the list in app/controllers.go, and run make generate. Test it with package
 // controllertest, which runs the real manager, caches and queues against a cluster in memory.
 //
+// If it brings a kind of its own, put the types in pkg/apis/berth, from which make generate writes the CRDs. Add any other
+// API group to the schemes in app/manager.go and controllertest/cluster.go, and list a status subresource in the latter.
+// If it must ask whether a pod would fit, allow internal/simulate for its package under depguard in .golangci.yaml.
+//
 // # Keys and sources
 //
 // SetupWithManager uses controller-runtime's builder. What it watches follows from the key that Reconcile is called with.

@@ -163,7 +163,7 @@ func (s *Simulation) create(pod *v1.Pod, since time.Time) bool {
 
 	delete(s.rejected, key)
 	s.created.Insert(pod.UID)
-	utilruntime.Must(s.Cluster.Index.Pods.Add(pod)) // A store in memory does not fail.
+	utilruntime.Must(s.Cluster.Pods.Add(pod)) // A store in memory does not fail.
 	if pod.Spec.NodeName != "" {
 		utilruntime.Must(s.scheduler.Cache.AddPod(klog.Logger{}, pod)) // It fails only for a UID that it has.
 	}
@@ -200,7 +200,7 @@ func (s *Simulation) kubeletRejection(pod *v1.Pod) string {
 		return prefix + "whose kubelet refuses it: " + why
 	}
 	s.createEphemeralClaims(pod)
-	claims, complete := s.Cluster.Index.ClaimsOf(pod)
+	claims, complete := s.Cluster.ClaimsOf(pod)
 	anyUnbound := slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" })
 	if !complete || anyUnbound {
 		return prefix + "so no scheduler sees it, and one of its claims gets no volume"

@@ -38,7 +38,7 @@ func newController(set *appsv1.StatefulSet) *controller {
 func (s *Simulation) advance(c *controller) {
 	ordered := c.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	for c.next < c.end {
-		pod := s.Cluster.Index.Pod(c.set.Namespace, group.PodName(c.set, c.next))
+		pod := s.Cluster.Pod(c.set.Namespace, group.PodName(c.set, c.next))
 		exists := pod != nil
 		if !exists {
 			pod = s.newPod(c.set, c.next)
@@ -123,7 +123,7 @@ func (s *Simulation) createEphemeralClaims(pod *v1.Pod) {
 
 // createClaim adds a claim, unless one of its name exists.
 func (s *Simulation) createClaim(claim *v1.PersistentVolumeClaim) {
-	if s.Cluster.Index.Claim(claim.Namespace, claim.Name) == nil {
+	if s.Cluster.Claim(claim.Namespace, claim.Name) == nil {
 		s.admission.admit(claim)
 		s.storeClaim(claim)
 	}
@@ -142,9 +142,9 @@ func (s *Simulation) storeClaim(claim *v1.PersistentVolumeClaim) {
 	if pv != nil {
 		pv = pv.DeepCopy()
 		bindClaim(claim, pv)
-		utilruntime.Must(s.Cluster.Index.Volumes.Add(pv)) // A store in memory does not fail.
+		utilruntime.Must(s.Cluster.Volumes.Add(pv)) // A store in memory does not fail.
 	}
-	utilruntime.Must(s.Cluster.Index.Claims.Add(claim))
+	utilruntime.Must(s.Cluster.Claims.Add(claim))
 }
 
 // bindClaim stands in for the volume controller, and changes both objects. A volume that is kept for another claim stays so.
@@ -185,7 +185,7 @@ func (s *Simulation) volumeFor(claim *v1.PersistentVolumeClaim) *v1.PersistentVo
 // freeVolumeFor returns the unbound volume that the volume controller would choose for a claim, or nil.
 func (s *Simulation) freeVolumeFor(claim *v1.PersistentVolumeClaim) *v1.PersistentVolume {
 	var free []*v1.PersistentVolume
-	for _, obj := range s.Cluster.Index.Volumes.List() {
+	for _, obj := range s.Cluster.Volumes.List() {
 		pv := obj.(*v1.PersistentVolume)
 		if pv.Status.Phase != v1.VolumeBound && volume.CheckAccessModes(claim, pv) {
 			free = append(free, pv)

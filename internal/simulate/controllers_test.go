@@ -34,7 +34,7 @@ func TestASetCreatesThePodsThatItsPolicyAllowsAtOnce(t *testing.T) {
 			s := simulationOf(t, snapshotOf(t))
 			s.advance(newController(snapshotOf(t, setYAML("uid: set", tc.spec)).StatefulSets[0]))
 			for pod, want := range tc.want {
-				if got := s.Cluster.Index.Pod("shop", pod) != nil; got != want {
+				if got := s.Cluster.Pod("shop", pod) != nil; got != want {
 					t.Errorf("%s exists: got %t, want %t", pod, got, want)
 				}
 			}
@@ -70,7 +70,7 @@ func TestWhichNewClaimsGetAVolumeWithoutTheScheduler(t *testing.T) {
 			s := simulationOf(t, snapshotOf(t, tc.objects...))
 			set := snapshotOf(t, setYAML("", "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: disk}}]"))
 			s.newPod(set.StatefulSets[0], 0)
-			if claim := s.Cluster.Index.Claim("shop", "data-db-0"); claim == nil || (claim.Spec.VolumeName != "") != tc.wantBound {
+			if claim := s.Cluster.Claim("shop", "data-db-0"); claim == nil || (claim.Spec.VolumeName != "") != tc.wantBound {
 				t.Errorf("got the claim %v, want bound to be %t", claim, tc.wantBound)
 			}
 		})

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -19,8 +20,10 @@ import (
 type slowServer struct {
 	config *rest.Config
 	// asked is true once it has been asked for that namespace.
-	asked  atomic.Bool
-	answer chan struct{}
+	asked atomic.Bool
+	// failing makes it answer for that namespace at once, with an error.
+	failing atomic.Bool
+	answer  chan struct{}
 }
 
 func newSlowServer(t *testing.T, slowNamespace string) *slowServer {
@@ -39,6 +42,10 @@ func newSlowServer(t *testing.T, slowNamespace string) *slowServer {
 			return
 		case strings.Contains(request.URL.Path, "/namespaces/"+slowNamespace+"/"):
 			s.asked.Store(true)
+			if s.failing.Load() {
+				w.WriteHeader(http.StatusInternalServerError)
+				return
+			}
 			select {
 			case <-s.answer:
 			case <-request.Context().Done():
@@ -90,4 +97,38 @@ func TestOnlyANewMemberWaitsForItsPolicies(t *testing.T) {
 
 	close(server.answer)
 	r.awaitBound("db-0")
+}
+
+func TestOnlyAMemberWithoutAVolumeWaitsOutAFault(t *testing.T) {
+	server := newSlowServer(t, namespace)
+	server.failing.Store(true)
+	r := start(t, setup{zones: threeZones, customResources: server.config})
+	r.addGroup(3, "db-0")
+	r.eventually("the new member is delayed", func() bool { return r.state.Gate.CountDelayed() == 1 })
+
+	// Its volume reaches every node, so it is not pinned.
+	r.addWithData("restarting", "")
+	r.awaitBound("restarting")
+	if node := r.volumes()["db-0"]; node != "" {
+		t.Fatalf("the new member has asked for a volume on %s", node)
+	}
+
+	close(server.answer)
+	server.failing.Store(false)
+	r.awaitBound("db-0")
+}
+
+func TestPoliciesAreReadAfterASchedulingGateIsLifted(t *testing.T) {
+	server := newSlowServer(t, namespace)
+	r := start(t, setup{zones: threeZones, customResources: server.config})
+	pod := newPod("db-0", "100m")
+	pod.Labels = map[string]string{berth.LabelGroup: "db"}
+	pod.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "quota"}}
+	if !r.state.MayEnqueue(pod) {
+		t.Error("Berth catches up for a pod that is still gated, and so would not when it matters")
+	}
+	pod.Spec.SchedulingGates = nil
+	if r.state.MayEnqueue(pod) {
+		t.Error("it may enter the queue before its policies have been read")
+	}
 }

@@ -235,7 +235,7 @@ func (r *rig) wantNoVolume() {
 	}
 }
 
-// addWithData creates the one member of a group, whose claim has been given a node already.
+// addWithData creates the one member of a group, whose claim has a volume already: on a node, or for "" within reach of all.
 func (r *rig) addWithData(name, node string) {
 	r.t.Helper()
 	claim := &v1.PersistentVolumeClaim{
@@ -244,6 +244,13 @@ func (r *rig) addWithData(name, node string) {
 			StorageClassName: new(class),
 			Resources:        v1.VolumeResourceRequirements{Requests: v1.ResourceList{v1.ResourceStorage: resource.MustParse("1Gi")}},
 		},
+	}
+	if node == "" {
+		pv := volumeFor(claim)
+		pv.Spec.NodeAffinity = nil
+		r.must(created(r.client.CoreV1().PersistentVolumes().Create(r.t.Context(), pv, metav1.CreateOptions{})))
+		claim.Spec.VolumeName = pv.Name
+		claim.Annotations = map[string]string{volume.AnnBindCompleted: "yes"}
 	}
 	r.must(created(r.client.CoreV1().PersistentVolumeClaims(namespace).Create(r.t.Context(), claim, metav1.CreateOptions{})))
 	r.eventually("the scheduler sees the volume of "+name, func() bool {

@@ -124,7 +124,7 @@ func divide(tree *topology.Tree, nodes *topology.NodeSet) []division {
 func (s *surveyor) judge(part division) (domain Domain, closest *place) {
 	domain = Domain{Name: part.name, Nodes: len(part.nodes)}
 	decision := s.attempt.Decision
-	var capped []survival.Refusal
+	var capped []survival.Exclusion
 	// Nodes whose obstacles differ only in their numbers share a line.
 	alike := map[string][]*place{}
 	for _, node := range part.nodes {
@@ -165,7 +165,7 @@ func describeAlike(domain string, best *place, nodes int) string {
 
 // describeCaps words the first few different refusals of the survival rule in one domain. There is one refusal for each
 // node that the rule refuses.
-func (s *surveyor) describeCaps(domain string, refusals []survival.Refusal) []string {
+func (s *surveyor) describeCaps(domain string, refusals []survival.Exclusion) []string {
 	var lines []string
 	unlisted := 0
 	for _, why := range refusals {

@@ -9,7 +9,6 @@ import (
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/storage"
@@ -91,8 +90,7 @@ func (s *surveyor) resources(node *v1.Node) []obstacle {
 	promised, holders := s.promisedOn(info, seats)
 
 	var obstacles []obstacle
-	options := noderesources.ResourceRequestsOptions{EnablePodLevelResources: true}
-	for _, lack := range noderesources.Fits(s.attempt.Pod, promises.WithSeats(info, seats), nil, options) {
+	for _, lack := range promises.Insufficient(s.attempt.Pod, promises.WithSeats(info, seats)) {
 		obstacles = append(obstacles, resourceObstacle(refusal.Resource{
 			Name:      lack.ResourceName,
 			Requested: lack.Requested,

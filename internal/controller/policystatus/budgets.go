@@ -40,7 +40,7 @@ func (r *Reconciler) keepBudgets(ctx context.Context, namespace string, judged g
 	deleteErr := r.deleteUnwanted(ctx, existing.Items, r.wantedNames(decisions))
 	writeErr := r.writeWanted(ctx, existing.Items, decisions)
 
-	r.refusals.say(ctx, namespace, decisions)
+	r.unbudgeted.say(ctx, namespace, decisions)
 	return decisions, errors.Join(deleteErr, writeErr)
 }
 

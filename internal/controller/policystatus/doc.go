@@ -4,5 +4,5 @@
 //
 // The key is a namespace, since a policy's status depends on the other policies there, and a budget on the other budgets.
 // The queue gives a namespace to one worker at a time. Workers share the counts behind the metric and the log of
-// refusals, each behind a lock of its own.
+// groups without a budget, each behind a lock of its own.
 package policystatus

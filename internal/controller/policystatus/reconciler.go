@@ -20,8 +20,8 @@ import (
 type Reconciler struct {
 	controller.Dependencies
 
-	counts   *counts
-	refusals *refusalLog
+	counts     *counts
+	unbudgeted *unbudgetedLog
 }
 
 // Reconcile judges a namespace, and brings all that follows from the verdicts up to date.

@@ -32,7 +32,7 @@ var _ controller.Controller = (*Reconciler)(nil)
 // SetupWithManager makes the leader keep status, budgets and the metric.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
 	r.counts = newCounts()
-	r.refusals = newRefusalLog()
+	r.unbudgeted = newUnbudgetedLog()
 
 	// An informer that is asked for before the manager starts runs on every replica, and readiness waits for it.
 	if _, err := mgr.GetCache().GetInformer(ctx, &policyv1.PodDisruptionBudget{}); err != nil {

@@ -30,12 +30,12 @@ func (a Availability) Known() bool { return a == Listed || a == Absent }
 // Status is a resource's availability, with the reason for it.
 type Status struct {
 	Availability Availability
-	// Refusal is the API server's answer if the resource is Absent or Forbidden, and otherwise nil.
-	Refusal error
+	// Denial is the API server's answer if the resource is Absent or Forbidden, and otherwise nil.
+	Denial error
 }
 
-// isRefusal reports whether an error is one that lasts until somebody installs the resource or grants the right to it.
-func isRefusal(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
+// isDenial reports whether an error is one that lasts until somebody installs the resource or grants the right to it.
+func isDenial(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
 
 // readLog turns the outcomes of reads into a status. It logs each change once, although reads repeat every few seconds.
 // It never says Listed, which only the informer knows.
@@ -69,20 +69,20 @@ func (l *readLog) record(err error) {
 }
 
 func (l *readLog) succeeded() {
-	if l.status.Refusal != nil {
+	if l.status.Denial != nil {
 		l.logger.Info("An optional resource can be read now")
 		l.status = Status{Availability: Unknown}
 	}
 }
 
 func (l *readLog) refused(availability Availability, err error) {
-	if l.status.Refusal == nil {
+	if l.status.Denial == nil {
 		l.logger.Info("Going on without an optional resource until it is installed and Berth may list and watch it", "err", err)
 	}
-	l.status = Status{Availability: availability, Refusal: err}
+	l.status = Status{Availability: availability, Denial: err}
 }
 
-// failed leaves an earlier refusal standing, since a timeout or a server's fault says nothing about the resource.
+// failed leaves an earlier denial standing, since a timeout or a server's fault says nothing about the resource.
 func (l *readLog) failed(err error) {
 	logger := l.logger.V(2)
 	if l.status.Availability == Pending {

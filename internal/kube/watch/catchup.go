@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -24,13 +25,17 @@ var ErrBehind = errors.New("the watch is behind the API server")
 // until those changes have been announced. Watches of different resources are not ordered, so without it a pod could be
 // seen before a policy that is older.
 //
-// It returns nil if the resource is absent or forbidden. After any error it may be called again. The caller must hold
+// It returns nil if the resource is absent, or has always been forbidden. After any error it may be called again. The caller must hold
 // no lock that the callback of [Watch] takes.
 //
 // It costs one list of the namespace's metadata, which concurrent callers share. Namespaces do not wait for each other.
 func (r *Resource[T]) CatchUp(ctx context.Context, namespace string) error {
 	err := r.catchUps.await(ctx, namespace)
-	if err == nil || isRefusal(err) {
+	// An API server that has just started forbids for a moment what it allowed before, and that is when a watch is
+	// furthest behind.
+	lostItsRight := apierrors.IsForbidden(err) && r.informer.HasSynced()
+	goesOnWithout := isDenial(err) && !lostItsRight
+	if err == nil || goesOnWithout {
 		return nil
 	}
 	return fmt.Errorf("reading %s: %w", r.name, err)

@@ -103,6 +103,10 @@ func (p *progress) reachedLocked(namespace string, list *metav1.PartialObjectMet
 
 // atLeast reports whether one resource version is no older than another. It is false if either is empty.
 func atLeast(version, other string) bool {
+	// An aggregated API may have versions that are no numbers. Those can only be equal.
+	if version != "" && version == other {
+		return true
+	}
 	order, err := resourceversion.CompareResourceVersion(version, other)
 	return err == nil && order >= 0
 }

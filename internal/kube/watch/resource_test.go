@@ -13,20 +13,20 @@ import (
 
 func TestAResourceThatCannotBeReadSaysWhyAndIsPickedUpLater(t *testing.T) {
 	for name, tc := range map[string]struct {
-		err         error
-		want        watch.Availability
-		wantRefusal error
-		wantKnown   bool
+		err        error
+		want       watch.Availability
+		wantDenial error
+		wantKnown  bool
 	}{
-		"not installed":      {err: errNotFound, want: watch.Absent, wantRefusal: errNotFound, wantKnown: true},
-		"not permitted":      {err: errForbidden, want: watch.Forbidden, wantRefusal: errForbidden},
+		"not installed":      {err: errNotFound, want: watch.Absent, wantDenial: errNotFound, wantKnown: true},
+		"not permitted":      {err: errForbidden, want: watch.Forbidden, wantDenial: errForbidden},
 		"a server that errs": {err: errBroken, want: watch.Unknown},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := start(t, tc.err)
 				w.want("", 0)
-				w.wantStatus(tc.want, tc.wantRefusal)
+				w.wantStatus(tc.want, tc.wantDenial)
 				if known := w.Status().Availability.Known(); known != tc.wantKnown {
 					t.Errorf("Known is %t, want %t", known, tc.wantKnown)
 				}
@@ -63,11 +63,11 @@ func TestAFaultOfTheServerLeavesAnAbsentResourceAbsent(t *testing.T) {
 	})
 }
 
-func TestARefusalDoesNotUndoAList(t *testing.T) {
+func TestADenialDoesNotUndoAList(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := start(t, nil)
 		w.server.fail(errForbidden)
-		w.catchUp(t.Context(), "shop").wantResult(nil)
+		w.catchUp(t.Context(), "shop").wantResult(errForbidden)
 		w.wantStatus(watch.Listed, nil)
 		w.want("old:1", 0)
 	})

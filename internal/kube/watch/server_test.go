@@ -188,11 +188,11 @@ func (w *watched) want(values string, changes int32) {
 	}
 }
 
-func (w *watched) wantStatus(availability watch.Availability, refusal error) {
+func (w *watched) wantStatus(availability watch.Availability, denial error) {
 	w.t.Helper()
 	synctest.Wait()
-	if got := w.Status(); got.Availability != availability || !errors.Is(got.Refusal, refusal) {
-		w.t.Errorf("got the status %v, want %s and %v", got, availability, refusal)
+	if got := w.Status(); got.Availability != availability || !errors.Is(got.Denial, denial) {
+		w.t.Errorf("got the status %v, want %s and %v", got, availability, denial)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Summary is what a filter says of a node that the survival rule refuses. It costs less than Cap.
-func (p *Problem) Summary(why survival.Refusal) string {
+func (p *Problem) Summary(why survival.Exclusion) string {
 	level := ""
 	if why.Full != nil {
 		level = p.levelName(why.Full.Level)
@@ -19,7 +19,7 @@ func (p *Problem) Summary(why survival.Refusal) string {
 }
 
 // Cap gives the names and numbers of one refusal by the survival rule.
-func (p *Problem) Cap(why survival.Refusal) refusal.Cap {
+func (p *Problem) Cap(why survival.Exclusion) refusal.Cap {
 	switch {
 	case why.Missing != "":
 		return refusal.Cap{MissingLabel: why.Missing, Policy: p.Policy.Name}

@@ -12,7 +12,7 @@
 //     manifests/chart/templates/_rules.tpl, and run make generate. rbac_test.go fails until the two agree.
 //  3. Add the labels of the operator's real pods and claims to the tables of match_test.go, and a real spec to
 //     size_test.go, and to needs_test.go if it says how many members are needed.
-//  4. Add it to the docs' list of operators, with the source that you read.
+//  4. Add it to the tables of docs/reference/recognisers.md, with the source that you read.
 //
 // A [Set] does not change once [New] has returned it, and may be used from any goroutine.
 package recognise

@@ -1,8 +1,6 @@
 package refusal
 
 import (
-	"fmt"
-
 	"berth.dev/berth/internal/text"
 )
 
@@ -50,11 +48,9 @@ func (NoNodes) Words() Words {
 	return factAndFix("the cluster has no nodes", "add one")
 }
 
-// PoliciesUnread is a new member whose policies, or whose operator's resource, may be newer than what Berth has seen.
+// PoliciesUnread is a new member whose policies may be newer than what Berth has seen.
 type PoliciesUnread struct {
 	Namespace string
-	// Err is why Berth has not caught up. It is nil while the first try lasts.
-	Err error
 }
 
 // Reason implements Refusal.
@@ -62,13 +58,9 @@ func (PoliciesUnread) Reason() Reason { return ReasonPoliciesUnread }
 
 // Words implements Refusal.
 func (r PoliciesUnread) Words() Words {
-	waiting := "waiting to see the latest PlacementPolicies and operators' resources of namespace " + r.Namespace
-	if r.Err == nil {
-		return fact(waiting)
-	}
 	return factAndFix(
-		fmt.Sprintf("%s (%v)", waiting, r.Err),
-		"the pod is placed once the API server answers, so check its health")
+		"waiting to see the latest PlacementPolicies of namespace "+r.Namespace,
+		"the pod is placed once they can be read, and if that takes long, the scheduler's log says why")
 }
 
 // SetUnseen is a pod whose StatefulSet should give the size of its group, and is not there to ask.

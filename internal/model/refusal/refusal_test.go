@@ -1,7 +1,6 @@
 package refusal
 
 import (
-	"errors"
 	"os"
 	"regexp"
 	"slices"
@@ -38,9 +37,18 @@ var messages = []struct {
 	{SchedulingGated{Gates: []string{"quota"}},
 		"no scheduler looks at it while it has the scheduling gate quota; have whoever set the gate remove it from spec.schedulingGates"},
 	{NoNodes{}, "the cluster has no nodes; add one"},
-	{PoliciesUnread{Namespace: "shop", Err: errors.New("timeout")},
-		"waiting to see the latest PlacementPolicies and operators' resources of namespace shop (timeout); " +
-			"the pod is placed once the API server answers, so check its health"},
+	{PoliciesUnread{Namespace: "shop"}, "waiting to see the latest PlacementPolicies of namespace shop; " +
+		"the pod is placed once they can be read, and if that takes long, the scheduler's log says why"},
+	{DataNodesRefuse{Claim: "data", Nodes: 2},
+		"claim data has its volume where 2 nodes can reach it, and none can take the pod; make room on one, or add a node there"},
+	{NoNodeAtData{Claim: "data"}, "no node that reaches the volume of claim data can take it"},
+	{OwnRules{Claim: "data", Fields: []string{"topologySpreadConstraints"}},
+		"The pod's own topologySpreadConstraints keeps it from the volume of claim data. " +
+			"Berth counts members by their volumes and needs no such rule; remove it, or make it a preference"},
+	{Replanning{Group: "db"}, "group db is about to be planned again"},
+	{ChoiceOutdated{}, "Its node changed while it was being chosen; it will be tried again."},
+	{NoNodeFits{Room: &inZoneC, Capped: true}, "no node that keeps its group within its caps can take it; add room in zone c"},
+	{NoRoom{Member: "db-1", Tally: Tally{"Insufficient cpu": 2}, Room: inZoneC}, "No room for db-1 (2 Insufficient cpu): add room in zone c"},
 	{SetUnseen{Set: "db"}, "StatefulSet db is deleted or not visible yet, so the size of the group is unknown"},
 	{VolumeUnseen{Claim: "data", Member: "db-0"}, "the volume of claim data is not visible yet, so the place of member db-0 is unknown"},
 	{ClaimUnseen{}, "a claim of the pod has only just been created"},

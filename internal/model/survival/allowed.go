@@ -84,9 +84,9 @@ func (w *walk) visit(parent *topology.Domain, parentOrbit, parentRoomOrbit int, 
 	return true
 }
 
-// Refusal is why a member may not take one of its nodes. If no field is set, the node is needed, directly or by its
+// Exclusion is why a member may not take one of its nodes. If no field is set, the node is needed, directly or by its
 // domain, for a member that has fewer places to go.
-type Refusal struct {
+type Exclusion struct {
 	// Missing is the label that the policy says to survive, if the node lacks it.
 	Missing string
 	// Full is the widest domain around the node that already holds as many members as it may.
@@ -97,10 +97,10 @@ type Refusal struct {
 }
 
 // Why explains a node for which Allows is false.
-func (k *Ranking) Why(node int) Refusal {
+func (k *Ranking) Why(node int) Exclusion {
 	leaf := k.tree.Leaf(node)
 	if !k.pinned && lacksStrictLabel(leaf, k.strict) {
-		return Refusal{Missing: k.tree.Levels[k.strict]}
+		return Exclusion{Missing: k.tree.Levels[k.strict]}
 	}
 	firstBinding := 0
 	if k.pinned {
@@ -109,17 +109,17 @@ func (k *Ranking) Why(node int) Refusal {
 	if refusal := k.full(leaf, firstBinding); refusal != nil {
 		return *refusal
 	}
-	return Refusal{}
+	return Exclusion{}
 }
 
 // full finds the widest domain around a leaf, from the given level on, that is at its cap.
-func (k *Ranking) full(leaf *topology.Domain, from int) *Refusal {
+func (k *Ranking) full(leaf *topology.Domain, from int) *Exclusion {
 	for level := from; level <= leaf.Level; level++ {
 		d := leaf.At(level)
 		for i := range k.groups {
 			view := &k.groups[i]
 			if occupants := view.occupants[d]; view.caps[level].full(len(occupants)) {
-				return &Refusal{Full: d, Group: view.group, Occupants: occupants}
+				return &Exclusion{Full: d, Group: view.group, Occupants: occupants}
 			}
 		}
 	}

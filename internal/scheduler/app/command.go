@@ -122,8 +122,9 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	}
 	opts.InformerName = informerName
 
+	leading := make(chan struct{})
 	var plugins []app.Option
-	for name, factory := range registry.New(&state.Provider{}) {
+	for name, factory := range registry.New(&state.Provider{Leading: leading}) {
 		plugins = append(plugins, app.WithPlugin(name, factory))
 	}
 	completed, sched, err := app.Setup(ctx, opts, plugins...)
@@ -136,7 +137,7 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	if err != nil {
 		return nil, nil, err
 	}
-	sched.SchedulingQueue = screened
+	sched.SchedulingQueue = leadersQueue{SchedulingQueue: screened, leading: leading}
 	return completed, sched, nil
 }
 

@@ -14,6 +14,8 @@ type Holdings struct {
 	// PlannedSeats are kept for members without data, and AbsentSeats for members with data but no pod.
 	PlannedSeats int
 	AbsentSeats  int
+	// Delayed counts the new members that are held because their policies cannot be read.
+	Delayed int
 	// InFlight has, for each storage class, the bytes that are promised and not yet in a published capacity.
 	InFlight map[string]int64
 }
@@ -21,6 +23,7 @@ type Holdings struct {
 var (
 	reservations = gauge("berth_reservations", "Pods that have a node and are not yet seen bound.")
 	waiting      = gauge("berth_permit_waiting_pods", "Members that wait for their siblings now.")
+	delayed      = gauge("berth_policy_waiting_pods", "New members that are held because their namespace's policies cannot be read.")
 	seats        = gauge("berth_seats", "Seats kept for members that are not on their node, by kind: planned (no data "+
 		"yet) or absent (data, but no pod).", "kind")
 	inFlight = gauge("berth_storage_in_flight_bytes", "Bytes promised to claims and not yet in a published capacity.",
@@ -43,6 +46,7 @@ var holdings collector
 func (c *collector) DescribeWithStability(out chan<- *metrics.Desc) {
 	out <- reservations
 	out <- waiting
+	out <- delayed
 	out <- seats
 	out <- inFlight
 }
@@ -61,6 +65,7 @@ func (c *collector) CollectWithStability(out chan<- metrics.Metric) {
 	held := read()
 	emit(reservations, int64(held.Reservations))
 	emit(waiting, int64(held.Waiting))
+	emit(delayed, int64(held.Delayed))
 	emit(seats, int64(held.PlannedSeats), "planned")
 	emit(seats, int64(held.AbsentSeats), "absent")
 	for class, bytes := range held.InFlight {

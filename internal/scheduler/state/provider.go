@@ -18,6 +18,8 @@ type Provider struct {
 	Clock clock.PassiveClock
 	// Resources are the policies and the operators' resources of a scheduler that has no API server. The default is none.
 	Resources *declared.Resources
+	// Leading is closed once the scheduler holds its lease. Without it, the scheduler is taken to lead.
+	Leading <-chan struct{}
 
 	mu sync.Mutex
 	// states are keyed by the informer factory, of which each scheduler has one.
@@ -39,7 +41,7 @@ func (p *Provider) For(ctx context.Context, handle fwk.Handle) (*State, error) {
 	}
 
 	p.setDefaults()
-	s, err := newState(ctx, handle, p.Clock, p.Resources)
+	s, err := newState(ctx, handle, p)
 	if err != nil {
 		return nil, err
 	}

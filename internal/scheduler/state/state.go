@@ -47,7 +47,8 @@ type State struct {
 	synced chan struct{}
 }
 
-func newState(ctx context.Context, handle fwk.Handle, clock clock.PassiveClock, fixed *declared.Resources) (*State, error) {
+func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*State, error) {
+	clock := provider.Clock
 	cache, err := objects.NewCache(handle.SharedInformerFactory())
 	if err != nil {
 		return nil, err
@@ -58,12 +59,13 @@ func newState(ctx context.Context, handle fwk.Handle, clock clock.PassiveClock, 
 		Clock:    clock,
 		handle:   handle,
 		logger:   klog.FromContext(ctx),
-		fixed:    fixed,
+		fixed:    provider.Resources,
 		synced:   make(chan struct{}),
 	}
 	activate := func(pod *v1.Pod) { s.Activate(pod) }
 	s.Waker = requeue.New(ctx, activate)
 	s.Gate = gate.New(ctx, gate.Config{
+		Leading:   provider.Leading,
 		CatchUp:   s.catchUp,
 		IsPending: cache.IsPending,
 		Activate:  activate,
@@ -176,6 +178,7 @@ func (s *State) holdings() metrics.Holdings {
 		Waiting:      counts.Waiting,
 		PlannedSeats: counts.PlannedSeats,
 		AbsentSeats:  counts.AbsentSeats,
+		Delayed:      s.Gate.CountDelayed(),
 		InFlight:     map[string]int64{},
 	}
 	// Only the classes that exist get a series, so a claim cannot make one by naming another.

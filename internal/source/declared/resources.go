@@ -2,6 +2,8 @@ package declared
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -100,23 +102,27 @@ func (r *Resources) Watched() bool { return r.watched }
 // of [Watch] has been told. That is its namespace's policies, its PodGroup if it names one, and the resource of the
 // recogniser, which may be nil.
 //
-// A resource that is not installed, or is forbidden, is no error. After an error, call it again. The caller must hold
-// no lock that the callback takes.
+// A resource that is not installed, or has always been forbidden, is no error. If the policies are among what could not be
+// read, the error is an [ErrPoliciesUnread]. The caller must hold no lock that the callback takes.
 func (r *Resources) CatchUp(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser) error {
-	concerned := []anySource{r.policies}
+	// The failure of one resource does not stop the others.
+	var sizes errgroup.Group
 	if podGroups := r.podGroupsFor(pod); podGroups != nil {
-		concerned = append(concerned, podGroups)
+		sizes.Go(func() error { return podGroups.CatchUp(ctx, pod.Namespace) })
 	}
-	if sizes := r.sizesFor(recogniser); sizes != nil {
-		concerned = append(concerned, sizes)
+	if operators := r.sizesFor(recogniser); operators != nil {
+		sizes.Go(func() error { return operators.CatchUp(ctx, pod.Namespace) })
 	}
 
-	all, ctx := errgroup.WithContext(ctx)
-	for _, resource := range concerned {
-		all.Go(func() error { return resource.CatchUp(ctx, pod.Namespace) })
+	err := r.policies.CatchUp(ctx, pod.Namespace)
+	if err != nil {
+		err = fmt.Errorf("%w: %w", ErrPoliciesUnread, err)
 	}
-	return all.Wait()
+	return errors.Join(err, sizes.Wait())
 }
+
+// ErrPoliciesUnread means that a namespace may have PlacementPolicies that have not been seen.
+var ErrPoliciesUnread = errors.New("the policies may be out of date")
 
 // Policies returns the PlacementPolicies of a namespace, in no order.
 func (r *Resources) Policies(namespace string) []*policy.Policy {
@@ -169,7 +175,7 @@ func (r *Resources) SizeUnreadable(recogniser *recognise.Recogniser) error {
 	if sizes == nil {
 		return nil
 	}
-	return sizes.Status().Refusal
+	return sizes.Status().Denial
 }
 
 // SizeUnlisted reports whether a recogniser's resource may have objects that have not been seen.

@@ -51,7 +51,8 @@ func TestAnIndexHasTheSizesThatCanBeReadAndNotesTheRest(t *testing.T) {
 		t.Fatal(err)
 	}
 	members := 0
-	for _, pool := range index.Declared(recognisers.Named("cloudnative-pg"), group.Key{Namespace: "shop", Kind: "cloudnative-pg", Name: "db"}) {
+	key := group.Key{Namespace: "shop", Kind: "cloudnative-pg", Name: "db"}
+	for _, pool := range index.Declared(recognisers.Named(key.Kind), key) {
 		members += pool.Count
 	}
 	if members != 3 {

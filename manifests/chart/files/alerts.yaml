@@ -32,6 +32,13 @@ groups:
         annotations:
           summary: Berth has had pods waiting for 15 minutes.
           description: "{{ $value }} pods are Pending. Their FailedScheduling events say why."
+      - alert: BerthCannotReadPolicies
+        expr: sum(berth_policy_waiting_pods{job="berth-scheduler"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: New members are held because Berth cannot read their PlacementPolicies.
+          description: "{{ $value }} pods are Pending, with a WaitingForPolicies event. The log of berth-scheduler gives the error."
       - alert: BerthGroupStartsWithdrawn
         expr: sum(increase(berth_permit_wait_duration_seconds_count{job="berth-scheduler", result="withdrawn"}[10m])) > 0
         for: 30m

@@ -34,6 +34,9 @@ func (pl *plugin) Permit(ctx context.Context, cycleState fwk.CycleState, pod *v1
 	}
 	candidate := cycle.In(cycleState)
 	permission := pl.state.Promises.Permit(pod, decision.PartOfStart, pl.timeoutFor(pod))
+	if permission.Err != nil {
+		return fwk.AsStatus(permission.Err), 0
+	}
 	if permission.Refusal != nil {
 		return candidate.Refuse(fwk.Unschedulable, permission.Refusal), 0
 	}

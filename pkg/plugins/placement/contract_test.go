@@ -71,3 +71,21 @@ func TestUpstreamAsksPreEnqueueAgainForAnActivatedPod(t *testing.T) {
 			"PreEnqueue in queueing.go has no other way to release a member: see state/gate")
 	}
 }
+
+func TestUpstreamHoldsAPodOnlyAfterPermitAndKeepsTheFirstRejection(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Config{Extra: rig.Plugin(&holder{timeout: time.Hour})})
+	pod := fixture.Pod("db-0", "1")
+	waits, _ := r.Profile.RunPermitPlugins(r.Context(), framework.NewCycleState(), pod, "node")
+	if r.Profile.GetWaitingPod(pod.UID) != nil {
+		t.Error("upstream holds a pod as soon as Permit has run, so timeWaits in state/promises/permit.go need not repeat rejections")
+	}
+
+	r.Profile.AddWaitingPod(pod, waits)
+	waiting := r.Profile.GetWaitingPod(pod.UID)
+	waiting.Reject("Holder", "first")
+	waiting.Reject("Holder", "repeated")
+	if status := r.Profile.WaitOnPermit(r.Context(), pod); status.Message() != "first" {
+		t.Errorf("a pod that is rejected twice gets %v, so timeWaits in state/promises/permit.go may not repeat a rejection", status)
+	}
+}

@@ -7,9 +7,10 @@
 // Catching up takes an API call. It is made on a goroutine of the pod's own, so a slow namespace holds up no other, and
 // no scheduling cycle.
 //
-//	Ask ──▶ catchingUp ──▶ open ──▶ Forget
-//	          │   ▲
-//	          └───┘ the call fails: say so once, pause, and try again
+//	Ask ──▶ catchingUp ──────────────▶ open ──▶ Forget
+//	            └─────▶ delayed ────────▲
+//
+// A pod is delayed once a call has failed. That is reported, and the call is repeated until it succeeds.
 package gate
 
 import (
@@ -31,6 +32,9 @@ const (
 
 // Config is what a Gate works with. None of the functions is called with its lock held.
 type Config struct {
+	// Leading, if set, is closed once the scheduler holds its lease. A standby has a queue too, but must neither load the
+	// API server for it nor report on pods that are the leader's.
+	Leading <-chan struct{}
 	// CatchUp blocks until what governs a pod is as new as it was on the API server when the call began.
 	CatchUp func(context.Context, *v1.Pod) error
 	// IsPending reports whether a pod still exists, and has no node.
@@ -55,6 +59,7 @@ type phase int
 
 const (
 	catchingUp phase = iota
+	delayed
 	open
 )
 
@@ -94,7 +99,7 @@ func (g *Gate) Ask(pod *v1.Pod) bool {
 func (g *Gate) LetPass(uid types.UID) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if e := g.pods[uid]; e != nil && e.phase == catchingUp {
+	if e := g.pods[uid]; e != nil && e.phase != open {
 		g.drop(uid)
 	}
 }
@@ -121,23 +126,55 @@ func (g *Gate) catchUp(ctx context.Context, pod *v1.Pod, e *entry) {
 		return
 	}
 
-	reported := false
+	if g.config.Leading != nil {
+		select {
+		case <-g.config.Leading:
+		case <-ctx.Done():
+			return
+		}
+	}
+
 	err := wait.PollUntilContextCancel(ctx, pause, true, func(ctx context.Context) (bool, error) {
 		err := g.try(ctx, pod)
-		if err != nil && ctx.Err() == nil && !reported {
-			reported = true
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+		if err == nil {
+			return true, nil
+		}
+		before := g.enter(e, delayed)
+		if before != delayed {
 			g.config.Delayed(pod, err)
 		}
-		return err == nil, nil
+		return false, nil
 	})
 	if err != nil {
 		return // The pod has been dropped, or the scheduler is stopping.
 	}
-
-	g.mu.Lock()
-	e.phase = open
-	g.mu.Unlock()
+	g.enter(e, open)
 	g.config.Activate(pod)
+}
+
+// enter moves a pod to a phase, and returns the one that it was in.
+func (g *Gate) enter(e *entry, next phase) (before phase) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	before = e.phase
+	e.phase = next
+	return before
+}
+
+// CountDelayed returns how many pods are held because catching up has failed.
+func (g *Gate) CountDelayed() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	count := 0
+	for _, e := range g.pods {
+		if e.phase == delayed {
+			count++
+		}
+	}
+	return count
 }
 
 func (g *Gate) try(ctx context.Context, pod *v1.Pod) error {

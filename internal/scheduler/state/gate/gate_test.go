@@ -98,9 +98,16 @@ func TestFailuresAreToldOnceAndTriedAgain(t *testing.T) {
 		r.answers["a"] <- errors.New("still unavailable")
 		r.want("delayed a: unavailable")
 		r.wantOpen("a", false)
+		r.wantOpen("b", false)
+		if got := r.CountDelayed(); got != 1 {
+			r.t.Errorf("%d pods count as delayed, want only the one that has failed", got)
+		}
 
 		r.answers["a"] <- nil
 		r.want("delayed a: unavailable", "activated a")
+		if got := r.CountDelayed(); got != 0 {
+			r.t.Errorf("%d pods still count as delayed", got)
+		}
 	})
 }
 
@@ -125,5 +132,19 @@ func TestAPodThatHasLeftLeavesNothing(t *testing.T) {
 		if len(r.pods) > 0 {
 			r.t.Errorf("left over: %v", r.pods)
 		}
+	})
+}
+
+func TestAStandbyAsksAndReportsNothing(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		leading := make(chan struct{})
+		r.config.Leading = leading
+		r.wantOpen("a", false)
+		time.Sleep(time.Hour)
+		r.want()
+
+		close(leading)
+		r.answers["a"] <- nil
+		r.want("activated a")
 	})
 }

@@ -41,6 +41,9 @@
 // NodeLocal are readers, and run in parallel. All other methods are writers. Callbacks and the [Lookup] run with the lock
 // held, and must not call the ledger.
 //
+// Matching charges to a pool that has appeared is put off, so that listing n pools at start-up does not cost n passes. The
+// first reader after that does it beforehand, as a writer: see locking.go.
+//
 // No wake-up is lost. [Request.Refused] runs before its reader unlocks, and freed space is announced before its writer
 // unlocks. So room is either freed before a Fit, which then sees it, or announced after Refused has returned.
 package ledger

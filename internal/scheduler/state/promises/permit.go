@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -60,12 +61,14 @@ func (rec *record) waiting() int {
 	return count
 }
 
-// Permission is the answer to a member at Permit. With neither field set, it may go on.
+// Permission is the answer to a member at Permit. With no field set, it may go on.
 type Permission struct {
 	// WaitFor are the pods that it must wait for.
 	WaitFor []string
 	// Refusal is why it must let go of its node.
 	Refusal refusal.Refusal
+	// Err is a fault of the profile.
+	Err error
 }
 
 // Permit decides for a member that has been reserved. One that is part of a start waits, for at most the timeout, until
@@ -75,7 +78,7 @@ func (p *Promises) Permit(pod *v1.Pod, partOfStart bool, timeout time.Duration) 
 	defer p.mu.Unlock()
 	self := p.reservations[pod.UID]
 	if self == nil {
-		return Permission{Refusal: refusal.Upstream{Message: berthconfig.BerthPlacement + " is enabled for Permit but not for Reserve"}}
+		return Permission{Err: errors.New(berthconfig.BerthPlacement + " is enabled for Permit but not for Reserve")}
 	}
 	rec := self.record
 	othersWait := rec.waiting() > 0

@@ -67,13 +67,18 @@ func addPod(info fwk.NodeInfo, pod *v1.Pod) {
 	info.AddPodInfo(&framework.PodInfo{Pod: pod})
 }
 
-// Lacking returns a resource of which a pod asks for more than a node has left, or "". It asks upstream's NodeResourcesFit.
-func Lacking(pod *v1.Pod, info fwk.NodeInfo) v1.ResourceName {
+// Insufficient asks upstream's NodeResourcesFit of which resources a pod asks for more than a node has left.
+func Insufficient(pod *v1.Pod, info fwk.NodeInfo) []noderesources.InsufficientResource {
 	options := noderesources.ResourceRequestsOptions{
 		EnablePodLevelResources:           utilfeature.DefaultFeatureGate.Enabled(features.PodLevelResources),
 		EnableDRANodeAllocatableResources: utilfeature.DefaultFeatureGate.Enabled(features.DRANodeAllocatableResources),
 	}
-	for _, lack := range noderesources.Fits(pod, info, nil, options) {
+	return noderesources.Fits(pod, info, nil, options)
+}
+
+// Lacking returns the first of Insufficient that a promise can be about, or "".
+func Lacking(pod *v1.Pod, info fwk.NodeInfo) v1.ResourceName {
+	for _, lack := range Insufficient(pod, info) {
 		// An extended resource that the node does not advertise is for an extender or a device driver to judge.
 		isUnadvertised := lack.Capacity == 0 && v1helper.IsExtendedResourceName(lack.ResourceName)
 		if !isUnadvertised {

@@ -10,19 +10,19 @@ import (
 	"berth.dev/berth/internal/model/disruption"
 )
 
-// refusalLog says once why a group under the default policy has no budget. That policy has no status to say it in.
-type refusalLog struct {
+// unbudgetedLog says once why a group under the default policy has no budget. That policy has no status to say it in.
+type unbudgetedLog struct {
 	mu sync.Mutex
 	// said has the messages of each namespace's last pass, if it had any.
 	said map[string]sets.Set[string]
 }
 
-func newRefusalLog() *refusalLog {
-	return &refusalLog{said: map[string]sets.Set[string]{}}
+func newUnbudgetedLog() *unbudgetedLog {
+	return &unbudgetedLog{said: map[string]sets.Set[string]{}}
 }
 
-// say logs the refusals that the namespace's last pass did not have.
-func (l *refusalLog) say(ctx context.Context, namespace string, decisions []disruption.Decision) {
+// say logs the reasons that the namespace's last pass did not have.
+func (l *unbudgetedLog) say(ctx context.Context, namespace string, decisions []disruption.Decision) {
 	messages := sets.New[string]()
 	for _, d := range decisions {
 		if d.Group.Policy == "" && d.Reason != "" {
@@ -35,7 +35,7 @@ func (l *refusalLog) say(ctx context.Context, namespace string, decisions []disr
 	}
 }
 
-func (l *refusalLog) replace(namespace string, messages sets.Set[string]) (previous sets.Set[string]) {
+func (l *unbudgetedLog) replace(namespace string, messages sets.Set[string]) (previous sets.Set[string]) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	previous = l.said[namespace]
