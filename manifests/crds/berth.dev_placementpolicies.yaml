@@ -133,6 +133,15 @@ spec:
                 - AnyCopy
                 - Sharded
                 type: string
+              returnTimeout:
+                description: |-
+                  returnTimeout is for a member whose volume several nodes reach, such as a zonal disk. For this long it waits for a
+                  node that keeps the caps. Then it shares a node with another member, unless survive forbids that. The default is 2m.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 168h, such as 2m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('168h')
               selector:
                 description: |-
                   selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies

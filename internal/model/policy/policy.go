@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -58,6 +59,9 @@ func precedes(a, b *Policy) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
+// defaultReturnTimeout outlasts the drain and the restart of a node.
+const defaultReturnTimeout = 2 * time.Minute
+
 // Effective is what governs one pod.
 type Effective struct {
 	// Name is the name of the PlacementPolicy, or empty if none matches.
@@ -70,6 +74,8 @@ type Effective struct {
 	Survive string
 	// Preferred turns every cap into a preference, and overrides Survive.
 	Preferred bool
+	// ReturnTimeout is how long the caps hold against a member whose volume can follow it.
+	ReturnTimeout time.Duration
 	// DisruptionBudget is true if the controller is to keep one.
 	DisruptionBudget bool
 }
@@ -121,7 +127,11 @@ func effective(spec berth.Placement) Effective {
 		Start:            spec.Start,
 		Levels:           levelKeys(spec.Levels),
 		Preferred:        spec.Enforcement == berth.EnforcementPreferred,
+		ReturnTimeout:    defaultReturnTimeout,
 		DisruptionBudget: spec.DisruptionBudget,
+	}
+	if spec.ReturnTimeout != nil {
+		e.ReturnTimeout = spec.ReturnTimeout.Duration
 	}
 	if slices.Contains(e.Levels, string(spec.Survive)) {
 		e.Survive = string(spec.Survive)

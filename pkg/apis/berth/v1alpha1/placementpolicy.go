@@ -80,6 +80,14 @@ type Placement struct {
 	// +optional
 	Start Start `json:"start,omitempty"`
 
+	// returnTimeout is for a member whose volume several nodes reach, such as a zonal disk. For this long it waits for a
+	// node that keeps the caps. Then it shares a node with another member, unless survive forbids that. The default is 2m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s') && duration(self) <= duration('168h')",message="must be a duration from 0s to 168h, such as 2m"
+	ReturnTimeout *metav1.Duration `json:"returnTimeout,omitempty"`
+
 	// disruptionBudget makes berth-controller keep a PodDisruptionBudget for each group, with minAvailable at the quorum
 	// of its declared size. It makes none where another budget covers the pods, or where one would block every drain. The
 	// condition DisruptionBudgets then says why.
