@@ -67,3 +67,8 @@ func hasClaim(claims []*v1.PersistentVolumeClaim, name string) bool {
 func mountsClaims(pod *v1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return ClaimName(pod, &v) != "" })
 }
+
+// mounts reports whether a pod mounts the named claim.
+func mounts(pod *v1.Pod, claim string) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return ClaimName(pod, &v) == claim })
+}

@@ -44,10 +44,10 @@ func Finished(pod *v1.Pod) bool {
 }
 
 // lost works out Member.Lost, once the member's pin is known.
-func (m *Member) lost() bool {
-	if m.Pin.Gone != "" {
-		return true
-	}
+func (m *Member) lost() bool { return m.Pin.Gone != "" || m.givenUp() }
+
+// givenUp reports whether the member is retiring, or its data is deleted or being deleted.
+func (m *Member) givenUp() bool {
 	if m.Pod != nil && retiring(m.Pod) {
 		return true
 	}

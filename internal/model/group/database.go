@@ -27,6 +27,9 @@ type Database struct {
 	Members []*Member
 	// Subject is the member of the pod that is being placed, if any.
 	Subject *Member
+	// Retained are no members, but the ordinals that a scale-down has removed and whose claims remain. They come back if
+	// their StatefulSet grows. They are only listed for a subject that is not pinned.
+	Retained []*Member
 	// Declared is false if nothing says how many members there will be.
 	Declared bool
 	// Outside is true if its operator's resource lists members that are no pods of this cluster.
@@ -48,8 +51,12 @@ type Member struct {
 	Pin            Pin
 	// Node is where its pod is. A scheduler also sets it for a pod that it has assumed.
 	Node string
-	// Lost members count in neither size nor occupancy when others are placed.
+	// Lost is true if its data is gone or going, or its node is gone. Its replacement may take its domain.
 	Lost bool
+	// Leaving is true if its StatefulSet no longer wants its pod. It holds no domain, and is a copy for as long as it runs.
+	Leaving bool
+	// Presumed is true if only the notes on its claims say that it is a member. See noted.go.
+	Presumed bool
 	// Bootstrapping is true while it holds a place and is no copy: its pod only fills its volumes, or its operator says that
 	// they have never been filled.
 	Bootstrapping bool
@@ -63,6 +70,12 @@ type Member struct {
 	// set is the StatefulSet that wants the member, and podName the name that it gives the pod.
 	set     *appsv1.StatefulSet
 	podName string
+	// orphanOf is the deleted StatefulSet that has left its pod behind, if any.
+	orphanOf SetNote
+	// used is true if a pod has used one of its volumes.
+	used bool
+	// replaced is true if it is lost, and the declared size is reached without it.
+	replaced bool
 }
 
 // Unnamed reports whether a member's name only stands for one that a declared size promises.
@@ -116,31 +129,6 @@ func (d *Database) GroupName(group int) string {
 		return d.Key.Name
 	}
 	return d.Key.Name + " (" + d.Recogniser.Groups[group].Name + ")"
-}
-
-// Counted returns the members that count when the subject is placed.
-func (d *Database) Counted() []*Member {
-	return slices.DeleteFunc(slices.Clone(d.Members), d.leftOut)
-}
-
-// leftOut is true of a lost member, so that its replacement can take its domain. A pod that is being placed always counts.
-func (d *Database) leftOut(m *Member) bool { return m.Lost && m != d.Subject }
-
-// Vacancies gives, for a counted member, how many right before it are left out and will come back under their ordinals,
-// as those of a StatefulSet do.
-func (d *Database) Vacancies() map[*Member]int {
-	vacancies := map[*Member]int{}
-	run := 0
-	for _, m := range d.Members {
-		switch {
-		case d.leftOut(m) && m.set != nil:
-			run++
-		case !d.leftOut(m) && run > 0:
-			vacancies[m] = run
-			run = 0
-		}
-	}
-	return vacancies
 }
 
 // StatefulSet returns the set that wants the member, or nil.

@@ -9,7 +9,7 @@
 // A group is the members that hold copies of the same data. A database is one group, or several that overlap, as Kafka's
 // controllers and brokers do. A member is an identity and not a pod: it lasts while its pod is absent, and may be declared
 // before any of its objects exists. A member is pinned if a claim confines it to some nodes, and lost if its data is gone
-// or going.
+// or going. A note is what the scheduler wrote on a claim or a volume when it bound the member. Live objects overrule it.
 //
 // [Index.Identify] says whose a pod is, and [Index.Resolve] gathers a whole [Database].
 //

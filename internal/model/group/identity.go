@@ -5,7 +5,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/model/recognise"
 	"berth.dev/berth/internal/model/survival"
@@ -43,11 +42,7 @@ type Identity struct {
 
 // Identify returns the identity of a pod, if it is a member.
 func (x *Index) Identify(pod *v1.Pod) (Identity, bool) {
-	set := ""
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == KindStatefulSet {
-		set = owner.Name
-	}
-	return x.identify(pod.Namespace, pod.Name, pod.Labels, set)
+	return x.identify(pod.Namespace, pod.Name, pod.Labels, setOf(pod))
 }
 
 // IdentifySet returns the identity of a StatefulSet's pod with the given ordinal, whether that exists or not.
@@ -55,7 +50,7 @@ func (x *Index) IdentifySet(set *appsv1.StatefulSet, ordinal int) (Identity, boo
 	return x.identify(set.Namespace, PodName(set, ordinal), set.Spec.Template.Labels, set.Name)
 }
 
-// identify takes the first that names a database: the group label, a recogniser, or the controlling StatefulSet, which may
+// identify takes the first that names a database: the group label, a recogniser, or the pod's StatefulSet, which may
 // be empty. A pod that its operator runs beside the database, such as a pooler, is no member even if a StatefulSet owns it.
 func (x *Index) identify(namespace, name string, labels map[string]string, set string) (Identity, bool) {
 	id := Identity{Member: cmp.Or(labels[berth.LabelMember], name), Groups: onlyGroup}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"berth.dev/berth/internal/model/recognise"
+	"berth.dev/berth/internal/model/topology"
 )
 
 // The names of the indexes.
@@ -19,12 +20,21 @@ const (
 	byPrefix = "berth.dev/claim-prefix"
 	// byClaim files pods under the claims that they mount.
 	byClaim = "berth.dev/claim"
+	// byNote files claims under the Key that their notes name. It is apart from byDatabase, because notes alone make no database.
+	byNote = "berth.dev/note"
 )
 
 // Index finds the objects of one database without a scan. Its stores may be those of informers, which update their
 // indexes before they call any handler.
 type Index struct {
 	Pods, Claims, Volumes, StatefulSets cache.Indexer
+	// Drafts, if set, are the notes that a scheduler has yet to write or to see written. Each is a claim with only its name,
+	// its UID and its note, which overrules the one in Claims and may be empty.
+	Drafts cache.Indexer
+	// CSINodes, if set, says on which nodes in-tree volumes are migrated.
+	CSINodes topology.CSINodes
+	// FormerSite, if set, returns where a node was that has been deleted lately, or nil.
+	FormerSite func(node string) Site
 
 	// Recognisers must not change once the stores hold objects.
 	Recognisers recognise.Set
@@ -36,6 +46,11 @@ type Index struct {
 
 // AddIndexers prepares the stores. Call it once.
 func (x *Index) AddIndexers() error {
+	if x.Drafts != nil {
+		if err := x.Drafts.AddIndexers(x.noteIndexers()); err != nil {
+			return err
+		}
+	}
 	return errors.Join(
 		x.Pods.AddIndexers(cache.Indexers{
 			byDatabase: indexFunc(func(pod *v1.Pod) []string { return indexValues(x.Identify(pod)) }),
@@ -43,7 +58,9 @@ func (x *Index) AddIndexers() error {
 		}),
 		x.Claims.AddIndexers(cache.Indexers{
 			byDatabase: indexFunc(func(claim *v1.PersistentVolumeClaim) []string { return indexValues(x.identifyClaim(claim)) }),
+			byPrefix:   indexFunc(prefixOfClaim),
 		}),
+		x.Claims.AddIndexers(x.noteIndexers()),
 		x.StatefulSets.AddIndexers(cache.Indexers{
 			byDatabase: indexFunc(func(set *appsv1.StatefulSet) []string { return indexValues(x.IdentifySet(set, 0)) }),
 			byPrefix:   indexFunc(claimPrefixes),
@@ -58,6 +75,15 @@ func claimPrefixes(set *appsv1.StatefulSet) []string {
 		prefixes = append(prefixes, set.Namespace+"/"+set.Spec.VolumeClaimTemplates[i].Name+"-"+set.Name)
 	}
 	return prefixes
+}
+
+// prefixOfClaim returns a claim's namespace/name without the ordinal, if it has one.
+func prefixOfClaim(claim *v1.PersistentVolumeClaim) []string {
+	prefix, ordinal := splitOrdinal(claim.Name)
+	if ordinal == noOrdinal {
+		return nil
+	}
+	return []string{claim.Namespace + "/" + prefix}
 }
 
 func indexFunc[T any](f func(T) []string) cache.IndexFunc {
@@ -123,6 +149,8 @@ func (x *Index) DatabasesOf(claim *v1.PersistentVolumeClaim) []Key {
 		}
 	}
 	add(x.identifyClaim(claim))
+	note, noted := x.NoteOn(claim)
+	add(note.Identity(claim.Namespace), noted)
 	sets, ordinal := x.setsOf(claim)
 	for _, set := range sets {
 		add(x.IdentifySet(set, ordinal))

@@ -2,7 +2,6 @@ package group
 
 import (
 	"cmp"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/volume"
@@ -20,8 +19,13 @@ type Pin struct {
 	Node string
 	// Gone is the node that Claim names, if that no longer exists.
 	Gone string
+	// Site is where that node was, for a member's pin. It is nil if nothing tells.
+	Site Site
 	// Unseen is a bound claim whose volume is not in the store yet. Until it is, nobody knows where the member is.
 	Unseen string
+
+	// byVolume is true if a volume that exists confines the member, and not only a selected node.
+	byVolume bool
 }
 
 // Pinned reports whether any claim confines the member.
@@ -34,12 +38,10 @@ func (x *Index) PinOf(claims []*v1.PersistentVolumeClaim, fleet *topology.Fleet)
 		pv := x.Volume(claim.Spec.VolumeName)
 		selected := claim.Annotations[volume.AnnSelectedNode]
 		switch {
-		case pv != nil && pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil:
-			nodes, gone := reachOfVolume(pv.Spec.NodeAffinity.Required, fleet)
-			pin.narrow(claim, nodes, gone)
 		case pv != nil:
-			// A volume without node affinity confines nobody.
+			x.narrowToVolume(&pin, claim, pv, fleet)
 		case selected != "" && claim.Status.Phase != v1.ClaimLost:
+			// Whatever its class, the stock filter allows no other node until the volume exists.
 			nodes, gone := reachOfSelected(selected, fleet)
 			pin.narrow(claim, nodes, gone)
 		case claim.Status.Phase == v1.ClaimBound:
@@ -77,26 +79,31 @@ func reachOfSelected(name string, fleet *topology.Fleet) (nodes *topology.NodeSe
 	return topology.SetOf(node), ""
 }
 
-// reachOfVolume returns the nodes that reach a volume with the given affinity, or else a node that it names and that is gone.
-func reachOfVolume(affinity *v1.NodeSelector, fleet *topology.Fleet) (nodes *topology.NodeSet, gone string) {
-	nodes = fleet.Matching(affinity)
-	if nodes.Len() == 0 {
-		return namedNodes(affinity, fleet)
+// narrowToVolume adds a bound claim to a pin, unless its volume confines nobody.
+func (x *Index) narrowToVolume(pin *Pin, claim *v1.PersistentVolumeClaim, pv *v1.PersistentVolume, fleet *topology.Fleet) {
+	nodes, confined := fleet.Reaching(pv, x.CSINodes)
+	if !confined {
+		return
 	}
-	return nodes, ""
+	pin.byVolume = true
+	gone := ""
+	if affinity := topology.RequiredAffinity(pv); nodes.Len() == 0 && affinity != nil {
+		nodes, gone = namedNodes(affinity, fleet)
+	}
+	pin.narrow(claim, nodes, gone)
 }
 
-// namedNodes is for a volume whose affinity matches no node. It returns the nodes that the affinity names, which only
-// lack their driver's label so far, or else one that is gone. It returns neither for a volume of a zone, since a zone
-// without nodes still has its disks.
+// namedNodes is for a volume that no node reaches. It returns a node that the affinity names, which only lacks a label
+// so far, or else one that is gone. It returns neither for a volume of a zone, since a zone without nodes still has its
+// disks.
 func namedNodes(selector *v1.NodeSelector, fleet *topology.Fleet) (nodes *topology.NodeSet, gone string) {
 	for _, term := range selector.NodeSelectorTerms {
-		for _, req := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+		for _, req := range term.MatchExpressions {
 			if req.Operator != v1.NodeSelectorOpIn || !fleet.NamesNode(req.Key) {
 				continue
 			}
 			for _, name := range req.Values {
-				if node, exists := fleet.Index(name); exists {
+				if node, exists := fleet.Named(req.Key, name); exists {
 					return topology.SetOf(node), ""
 				}
 				gone = cmp.Or(gone, name)

@@ -8,7 +8,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/internal/model/recognise"
 	"berth.dev/berth/internal/model/refusal"
@@ -28,29 +27,49 @@ type resolver struct {
 
 // Resolve derives a database from the stores. The pod that is being placed, if any, stands in for its stored version.
 //
-// Members come from four sources, each of which only adds what the earlier ones have not explained: the ordinals of
-// StatefulSets, pods, labelled claims, and last the declared size, which also drops what a scale-down has left behind.
+// Members come from several sources, each of which only adds what the earlier ones have not explained: the ordinals of
+// StatefulSets, pods, the ordinals of sets that have orphaned their pods, labelled claims, noted claims, and last the
+// declared size, which also drops what a scale-down has left behind.
 func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Database {
 	db := &Database{Key: key, Recogniser: x.Recognisers.Named(key.Kind)}
 	r := &resolver{Index: x, db: db, byName: map[string]*Member{}}
 	if db.Recogniser != nil && x.Declared != nil {
 		r.readResource(x.Declared(db.Recogniser, key))
 	}
-	for _, set := range lookup[*appsv1.StatefulSet](x.StatefulSets, byDatabase, key.String()) {
+	statefulSets := lookup[*appsv1.StatefulSet](x.StatefulSets, byDatabase, key.String())
+	for _, set := range statefulSets {
 		r.addSet(set)
 	}
 	r.addPods(subject)
+	r.addOrphanedSets()
 	r.addLabelledClaims()
+	r.addNotedClaims()
 
 	r.separateShared(fleet)
 	for _, m := range db.Members {
-		m.Pin = x.PinOf(m.Claims, fleet)
-		m.Lost = m.lost()
-		m.Bootstrapping = x.bootstrapping(m)
+		x.examine(m, fleet)
+	}
+	for _, set := range statefulSets {
+		r.markLeaving(set)
+		if db.Subject != nil && !db.Subject.Pin.Pinned() {
+			r.addRetained(set, fleet)
+		}
 	}
 	slices.SortFunc(db.Members, compareOrdinals)
 	r.applySize()
+	r.dropPresumed()
 	return db
+}
+
+// examine works out what follows from a member's pod and claims.
+func (x *Index) examine(m *Member, fleet *topology.Fleet) {
+	m.Pin = x.pinOfMember(m, fleet)
+	if m.Pin.Gone != "" {
+		m.Pin.Site = x.siteOfGone(m)
+	}
+	m.used = x.wasUsed(m)
+	m.Lost = m.lost()
+	m.Bootstrapping = x.bootstrapping(m)
 }
 
 // ensureMember returns the member with an identity. If that is new, it gets its pool from the labels.
@@ -80,7 +99,7 @@ func (r *resolver) tooLarge(what string, size int) {
 // addSet adds the members that a StatefulSet wants, with the claims that its templates have made for them.
 func (r *resolver) addSet(set *appsv1.StatefulSet) {
 	first, end := Ordinals(set)
-	if set.DeletionTimestamp != nil {
+	if set.DeletionTimestamp != nil && !Orphaning(set) {
 		end = first // It wants none.
 	}
 	replicas := end - first
@@ -127,9 +146,7 @@ func (r *resolver) addPods(subject *v1.Pod) {
 		pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Name == subject.Name })
 		pods = append(pods, subject)
 	}
-	slices.SortFunc(pods, func(a, b *v1.Pod) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(pods, oldestFirst)
 	for _, pod := range pods {
 		m := r.addPod(pod)
 		if pod == subject {
@@ -140,6 +157,10 @@ func (r *resolver) addPods(subject *v1.Pod) {
 		r.db.Subject.Pod = subject
 		r.db.Subject.Node = ""
 	}
+}
+
+func oldestFirst(a, b *v1.Pod) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
 // addPod adds a pod to its member, and returns that. It returns nil for a pod that does not count.
@@ -161,7 +182,7 @@ func (r *resolver) addPod(pod *v1.Pod) *Member {
 	}
 
 	// A terminating pod makes no member, and replaces no other pod. If its claims keep it a member, they are found by their
-	// labels.
+	// labels or their notes.
 	vacant := m != nil && m.Pod == nil
 	if !live(pod) && !vacant {
 		return nil
@@ -187,46 +208,4 @@ func sharesClaim(ofMember, ofPod []*v1.PersistentVolumeClaim) bool {
 		holdsData := len(ofPod) == 1 || !shareable(claim)
 		return holdsData && hasClaim(ofPod, claim.Name)
 	})
-}
-
-// addLabelledClaims adds the claims that name the database, unless a StatefulSet or a pod has said whose they are.
-func (r *resolver) addLabelledClaims() {
-	taken := sets.New[string]()
-	for _, m := range r.db.Members {
-		for _, claim := range m.Claims {
-			taken.Insert(claim.Name)
-		}
-	}
-	claims := lookup[*v1.PersistentVolumeClaim](r.Claims, byDatabase, r.db.Key.String())
-	slices.SortFunc(claims, func(a, b *v1.PersistentVolumeClaim) int { return cmp.Compare(a.Name, b.Name) })
-	for _, claim := range claims {
-		if !taken.Has(claim.Name) {
-			r.addLabelledClaim(claim)
-		}
-	}
-}
-
-func (r *resolver) addLabelledClaim(claim *v1.PersistentVolumeClaim) {
-	id, _ := r.identifyClaim(claim)
-	sets, _ := r.setsOf(claim)
-	if len(sets) > 0 && len(r.declared) == 0 {
-		return // A scale-down left it behind.
-	}
-	for _, pod := range slices.DeleteFunc(r.Mounting(claim), Finished) {
-		owner, isMember := r.Identify(pod)
-		switch {
-		case isMember && owner.Key == id.Key:
-			id = owner // The pod is terminating, or it would have brought the claim.
-		case id.Member == claim.Name:
-			return // It names no member, and a pod from outside the database uses it.
-		}
-	}
-	if id.Groups == 0 {
-		id.Groups = r.groupsOfPool(r.db.Recogniser.Pool(claim.Labels))
-	}
-	if id.Groups == 0 {
-		return // Its pool is gone.
-	}
-	m := r.ensureMember(id, claim.Labels)
-	m.Claims = addClaim(m.Claims, claim)
 }

@@ -113,6 +113,7 @@ func (s *sizing) dropOrder() []func(*Member) bool {
 	leftover := func(m *Member) bool { return s.byOperator && m.set == nil }
 	return []func(*Member) bool{
 		func(m *Member) bool { return m.Lost && (s.byOperator || m.set == nil) },
+		func(m *Member) bool { return m.Presumed },
 		func(m *Member) bool { return len(m.Claims) == 0 },
 		// Claims that were never filled go before those that hold a copy.
 		func(m *Member) bool { return leftover(m) && m.Bootstrapping },
@@ -143,9 +144,14 @@ func (r *resolver) applyDeclared() {
 func (r *resolver) resize(s sizing) {
 	r.db.Declared = true
 	present := 0
+	staying := 0
 	for _, m := range r.db.Members {
-		if s.covers(m) {
-			present++
+		if !s.covers(m) {
+			continue
+		}
+		present++
+		if !m.Leaving {
+			staying++
 		}
 	}
 	missing := s.size - present
@@ -157,13 +163,22 @@ func (r *resolver) resize(s sizing) {
 		name := fmt.Sprintf("%s%s/%d/%d", unnamedPrefix, s.pool, s.groups, i)
 		r.db.Members = append(r.db.Members, &Member{Name: name, Groups: s.groups, pool: s.pool})
 	}
-	if missing < 0 {
-		r.drop(s, -missing)
+	surplus := r.drop(s, staying-s.size)
+	for _, m := range r.db.Members {
+		if !s.covers(m) {
+			continue
+		}
+		m.Presumed = false
+		if m.Lost && surplus > 0 {
+			m.replaced = true
+			surplus--
+		}
 	}
 }
 
-// drop removes up to so many members without a pod. Within each kind it goes from the highest ordinal down.
-func (r *resolver) drop(s sizing, surplus int) {
+// drop removes up to so many members without a pod, and returns how many it could not. Within each kind it goes from the
+// highest ordinal down.
+func (r *resolver) drop(s sizing, surplus int) int {
 	for _, droppable := range s.dropOrder() {
 		for i := len(r.db.Members) - 1; i >= 0 && surplus > 0; i-- {
 			m := r.db.Members[i]
@@ -173,4 +188,5 @@ func (r *resolver) drop(s sizing, surplus int) {
 			}
 		}
 	}
+	return surplus
 }

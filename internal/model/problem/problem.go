@@ -5,6 +5,7 @@ import (
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
 )
@@ -16,12 +17,14 @@ type Problem struct {
 	Database *group.Database
 	Policy   policy.Effective
 	Fleet    *topology.Fleet
-	// Members are those that count: all but the lost ones.
+	// Members are those that count: see absent.go.
 	Members  []*group.Member
 	Models   []group.Model
 	Survival survival.Problem
 	// Subject is the index of the database's subject.
 	Subject int
+	// Doubt, if set, is why the subject must wait: Berth cannot tell which domain to leave to an absent member.
+	Doubt refusal.Refusal
 }
 
 // New describes a database that has a subject.
@@ -47,9 +50,8 @@ func New(db *group.Database, effective policy.Effective, fleet *topology.Fleet, 
 	}
 
 	eligibility := NewEligibility(fleet, classes)
-	vacancies := db.Vacancies()
 	for i, member := range members {
-		entry := survival.Member{Groups: member.Groups, Pinned: member.Pin.Pinned(), Vacancies: vacancies[member]}
+		entry := survival.Member{Groups: member.Groups, Pinned: member.Pin.Pinned()}
 		if node, placed := fleet.Index(member.Node); placed {
 			entry.At = p.Survival.Tree.Leaf(node)
 		} else {
@@ -58,6 +60,7 @@ func New(db *group.Database, effective policy.Effective, fleet *topology.Fleet, 
 		}
 		p.Survival.Members[i] = entry
 	}
+	p.addAbsent()
 	return p
 }
 

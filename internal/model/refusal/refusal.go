@@ -11,6 +11,7 @@ const (
 	ReasonPoliciesUnread     Reason = "PoliciesUnread"
 	ReasonSetUnseen          Reason = "StatefulSetUnseen"
 	ReasonVolumeUnseen       Reason = "VolumeUnseen"
+	ReasonSiteUnknown        Reason = "SiteUnknown"
 	ReasonClaimUnseen        Reason = "ClaimUnseen"
 	ReasonClaimUnusable      Reason = "ClaimUnusable"
 	ReasonSharedClaimPending Reason = "SharedClaimPending"

@@ -51,6 +51,11 @@ var messages = []struct {
 	{NoRoom{Member: "db-1", Tally: Tally{"Insufficient cpu": 2}, Room: inZoneC}, "No room for db-1 (2 Insufficient cpu): add room in zone c"},
 	{SetUnseen{Set: "db"}, "StatefulSet db is deleted or not visible yet, so the size of the group is unknown"},
 	{VolumeUnseen{Claim: "data", Member: "db-0"}, "the volume of claim data is not visible yet, so the place of member db-0 is unknown"},
+	{OrdinalUnwanted{Pod: "db-3"}, "the StatefulSet of pod db-3 does not ask for that ordinal, as far as Berth has seen; " +
+		"the pod is placed once it does"},
+	{SiteUnknown{Member: "db-2", Node: "n1", Level: "zone", Claim: "data"},
+		"member db-2 has its volume on node n1, which no longer exists, and Berth cannot tell which zone to leave to it; " +
+			"bring the node back, or give db-2 up with kubectl annotate pvc data berth.dev/retiring=true"},
 	{ClaimUnseen{}, "a claim of the pod has only just been created"},
 	{ClaimUnusable{Fault: ClassMissing, Claim: "data", Class: "fast"},
 		"claim data names the storage class fast, which does not exist; create it, or name another"},

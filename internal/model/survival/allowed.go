@@ -70,7 +70,7 @@ func (w *walk) visit(parent *topology.Domain, parentOrbit, parentRoomOrbit int, 
 
 		rank := w.orbitRanks[orbit]<<prefixBits | parentPenalty | w.prefixes.roomPenalty(roomOrbit)
 		// Nearly all leaves are untouched, and so hold no member. The test saves each a look-up in the map.
-		if w.orbits.asTouched(d) != nil {
+		if w.prefixes.hasRetained || w.orbits.asTouched(d) != nil {
 			rank |= w.prefixes.mates[d]
 		}
 		for _, node := range d.Nodes {

@@ -14,6 +14,8 @@ import (
 // a level. With three zones the blocks are 0-2, 3-5 and so on. So a member avoids its block mates: the others of its block.
 // At a narrower level a block is as long as it takes to go once round that level: with two racks to a zone, it is six.
 //
+// The ordinals that a scale-down has removed are block mates too while their volumes remain, since the group may grow again.
+//
 // This only breaks ties between leaves that are equally good for the whole group.
 
 // The penalty of a leaf is packed into the low bits of its rank, so that comparing two ranks compares these in turn:
@@ -35,6 +37,8 @@ const (
 type prefixes struct {
 	// mates is the penalty, shifted into its place, of each domain that has any.
 	mates map[*topology.Domain]uint64
+	// hasRetained is true if some of those domains may hold no member.
+	hasRetained bool
 	// room, if set, ranks each of orbits. Those are a folding of their own, which keeps the spread level's domains apart.
 	room   []uint64
 	orbits *orbits
@@ -63,7 +67,10 @@ func (r *Rule) prefixes(subject, group int) prefixes {
 	}
 	ordered := r.byOrdinal(group)
 	position := slices.Index(ordered, subject)
-	p := prefixes{mates: r.matePenalties(ordered, position, spread)}
+	p := prefixes{
+		mates:       r.matePenalties(r.anchorsByPosition(ordered, group), position, spread),
+		hasRetained: len(r.retained) > 0,
+	}
 
 	// Full blocks take one place in every domain, so they cannot get in each other's way. A last, shorter block can: if
 	// zone c has one node, member 3 must leave it to block 0-2, even when it arrives first.
@@ -102,7 +109,7 @@ func (r *Rule) byOrdinal(group int) []int {
 		if !m.Groups.Has(group) {
 			continue
 		}
-		for range m.Vacancies {
+		for range m.Vacancies[group] {
 			ordered = append(ordered, noMember)
 		}
 		ordered = append(ordered, i)
@@ -110,9 +117,31 @@ func (r *Rule) byOrdinal(group int) []int {
 	return ordered
 }
 
+// placeInOrder is a position in the order of a group's ordinals, and the narrowest domain that it is certain to be in.
+type placeInOrder struct {
+	position int
+	anchor   *topology.Domain
+}
+
+// anchorsByPosition lists the members and the retained ordinals of a group that are certain to be somewhere.
+func (r *Rule) anchorsByPosition(ordered []int, group int) []placeInOrder {
+	places := make([]placeInOrder, 0, len(ordered)+len(r.retained))
+	for position, member := range ordered {
+		if member != noMember && r.members[member].anchor() != nil {
+			places = append(places, placeInOrder{position: position, anchor: r.members[member].anchor()})
+		}
+	}
+	for _, retained := range r.retained {
+		if retained.Groups.Has(group) {
+			places = append(places, placeInOrder{position: len(ordered) + retained.Gap, anchor: retained.In})
+		}
+	}
+	return places
+}
+
 // matePenalties returns the penalty of each domain that holds block mates of the member at the given position.
-func (r *Rule) matePenalties(ordered []int, position, spread int) map[*topology.Domain]uint64 {
-	penalties := r.countMates(ordered, position, spread)
+func (r *Rule) matePenalties(places []placeInOrder, position, spread int) map[*topology.Domain]uint64 {
+	penalties := r.countMates(places, position, spread)
 	for d, mates := range penalties {
 		shift := narrowBits - mateBits*(d.Level-spread)
 		if d.Level == spread {
@@ -124,23 +153,19 @@ func (r *Rule) matePenalties(ordered []int, position, spread int) map[*topology.
 }
 
 // countMates counts, for each domain, its occupants that are in the same block as the member at the given position.
-func (r *Rule) countMates(ordered []int, position, spread int) map[*topology.Domain]uint64 {
+func (r *Rule) countMates(places []placeInOrder, position, spread int) map[*topology.Domain]uint64 {
 	mates := map[*topology.Domain]uint64{}
-	for other, member := range ordered {
-		if member == noMember || other == position {
-			continue
-		}
-		anchor := r.members[member].anchor()
-		if anchor == nil {
+	for _, other := range places {
+		if other.position == position {
 			continue
 		}
 		blockLength := len(r.known[spread])
-		for level := spread; level <= anchor.Level; level++ {
-			d := anchor.At(level)
+		for level := spread; level <= other.anchor.Level; level++ {
+			d := other.anchor.At(level)
 			if level > spread {
 				blockLength *= max(r.survey.width(d.Parent), 1)
 			}
-			if other/blockLength == position/blockLength {
+			if other.position/blockLength == position/blockLength {
 				mates[d]++
 			}
 		}

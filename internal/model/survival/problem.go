@@ -30,9 +30,18 @@ type Member struct {
 	Nodes *topology.NodeSet
 	// Pinned is true if it has data, and Nodes are where that data can be reached.
 	Pinned bool
-	// Vacancies counts the ordinals right before its own whose members are lost, and so are not in the Problem. Their
-	// replacements will have those ordinals again.
-	Vacancies int
+	// Vacancies counts, by group, the ordinals right before its own whose members are lost, and so are not in the Problem.
+	// Their replacements will have those ordinals again.
+	Vacancies [MaxGroups]int
+}
+
+// Retained is an ordinal beyond the last member's whose volumes remain. It is no member, and only breaks ties.
+type Retained struct {
+	Groups Groups
+	// Gap counts the ordinals between the last member's and its own.
+	Gap int
+	// In is the narrowest domain that it would be certain to be in.
+	In *topology.Domain
 }
 
 // Problem is a group, or several that overlap, on a tree of domains.
@@ -44,6 +53,8 @@ type Problem struct {
 	AtLeast [MaxGroups]int
 	// Members are in the order of their ordinals, those that do not exist yet included. They give each group's size.
 	Members []Member
+	// Retained are the ordinals that come back with their data if the groups grow.
+	Retained []Retained
 	// Survive is the level from which caps are never relaxed, or empty.
 	Survive string
 	// Preferred turns every cap into a preference, and overrides Survive.

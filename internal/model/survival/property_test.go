@@ -171,11 +171,11 @@ func TestAGroupThatGrowsPastALostMemberCanShrinkAgain(t *testing.T) {
 		p := problemOf(berth.QuorumMajority, 5, paths...)
 		replacement, lost := p.Members[0], rng.IntN(3)
 		p.Members = slices.Delete(p.Members, lost, lost+1)
-		p.Members[lost].Vacancies = 1
+		p.Members[lost].Vacancies[0] = 1
 		for _, subject := range []int{0, 1, 2 + int(seed%2), 3 - int(seed%2)} {
 			place(p, subject)
 		}
-		p.Members[lost].Vacancies = 0
+		p.Members[lost].Vacancies[0] = 0
 		p.Members = slices.Insert(p.Members, lost, replacement)
 		place(p, lost)
 

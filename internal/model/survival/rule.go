@@ -18,6 +18,7 @@ type Rule struct {
 	quorums   []berth.Quorum
 	atLeast   [MaxGroups]int
 	members   []member
+	retained  []Retained
 	preferred bool
 	// strict is the widest level that is never relaxed, or len(tree.Levels).
 	strict int
@@ -63,6 +64,7 @@ func newRule(p Problem) *Rule {
 		tree:      p.Tree,
 		quorums:   p.Groups,
 		atLeast:   p.AtLeast,
+		retained:  p.Retained,
 		preferred: p.Preferred,
 		strict:    len(p.Tree.Levels),
 	}

@@ -75,47 +75,6 @@ func toleratesLasting(pod *v1.Pod, node *v1.Node) bool {
 	return !untolerated
 }
 
-// Matching returns the nodes that match a volume's node affinity.
-func (f *Fleet) Matching(selector *v1.NodeSelector) *NodeSet {
-	if nodes, ok := f.matchingLocal(selector); ok {
-		return nodes
-	}
-	return f.cached(selector, func() *NodeSet { return f.scan(matcher(selector)) })
-}
-
-// matchingLocal is Matching for a selector that requires a label which at most one node has, as that of a local volume
-// does. Those are found in the index, and would only crowd the cache. It returns false for any other selector.
-func (f *Fleet) matchingLocal(selector *v1.NodeSelector) (*NodeSet, bool) {
-	terms := selector.NodeSelectorTerms
-	if len(terms) != 1 || len(terms[0].MatchFields) > 0 {
-		return nil, false
-	}
-	requirements := terms[0].MatchExpressions
-	for _, req := range requirements {
-		if req.Operator != v1.NodeSelectorOpIn || len(req.Values) != 1 {
-			continue
-		}
-		nodes := f.labelled(req.Key).byValue[req.Values[0]]
-		if len(nodes) > 1 {
-			continue
-		}
-		if len(requirements) == 1 {
-			return SetOf(nodes...), true
-		}
-		matches := matcher(selector)
-		return SetOf(nodes...).Where(func(node int) bool { return matches(f.nodes[node]) }), true
-	}
-	return nil, false
-}
-
-func matcher(selector *v1.NodeSelector) func(*v1.Node) bool {
-	compiled := nodeaffinity.NewLazyErrorNodeSelector(selector)
-	return func(node *v1.Node) bool {
-		ok, _ := compiled.Match(node) // A term that does not parse matches no node.
-		return ok
-	}
-}
-
 func (f *Fleet) scan(matches func(*v1.Node) bool) *NodeSet {
 	var nodes []int
 	for i, node := range f.nodes {

@@ -49,6 +49,9 @@ func (p *Planner) decide(ctx context.Context) *Decision {
 	if p.View.Subject.Pin.Pinned() {
 		return p.returnToData(ctx)
 	}
+	if p.problem.Doubt != nil {
+		return p.refuse(p.problem.Doubt)
+	}
 	if claim := p.View.Subject.Unbound(); claim != nil && p.isUnderWay(claim) {
 		return p.refuse(refusal.SharedClaimPending{Claim: claim.Name})
 	}

@@ -75,9 +75,10 @@ func Edited(_ klog.Logger, _ *v1.Pod, oldObj, newObj any) (fwk.QueueingHint, err
 	return If(WasEdited(before, after) || gotDeviceClaims), nil
 }
 
-// WasEdited reports whether a pod's spec, labels or annotations differ between two versions.
+// WasEdited reports whether a pod's spec, labels or annotations differ between two versions, or it was orphaned or adopted.
 func WasEdited(before, after *v1.Pod) bool {
 	return before.Generation != after.Generation ||
+		len(before.OwnerReferences) != len(after.OwnerReferences) ||
 		!maps.Equal(before.Labels, after.Labels) ||
 		!maps.Equal(before.Annotations, after.Annotations)
 }

@@ -7,8 +7,9 @@
 //	promises   seats, reservations and Permit     one lock
 //	ledger     free disk, less what is in flight  one lock
 //	evictions  victims that are on their way out  one lock
+//	notes      notes that are still to be written  its own lock, under which it takes no other
 //
-// Nothing here is stored. After a restart or a change of leader, all of it is derived again from API objects.
+// Only the notes are stored, on claims and volumes. After a restart or a change of leader, all is derived again from API objects.
 //
 // Locks nest in one order only: promises, then the ledger, then the waker. The gate and evictions take neither of the first
 // two while they hold their own. No lock is held across an API call, or while the framework runs a plugin or activates a pod.

@@ -17,6 +17,7 @@ import (
 	"berth.dev/berth/internal/scheduler/state/evictions"
 	"berth.dev/berth/internal/scheduler/state/gate"
 	"berth.dev/berth/internal/scheduler/state/ledger"
+	"berth.dev/berth/internal/scheduler/state/notes"
 	"berth.dev/berth/internal/scheduler/state/profiles"
 	"berth.dev/berth/internal/scheduler/state/promises"
 	"berth.dev/berth/internal/source/declared"
@@ -35,6 +36,7 @@ type State struct {
 	Promises  *promises.Promises
 	Ledger    *ledger.Ledger
 	Evictions *evictions.Evictions
+	Notes     *notes.Notes
 	Waker     *requeue.Waker
 	Clock     clock.PassiveClock
 
@@ -90,6 +92,10 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		Waker:    s.Waker,
 		Clock:    clock,
 	})
+
+	if err := s.followMembers(ctx, provider.Leading); err != nil {
+		return nil, err
+	}
 
 	handlersSynced, err := s.addHandlers(handle.SharedInformerFactory())
 	if err != nil {

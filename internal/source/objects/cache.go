@@ -12,6 +12,7 @@ import (
 	appslisters "k8s.io/client-go/listers/apps/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	storagelisters "k8s.io/client-go/listers/storage/v1"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-helpers/storage/volume"
 	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 
@@ -45,6 +46,7 @@ func NewCache(factory informers.SharedInformerFactory) (*Cache, error) {
 			Claims:       core.PersistentVolumeClaims().Informer().GetIndexer(),
 			Volumes:      core.PersistentVolumes().Informer().GetIndexer(),
 			StatefulSets: sets.Informer().GetIndexer(),
+			Drafts:       cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{}),
 		},
 		FleetCache: NewFleetCache(core.Nodes().Lister()),
 		sets:       sets.Lister(),
@@ -53,6 +55,7 @@ func NewCache(factory informers.SharedInformerFactory) (*Cache, error) {
 		drivers:    storage.CSIDrivers().Lister(),
 		csiNodes:   storage.CSINodes().Lister(),
 	}
+	c.CSINodes = func(node string) *storagev1.CSINode { return orNil(c.csiNodes.Get(node)) }
 	if err := errors.Join(c.AddIndexers(), c.Pods.AddIndexers(boundPodIndexers())); err != nil {
 		return nil, fmt.Errorf("indexing informers: %w", err)
 	}

@@ -66,17 +66,20 @@ func (pl *plugin) PreBindPreFlight(
 
 // PreBind checks that the node still fits, just before volumes are created on it.
 func (pl *plugin) PreBind(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) *fwk.Status {
+	pl.noteClaims(cycleState)
 	return cycle.In(cycleState).Recheck()
 }
 
 // PostBind ends the reservation, and tells a member which losses its group will not survive.
 func (pl *plugin) PostBind(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, nodeName string) {
+	pl.noteClaims(cycleState)
 	pl.state.Promises.Bound(pod)
 	decision := planner.DecisionIn(cycleState)
 	if decision == nil {
 		return
 	}
 	p := decision.Problem
+	pl.state.Notes.Bound(pod, nodeName, p.Database.Subject.Claims, p.Policy.Levels)
 	warning := ""
 	if node, known := p.Fleet.Index(nodeName); known {
 		warning = p.Warning(node)

@@ -18,7 +18,7 @@ import (
 // permanent, so in doubt it waits. But a member with data is never kept from it.
 func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal {
 	invalid := pl.checkInput(pod, view.Err)
-	if view.Subject.Pin.Pinned() {
+	if view.Subject.Pin.Pinned() || view.Subject.HasData() {
 		return nil
 	}
 	if invalid != nil {
@@ -26,6 +26,9 @@ func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal 
 	}
 	if set := pl.unseenSet(pod); set != "" {
 		return refusal.SetUnseen{Set: set}
+	}
+	if view.Subject.Leaving {
+		return refusal.OrdinalUnwanted{Pod: pod.Name}
 	}
 	if view.Withdrawing {
 		return refusal.Replanning{Group: view.Key.Name}

@@ -116,8 +116,8 @@ func (p *Promises) alignSeats(rec *record, db *group.Database) {
 	}
 }
 
-// isGone reports whether a member is lost, and no pod has come to replace it.
-func isGone(member *group.Member) bool { return member.Lost && member.Pod == nil }
+// isGone reports whether a member is lost or only presumed, and no pod has come to replace it.
+func isGone(member *group.Member) bool { return (member.Lost || member.Presumed) && member.Pod == nil }
 
 // isStillPlanned reports whether a member that is not pinned to one node still needs the seat that a plan gave it.
 func isStillPlanned(s *seat, member *group.Member) bool {
