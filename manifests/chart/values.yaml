@@ -12,7 +12,7 @@ image:
   # The names of Secrets in the release's namespace with which to pull it.
   pullSecrets: []
 
-# The policy for the members that no PlacementPolicy selects. It has the fields of a policy's spec, without the selector.
+# What applies where no PlacementPolicy sets a field. It has the fields of a policy's spec, without the selector.
 # Where nodes come on demand, set `survive: topology.kubernetes.io/zone`.
 defaultPolicy: {}
 # Recognisers of operators to add, replace or disable. One that reads a size needs `list` and `watch` in `rbac.extraRules`.

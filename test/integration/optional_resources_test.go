@@ -46,34 +46,10 @@ subjects:
   - {kind: ServiceAccount, name: berth-scheduler, namespace: berth-system}
 `
 
-// wantFallbackUntil checks that a database whose size cannot be read is placed with one warning, and that the size of
-// the next is read once the cause is gone.
-func (w *world) wantFallbackUntil(k customKind, cause string, create func(*world, string), mend func(next *world)) {
-	w.t.Helper()
-	for _, member := range []string{"db-1", "db-2"} {
-		create(w, member)
-		w.awaitPod(member)
-	}
-	w.awaitWarning("db-1", sizeUnknown, k.plural+"."+k.group, cause)
-	w.wantSpread(w.awaitRunning("db", 2), byZone, 1, 1)
-
-	next := enter(w.t, w.cluster, w.berth)
-	next.addRoomForTwo()
-	mend(next)
-	w.awaitLogged("can be read now", k.group)
-	create(next, "db-1")
-	next.wantNoVolume(next.awaitRefused("db-1", "3"))
-
-	events := w.countWarnings(sizeUnknown) + next.countWarnings(sizeUnknown)
-	logs := w.awaitLogged("Going on without", k.group)
-	if events != 1 || logs != 1 {
-		w.t.Errorf("Berth said so in %d events and %d lines of its log, want one of each", events, logs)
-	}
-}
-
 // The steps share a cluster, and each installs something that those before it did without.
 func TestSchedulerNeedsNoCustomResource(t *testing.T) {
 	base := newPrivateWorld(t, sandbox.Options{SkipCRDs: true})
+	grant := base.revoke(policyKind.group) // A role of the user's own may name no resource that the cluster lacks.
 	base.startBerth(sandbox.BerthOptions{Config: acmeConfig})
 	step := func(name string, run func(*world)) {
 		t.Run(name, func(t *testing.T) {
@@ -90,26 +66,46 @@ func TestSchedulerNeedsNoCustomResource(t *testing.T) {
 		w.awaitRunning("db", 2)
 	})
 	step("an operator's CRD is installed later", func(w *world) {
-		w.wantFallbackUntil(cnpgCluster, "could not find", (*world).cnpgInstance,
-			func(next *world) { next.declare(cnpgCluster, "db", "", "instances: 3") })
+		for _, member := range []string{"db-1", "db-2"} {
+			w.cnpgInstance(member)
+			w.awaitPod(member)
+		}
+		w.awaitWarning("db-1", sizeUnknown, "has no clusters.postgresql.cnpg.io")
+		w.wantSpread(w.awaitRunning("db", 2), byZone, 1, 1)
+
+		next := enter(w.t, w.cluster, w.berth)
+		next.addRoomForTwo()
+		next.declare(cnpgCluster, "db", "", "instances: 3")
+		w.awaitLogged("can be read now", cnpgCluster.group)
+		next.cnpgInstance("db-1")
+		next.wantNoVolume(next.awaitRefused("db-1", "3"))
+
+		events := w.countWarnings(sizeUnknown) + next.countWarnings(sizeUnknown)
+		logs := w.awaitLogged("Going on without", cnpgCluster.group)
+		if events != 1 || logs != 1 {
+			w.t.Errorf("Berth said so in %d events and %d lines of its log, want one of each", events, logs)
+		}
 	})
+	server := []option{withLabels("acme.example.com/database=db acme.example.com/role=server"), volumes("1Gi")}
 	step("a user's recogniser is given its permission later", func(w *world) {
 		w.declare(acmeDatabase, "db", "", "servers: 3")
-		w.wantFallbackUntil(acmeDatabase, "forbidden", func(in *world, name string) {
-			in.pod(name, withLabels("acme.example.com/database=db acme.example.com/role=server"), volumes("1Gi"))
-		}, func(next *world) {
-			next.declare(acmeDatabase, "db", "", "servers: 3")
-			next.must(next.Apply(next.ctx, "", []byte(acmeRole)))
-		})
+		w.pod("db-1", server...)
+		w.awaitHeld("db-1", sizeUnknown, "list and watch databases.acme.example.com", "berth.dev/members")
+		w.must(w.Apply(w.ctx, "", []byte(acmeRole)))
+		w.wantNoVolume(w.awaitRefused("db-1", "needs room for 3 of its 3 members"))
 	})
-	step("a resource that gives no size is logged", func(w *world) {
-		w.declare(acmeDatabase, "sizeless", "", "")
-		w.awaitLogged("Ignoring an object", "sizeless", "no such key: servers")
+	step("a resource that gives no size is corrected", func(w *world) {
+		w.declare(acmeDatabase, "db", "", "")
+		w.pod("db-1", server...)
+		w.wantNoVolume(w.awaitRefused("db-1", "databases.acme.example.com db cannot be read", "no such key: servers"))
+		w.declare(acmeDatabase, "db", "", "servers: 1")
+		w.awaitRunning("db", 1)
 	})
 	step("the PlacementPolicy CRD is installed later", func(w *world) {
 		w.statefulSet("db", 3)
 		w.awaitRefused("db-0", "needs room for 3 of its 3 members")
-		w.must(w.ApplyFiles(w.ctx, "", "../../manifests/crds/berth.dev_placementpolicies.yaml"))
+		grant()
+		w.must(w.ApplyFiles(w.ctx, "", policyCRD))
 		w.applyPolicy("quorum", "start: Quorum")
 		w.awaitOutcome("db", 2, 1)
 	})

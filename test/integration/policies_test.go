@@ -33,10 +33,7 @@ func TestPolicyChangeWakesAWaitingPod(t *testing.T) {
 		"edited":        func(w *world) { w.applyPolicy("zones", "survive: "+corev1.LabelHostname) },
 		"selects other": func(w *world) { w.applyPolicy("zones", "selector: {matchLabels: {app: x}}, "+surviveZone) },
 		"overridden":    func(w *world) { w.applyPolicy("outage", "enforcement: Preferred") },
-		"deleted": func(w *world) {
-			w.must(w.Client.Discovery().RESTClient().Delete().
-				AbsPath("/apis/berth.dev/v1alpha1/namespaces", w.namespace, policyKind.plural, "zones").Do(w.ctx).Error())
-		},
+		"deleted":       func(w *world) { w.deletePolicy("zones") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newQuietWorld(t)
@@ -61,34 +58,30 @@ func TestPolicyGovernsTheFirstPodOfASetAppliedWithIt(t *testing.T) {
 	w.awaitOutcome("db", 2, 1)
 }
 
-func TestPolicyWithAMalformedLabelIsReportedAndIgnored(t *testing.T) {
-	w := newWorld(t)
-	w.addRoomForTwo()
-	w.applyPolicy("typo", "start: All, selector: {matchLabels: {'app ': db}}")
-	w.statefulSet("db", 3)
-
-	w.awaitPod("db-0")
-	w.awaitWarning("db-0", "InvalidPlacementInput", "PlacementPolicy typo", "spec.selector")
-}
-
 func TestAPIServerValidatesPolicies(t *testing.T) {
 	w := newStockWorld(t)
 	expression := func(e string) string { return "selector: {matchExpressions: [{key: app, " + e + "}]}" }
 	for spec, want := range map[string][]string{
-		"quorum: majority":                          {"spec.quorum", `"Majority"`},
-		"enforcement: Soft":                         {"spec.enforcement", `"Preferred"`},
-		"start: Some":                               {"spec.start", `"All"`},
-		"levels: []":                                {"spec.levels", "at least 1"},
-		"levels: [a, b, c, d, e, f, g, h, i]":       {"spec.levels", "at most 8"},
-		"levels: [room, room]":                      {"spec.levels", "each label once"},
-		"levels: [room, 'a rack']":                  {"spec.levels[1]", "key of a node label"},
-		"levels: [kubernetes.io/hostname, room]":    {"spec.levels", "widest to narrowest"},
-		"survive: zone":                             {"spec.survive", corev1.LabelTopologyZone},
-		"survive: ''":                               {"spec.survive", "key of a node label"},
-		"levels: [room], " + surviveZone:            {"spec.survive", "one of spec.levels"},
-		expression("operator: Is"):                  {"spec.selector.matchExpressions", "must be In, NotIn"},
-		expression("operator: In"):                  {"spec.selector.matchExpressions", "need values"},
-		expression("operator: Exists, values: [x]"): {"spec.selector.matchExpressions", "take none"},
+		"selector: {matchLabels: {'app ': db}}":                       {"spec.selector.matchLabels", "key of a label"},
+		"selector: {matchLabels: {app: 'd b'}}":                       {"spec.selector.matchLabels.app", "should match"},
+		"selector: {matchExpressions: [{key: '', operator: Exists}]}": {"matchExpressions[0].key", "key of a label"},
+		expression("operator: In, values: [x, 'y,']"):                 {"matchExpressions[0].values[1]", "should match"},
+		"returnTimeout: 169h":                                         {"spec.returnTimeout", "from 0s to 168h"},
+		"returnTimeout: 2d":                                           {"spec.returnTimeout", "from 0s to 168h"},
+		"quorum: majority":                                            {"spec.quorum", `"Majority"`},
+		"enforcement: Soft":                                           {"spec.enforcement", `"Preferred"`},
+		"start: Some":                                                 {"spec.start", `"All"`},
+		"levels: []":                                                  {"spec.levels", "at least 1"},
+		"levels: [a, b, c, d, e, f, g, h, i]":                         {"spec.levels", "at most 8"},
+		"levels: [room, room]":                                        {"spec.levels", "each label once"},
+		"levels: [room, 'a rack']":                                    {"spec.levels[1]", "key of a node label"},
+		"levels: [kubernetes.io/hostname, room]":                      {"spec.levels", "widest to narrowest"},
+		"survive: zone":                                               {"spec.survive", corev1.LabelTopologyZone},
+		"survive: ''":                                                 {"spec.survive", "key of a node label"},
+		"levels: [room], " + surviveZone:                              {"spec.survive", "one of spec.levels"},
+		expression("operator: Is"):                                    {"spec.selector.matchExpressions", "must be In, NotIn"},
+		expression("operator: In"):                                    {"spec.selector.matchExpressions", "need values"},
+		expression("operator: Exists, values: [x]"):                   {"spec.selector.matchExpressions", "take none"},
 	} {
 		err := w.applyCustom(policyKind, "invalid", "", spec)
 		if !apierrors.IsInvalid(err) || !containsAll(err.Error(), want) {
@@ -101,6 +94,7 @@ func TestAPIServerValidatesPolicies(t *testing.T) {
 	}
 	for i, spec := range []string{
 		"", "selector: {}", surviveZone, expression("operator: Exists"), expression("operator: NotIn, values: [x]"),
+		"survive: None", "levels: [room], survive: None, returnTimeout: 0s, disruptionBudget: false", "selector: {matchLabels: {a.b/c: ''}}",
 		"quorum: AnyCopy, levels: [room, kubernetes.io/hostname], survive: room, enforcement: Required, start: Any",
 	} {
 		w.applyPolicy(ordinal("valid", i), spec)

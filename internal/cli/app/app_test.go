@@ -135,7 +135,7 @@ func TestCompletionsComeFromTheSavedCluster(t *testing.T) {
 func TestAuditWarnsOfAnIgnoredPolicy(t *testing.T) {
 	const policy = "apiVersion: berth.dev/v1alpha1\nkind: PlacementPolicy\nmetadata: {name: p}\nspec: {selector: {matchLabels: {app: 'db '}}}"
 	got := run(t, "audit --from - --kubeconfig "+os.DevNull, policy)
-	if want := "Warning: in namespace default, PlacementPolicy p is ignored"; got.status != 0 || !strings.Contains(got.stderr, want) {
+	if want := "Warning: in namespace default, PlacementPolicy p is invalid"; got.status != 0 || !strings.Contains(got.stderr, want) {
 		t.Errorf("got status %d and %q, want 0 and %q", got.status, got.stderr, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // autoscalerMarks are the starts of label, annotation and taint keys that autoscalers leave on nodes.
@@ -29,7 +30,7 @@ func (c *checker) autoscaler() {
 		return
 	}
 	withSurvive, withoutSurvive := c.policiesBySurvive()
-	survive := c.DefaultPolicy.Survive
+	survive := policy.Resolve(nil, c.DefaultPolicy, policy.Operator{}, nil).Survive
 	switch {
 	case survive == "":
 		outside := ""
@@ -39,7 +40,7 @@ func (c *checker) autoscaler() {
 		c.report(Warning, "nodes seem to come on demand (%s), and survive is not set%s, so a group would settle for the nodes "+
 			"that exist; set survive: %s in defaultPolicy", sign, outside, v1.LabelTopologyZone)
 	case len(withoutSurvive) > 0:
-		c.report(Warning, "nodes seem to come on demand (%s), and PlacementPolicy %s takes the place of defaultPolicy without survive, "+
+		c.report(Warning, "nodes seem to come on demand (%s), and PlacementPolicy %s has survive: None, "+
 			"so its groups would settle for the nodes that exist; set survive: %s there", sign, text.List(withoutSurvive, "and"), survive)
 	default:
 		c.reportUnread(snapshot.Policies)
@@ -47,18 +48,17 @@ func (c *checker) autoscaler() {
 	}
 }
 
-// policiesBySurvive names the policies that set survive, and those that do not. It leaves out those that are not valid,
-// since the scheduler ignores them.
+// policiesBySurvive names the policies that set survive, and those that unset it. It leaves out those that are not valid.
 func (c *checker) policiesBySurvive() (with, without []string) {
 	for _, stored := range c.Policies {
 		if policy.Compile(stored).Err != nil {
 			continue
 		}
 		name := stored.Namespace + "/" + stored.Name
-		if stored.Spec.Survive != "" {
-			with = append(with, name)
-		} else {
+		if stored.Spec.Survive == berth.SurviveNone {
 			without = append(without, name)
+		} else if stored.Spec.Survive != "" {
+			with = append(with, name)
 		}
 	}
 	return with, without

@@ -69,10 +69,10 @@ func TestFindings(t *testing.T) {
 	}
 }
 
-func TestAPolicyWithoutSurviveUndoesTheDefault(t *testing.T) {
+func TestOnlyAPolicyThatUnsetsSurviveUndoesTheDefault(t *testing.T) {
 	const objects = "apiVersion: v1\nkind: Node\nmetadata: {name: n1, labels: {karpenter.sh/nodepool: x}}\n---\n" +
 		"apiVersion: berth.dev/v1alpha1\nkind: PlacementPolicy\nmetadata: {name: p}\nspec:\n  "
-	for spec, want := range map[string]Status{"quorum: AnyCopy": Warning, "survive: " + v1.LabelTopologyZone: OK} {
+	for spec, want := range map[string]Status{"quorum: AnyCopy": OK, "survive: None": Warning, "survive: " + v1.LabelTopologyZone: OK} {
 		s, err := snapshot.FromFiles([]string{"-"}, strings.NewReader(objects+spec))
 		if err != nil {
 			t.Fatal(err)

@@ -49,6 +49,9 @@ func (t transport) answer(r *http.Request) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !info.IsResourceRequest {
+		return nil, apierrors.NewServiceUnavailable("there is no discovery")
+	}
 	resource := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
 	if err := t.cluster.readErrOf(info.Resource); err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func (r *Reconciler) askingForBudgets(all []*verdict.Group) []*verdict.Group {
 	var asking []*verdict.Group
 	for _, g := range all {
 		// The default policy is the scheduler's, so it asks nothing for another scheduler's pods.
-		governed := g.Policy != "" || r.Groups.Settings.Serves(g.Pod.Spec.SchedulerName)
+		governed := !g.Effective.BudgetByDefault || r.Groups.Settings.Serves(g.Pod.Spec.SchedulerName)
 		if governed && g.Effective.DisruptionBudget {
 			asking = append(asking, g)
 		}

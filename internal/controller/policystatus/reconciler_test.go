@@ -26,7 +26,7 @@ import (
 
 const shop = fixture.Namespace
 
-var withBudgets = berth.Placement{DisruptionBudget: true}
+var withBudgets = berth.Placement{DisruptionBudget: new(true)}
 
 // world has one node in each of the zones a, b and c, and a second in a.
 type world struct {
@@ -143,11 +143,11 @@ func TestAConditionKeepsItsTimeUntilItsStatusChanges(t *testing.T) {
 }
 
 func TestAPolicyThatGovernsNothingSaysWhy(t *testing.T) {
-	selecting := func(key, value string) *metav1.LabelSelector {
-		return &metav1.LabelSelector{MatchLabels: map[string]string{key: value}}
+	selecting := func(key, value string) *berth.Selector {
+		return &berth.Selector{MatchLabels: map[string]berth.LabelValue{key: berth.LabelValue(value)}}
 	}
 	for name, tc := range map[string]struct {
-		selector    *metav1.LabelSelector
+		selector    *berth.Selector
 		enforcement berth.Enforcement
 		wantStatus  metav1.ConditionStatus
 		wantReason  string
@@ -196,7 +196,7 @@ func TestABudgetComesAndGoesWithThePolicysWish(t *testing.T) {
 		}
 		w.wantCondition(p, berth.ConditionDisruptionBudgets, metav1.ConditionTrue, "Kept")
 
-		w.Edit(p, func() { p.Spec.DisruptionBudget = false })
+		w.Edit(p, func() { p.Spec.DisruptionBudget = new(false) })
 		settle()
 
 		w.wantBudgets("once it does not")

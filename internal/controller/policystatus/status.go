@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/model/disruption"
@@ -31,7 +32,7 @@ func statuses(judged groups.Namespace, decisions []disruption.Decision, now time
 		status := newStatus(p, governed)
 		setCondition(status, berth.ConditionActive, active(p, governed, judged), now)
 		setCondition(status, berth.ConditionSatisfied, satisfied(governed), now)
-		if p.Spec.DisruptionBudget {
+		if ptr.Deref(p.Spec.DisruptionBudget, false) || len(decisionsByPolicy[p.Name]) > 0 {
 			setCondition(status, berth.ConditionDisruptionBudgets, budgeted(decisionsByPolicy[p.Name]), now)
 		} else {
 			meta.RemoveStatusCondition(&status.Conditions, berth.ConditionDisruptionBudgets)

@@ -26,18 +26,18 @@ func (w *Webhooks) check(ctx context.Context, namespace string, object *berth.Pl
 		return admission.Response{}, fmt.Errorf("it could not be checked: %w", err)
 	}
 	governed := slices.DeleteFunc(judged.Groups, func(g *verdict.Group) bool { return g.Policy != proposed.Name })
-	found := warnings(proposed, w.Groups.Fleet(), governed)
+	found := warnings(proposed, w.Groups.Settings.DefaultPolicy(berth.SchedulerName), w.Groups.Fleet(), governed)
 	klog.FromContext(ctx).V(4).Info("Checked a policy", "policy", klog.KRef(namespace, proposed.Name),
 		"groups", len(governed), "warnings", found)
 	return admission.Allowed("").WithWarnings(found[:min(len(found), maxWarnings)]...), nil
 }
 
 // warnings goes by the groups that a policy would govern. Without any, it supposes that they may use every node.
-func warnings(p *policy.Policy, fleet *topology.Fleet, governed []*verdict.Group) []string {
+func warnings(p *policy.Policy, fallback berth.Placement, fleet *topology.Fleet, governed []*verdict.Group) []string {
 	if p.Err != nil {
 		return []string{p.Err.Error()}
 	}
-	effective := policy.Resolve(nil, p.Spec.Placement, policy.Operator{}, nil)
+	effective := policy.Complete(p.Spec.Placement, fallback, policy.Operator{})
 	domains := countDomains(fleet.Tree(effective.Levels))
 	return slices.Concat(
 		levelWarnings(p, domains),

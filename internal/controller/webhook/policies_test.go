@@ -27,7 +27,7 @@ func TestWarningsAboutAPolicyWithoutGroups(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := policy.Compile(&berth.PlacementPolicy{Spec: berth.PlacementPolicySpec{Placement: tc.placement}})
-			got := strings.Join(warnings(p, topology.NewFleet(fixture.Nodes(strings.Fields(tc.nodes)...)), nil), "\n")
+			got := strings.Join(warnings(p, berth.Placement{}, topology.NewFleet(fixture.Nodes(strings.Fields(tc.nodes)...)), nil), "\n")
 			if !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 				t.Errorf("the warnings are %q, want %q", got, tc.want)
 			}

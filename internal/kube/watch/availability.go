@@ -34,9 +34,6 @@ type Status struct {
 	Denial error
 }
 
-// isDenial reports whether an error is one that lasts until somebody installs the resource or grants the right to it.
-func isDenial(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
-
 // readLog turns the outcomes of reads into a status. It logs each change once, although reads repeat every few seconds.
 // It never says Listed, which only the informer knows.
 type readLog struct {
@@ -76,8 +73,12 @@ func (l *readLog) succeeded() {
 }
 
 func (l *readLog) refused(availability Availability, err error) {
-	if l.status.Denial == nil {
-		l.logger.Info("Going on without an optional resource until it is installed and Berth may list and watch it", "err", err)
+	switch availability {
+	case l.status.Availability:
+	case Absent:
+		l.logger.Info("Going on without an optional resource until it is installed", "err", err)
+	default:
+		l.logger.Error(err, "What depends on a resource waits until Berth may list and watch it")
 	}
 	l.status = Status{Availability: availability, Denial: err}
 }

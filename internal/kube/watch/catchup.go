@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,20 +26,16 @@ var ErrBehind = errors.New("the watch is behind the API server")
 // until those changes have been announced. Watches of different resources are not ordered, so without it a pod could be
 // seen before a policy that is older.
 //
-// It returns nil if the resource is absent, or has always been forbidden. After any error it may be called again. The caller must hold
-// no lock that the callback of [Watch] takes.
+// It returns nil if the resource is not installed. One that is forbidden may have objects, so that is an error. After any
+// error it may be called again. The caller must hold no lock that the callback of [Watch] takes.
 //
 // It costs one list of the namespace's metadata, which concurrent callers share. Namespaces do not wait for each other.
 func (r *Resource[T]) CatchUp(ctx context.Context, namespace string) error {
 	err := r.catchUps.await(ctx, namespace)
-	// An API server that has just started forbids for a moment what it allowed before, and that is when a watch is
-	// furthest behind.
-	lostItsRight := apierrors.IsForbidden(err) && r.informer.HasSynced()
-	goesOnWithout := isDenial(err) && !lostItsRight
-	if err == nil || goesOnWithout {
+	if err == nil || apierrors.IsNotFound(err) {
 		return nil
 	}
-	return fmt.Errorf("reading %s: %w", r.name, err)
+	return fmt.Errorf("reading %s: %w", r.name.GroupResource(), err)
 }
 
 // catchUp is one round of CatchUp. Its context is that of the resource, and not that of any one caller.
@@ -72,6 +69,19 @@ func (r *Resource[T]) listMetadata(
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	list, err := r.metadata.Namespace(namespace).List(ctx, options)
+	// The API server authorises a request before it looks for the resource.
+	if apierrors.IsForbidden(err) && r.isNotInstalled(ctx) {
+		err = apierrors.NewNotFound(r.name.GroupResource(), "")
+	}
 	r.reads.record(err)
 	return list, err
+}
+
+// isNotInstalled asks discovery, which every user may read. It is false if that does not tell.
+func (r *Resource[T]) isNotInstalled(ctx context.Context) bool {
+	served, err := r.discovery.ServerResourcesForGroupVersionWithContext(ctx, r.name.GroupVersion().String())
+	if err != nil {
+		return apierrors.IsNotFound(err)
+	}
+	return !slices.ContainsFunc(served.APIResources, func(other metav1.APIResource) bool { return other.Name == r.name.Resource })
 }

@@ -150,10 +150,10 @@ func TestCatchUpStartsTheInformerOfAResourceThatWasJustInstalled(t *testing.T) {
 	})
 }
 
-func TestCatchUpGoesOnWithoutWhatIsRefusedAndReportsOtherErrors(t *testing.T) {
+func TestCatchUpGoesOnOnlyWithoutWhatIsNotInstalled(t *testing.T) {
 	for name, tc := range map[string]struct{ atFirst, later, want error }{
 		"never installed": {atFirst: errNotFound, later: errNotFound},
-		"never permitted": {atFirst: errForbidden, later: errForbidden},
+		"never permitted": {atFirst: errForbidden, later: errForbidden, want: errForbidden},
 		"uninstalled":     {later: errNotFound},
 		"always broken":   {atFirst: errBroken, later: errBroken, want: errBroken},
 		"broken later":    {later: errBroken, want: errBroken},
@@ -168,7 +168,7 @@ func TestCatchUpGoesOnWithoutWhatIsRefusedAndReportsOtherErrors(t *testing.T) {
 	}
 }
 
-func TestCatchUpGoesOnWithoutWhatMayBeListedInOneNamespaceOnly(t *testing.T) {
+func TestCatchUpFailsForWhatMayBeListedInOneNamespaceOnly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := start(t, errForbidden)
 		w.server.intercept(func(_ context.Context, namespace string) error {
@@ -178,7 +178,7 @@ func TestCatchUpGoesOnWithoutWhatMayBeListedInOneNamespaceOnly(t *testing.T) {
 			return nil
 		})
 		w.server.hold(1, object("old", 1))
-		w.catchUp(t.Context(), "shop").wantResult(nil)
+		w.catchUp(t.Context(), "shop").wantResult(errForbidden)
 		w.wantStatus(watch.Forbidden, errForbidden)
 	})
 }

@@ -1,6 +1,10 @@
 package watch
 
 import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -12,6 +16,13 @@ type Clients struct {
 	Dynamic dynamic.Interface
 	// Metadata makes the probes, and the lists of [Resource.CatchUp].
 	Metadata metadata.Interface
+	// Discovery tells a resource that is forbidden from one that is not installed.
+	Discovery Discovery
+}
+
+// Discovery is the part of a discovery client that says which resources are installed.
+type Discovery interface {
+	ServerResourcesForGroupVersionWithContext(ctx context.Context, groupVersion string) (*metav1.APIResourceList, error)
 }
 
 // NewClients returns the clients of an API server.
@@ -30,5 +41,9 @@ func NewClients(server *rest.Config) (Clients, error) {
 	if err != nil {
 		return Clients{}, err
 	}
-	return Clients{Dynamic: dynamicClient, Metadata: metadataClient}, nil
+	discoveryClient, err := discovery.NewDiscoveryClientForConfig(unthrottled)
+	if err != nil {
+		return Clients{}, err
+	}
+	return Clients{Dynamic: dynamicClient, Metadata: metadataClient, Discovery: discoveryClient}, nil
 }

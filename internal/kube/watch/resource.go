@@ -2,12 +2,15 @@ package watch
 
 import (
 	"context"
-	"maps"
+	"crypto/sha256"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -25,16 +28,19 @@ const probeInterval = 3 * time.Second
 // The informer is not started until a probe, which is a list of one object, has succeeded. Left to itself on a resource
 // that is not installed, it would log every try and back off for up to a minute.
 type Resource[T any] struct {
-	name     schema.GroupResource
-	informer cache.SharedIndexInformer
-	metadata metadata.Getter
-	logger   klog.Logger
+	name      schema.GroupVersionResource
+	informer  cache.SharedIndexInformer
+	metadata  metadata.Getter
+	discovery Discovery
+	logger    klog.Logger
 
 	convert func(*unstructured.Unstructured) (T, error)
 	changed func(namespace string)
 
 	reads    *readLog
 	progress *progress
+	// forbidden is true if the latest probe was refused for want of a right.
+	forbidden atomic.Bool
 	// probes has one key, for all namespaces. catchUps has a key for each.
 	probes   *rounds
 	catchUps *rounds
@@ -43,13 +49,15 @@ type Resource[T any] struct {
 // item is what the informer stores in place of an object. It is not changed once it is stored.
 type item[T any] struct {
 	metav1.ObjectMeta
-	value T
-	// err is why the object could not be converted. Such an object is stored, but left out of every answer.
+	// labels is a digest of the object's, which can be huge and are only compared.
+	labels [sha256.Size]byte
+	value  T
+	// err is why the object could not be converted. Such an object is in no answer but that of Refused.
 	err error
 }
 
 // Watch follows a resource until ctx ends. It calls changed with the namespace of each addition, deletion, and change
-// of spec or labels. An object that convert refuses is logged and left out.
+// of spec or labels. An object that convert refuses is logged, and listed only by [Resource.Refused].
 func Watch[T any](
 	ctx context.Context, clients Clients, resource schema.GroupVersionResource,
 	convert func(*unstructured.Unstructured) (T, error), changed func(namespace string),
@@ -57,14 +65,15 @@ func Watch[T any](
 	logger := klog.FromContext(ctx).WithValues("resource", resource.GroupResource())
 	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
 	r := &Resource[T]{
-		name:     resource.GroupResource(),
-		informer: dynamicinformer.NewFilteredDynamicInformer(clients.Dynamic, resource, metav1.NamespaceAll, 0, byNamespace, nil).Informer(),
-		metadata: clients.Metadata.Resource(resource),
-		logger:   logger,
-		convert:  convert,
-		changed:  changed,
-		reads:    &readLog{logger: logger, status: Status{Availability: Pending}},
-		progress: newProgress(),
+		name:      resource,
+		informer:  dynamicinformer.NewFilteredDynamicInformer(clients.Dynamic, resource, metav1.NamespaceAll, 0, byNamespace, nil).Informer(),
+		metadata:  clients.Metadata.Resource(resource),
+		discovery: clients.Discovery,
+		logger:    logger,
+		convert:   convert,
+		changed:   changed,
+		reads:     &readLog{logger: logger, status: Status{Availability: Pending}},
+		progress:  newProgress(),
 	}
 
 	// These fail only on an informer that has started.
@@ -76,21 +85,23 @@ func Watch[T any](
 	startInformer := sync.OnceFunc(func() { go r.informer.RunWithContext(ctx) })
 	r.probes = newRounds(func(string) error {
 		_, err := r.listMetadata(ctx, metav1.NamespaceAll, metav1.ListOptions{Limit: 1})
+		r.forbidden.Store(apierrors.IsForbidden(err))
 		if err == nil {
 			startInformer()
 		}
 		return err
 	})
 	r.catchUps = newRounds(func(namespace string) error { return r.catchUp(ctx, namespace) })
-	go r.probeUntilReadable(ctx)
+	go wait.UntilWithContext(ctx, r.probeIfInDoubt, probeInterval)
 	return r
 }
 
-func (r *Resource[T]) probeUntilReadable(ctx context.Context) {
-	// The only error is the end of ctx.
-	_ = wait.PollUntilContextCancel(ctx, probeInterval, true, func(ctx context.Context) (bool, error) {
-		return r.probes.await(ctx, metav1.NamespaceAll) == nil, nil
-	})
+// probeIfInDoubt costs nothing while the informer runs and no read is refused.
+func (r *Resource[T]) probeIfInDoubt(ctx context.Context) {
+	inDoubt := !r.informer.HasSynced() || r.forbidden.Load() || r.reads.current().Denial != nil
+	if inDoubt {
+		_ = r.probes.await(ctx, metav1.NamespaceAll) // The probe records its outcome.
+	}
 }
 
 // toItem is the informer's transform. The informer may pass it what it has already transformed.
@@ -99,6 +110,7 @@ func (r *Resource[T]) toItem(obj any) (any, error) {
 	if !ok {
 		return obj, nil
 	}
+	digest := sha256.Sum256([]byte(labels.Set(object.GetLabels()).String()))
 	value, err := r.convert(object)
 	return &item[T]{
 		ObjectMeta: metav1.ObjectMeta{
@@ -107,10 +119,10 @@ func (r *Resource[T]) toItem(obj any) (any, error) {
 			UID:             object.GetUID(),
 			ResourceVersion: object.GetResourceVersion(),
 			Generation:      object.GetGeneration(),
-			Labels:          object.GetLabels(),
 		},
-		value: value,
-		err:   err,
+		labels: digest,
+		value:  value,
+		err:    err,
 	}, nil
 }
 
@@ -123,10 +135,10 @@ func (r *Resource[T]) handle(before, after *item[T]) {
 	}
 
 	// Operators write the status all the time, and nothing is derived from it.
-	onlyStatusChanged := before != nil && before.Generation == after.Generation && maps.Equal(before.Labels, after.Labels)
+	onlyStatusChanged := before != nil && before.Generation == after.Generation && before.labels == after.labels
 	if !onlyStatusChanged {
 		if after.err != nil {
-			r.logger.Error(after.err, "Ignoring an object", "object", klog.KObj(after))
+			r.logger.Error(after.err, "Cannot read an object", "object", klog.KObj(after))
 		}
 		r.changed(after.Namespace)
 	}
@@ -140,6 +152,9 @@ func (r *Resource[T]) Status() Status {
 	}
 	return r.reads.current()
 }
+
+// Readable reports whether the objects are known, and Berth has not lost its right to them since.
+func (r *Resource[T]) Readable() bool { return r.Status().Availability.Known() && !r.forbidden.Load() }
 
 // OnUpdate calls updated with the namespace of every later update, even one of the status alone.
 func (r *Resource[T]) OnUpdate(updated func(namespace string)) {
@@ -165,4 +180,17 @@ func (r *Resource[T]) List(namespace string) map[string]T {
 		}
 	}
 	return values
+}
+
+// Refused returns why those of a namespace's objects that List leaves out could not be converted, by name.
+func (r *Resource[T]) Refused(namespace string) map[string]error {
+	stored, _ := r.informer.GetIndexer().ByIndex(cache.NamespaceIndex, namespace) // The index exists.
+	refused := map[string]error{}
+	for _, obj := range stored {
+		object := obj.(*item[T])
+		if object.err != nil {
+			refused[object.Name] = object.err
+		}
+	}
+	return refused
 }

@@ -73,6 +73,49 @@ func TestADenialDoesNotUndoAList(t *testing.T) {
 	})
 }
 
+func TestWhatIsForbiddenAndNotInstalledIsAbsent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{}
+		s.uninstalled.Store(true)
+		s.fail(errForbidden)
+		w := startOn(t, s)
+		w.catchUp(t.Context(), "shop").wantResult(nil)
+		if got := w.Status().Availability; got != watch.Absent || !w.Readable() {
+			t.Errorf("it is %s, and readable: %t", got, w.Readable())
+		}
+	})
+}
+
+func TestAResourceIsUnreadableWhileItsRightIsGone(t *testing.T) {
+	for err, want := range map[error]bool{errForbidden: false, errBroken: true} {
+		synctest.Test(t, func(t *testing.T) {
+			w := start(t, nil)
+			w.server.fail(err)
+			w.catchUp(t.Context(), "shop").wantResult(err)
+			time.Sleep(time.Minute)
+			if w.Readable() != want {
+				t.Errorf("after %v it is readable: %t", err, !want)
+			}
+			w.server.fail(nil)
+			time.Sleep(time.Minute)
+			if !w.Readable() {
+				t.Errorf("it stays unreadable after %v", err)
+			}
+		})
+	}
+}
+
+func TestAnObjectThatCannotBeConvertedIsNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := start(t, nil)
+		w.server.watcher().Add(object("bad", 2))
+		w.want("old:1", 1)
+		if got := w.Refused("shop"); len(got) != 1 || got["bad"] == nil {
+			t.Errorf("got %v, want the error of bad", got)
+		}
+	})
+}
+
 func TestSpecAndLabelsAreChangesButStatusIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := start(t, nil)

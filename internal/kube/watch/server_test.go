@@ -34,7 +34,9 @@ type server struct {
 	version int
 	objects []*unstructured.Unstructured
 	err     error
-	events  *apiwatch.RaceFreeFakeWatcher
+	// uninstalled takes the resource out of discovery.
+	uninstalled atomic.Bool
+	events      *apiwatch.RaceFreeFakeWatcher
 	// onList, if set, runs once a list of metadata has been read and before it is returned. It may block, or fail the list.
 	onList func(ctx context.Context, namespace string) error
 }
@@ -67,6 +69,14 @@ func (s *server) watcher() *apiwatch.RaceFreeFakeWatcher {
 // breakWatch makes the informer list again.
 func (s *server) breakWatch() {
 	s.watcher().Error(&apierrors.NewResourceExpired("too old").ErrStatus)
+}
+
+func (s *server) ServerResourcesForGroupVersionWithContext(context.Context, string) (*metav1.APIResourceList, error) {
+	served := &metav1.APIResourceList{APIResources: []metav1.APIResource{{Name: "others"}}}
+	if !s.uninstalled.Load() {
+		served.APIResources = append(served.APIResources, metav1.APIResource{Name: "things"})
+	}
+	return served, nil
 }
 
 type dynamicClient struct {
@@ -173,7 +183,7 @@ func startOn(t *testing.T, s *server) *watched {
 		}
 		w.changes.Add(1)
 	}
-	clients := watch.Clients{Dynamic: dynamicClient{server: s}, Metadata: metadataClient{server: s}}
+	clients := watch.Clients{Dynamic: dynamicClient{server: s}, Metadata: metadataClient{server: s}, Discovery: s}
 	w.Resource = watch.Watch(t.Context(), clients, schema.GroupVersionResource{Resource: "things"}, convert, changed)
 	synctest.Wait()
 	w.changes.Store(0)

@@ -1,10 +1,12 @@
 package policy_test
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -17,6 +19,7 @@ import (
 
 const (
 	zone     = "topology.kubernetes.io/zone"
+	region   = "topology.kubernetes.io/region"
 	host     = "kubernetes.io/hostname"
 	selected = "selector: {matchLabels: {app: db}}"
 	other    = "selector: {matchLabels: {app: web}}"
@@ -42,6 +45,8 @@ var podLabels = map[string]string{"app": "db"}
 
 func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 	type effective = policy.Effective
+	const everyField = "quorum: AnyCopy, start: All, levels: [room], survive: room, enforcement: Preferred, returnTimeout: 1h, " +
+		"disruptionBudget: true"
 	known, cassandra := policy.Operator{Known: true}, policy.Operator{Known: true, Levels: []berth.LabelKey{host}}
 	for _, c := range []struct {
 		name, fallback string
@@ -57,8 +62,46 @@ func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 			want:     effective{Quorum: "AnyCopy", Start: "All", Levels: []string{"room"}, Survive: "room", Preferred: true},
 		},
 		{
-			name: "a policy replaces the default whole", policies: []string{"start: Any"},
-			fallback: "enforcement: Preferred, survive: " + zone, want: effective{Name: "z", Start: "Any"},
+			name: "a policy adds to the default", policies: []string{"disruptionBudget: true"},
+			fallback: "survive: " + zone, want: effective{Name: "z", Survive: zone, DisruptionBudget: true},
+		},
+		{
+			name: "an empty policy changes nothing", policies: []string{""}, fallback: everyField,
+			want: effective{
+				Name: "z", Quorum: "AnyCopy", Start: "All", Levels: []string{"room"}, Survive: "room", Preferred: true,
+				ReturnTimeout: time.Hour, DisruptionBudget: true, BudgetByDefault: true,
+			},
+		},
+		{
+			name: "a policy changes or unsets each field", fallback: everyField,
+			policies: []string{
+				"quorum: Majority, start: Any, levels: [row], survive: None, enforcement: Required, returnTimeout: 1s, disruptionBudget: false",
+			},
+			want: effective{Name: "z", Quorum: "Majority", Start: "Any", Levels: []string{"row"}, ReturnTimeout: time.Second},
+		},
+		{
+			name: "levels that lack the default's survive", fallback: "survive: " + zone, policies: []string{"levels: [room, " + host + "]"},
+			want: effective{Name: "z", Survive: zone, Levels: []string{zone, "room", host}},
+		},
+		{
+			name: "those that are known to be wider stay so", fallback: "survive: " + zone, policies: []string{"levels: [" + region + ", room]"},
+			want: effective{Name: "z", Survive: zone, Levels: []string{region, zone, "room"}},
+		},
+		{
+			name: "the node comes last", fallback: "survive: " + host, policies: []string{"levels: [room]"},
+			want: effective{Name: "z", Survive: host, Levels: []string{"room", host}},
+		},
+		{
+			name: "there are never nine levels", fallback: "survive: " + zone, policies: []string{"levels: [a, b, c, d, e, f, g, " + host + "]"},
+			want: effective{Name: "z", Survive: zone, Levels: []string{zone, "a", "b", "c", "d", "e", "f", host}},
+		},
+		{
+			name: "a survive that the default's levels lack", fallback: "levels: [room]", policies: []string{"survive: " + zone},
+			want: effective{Name: "z", Survive: zone},
+		},
+		{
+			name: "a policy undoes nothing of a recogniser", operator: cassandra, fallback: "quorum: Sharded, survive: " + zone,
+			policies: []string{"start: All"}, want: effective{Name: "z", Start: "All", Levels: []string{host}},
 		},
 		{name: "the oldest", policies: []string{selected, selected}, want: effective{Name: "z"}},
 		{name: "a selector before age", policies: []string{"", "selector: {}", selected}, want: effective{Name: "x"}},
@@ -105,6 +148,7 @@ func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 			if c.want.Levels == nil {
 				c.want.Levels = topology.DefaultLevels()
 			}
+			c.want.ReturnTimeout = cmp.Or(c.want.ReturnTimeout, 2*time.Minute)
 			for range 2 {
 				got := policy.Resolve(policies, parse(t, c.fallback).Placement, c.operator, podLabels)
 				if !reflect.DeepEqual(got, c.want) {
@@ -113,6 +157,49 @@ func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 				slices.Reverse(policies)
 			}
 		})
+	}
+}
+
+func TestAReturnTimeoutOfZeroIsKept(t *testing.T) {
+	got := policy.Complete(parse(t, "returnTimeout: 0s").Placement, parse(t, "returnTimeout: 1h").Placement, policy.Operator{})
+	if got.ReturnTimeout != 0 {
+		t.Errorf("got %v", got.ReturnTimeout)
+	}
+}
+
+func TestAPolicyThatSetsAnyOtherFieldIsNoMereOverride(t *testing.T) {
+	for _, more := range []string{
+		"", "quorum: AnyCopy", "levels: [room]", "survive: None", "start: Any", "returnTimeout: 0s", "disruptionBudget: false",
+	} {
+		if got := compile(t, "p", 0, "enforcement: Preferred, "+more).OnlyOverrides(); got != (more == "") {
+			t.Errorf("with {%s} it only overrides: %t", more, got)
+		}
+	}
+}
+
+func TestABrokenPolicyLeavesItsNamespaceInDoubt(t *testing.T) {
+	const typo = "selector: {matchLabels: {'app ': db}}"
+	for _, c := range []struct {
+		policies []string
+		want     string
+	}{
+		{policies: []string{selected, other}},
+		{policies: []string{selected, typo}, want: "PlacementPolicy y is invalid"},
+		{policies: []string{"selector: {matchLabels: {app: 'd b'}}"}, want: "spec.selector"},
+		{policies: []string{"selector: {matchExpressions: [{key: 'a/b/c', operator: Exists}]}"}, want: "spec.selector"},
+		{policies: []string{"start: Later"}, want: "spec.start"},
+		{policies: []string{typo + ", enforcement: Preferred"}, want: "spec.selector"},
+		{policies: []string{typo, other + ", enforcement: Preferred"}, want: "spec.selector"},
+		{policies: []string{typo, "enforcement: Preferred"}},
+	} {
+		var policies []*policy.Policy
+		for i, spec := range c.policies {
+			policies = append(policies, compile(t, "zy"[i:i+1], i, spec))
+		}
+		err := policy.Doubt(policies, podLabels)
+		if (err == nil) != (c.want == "") || (err != nil && !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%q gave %v, want %q", c.policies, err, c.want)
+		}
 	}
 }
 
@@ -128,6 +215,9 @@ func TestAConfiguredPolicyIsCheckedLikeAStoredOne(t *testing.T) {
 		{"", ""},
 		{"quorum: Sharded, enforcement: Preferred, start: Any, survive: " + zone, ""},
 		{"levels: [room, " + host + "], survive: room", ""},
+		{"levels: [room], survive: None, returnTimeout: 168h", ""},
+		{"returnTimeout: -1s", "returnTimeout: Invalid"},
+		{"returnTimeout: 169h", "returnTimeout: Invalid"},
 		{"quorum: majority", "quorum: Unsupported"},
 		{"enforcement: Soft", "enforcement: Unsupported"},
 		{"start: Some", "start: Unsupported"},

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -10,6 +11,9 @@ import (
 	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
+
+// maxReturnTimeout is the CRD's limit.
+const maxReturnTimeout = 7 * 24 * time.Hour
 
 // Validate checks a policy in the scheduler's configuration as the API server checks a PlacementPolicy.
 func Validate(path *field.Path, p berth.Placement) field.ErrorList {
@@ -24,8 +28,11 @@ func Validate(path *field.Path, p berth.Placement) field.ErrorList {
 	if p.Start != "" {
 		errs = append(errs, oneOf(path.Child("start"), p.Start, berth.StartQuorum, berth.StartAll, berth.StartAny)...)
 	}
-	if p.Survive != "" {
+	if p.Survive != "" && p.Survive != berth.SurviveNone {
 		errs = append(errs, oneOf(path.Child("survive"), string(p.Survive), levelKeys(p.Levels)...)...)
+	}
+	if timeout := p.ReturnTimeout; timeout != nil && (timeout.Duration < 0 || timeout.Duration > maxReturnTimeout) {
+		errs = append(errs, field.Invalid(path.Child("returnTimeout"), timeout.Duration.String(), "must be from 0s to 168h"))
 	}
 	return errs
 }

@@ -9,6 +9,8 @@ const (
 	ReasonSchedulingGated    Reason = "SchedulingGated"
 	ReasonNoNodes            Reason = "NoNodes"
 	ReasonPoliciesUnread     Reason = "PoliciesUnread"
+	ReasonSizeUnread         Reason = "SizeUnread"
+	ReasonWatchBehind        Reason = "WatchBehind"
 	ReasonSetUnseen          Reason = "StatefulSetUnseen"
 	ReasonVolumeUnseen       Reason = "VolumeUnseen"
 	ReasonSiteUnknown        Reason = "SiteUnknown"
@@ -42,6 +44,7 @@ const (
 	ReasonCannotStart   Reason = "CannotStart"
 	ReasonPlanWithdrawn Reason = "PlanWithdrawn"
 	ReasonPermitTimeout Reason = "PermitTimeout"
+	ReasonTermsChanged  Reason = "TermsChanged"
 	ReasonNodeChanged   Reason = "NodeChanged"
 )
 

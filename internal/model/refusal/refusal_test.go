@@ -39,6 +39,16 @@ var messages = []struct {
 	{NoNodes{}, "the cluster has no nodes; add one"},
 	{PoliciesUnread{Namespace: "shop"}, "waiting to see the latest PlacementPolicies of namespace shop; " +
 		"the pod is placed once they can be read, and if that takes long, the scheduler's log says why"},
+	{PoliciesForbidden{}, "Berth is forbidden to read PlacementPolicies, so it is unknown what the group must survive; " +
+		"let the scheduler's ServiceAccount list and watch placementpolicies.berth.dev in all namespaces"},
+	{SizeUnread{Resource: "dbs.acme.io", Forbidden: true}, "Berth is forbidden to read dbs.acme.io, so the size of the group is unknown; " +
+		"let the scheduler's ServiceAccount list and watch dbs.acme.io in all namespaces, " +
+		"or give the size in the pods' annotation berth.dev/members"},
+	{SizeUnreadable{Resource: "dbs.acme.io", Name: "db", Problem: "no such key"}, "the size of the group is unknown, because dbs.acme.io db " +
+		"cannot be read (no such key); correct that object, or give the size in the pods' annotation berth.dev/members"},
+	{WatchBehind{Resource: "pods", Namespace: "shop"}, "waiting to see the latest pods of namespace shop; " +
+		"the pod is placed once they can be read, and if that takes long, the scheduler's log says why"},
+	{TermsChanged{}, "its policy or the size of its group changed after its node was chosen, so it is scheduled again"},
 	{DataNodesRefuse{Claim: "data", Nodes: 2},
 		"claim data has its volume where 2 nodes can reach it, and none can take the pod; make room on one, or add a node there"},
 	{NoNodeAtData{Claim: "data"}, "no node that reaches the volume of claim data can take it"},

@@ -46,7 +46,9 @@ func TestVerdicts(t *testing.T) {
 			change: func(w *world.World) {
 				w.Policy(berth.Placement{Survive: v1.LabelTopologyZone})
 				w.Policy(berth.Placement{Enforcement: berth.EnforcementPreferred})
-				w.Policies[1].Name, w.Policies[1].Spec.Selector = "outage", metav1.SetAsLabelSelector(w.Pods[0].Labels)
+				w.Policies[1].Name, w.Policies[1].Spec.Selector = "outage", &berth.Selector{MatchExpressions: []berth.Requirement{
+					{Key: "absent", Operator: metav1.LabelSelectorOpDoesNotExist},
+				}}
 			}},
 		"a cordoned and a dead destination": {nodes: []string{"a", "a", "a", "a", "a"}, at: []int{0, 0, 4}, want: verdict.AtRisk,
 			wantText: "to node n0003", change: func(w *world.World) {

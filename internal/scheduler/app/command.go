@@ -114,7 +114,8 @@ func applyGlobals(ctx context.Context, cmd *cobra.Command, opts *options.Options
 	return nil
 }
 
-// setUp builds upstream's scheduler with Berth's plugins and Berth's screen around its queue. No informer has started yet.
+// setUp builds upstream's scheduler with Berth's plugins, and makes the additions that the package comment lists. No informer
+// has started yet.
 func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedConfig, *scheduler.Scheduler, error) {
 	informerName, err := cache.NewInformerName(program)
 	if err != nil {
@@ -123,13 +124,28 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	opts.InformerName = informerName
 
 	leading := make(chan struct{})
+	provider := &state.Provider{Leading: leading}
 	var plugins []app.Option
-	for name, factory := range registry.New(&state.Provider{Leading: leading}) {
+	for name, factory := range registry.New(provider) {
 		plugins = append(plugins, app.WithPlugin(name, factory))
 	}
 	completed, sched, err := app.Setup(ctx, opts, plugins...)
 	if err != nil {
 		return nil, nil, err
+	}
+
+	if err := fenceWrites(completed); err != nil {
+		return nil, nil, err
+	}
+
+	// All profiles share one state.
+	shared, err := provider.For(ctx, sched.Profiles[completed.ComponentConfig.Profiles[0].SchedulerName])
+	if err != nil {
+		return nil, nil, err
+	}
+	if completed.SecureServing != nil {
+		access := &completed.Authorization
+		access.Authorizer = unreadyWithoutPolicies(access.Authorizer, shared.Profiles.Resources.PoliciesReadable)
 	}
 
 	pods := completed.InformerFactory.Core().V1().Pods().Informer().GetIndexer()

@@ -1,8 +1,14 @@
 package app
 
 import (
+	"errors"
+
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+	serverconfig "k8s.io/kubernetes/cmd/kube-scheduler/app/config"
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
+
+	"berth.dev/berth/internal/scheduler/app/fence"
 )
 
 // leadersQueue tells when the scheduler has taken the lease. Upstream tells a plugin nothing of that, but it runs its
@@ -16,4 +22,24 @@ type leadersQueue struct {
 func (q leadersQueue) Run(logger klog.Logger) {
 	close(q.leading)
 	q.SchedulingQueue.Run(logger)
+}
+
+// fenceWrites lets the scheduler's client write only under a live lease, if it has one to take. Call it before the client
+// is first used.
+//
+// Upstream's set-up makes the client and hands it to the plugins in one step. But all its API groups share one HTTP client,
+// whose transport can still be replaced. Events and the lease itself have clients of their own.
+func fenceWrites(completed *serverconfig.CompletedConfig) error {
+	election := completed.LeaderElection
+	if election == nil {
+		return nil
+	}
+	client, ok := completed.Client.CoreV1().RESTClient().(*rest.RESTClient)
+	if !ok || client.Client == nil {
+		return errors.New("the scheduler's client has no transport in which to fence its writes")
+	}
+	f := fence.New()
+	election.Lock = f.Lock(election.Lock)
+	client.Client.Transport = f.Transport(client.Client.Transport)
+	return nil
 }

@@ -17,14 +17,16 @@ const (
 	InvalidPlacementInput Reason = "InvalidPlacementInput"
 	// PlanAbandoned is for a group that is placed member by member, because the search for a plan took too long.
 	PlanAbandoned Reason = "PlanAbandoned"
-	// GroupSizeUnknown is for a group whose operator's resource cannot be read.
+	// GroupSizeUnknown is for a group whose operator's resource or PodGroup cannot be read.
 	GroupSizeUnknown Reason = "GroupSizeUnknown"
 	// KeptFromData is for a member that its own spread or anti-affinity keeps from its volume.
 	KeptFromData Reason = "KeptFromData"
 	// SchedulingGroupIgnored is for a pod that asks for a native gang, in a scheduler without that feature.
 	SchedulingGroupIgnored Reason = "SchedulingGroupIgnored"
-	// WaitingForPolicies is for a new member that is held because the API server does not answer.
+	// WaitingForPolicies is for a new member that is held because its policies cannot be read.
 	WaitingForPolicies Reason = "WaitingForPolicies"
+	// WaitingForWatch is for a new member that is held because the watch of claims, pods or StatefulSets is behind.
+	WaitingForWatch Reason = "WaitingForWatch"
 )
 
 // noteLimit is the longest message that the API server accepts.

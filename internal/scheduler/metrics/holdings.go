@@ -23,7 +23,7 @@ type Holdings struct {
 var (
 	reservations = gauge("berth_reservations", "Pods that have a node and are not yet seen bound.")
 	waiting      = gauge("berth_permit_waiting_pods", "Members that wait for their siblings now.")
-	delayed      = gauge("berth_policy_waiting_pods", "New members that are held because their namespace's policies cannot be read.")
+	delayed      = gauge("berth_policy_waiting_pods", "New members that are held because their policies, size or siblings cannot be read.")
 	seats        = gauge("berth_seats", "Seats kept for members that are not on their node, by kind: planned (no data "+
 		"yet) or absent (data, but no pod).", "kind")
 	inFlight = gauge("berth_storage_in_flight_bytes", "Bytes promised to claims and not yet in a published capacity.",

@@ -6,64 +6,87 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/klog/v2"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 
-	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/scheduler/events"
-	"berth.dev/berth/internal/source/declared"
 )
 
-// MayEnqueue reports whether a pod may enter the queue. A member whose place is still open may not until Berth has seen
-// the policies that were applied with it, and is activated then. It runs under the queue's lock, and never blocks.
+// MayEnqueue reports whether a pod may enter the queue. A member whose place is still open may not until Berth knows what
+// governs it, and is activated then. It runs under the queue's lock, and never blocks.
 func (s *State) MayEnqueue(pod *v1.Pod) bool {
 	// Upstream holds a pod that has a scheduling gate. Catching up must wait for that to be lifted, since a policy may come
 	// just before.
 	isGated := len(pod.Spec.SchedulingGates) > 0
-	if isGated || !s.Profiles.Resources.Watched() || !s.placeIsOpen(pod) {
+	if isGated || !s.Profiles.Resources.Watched() || !s.placeIsOpen(pod) || s.followsPlan(pod) {
 		s.Gate.LetPass(pod.UID)
 		return true
 	}
 	return s.Gate.Ask(pod)
 }
 
-// placeIsOpen reports whether a pod is a member that has no node, is not pinned, and has no seat in a plan. Only then can a
-// policy that Berth has not seen yet cause a wrong placement.
+// placeIsOpen reports whether a pod is a member that has no node and is not pinned. Only then can something that Berth has
+// not seen yet cause a wrong placement.
 func (s *State) placeIsOpen(pod *v1.Pod) bool {
-	id, isMember := s.Objects.Identify(pod)
+	_, isMember := s.Objects.Identify(pod)
 	if !isMember || pod.Spec.NodeName != "" {
 		return false
 	}
 	claims, _ := s.Objects.ClaimsOf(pod)
 	pin := s.Objects.PinOf(claims, s.Objects.Fleet())
-	return !pin.Pinned() && !s.Promises.IsPlanned(id.Key, id.Member)
+	return !pin.Pinned()
 }
 
-// catchUp returns an error if a member must go on waiting. That is so only for a new member whose policies are in doubt.
-//
-// A member that has a volume may be one that is restarting, which no fault of the API may keep down. And an operator's
-// resource can stay unreadable for long, as when its conversion webhook is down. Berth then goes by what it last saw.
-func (s *State) catchUp(ctx context.Context, pod *v1.Pod) error {
-	key := s.Objects.KeyOf(pod)
-	err := s.Profiles.Resources.CatchUp(ctx, pod, s.Profiles.Recognisers().Named(key.Kind))
-	if err == nil || errors.Is(ctx.Err(), context.Canceled) {
-		return err
+// followsPlan reports whether a member has a seat in a plan, and no reading has failed for it. Its siblings may be waiting
+// for it at Permit, so it catches up only in [State.Confirm].
+func (s *State) followsPlan(pod *v1.Pod) bool {
+	id, _ := s.Objects.Identify(pod)
+	return s.Promises.IsPlanned(id.Key, id.Member) && !s.Gate.IsDelayed(pod.UID)
+}
+
+// HasVolumes reports whether a pod has claims that outlast it, and all of them are bound. It may be a member that is
+// restarting, which no doubt may keep down, and its placement creates nothing that lasts.
+func (s *State) HasVolumes(pod *v1.Pod) bool {
+	claims, complete := s.Objects.ClaimsOf(pod)
+	isEphemeral := func(claim *v1.PersistentVolumeClaim) bool { return endsWith(pod, claim) }
+	isUnbound := func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" }
+	lasting := slices.DeleteFunc(claims, isEphemeral)
+	return complete && len(lasting) > 0 && !slices.ContainsFunc(lasting, isUnbound)
+}
+
+// endsWith reports whether a claim is that of one of a pod's generic ephemeral volumes.
+func endsWith(pod *v1.Pod, claim *v1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume v1.Volume) bool {
+		return volume.Ephemeral != nil && ephemeral.VolumeClaimName(pod, &volume) == claim.Name
+	})
+}
+
+// warnOfDelay tells why a pod is held, in an event and, since events expire, in its condition. The scheduler itself writes
+// neither for a pod that is not in its queue. The cause goes only to the log, since it can name an object of another
+// namespace.
+func (s *State) warnOfDelay(ctx context.Context, pod *v1.Pod, err error) {
+	failure, ok := errors.AsType[*unread](err)
+	latest := s.Objects.Latest(pod)
+	if !ok || latest == nil {
+		return
 	}
-	if errors.Is(err, declared.ErrPoliciesUnread) && !s.hasVolume(pod) {
-		return err
+	logger := s.logger.WithValues("pod", klog.KObj(pod), "group", s.Objects.KeyOf(pod))
+	logger.Error(failure.cause, "Holding a new member until what governs it can be read", "reason", failure.why.Reason())
+	events.Warn(s.handle.EventRecorder(), latest, failure.event, failure.Error())
+
+	status := latest.Status.DeepCopy()
+	podutil.UpdatePodCondition(status, &v1.PodCondition{
+		Type:               v1.PodScheduled,
+		ObservedGeneration: podutil.CalculatePodConditionObservedGeneration(status, latest.Generation, v1.PodScheduled),
+		Status:             v1.ConditionFalse,
+		// For Unschedulable, an autoscaler would add a node.
+		Reason:  v1.PodReasonSchedulerError,
+		Message: failure.Error(),
+	})
+	err = schedulerutil.PatchPodStatus(ctx, s.handle.ClientSet(), pod.Name, pod.Namespace, &latest.Status, status)
+	if err != nil && ctx.Err() == nil {
+		logger.Error(err, "Cannot note on a pod why it is held")
 	}
-	s.logger.Error(err, "Scheduling a member by what was last seen", "pod", klog.KObj(pod), "group", key)
-	return nil
-}
-
-func (s *State) hasVolume(pod *v1.Pod) bool {
-	claims, _ := s.Objects.ClaimsOf(pod)
-	return slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName != "" })
-}
-
-// warnOfDelay tells why a pod is held. The scheduler itself writes no event for a pod that is not in its queue. The
-// error goes only to the log, since it can name an object of another namespace.
-func (s *State) warnOfDelay(pod *v1.Pod, err error) {
-	s.logger.Error(err, "Holding a new member until its policies can be read", "pod", klog.KObj(pod), "group", s.Objects.KeyOf(pod))
-	why := refusal.PoliciesUnread{Namespace: pod.Namespace}
-	events.Warn(s.handle.EventRecorder(), pod, events.WaitingForPolicies, why.Words().Message)
 }

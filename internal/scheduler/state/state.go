@@ -45,6 +45,8 @@ type State struct {
 	logger klog.Logger
 	// fixed stands in for the custom resources, in a scheduler without an API server.
 	fixed *declared.Resources
+	// mirrors compare the informers with the API server. It is nil without one.
+	mirrors *mirrors
 	// synced is closed once the handlers have seen the informers' first lists.
 	synced chan struct{}
 }
@@ -55,6 +57,10 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 	if err != nil {
 		return nil, err
 	}
+	mirrors, err := newMirrors(ctx, handle, cache)
+	if err != nil {
+		return nil, err
+	}
 	s := &State{
 		Objects:  cache,
 		Profiles: profiles.New(),
@@ -62,6 +68,7 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		handle:   handle,
 		logger:   klog.FromContext(ctx),
 		fixed:    provider.Resources,
+		mirrors:  mirrors,
 		synced:   make(chan struct{}),
 	}
 	activate := func(pod *v1.Pod) { s.Activate(pod) }

@@ -5,6 +5,6 @@
 // A cluster may lack any of these resources, or forbid them, and each then looks empty. Ask
 // [Resources.PoliciesUnlisted] or [Resources.SizeUnlisted] before acting on an empty answer.
 //
-// Every method may be called from any goroutine. All answer from memory, except [Resources.CatchUp], which waits for
-// the API server and so has no place in a scheduling cycle.
+// Every method may be called from any goroutine. All answer from memory, except those that catch up, which wait for
+// the API server and so have no place in a scheduling cycle.
 package declared

@@ -60,10 +60,38 @@ func TestFixedResourcesAnswerByKindAndNamespace(t *testing.T) {
 	}
 }
 
+func TestWhatDoesNotConvertIsNotTakenToBeAbsent(t *testing.T) {
+	objects, err := snapshot.Decode("test", strings.NewReader(saved+`---
+{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {namespace: shop, name: odd}, spec: {minMember: many}}
+---
+{apiVersion: berth.dev/v1alpha1, kind: PlacementPolicy, metadata: {namespace: blog, name: odd, annotations: {a: b}},
+ spec: {levels: zone}, status: {groups: 2}}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	resources := declared.Fixed(objects)
+
+	odd := resources.Policies("blog")[0]
+	if odd.Err == nil || odd.Name != "odd" || odd.Status.Groups != 2 || odd.Annotations != nil {
+		t.Errorf("got the policy %+v with the error %v, want it broken, with its status and without annotations", odd.PlacementPolicy, odd.Err)
+	}
+	for _, tc := range []struct{ podGroup, database, want string }{
+		{podGroup: "gang", database: "db"},
+		{podGroup: "odd", database: "db", want: "podgroups.scheduling.x-k8s.io odd"},
+		{database: "sizeless", want: "clusters.postgresql.cnpg.io sizeless"},
+	} {
+		why := resources.Unreadable(podIn(tc.podGroup), builtin(t, "cloudnative-pg"), group.Key{Namespace: "shop", Name: tc.database})
+		if (why == nil) != (tc.want == "") || (why != nil && !strings.Contains(why.Words().Message, tc.want)) {
+			t.Errorf("%+v: got %v", tc, why)
+		}
+	}
+}
+
 func TestFixedResourcesWithoutObjectsAreKnownToBeEmpty(t *testing.T) {
 	resources := declared.Fixed(nil)
 	operator := builtin(t, "cloudnative-pg")
-	if err := resources.CatchUp(t.Context(), podIn("gang"), operator); err != nil {
+	if err := catchUp(t, resources, podIn("gang"), operator); err != nil {
 		t.Error(err)
 	}
 	if resources.Watched() || resources.PoliciesUnlisted() || resources.SizeUnlisted(operator) || resources.SizeUnreadable(operator) != nil {

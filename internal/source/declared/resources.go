@@ -2,13 +2,10 @@ package declared
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
@@ -98,31 +95,15 @@ func (r *Resources) sizesFor(recogniser *recognise.Recogniser) sizeSource {
 // Watched reports whether the resources come from an API server, and so can be behind it.
 func (r *Resources) Watched() bool { return r.watched }
 
-// CatchUp blocks until what concerns a pod is as new as it was on the API server when the call began, and the callback
-// of [Watch] has been told. That is its namespace's policies, its PodGroup if it names one, and the resource of the
-// recogniser, which may be nil.
-//
-// A resource that is not installed, or has always been forbidden, is no error. If the policies are among what could not be
-// read, the error is an [ErrPoliciesUnread]. The caller must hold no lock that the callback takes.
-func (r *Resources) CatchUp(ctx context.Context, pod *v1.Pod, recogniser *recognise.Recogniser) error {
-	// The failure of one resource does not stop the others.
-	var sizes errgroup.Group
-	if podGroups := r.podGroupsFor(pod); podGroups != nil {
-		sizes.Go(func() error { return podGroups.CatchUp(ctx, pod.Namespace) })
-	}
-	if operators := r.sizesFor(recogniser); operators != nil {
-		sizes.Go(func() error { return operators.CatchUp(ctx, pod.Namespace) })
-	}
-
-	err := r.policies.CatchUp(ctx, pod.Namespace)
-	if err != nil {
-		err = fmt.Errorf("%w: %w", ErrPoliciesUnread, err)
-	}
-	return errors.Join(err, sizes.Wait())
+// CatchUpPolicies blocks until a namespace's policies are as new as they were on the API server when the call began, and
+// the callback of [Watch] has been told. It is no error that the CRD is not installed. The caller must hold no lock that
+// the callback takes.
+func (r *Resources) CatchUpPolicies(ctx context.Context, namespace string) error {
+	return r.policies.CatchUp(ctx, namespace)
 }
 
-// ErrPoliciesUnread means that a namespace may have PlacementPolicies that have not been seen.
-var ErrPoliciesUnread = errors.New("the policies may be out of date")
+// PoliciesReadable is false until the policies are known, and while Berth has lost its right to them.
+func (r *Resources) PoliciesReadable() bool { return r.policies.Readable() }
 
 // Policies returns the PlacementPolicies of a namespace, in no order.
 func (r *Resources) Policies(namespace string) []*policy.Policy {

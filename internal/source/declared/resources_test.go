@@ -1,6 +1,7 @@
 package declared_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -60,6 +61,16 @@ func watchFailing(t *testing.T, code int) (resources *declared.Resources, asked 
 	}
 }
 
+// catchUp reads all that concerns a pod.
+func catchUp(t *testing.T, resources *declared.Resources, pod *v1.Pod, recogniser *recognise.Recogniser) error {
+	t.Helper()
+	err := resources.CatchUpPolicies(t.Context(), pod.Namespace)
+	for _, source := range resources.SizeSources(pod, recogniser) {
+		err = errors.Join(err, source.CatchUp(t.Context(), pod.Namespace))
+	}
+	return err
+}
+
 func TestOnlyWhatConcernsAPodIsAskedFor(t *testing.T) {
 	for name, tc := range map[string]struct {
 		podGroup, operator string
@@ -72,7 +83,7 @@ func TestOnlyWhatConcernsAPodIsAskedFor(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			resources, asked := watchFailing(t, http.StatusNotFound)
-			if err := resources.CatchUp(t.Context(), podIn(tc.podGroup), builtin(t, tc.operator)); err != nil {
+			if err := catchUp(t, resources, podIn(tc.podGroup), builtin(t, tc.operator)); err != nil {
 				t.Fatal(err)
 			}
 			if got := strings.Fields(asked()); !slices.Equal(got, tc.want) {
@@ -93,13 +104,13 @@ func TestOnlyAResourceThatIsNotInstalledIsKnownToBeEmpty(t *testing.T) {
 		wantReason   metav1.StatusReason
 	}{
 		"not installed":      {code: http.StatusNotFound, wantReason: metav1.StatusReasonNotFound},
-		"not permitted":      {code: http.StatusForbidden, wantUnlisted: true, wantReason: metav1.StatusReasonForbidden},
+		"not permitted":      {code: http.StatusForbidden, wantError: true, wantUnlisted: true, wantReason: metav1.StatusReasonForbidden},
 		"a server that errs": {code: http.StatusInternalServerError, wantError: true, wantUnlisted: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			resources, _ := watchFailing(t, tc.code)
 			operator := builtin(t, "cloudnative-pg")
-			if err := resources.CatchUp(t.Context(), podIn(""), operator); (err != nil) != tc.wantError {
+			if err := catchUp(t, resources, podIn(""), operator); (err != nil) != tc.wantError {
 				t.Errorf("CatchUp returned %v", err)
 			}
 			got := fmt.Sprint(resources.PoliciesUnlisted(), resources.SizeUnlisted(operator))

@@ -20,12 +20,14 @@ type source[T any] interface {
 	anySource
 	Namespaces() []string
 	List(namespace string) map[string]T
+	Refused(namespace string) map[string]error
 	OnUpdate(updated func(namespace string))
 }
 
 // anySource is the part of a source that does not depend on its T.
 type anySource interface {
 	Status() watch.Status
+	Readable() bool
 	CatchUp(ctx context.Context, namespace string) error
 }
 
@@ -34,17 +36,28 @@ type definition[T any] struct {
 	resource schema.GroupVersionResource
 	// hasKind picks the resource's objects from among those of a file.
 	hasKind func(schema.GroupKind) bool
-	// convert may change the object that it is given. An object that it refuses is left out.
+	// convert may change the object that it is given. An object that it refuses is listed only by Refused.
 	convert func(*unstructured.Unstructured) (T, error)
 }
 
 var policyDefinition = definition[*policy.Policy]{
 	resource: berth.GroupVersion.WithResource("placementpolicies"),
 	hasKind:  is(berth.GroupVersion.WithKind("PlacementPolicy")),
-	convert: func(object *unstructured.Unstructured) (*policy.Policy, error) {
-		placementPolicy, err := typed[berth.PlacementPolicy](object)
-		return policy.Compile(placementPolicy), err
-	},
+	convert:  func(object *unstructured.Unstructured) (*policy.Policy, error) { return compilePolicy(object), nil },
+}
+
+// compilePolicy keeps a policy that does not convert, as a broken one. To leave it out would place members without it.
+func compilePolicy(object *unstructured.Unstructured) *policy.Policy {
+	// Nothing reads these, and kubectl keeps a copy of the whole policy in an annotation.
+	object.SetAnnotations(nil)
+	object.SetLabels(nil)
+	placementPolicy, err := typed[berth.PlacementPolicy](object)
+	if err == nil {
+		return policy.Compile(placementPolicy)
+	}
+	unstructured.RemoveNestedField(object.Object, "spec")
+	withoutSpec, _ := typed[berth.PlacementPolicy](object) // The metadata comes first, and always converts.
+	return policy.Broken(withoutSpec, err)
 }
 
 var podGroupDefinition = definition[coscheduling.PodGroupSpec]{

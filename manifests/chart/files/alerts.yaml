@@ -38,7 +38,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: New members are held because Berth cannot read their PlacementPolicies.
-          description: "{{ $value }} pods are Pending, with a WaitingForPolicies event. The log of berth-scheduler gives the error."
+          description: "{{ $value }} pods are Pending, with an event that says what cannot be read. The log of berth-scheduler gives the error."
       - alert: BerthGroupStartsWithdrawn
         expr: sum(increase(berth_permit_wait_duration_seconds_count{job="berth-scheduler", result="withdrawn"}[10m])) > 0
         for: 30m

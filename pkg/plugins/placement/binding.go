@@ -61,11 +61,17 @@ func (pl *plugin) timeoutFor(pod *v1.Pod) time.Duration {
 func (pl *plugin) PreBindPreFlight(
 	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
+	if premiseIsStale(cycleState) {
+		return &fwk.PreBindPreFlightResult{}, nil
+	}
 	return cycle.In(cycleState).RecheckPreFlight()
 }
 
-// PreBind checks that the node still fits, just before volumes are created on it.
-func (pl *plugin) PreBind(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) *fwk.Status {
+// PreBind checks that the policy still holds and the node still fits, just before volumes are created on it.
+func (pl *plugin) PreBind(ctx context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) *fwk.Status {
+	if status := pl.confirmPremise(ctx, cycleState); !status.IsSuccess() {
+		return status
+	}
 	pl.noteClaims(cycleState)
 	return cycle.In(cycleState).Recheck()
 }

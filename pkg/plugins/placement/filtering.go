@@ -44,6 +44,7 @@ func (pl *plugin) preFilterMember(
 	ctx context.Context, cycleState fwk.CycleState, candidate *cycle.Candidate, nodes []fwk.NodeInfo,
 ) (*fwk.PreFilterResult, *fwk.Status) {
 	pod := candidate.Pod
+	pl.notePremise(cycleState, pod)
 	view := candidate.Join()
 	pl.warnOfWhatIsIgnored(pod, view)
 	why := pl.checkMember(pod, view)

@@ -24,6 +24,9 @@ func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal 
 	if invalid != nil {
 		return invalid
 	}
+	if doubt := pl.checkDeclared(pod, view.Database); doubt != nil {
+		return doubt
+	}
 	if set := pl.unseenSet(pod); set != "" {
 		return refusal.SetUnseen{Set: set}
 	}
@@ -39,6 +42,17 @@ func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal 
 		}
 	}
 	return nil
+}
+
+// checkDeclared warns of, and returns, a policy or a declared size that makes no sense and may be meant for a new member.
+func (pl *plugin) checkDeclared(pod *v1.Pod, db *group.Database) refusal.Refusal {
+	doubt := pl.state.Profiles.Doubt(db, pod)
+	if doubt == nil || pl.state.HasVolumes(pod) {
+		return nil
+	}
+	message := doubt.Words().Message
+	pl.warnOnce(string(pod.UID)+"/"+message, pod, events.InvalidPlacementInput, message)
+	return doubt
 }
 
 // checkInput warns of, and returns, what is wrong with a pod's labels and annotations or else with its database.

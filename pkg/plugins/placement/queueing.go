@@ -11,7 +11,7 @@ import (
 	"berth.dev/berth/internal/scheduler/requeue"
 )
 
-// PreEnqueue holds a new member until Berth has seen the policies that were applied with it.
+// PreEnqueue holds a new member until Berth knows its policies, its size, and where its siblings are.
 func (pl *plugin) PreEnqueue(_ context.Context, pod *v1.Pod) *fwk.Status {
 	if pl.state.MayEnqueue(pod) {
 		return nil

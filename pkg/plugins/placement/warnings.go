@@ -5,8 +5,10 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"berth.dev/berth/internal/scheduler/events"
+	"berth.dev/berth/internal/scheduler/state/profiles"
 	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
@@ -30,21 +32,17 @@ func (pl *plugin) warnOnce(key any, pod *v1.Pod, reason events.Reason, message s
 	pl.warn(pod, reason, message)
 }
 
-// warnOfWhatIsIgnored tells a member that is still to be planned of the policies and sizes that Berth must do without.
+// warnOfWhatIsIgnored tells a new member that is still to be planned that its operator's resource is not installed. One that
+// is installed and cannot be read has held the member at the gate.
 func (pl *plugin) warnOfWhatIsIgnored(pod *v1.Pod, view *promises.View) {
 	_, planned := view.Planned[view.Subject.Name]
-	if planned || view.Subject.Pin.Pinned() {
+	if planned || view.Subject.Pin.Pinned() || profiles.GivesSize(pod) {
 		return
 	}
-	for _, policy := range pl.state.Profiles.Resources.Policies(pod.Namespace) {
-		if policy.Err != nil {
-			pl.warnOnce(string(pod.UID)+"/"+policy.Name, pod, events.InvalidPlacementInput, policy.Err.Error())
-		}
-	}
-	if err := pl.state.Profiles.SizeUnreadable(view.Database); err != nil {
-		message := fmt.Sprintf("Group %s is placed by the %d members known so far, because its size cannot be read: %v. "+
-			"Let Berth list and watch %s, or annotate the pods with berth.dev/members",
-			view.Key.Name, len(view.Members), err, view.Recogniser.Resource.GroupResource())
+	if err := pl.state.Profiles.SizeUnreadable(view.Database); apierrors.IsNotFound(err) {
+		resource := view.Recogniser.Resource
+		message := fmt.Sprintf("Group %s is placed by the %d members known so far, because the cluster has no %s in version %s to "+
+			"give its size. Annotate the pods with berth.dev/members", view.Key.Name, len(view.Members), resource.GroupResource(), resource.Version)
 		pl.warnOnce(view.Key, pod, events.GroupSizeUnknown, message)
 	}
 }

@@ -8,7 +8,9 @@
 // no scheduling cycle.
 //
 //	Ask ──▶ catchingUp ──────────────▶ open ──▶ Forget
-//	            └─────▶ delayed ────────▲
+//	            │                       ▲ │
+//	            └─────▶ delayed ────────┘ │ Recheck fails
+//	                       ▲──────────────┘
 //
 // A pod is delayed once a call has failed. That is reported, and the call is repeated until it succeeds.
 package gate
@@ -28,6 +30,8 @@ const (
 	tryTimeout = 10 * time.Second
 	// pause is the time between tries.
 	pause = time.Second
+	// passLifetime is how long after the gate has opened a pod may be placed without catching up again.
+	passLifetime = time.Second
 )
 
 // Config is what a Gate works with. None of the functions is called with its lock held.
@@ -41,11 +45,11 @@ type Config struct {
 	IsPending func(*v1.Pod) bool
 	// Activate puts a pod that was held into the queue.
 	Activate func(*v1.Pod)
-	// Delayed is told of the first failure for a pod.
-	Delayed func(*v1.Pod, error)
+	// Delayed is told of the first failure for a pod, and of each whose text differs from that of the one before.
+	Delayed func(context.Context, *v1.Pod, error)
 }
 
-// Gate is safe for concurrent use. Its methods never block.
+// Gate is safe for concurrent use. Only Recheck blocks.
 type Gate struct {
 	config Config
 	// start runs a function on a goroutine that ends with the scheduler, or when the returned function is called.
@@ -66,7 +70,15 @@ const (
 type entry struct {
 	phase  phase
 	cancel context.CancelFunc
+	// pass is set when the gate opens, and taken by the pod's next cycle.
+	pass Pass
 }
+
+// Pass says when the gate opened for a pod. The zero value is for one that has not come from the gate.
+type Pass struct{ opened time.Time }
+
+// IsFresh reports whether catching up again would be a waste.
+func (p Pass) IsFresh() bool { return time.Since(p.opened) < passLifetime }
 
 // New returns a Gate whose goroutines end with ctx.
 func New(ctx context.Context, config Config) *Gate {
@@ -87,11 +99,52 @@ func (g *Gate) Ask(pod *v1.Pod) bool {
 	defer g.mu.Unlock()
 	e := g.pods[pod.UID]
 	if e == nil {
-		e = &entry{phase: catchingUp}
-		e.cancel = g.start(func(ctx context.Context) { g.catchUp(ctx, pod, e) })
-		g.pods[pod.UID] = e
+		e = g.hold(pod, catchingUp)
 	}
 	return e.phase == open
+}
+
+// hold starts catching up for a pod that has no entry.
+func (g *Gate) hold(pod *v1.Pod, first phase) *entry {
+	e := &entry{phase: first}
+	e.cancel = g.start(func(ctx context.Context) { g.catchUp(ctx, pod, e) })
+	g.pods[pod.UID] = e
+	return e
+}
+
+// TakePass returns a pod's pass. Only its first cycle gets one: a later cycle is caused by some change, and a policy may
+// have come with that.
+func (g *Gate) TakePass(uid types.UID) Pass {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	e := g.pods[uid]
+	if e == nil {
+		return Pass{}
+	}
+	pass := e.pass
+	e.pass = Pass{}
+	return pass
+}
+
+// Recheck catches up once more for a pod that is past the gate. If that fails, the gate closes for it again.
+func (g *Gate) Recheck(ctx context.Context, pod *v1.Pod) error {
+	err := g.try(ctx, pod)
+	if err == nil {
+		return nil
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.drop(pod.UID)
+	g.hold(pod, delayed)
+	return err
+}
+
+// IsDelayed reports whether a pod is held because catching up has failed.
+func (g *Gate) IsDelayed(uid types.UID) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	e := g.pods[uid]
+	return e != nil && e.phase == delayed
 }
 
 // LetPass stops catching up for a pod that enters the queue without the gate, so that it is not activated a second time.
@@ -134,6 +187,7 @@ func (g *Gate) catchUp(ctx context.Context, pod *v1.Pod, e *entry) {
 		}
 	}
 
+	told := ""
 	err := wait.PollUntilContextCancel(ctx, pause, true, func(ctx context.Context) (bool, error) {
 		err := g.try(ctx, pod)
 		if ctx.Err() != nil {
@@ -142,9 +196,10 @@ func (g *Gate) catchUp(ctx context.Context, pod *v1.Pod, e *entry) {
 		if err == nil {
 			return true, nil
 		}
-		before := g.enter(e, delayed)
-		if before != delayed {
-			g.config.Delayed(pod, err)
+		g.enter(e, delayed)
+		if err.Error() != told {
+			told = err.Error()
+			g.config.Delayed(ctx, pod, err)
 		}
 		return false, nil
 	})
@@ -155,13 +210,14 @@ func (g *Gate) catchUp(ctx context.Context, pod *v1.Pod, e *entry) {
 	g.config.Activate(pod)
 }
 
-// enter moves a pod to a phase, and returns the one that it was in.
-func (g *Gate) enter(e *entry, next phase) (before phase) {
+// enter moves a pod to a phase.
+func (g *Gate) enter(e *entry, next phase) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	before = e.phase
 	e.phase = next
-	return before
+	if next == open {
+		e.pass = Pass{opened: time.Now()}
+	}
 }
 
 // CountDelayed returns how many pods are held because catching up has failed.

@@ -41,7 +41,7 @@ func inBubble(t *testing.T, test func(*rig)) {
 			},
 			IsPending: func(pod *v1.Pod) bool { return pod.Name != gone },
 			Activate:  func(pod *v1.Pod) { r.note("activated " + pod.Name) },
-			Delayed:   func(pod *v1.Pod, err error) { r.note("delayed " + pod.Name + ": " + err.Error()) },
+			Delayed:   func(_ context.Context, pod *v1.Pod, err error) { r.note("delayed " + pod.Name + ": " + err.Error()) },
 		})
 		test(r)
 	})
@@ -91,11 +91,11 @@ func TestAPodIsHeldUntilItsOwnCallEnds(t *testing.T) {
 	})
 }
 
-func TestFailuresAreToldOnceAndTriedAgain(t *testing.T) {
+func TestEachFailureIsToldOnceAndTriedAgain(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.wantOpen("a", false)
 		r.answers["a"] <- errors.New("unavailable")
-		r.answers["a"] <- errors.New("still unavailable")
+		r.answers["a"] <- errors.New("unavailable")
 		r.want("delayed a: unavailable")
 		r.wantOpen("a", false)
 		r.wantOpen("b", false)
@@ -103,11 +103,44 @@ func TestFailuresAreToldOnceAndTriedAgain(t *testing.T) {
 			r.t.Errorf("%d pods count as delayed, want only the one that has failed", got)
 		}
 
+		r.answers["a"] <- errors.New("forbidden")
 		r.answers["a"] <- nil
-		r.want("delayed a: unavailable", "activated a")
+		r.want("delayed a: unavailable", "delayed a: forbidden", "activated a")
 		if got := r.CountDelayed(); got != 0 {
 			r.t.Errorf("%d pods still count as delayed", got)
 		}
+	})
+}
+
+func TestAPassServesOneCycleAndNotForLong(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.wantOpen("a", false)
+		r.answers["a"] <- nil
+		r.want("activated a")
+		first := r.TakePass("a")
+		if !first.IsFresh() || r.TakePass("a").IsFresh() || r.TakePass("b").IsFresh() {
+			r.t.Error("want a fresh pass for the first cycle of a, and no other")
+		}
+		time.Sleep(passLifetime)
+		if first.IsFresh() {
+			r.t.Error("the pass does not age")
+		}
+	})
+}
+
+func TestAFailedRecheckClosesTheGateAgain(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.wantOpen("a", false)
+		r.answers["a"] <- nil
+		r.want("activated a")
+
+		if err := r.Recheck(r.t.Context(), pod("a")); err == nil || !r.IsDelayed("a") {
+			r.t.Fatalf("a call that hangs gave %v, and did not delay the pod", err)
+		}
+		r.wantOpen("a", false)
+		r.answers["a"] <- nil
+		r.want("activated a", "activated a")
+		r.wantOpen("a", true)
 	})
 }
 

@@ -81,10 +81,11 @@ func (p *Profiles) Policy(db *group.Database, pod *v1.Pod) policy.Effective {
 	return policy.Resolve(p.Resources.Policies(pod.Namespace), p.defaults[pod.Spec.SchedulerName], db.Operator(), pod.Labels)
 }
 
-// NeedsUnknown reports whether a database may need more members than can be read just now.
+// NeedsUnknown reports whether a database may need more members than can be read just now. A policy's quorum can
+// raise that number too.
 func (p *Profiles) NeedsUnknown(db *group.Database) bool {
 	resourceUnlisted := db.Recogniser.ReadsNeed() && p.Resources.SizeUnlisted(db.Recogniser)
-	return resourceUnlisted || db.NeedsUnseen()
+	return resourceUnlisted || p.Resources.PoliciesUnlisted() || db.NeedsUnseen()
 }
 
 // SizeUnreadable returns why the operator's resource that declares a database's size cannot be read, or nil.

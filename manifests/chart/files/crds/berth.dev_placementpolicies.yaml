@@ -83,14 +83,15 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec selects member pods and says what their groups must
-              survive. Every field is optional.
+            description: |-
+              spec selects member pods and says what their groups must survive. Every field is optional. One that is left out
+              comes from defaultPolicy in the scheduler's configuration, and else has the default that its description gives.
             properties:
               disruptionBudget:
                 description: |-
                   disruptionBudget makes berth-controller keep a PodDisruptionBudget for each group, with minAvailable at the quorum
                   of its declared size. It makes none where another budget covers the pods, or where one would block every drain. The
-                  condition DisruptionBudgets then says why.
+                  condition DisruptionBudgets then says why. false turns off a budget that defaultPolicy asks for.
                 type: boolean
               enforcement:
                 description: |-
@@ -104,7 +105,7 @@ spec:
                 description: |-
                   levels are up to 8 node labels, widest first. Each value of such a label is a failure domain: a set of nodes that can
                   fail together. The default is topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack
-                  and kubernetes.io/hostname.
+                  and kubernetes.io/hostname. A level that defaultPolicy says to survive is added to them, unless survive is set.
                 items:
                   description: LabelKey is the key of a node label.
                   maxLength: 317
@@ -141,36 +142,37 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration from 0s to 168h, such as 2m
-                  rule: duration(self) >= duration('0s') && duration(self) <= duration('168h')
+                  rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                    && duration(self) >= duration('0s') && duration(self) <= duration('168h')
               selector:
                 description: |-
                   selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
                   match, one with a selector beats one without, and then the oldest wins.
                 properties:
                   matchExpressions:
-                    description: matchExpressions is a list of label selector requirements.
-                      The requirements are ANDed.
+                    description: matchExpressions are up to 1,024 requirements, all
+                      of which a pod must meet.
                     items:
-                      description: |-
-                        A label selector requirement is a selector that contains values, a key, and an operator that
-                        relates the key and values.
+                      description: Requirement is what a selector asks of one label.
                       properties:
                         key:
-                          description: key is the label key that the selector applies
-                            to.
+                          description: key is the key of the label.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be the key of a label, such as app.kubernetes.io/name,
+                              with no spaces
+                            rule: '!format.qualifiedName().validate(self).hasValue()'
                         operator:
-                          description: |-
-                            operator represents a key's relationship to a set of values.
-                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          description: operator is In, NotIn, Exists or DoesNotExist.
                           type: string
                         values:
-                          description: |-
-                            values is an array of string values. If the operator is In or NotIn,
-                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                            the values array must be empty. This array is replaced during a strategic
-                            merge patch.
+                          description: values are needed by In and NotIn. Exists and
+                            DoesNotExist take none.
                           items:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
@@ -178,16 +180,23 @@ spec:
                       - key
                       - operator
                       type: object
+                    maxItems: 1024
                     type: array
                     x-kubernetes-list-type: atomic
                   matchLabels:
                     additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
-                    description: |-
-                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                      map is equivalent to an element of matchExpressions, whose key field is "key", the
-                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    description: matchLabels are up to 1,024 labels, all of which
+                      a pod must have.
+                    maxProperties: 1024
                     type: object
+                    x-kubernetes-validations:
+                    - message: each key must be the key of a label, such as app.kubernetes.io/name,
+                        with no spaces
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
@@ -214,7 +223,8 @@ spec:
                 description: |-
                   survive is one of the levels. The group must survive the loss of any one of its domains, so the cap on the members in
                   one domain is never relaxed, at this level or a narrower one. A member then waits for a domain that has no nodes yet.
-                  Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow.
+                  Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow. None
+                  asks for that in spite of defaultPolicy.
                 maxLength: 317
                 type: string
                 x-kubernetes-validations:
@@ -224,14 +234,15 @@ spec:
             x-kubernetes-validations:
             - fieldPath: .survive
               message: must be topology.kubernetes.io/region, topology.kubernetes.io/zone,
-                topology.kubernetes.io/rack or kubernetes.io/hostname, unless spec.levels
-                lists it
-              rule: '!has(self.survive) || has(self.levels) || self.survive in [''topology.kubernetes.io/region'',
-                ''topology.kubernetes.io/zone'', ''topology.kubernetes.io/rack'',
-                ''kubernetes.io/hostname'']'
+                topology.kubernetes.io/rack, kubernetes.io/hostname or None, unless
+                spec.levels lists it
+              rule: '!has(self.survive) || has(self.levels) || self.survive in [''None'',
+                ''topology.kubernetes.io/region'', ''topology.kubernetes.io/zone'',
+                ''topology.kubernetes.io/rack'', ''kubernetes.io/hostname'']'
             - fieldPath: .survive
-              message: must be one of spec.levels
-              rule: '!has(self.survive) || !has(self.levels) || self.survive in self.levels'
+              message: must be one of spec.levels, or None
+              rule: '!has(self.survive) || self.survive == ''None'' || !has(self.levels)
+                || self.survive in self.levels'
           status:
             description: status says how the groups that the policy governs stand.
               It is absent unless berth-controller runs.

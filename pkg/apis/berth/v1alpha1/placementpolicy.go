@@ -44,8 +44,11 @@ const (
 // +kubebuilder:validation:XValidation:rule="!format.qualifiedName().validate(self).hasValue()",message="must be the key of a node label, such as topology.kubernetes.io/zone"
 type LabelKey string
 
+// SurviveNone is the value of survive that asks for no level, whatever the default policy says.
+const SurviveNone LabelKey = "None"
+
 // Placement is what a group must survive.
-// +kubebuilder:validation:XValidation:rule="!has(self.survive) || !has(self.levels) || self.survive in self.levels",message="must be one of spec.levels",fieldPath=".survive"
+// +kubebuilder:validation:XValidation:rule="!has(self.survive) || self.survive == 'None' || !has(self.levels) || self.survive in self.levels",message="must be one of spec.levels, or None",fieldPath=".survive"
 type Placement struct {
 	// quorum says how many members the group needs in order to serve. Majority needs more than half, as etcd does.
 	// AnyCopy needs one, as a primary with standbys does. Sharded leaves it to the database, and gets the most even
@@ -55,7 +58,7 @@ type Placement struct {
 
 	// levels are up to 8 node labels, widest first. Each value of such a label is a failure domain: a set of nodes that can
 	// fail together. The default is topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack
-	// and kubernetes.io/hostname.
+	// and kubernetes.io/hostname. A level that defaultPolicy says to survive is added to them, unless survive is set.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -66,7 +69,8 @@ type Placement struct {
 
 	// survive is one of the levels. The group must survive the loss of any one of its domains, so the cap on the members in
 	// one domain is never relaxed, at this level or a narrower one. A member then waits for a domain that has no nodes yet.
-	// Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow.
+	// Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow. None
+	// asks for that in spite of defaultPolicy.
 	// +optional
 	Survive LabelKey `json:"survive,omitempty"`
 
@@ -85,25 +89,23 @@ type Placement struct {
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s') && duration(self) <= duration('168h')",message="must be a duration from 0s to 168h, such as 2m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) >= duration('0s') && duration(self) <= duration('168h')",message="must be a duration from 0s to 168h, such as 2m"
 	ReturnTimeout *metav1.Duration `json:"returnTimeout,omitempty"`
 
 	// disruptionBudget makes berth-controller keep a PodDisruptionBudget for each group, with minAvailable at the quorum
 	// of its declared size. It makes none where another budget covers the pods, or where one would block every drain. The
-	// condition DisruptionBudgets then says why.
+	// condition DisruptionBudgets then says why. false turns off a budget that defaultPolicy asks for.
 	// +optional
-	DisruptionBudget bool `json:"disruptionBudget,omitempty"`
+	DisruptionBudget *bool `json:"disruptionBudget,omitempty"`
 }
 
 // PlacementPolicySpec selects member pods and says what their groups must survive.
-// +kubebuilder:validation:XValidation:rule="!has(self.survive) || has(self.levels) || self.survive in ['topology.kubernetes.io/region', 'topology.kubernetes.io/zone', 'topology.kubernetes.io/rack', 'kubernetes.io/hostname']",message="must be topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack or kubernetes.io/hostname, unless spec.levels lists it",fieldPath=".survive"
+// +kubebuilder:validation:XValidation:rule="!has(self.survive) || has(self.levels) || self.survive in ['None', 'topology.kubernetes.io/region', 'topology.kubernetes.io/zone', 'topology.kubernetes.io/rack', 'kubernetes.io/hostname']",message="must be topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname or None, unless spec.levels lists it",fieldPath=".survive"
 type PlacementPolicySpec struct {
 	// selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
 	// match, one with a selector beats one without, and then the oldest wins.
 	// +optional
-	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn', 'Exists', 'DoesNotExist'])",message="each operator must be In, NotIn, Exists or DoesNotExist",fieldPath=".matchExpressions"
-	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, (e.operator in ['In', 'NotIn']) == (has(e.values) && size(e.values) > 0))",message="In and NotIn need values, and Exists and DoesNotExist take none",fieldPath=".matchExpressions"
-	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	Selector *Selector `json:"selector,omitempty"`
 
 	Placement `json:",inline"`
 }
@@ -130,7 +132,8 @@ type PlacementPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec selects member pods and says what their groups must survive. Every field is optional.
+	// spec selects member pods and says what their groups must survive. Every field is optional. One that is left out
+	// comes from defaultPolicy in the scheduler's configuration, and else has the default that its description gives.
 	// +optional
 	Spec PlacementPolicySpec `json:"spec,omitempty"`
 

@@ -15,8 +15,8 @@ import (
 type BerthPlacementArgs struct {
 	metav1.TypeMeta `json:",inline"`
 
-	// DefaultPolicy applies to the members that no PlacementPolicy selects. What a recogniser says of quorum and levels
-	// comes before it.
+	// DefaultPolicy gives each field that a member's PlacementPolicy leaves out, and all if it has none. What a recogniser
+	// says of quorum and levels comes before it.
 	DefaultPolicy berth.Placement `json:"defaultPolicy,omitzero"`
 	// Recognisers are tried before the built-in ones, and replace those of the same name.
 	Recognisers []Recogniser `json:"recognisers,omitempty"`

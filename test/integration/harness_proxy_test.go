@@ -1,0 +1,138 @@
+package integration
+
+import (
+	"context"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"berth.dev/berth/test/sandbox"
+)
+
+// proxy stands between one replica of Berth and the API server, on loopback. It can delay a resource's watch or fail its
+// reads, and it notes the writes.
+type proxy struct {
+	// flag leads a replica to the proxy.
+	flag string
+
+	mu sync.Mutex
+	// delayed has, by resource, a channel that is closed when the watch may go on.
+	delayed map[string]chan struct{}
+	failing map[string]bool
+	writes  []string
+}
+
+// startProxy makes one that acts as the scheduler's ServiceAccount, since a client sends no token without TLS.
+func (w *world) startProxy() *proxy {
+	w.t.Helper()
+	token, err := w.ServiceAccountToken(w.ctx, sandbox.BerthNamespace, sandbox.BerthServiceAccount)
+	w.must(err)
+	config := rest.AnonymousClientConfig(w.Config)
+	config.BearerToken = token
+	transport, err := rest.TransportFor(config)
+	w.must(err)
+	target, err := url.Parse(config.Host)
+	w.must(err)
+
+	p := &proxy{delayed: map[string]chan struct{}{}, failing: map[string]bool{}}
+	forward := &httputil.ReverseProxy{
+		Rewrite:        func(request *httputil.ProxyRequest) { request.SetURL(target) },
+		Transport:      transport,
+		FlushInterval:  -1,
+		ModifyResponse: p.wrapWatch,
+		ErrorLog:       log.New(io.Discard, "", 0), // It complains of each request that a dying replica leaves.
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		if p.admit(request) {
+			forward.ServeHTTP(response, request)
+			return
+		}
+		http.Error(response, injectedFault, http.StatusInternalServerError)
+	}))
+	server.Start()
+	w.t.Cleanup(func() {
+		_ = server.Config.Close() // Unlike the test server's own, it does not wait for the watches.
+	})
+	p.flag = "--master=" + server.URL
+	return p
+}
+
+// admit notes a request, and reports whether it is to be passed on.
+func (p *proxy) admit(request *http.Request) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if request.Method != http.MethodGet && strings.HasPrefix(request.URL.Path, "/api/v1/") && !strings.Contains(request.URL.Path, "/events") {
+		p.writes = append(p.writes, request.Method+" "+request.URL.Path)
+	}
+	return !p.failing[path.Base(request.URL.Path)]
+}
+
+// written returns the writes so far of pods, claims and volumes.
+func (p *proxy) written() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.writes)
+}
+
+// failReads answers each new list or watch of a resource with an error.
+func (p *proxy) failReads(resource string) (mend func()) {
+	set := func(failing bool) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.failing[resource] = failing
+	}
+	set(true)
+	return func() { set(false) }
+}
+
+// delayWatch keeps back a resource's events, while its lists stay current.
+func (p *proxy) delayWatch(resource string) (deliver func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	released := make(chan struct{})
+	p.delayed[resource] = released
+	return func() { close(released) }
+}
+
+func (p *proxy) wrapWatch(response *http.Response) error {
+	request := response.Request
+	if request.URL.Query().Has("watch") {
+		resource := path.Base(request.URL.Path)
+		response.Body = delayedBody{ReadCloser: response.Body, wait: func() { p.awaitRelease(request.Context(), resource) }}
+	}
+	return nil
+}
+
+func (p *proxy) awaitRelease(ctx context.Context, resource string) {
+	p.mu.Lock()
+	released := p.delayed[resource]
+	p.mu.Unlock()
+	if released == nil {
+		return
+	}
+	select {
+	case <-released:
+	case <-ctx.Done():
+	}
+}
+
+// delayedBody waits between reading and passing on.
+type delayedBody struct {
+	io.ReadCloser
+	wait func()
+}
+
+func (b delayedBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	b.wait()
+	return n, err
+}
