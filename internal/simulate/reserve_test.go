@@ -14,6 +14,7 @@ func TestRunPreempts(t *testing.T) {
 	// Two members of three are a quorum, and the third is missing.
 	quorum := fixture.StatefulSet("db", 3, "2")
 	quorum.Spec.Template.Spec.SchedulerName = v1.DefaultSchedulerName
+	quorum.Spec.Template.Spec.Volumes = []v1.Volume{{Name: "data", VolumeSource: v1.VolumeSource{HostPath: &v1.HostPathVolumeSource{}}}}
 	var members []*v1.Pod
 	for ordinal := range 2 {
 		member, _ := fixture.Member(quorum, ordinal)

@@ -12,6 +12,8 @@ import (
 // Storage is a pod whose new claims do not fit. Its Words are for the node that came closest.
 type Storage struct {
 	storage.Shortfall
+	// Holders have the space that is in flight.
+	Holders Claims
 }
 
 // Reason implements Refusal.
@@ -72,7 +74,7 @@ func (r Storage) subject() string {
 func (r Storage) amounts(available string) string {
 	amounts := fmt.Sprintf("%s: %s needed, %s %s", r.subject(), formatDisk(r.Needed), formatDisk(r.Available), available)
 	if r.InFlight > 0 {
-		amounts += " (after " + formatDisk(r.InFlight) + " promised to other claims)"
+		amounts += " (after " + formatDisk(r.InFlight) + " promised to other claims" + r.Holders.suffix() + ")"
 	}
 	return amounts
 }

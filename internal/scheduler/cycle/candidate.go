@@ -96,12 +96,13 @@ func (c *Candidate) Join() *promises.View {
 	view := c.state.Promises.Refresh(c.Key, c.Pod)
 	c.Member = view.Subject.Name
 	c.Storage.Pinned = view.Subject.Pin.Pinned()
+	c.Storage.AddsDisk = view.AddsDisk
 	c.Storage.Seat = view.Planned[c.Member].Hold
 	return view
 }
 
 // lacksDisk is told of each shortfall while the ledger is locked, so that no freed space can be missed.
-func (c *Candidate) lacksDisk(shortfall *storage.Shortfall) {
+func (c *Candidate) lacksDisk(shortfall *storage.Shortfall, node *v1.Node) {
 	least := shortfall.Needed
 	isPlaced := func(claim *v1.PersistentVolumeClaim) bool { return !storage.Unplaced(claim) }
 	if slices.ContainsFunc(c.Storage.Claims, isPlaced) {
@@ -109,5 +110,5 @@ func (c *Candidate) lacksDisk(shortfall *storage.Shortfall) {
 		least = math.MinInt64
 	}
 	c.state.Waker.SubscribeAbove(c.Pod, requeue.DiskIn(shortfall.Class), least)
-	c.findings.noteShortfall(shortfall)
+	c.findings.noteShortfall(shortfall, node)
 }

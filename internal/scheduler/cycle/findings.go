@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -15,19 +16,21 @@ import (
 // refusals behind them are kept here, for PostFilter and for a simulation.
 type findings struct {
 	mu sync.Mutex
-	// closest is the nearest miss of the storage rule, and seat any one seat that was in the way.
-	closest *storage.Shortfall
-	seat    *refusal.Seat
+	// closest is the nearest miss of the storage rule, on closestNode, and seat any one seat that was in the way.
+	closest     *storage.Shortfall
+	closestNode *v1.Node
+	seat        *refusal.Seat
 
 	refusal refusal.Refusal
 	hints   []refusal.Refusal
 }
 
-func (f *findings) noteShortfall(shortfall *storage.Shortfall) {
+func (f *findings) noteShortfall(shortfall *storage.Shortfall, node *v1.Node) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closest == nil || shortfall.Closer(f.closest) {
 		f.closest = shortfall
+		f.closestNode = node
 	}
 }
 
@@ -39,12 +42,19 @@ func (f *findings) noteSeat(seat *refusal.Seat) {
 
 // Shortfall returns the nearest miss of the storage rule, or nil.
 func (c *Candidate) Shortfall() *refusal.Storage {
+	// The ledger notes a shortfall with its own lock held, so it is not called with this one.
 	c.findings.mu.Lock()
-	defer c.findings.mu.Unlock()
-	if c.findings.closest == nil {
+	closest := c.findings.closest
+	node := c.findings.closestNode
+	c.findings.mu.Unlock()
+	if closest == nil {
 		return nil
 	}
-	return &refusal.Storage{Shortfall: *c.findings.closest}
+	why := &refusal.Storage{Shortfall: *closest}
+	if closest.InFlight > 0 {
+		why.Holders = refusal.ClaimsSeenFrom(c.Pod.Namespace, c.state.Ledger.Holders(&c.Storage, closest.Class, node))
+	}
+	return why
 }
 
 // ForgetShortfall starts the search for the nearest miss anew.

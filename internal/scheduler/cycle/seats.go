@@ -1,11 +1,12 @@
 package cycle
 
 import (
+	"sync"
+
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/model/refusal"
-	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
@@ -14,37 +15,63 @@ func (c *Candidate) HeldSeats(info fwk.NodeInfo) []promises.HeldSeat {
 	return c.state.Promises.HeldAgainst(c.Subject, c.Storage.Priority, info)
 }
 
-// TakesFromSeats returns the resource that a pod would have to take from the seats on a node, or "". If there is one, the
-// candidate is tried again when a seat there ends. pod is the candidate's own or, in a probe, a sibling's.
-func (c *Candidate) TakesFromSeats(pod *v1.Pod, info fwk.NodeInfo) v1.ResourceName {
-	held := c.HeldSeats(info)
-	if lackingBeside(held, pod, info) == "" {
-		return ""
-	}
-
-	// A seat that has ended since the first look has woken nobody. So subscribe, and look again.
-	c.state.Waker.Subscribe(c.Pod, requeue.SeatOn(info.Node().Name))
-	held = c.HeldSeats(info)
-	resource := lackingBeside(held, pod, info)
-	if resource != "" {
-		c.findings.noteSeat(c.describe(held[len(held)-1], info.Node()))
-	}
-	return resource
+// SeatCheck checks one pod against the seats, for one cycle or probe. It is safe for concurrent use.
+type SeatCheck struct {
+	candidate *Candidate
+	pod       *v1.Pod
+	// closed is worked out when the first node is checked.
+	closed func() map[promises.Domain]promises.Taking
 }
 
-// lackingBeside leaves a node without seats to NodeResourcesFit.
-func lackingBeside(held []promises.HeldSeat, pod *v1.Pod, info fwk.NodeInfo) v1.ResourceName {
-	if len(held) == 0 {
+// CheckSeats returns a check for the candidate's own pod or, in a probe, for a sibling's.
+func (c *Candidate) CheckSeats(pod *v1.Pod) *SeatCheck {
+	check := &SeatCheck{candidate: c, pod: pod}
+	check.closed = sync.OnceValue(func() map[promises.Domain]promises.Taking { return c.state.Promises.Closed(check.newcomer()) })
+	return check
+}
+
+// Clone implements fwk.StateData. No victim of a preemption changes what a check has worked out.
+func (s *SeatCheck) Clone() fwk.StateData { return s }
+
+// Takes returns what the pod would take from a seat if it had a node, or "". The candidate is then tried again when that
+// seat ends.
+func (s *SeatCheck) Takes(info fwk.NodeInfo) v1.ResourceName {
+	taking := s.candidate.state.Promises.TakenOn(s.newcomer(), info)
+	if taking == nil && !s.candidate.Storage.Pinned {
+		taking = s.takenAround(info.Node())
+	}
+	if taking == nil {
 		return ""
 	}
-	return promises.Lacking(pod, promises.WithSeats(info, held))
+	s.candidate.findings.noteSeat(s.describe(taking, info.Node()))
+	return taking.What
+}
+
+func (s *SeatCheck) newcomer() promises.Newcomer {
+	c := s.candidate
+	return promises.Newcomer{Subject: c.Subject, Model: s.pod, Priority: c.Storage.Priority, Pinned: c.Storage.Pinned}
+}
+
+// takenAround is for the seats whose members need a whole domain free of the pod.
+func (s *SeatCheck) takenAround(node *v1.Node) *promises.Taking {
+	closed := s.closed()
+	if len(closed) == 0 {
+		return nil
+	}
+	for key, value := range node.Labels {
+		if taking, isClosed := closed[promises.Domain{Key: key, Value: value}]; isClosed {
+			return &taking
+		}
+	}
+	return nil
 }
 
 // describe names no database to the users of another namespace.
-func (c *Candidate) describe(held promises.HeldSeat, node *v1.Node) *refusal.Seat {
+func (s *SeatCheck) describe(taking *promises.Taking, node *v1.Node) *refusal.Seat {
+	c := s.candidate
 	seat := &refusal.Seat{Node: node.Name, Timeout: c.state.Profiles.SeatTimeout()}
-	if held.Key.Namespace == c.Pod.Namespace {
-		seat.Group = held.Key.Name
+	if taking.Key.Namespace == c.Pod.Namespace {
+		seat.Group = taking.Key.Name
 	}
 	return seat
 }

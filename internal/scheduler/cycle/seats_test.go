@@ -53,7 +53,7 @@ func TestWhoWouldTakeFromASeat(t *testing.T) {
 		pod := fixture.Pod("stranger", test.cpu)
 		pod.Spec.Priority = &test.priority
 		candidate := r.Begin(r.Add(pod))
-		got := candidate.TakesFromSeats(pod, r.Nodes()[0])
+		got := candidate.CheckSeats(pod).Takes(r.Nodes()[0])
 		noted := candidate.Seat() != nil
 		if got != test.want || noted != (test.want != "") {
 			t.Errorf("%s would take %q (a seat is noted: %t), want %q", name, got, noted, test.want)

@@ -17,6 +17,8 @@ const (
 	InvalidPlacementInput Reason = "InvalidPlacementInput"
 	// PlanAbandoned is for a group that is placed member by member, because the search for a plan took too long.
 	PlanAbandoned Reason = "PlanAbandoned"
+	// GrowthDoesNotFit is for a claim, and not a pod, whose expansion its pool cannot give.
+	GrowthDoesNotFit Reason = "GrowthDoesNotFit"
 	// GroupSizeUnknown is for a group whose operator's resource or PodGroup cannot be read.
 	GroupSizeUnknown Reason = "GroupSizeUnknown"
 	// KeptFromData is for a member that its own spread or anti-affinity keeps from its volume.

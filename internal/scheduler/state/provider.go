@@ -37,7 +37,7 @@ func (p *Provider) For(ctx context.Context, handle fwk.Handle) (*State, error) {
 	defer p.mu.Unlock()
 	factory := handle.SharedInformerFactory()
 	if s := p.states[factory]; s != nil {
-		return s, nil
+		return s, s.Promises.AddProfile(handle)
 	}
 
 	p.setDefaults()
@@ -51,7 +51,7 @@ func (p *Provider) For(ctx context.Context, handle fwk.Handle) (*State, error) {
 		defer p.mu.Unlock()
 		delete(p.states, factory)
 	})
-	return s, nil
+	return s, s.Promises.AddProfile(handle)
 }
 
 func (p *Provider) setDefaults() {

@@ -83,8 +83,10 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 	s.Ledger = ledger.New(cache, clock, func(class string, bytes int64) {
 		s.Waker.Offer(requeue.DiskIn(class), bytes)
 	})
+	quotas := objects.NewQuotas(handle.ClientSet())
 	s.Promises = promises.New(promises.Config{
 		Objects:  cache,
+		Quotas:   quotas,
 		Profiles: s.Profiles,
 		Ledger:   s.Ledger,
 		Waker:    s.Waker,
@@ -109,7 +111,8 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		return nil, fmt.Errorf("adding event handlers: %w", err)
 	}
 	metrics.Register(s.holdings)
-	go s.run(ctx, handlersSynced)
+	go quotas.Run(ctx, s.Promises.QuotaChanged)
+	go s.run(ctx, handlersSynced, provider.Leading)
 	return s, nil
 }
 
@@ -142,7 +145,7 @@ func (s *State) openResources(ctx context.Context) (*declared.Resources, error) 
 	return declared.Watch(ctx, server, s.policiesChanged)
 }
 
-func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced) {
+func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, leading <-chan struct{}) {
 	if !cache.WaitForCacheSync(ctx.Done(), handlersSynced...) {
 		return
 	}
@@ -156,6 +159,7 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced) 
 
 	wait.UntilWithContext(ctx, func(context.Context) {
 		s.Ledger.Expire()
+		s.warnOfUnmetGrowth(leading)
 		s.Promises.Tick()
 		s.Evictions.Expire()
 	}, tick)

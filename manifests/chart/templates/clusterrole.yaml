@@ -21,6 +21,10 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices]
     verbs: [list, watch]
+  # No namespace's seats may exceed its quota.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
   # Placing a pod, or saying why not.
   - apiGroups: [""]
     resources: [pods/binding]

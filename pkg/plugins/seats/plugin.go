@@ -1,5 +1,5 @@
-// Package seats is the BerthSeats plugin. It keeps this scheduler's pods out of the CPU and memory that planned and
-// absent members will need, and checks a pod's node once more just before binding. BerthPlacement gives out the seats.
+// Package seats is the BerthSeats plugin. It keeps this scheduler's pods from all that planned and absent members
+// will need, and checks a pod's node once more just before binding. BerthPlacement gives out the seats.
 package seats
 
 import (
@@ -15,11 +15,14 @@ import (
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/filters"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // Name is the plugin's name in a profile. List it after BerthVolumes, so that its PreBind runs after volumes are made.
 const Name = berthconfig.BerthSeats
+
+const stateKey fwk.StateKey = Name
 
 type plugin struct {
 	state *state.State
@@ -56,45 +59,50 @@ func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
 // Name implements fwk.Plugin.
 func (pl *plugin) Name() string { return Name }
 
-// PreFilter only makes sure that the cycle has its candidate.
+// PreFilter starts the pod's check.
 func (pl *plugin) PreFilter(
 	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, _ []fwk.NodeInfo,
 ) (*fwk.PreFilterResult, *fwk.Status) {
-	if _, err := cycle.Begin(ctx, pl.state, cycleState, pod); err != nil {
+	candidate, err := cycle.Begin(ctx, pl.state, cycleState, pod)
+	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
 	// A pod that has a node is here to be resized in place.
 	if pod.Spec.NodeName != "" {
 		return nil, fwk.NewStatus(fwk.Skip)
 	}
+	cycleState.Write(stateKey, candidate.CheckSeats(pod))
 	return nil, nil
 }
 
 // PreFilterExtensions is nil, because Filter reads the pods of the node that it is given.
 func (pl *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 
-// Filter refuses a node on which the pod fits only by taking a seat. A member with data is never refused.
-func (pl *plugin) Filter(_ context.Context, cycleState fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) *fwk.Status {
-	candidate := cycle.In(cycleState)
-	if candidate == nil {
+// Filter refuses a node on which the pod fits only by taking from a seat. A member with data is refused only its growth.
+func (pl *plugin) Filter(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, info fwk.NodeInfo) *fwk.Status {
+	check, err := cycleState.Read(stateKey)
+	if err != nil {
 		return fwk.AsStatus(fmt.Errorf("%s is enabled for Filter but not for PreFilter", Name))
 	}
-	if candidate.Storage.Pinned {
+	switch what := check.(*cycle.SeatCheck).Takes(info); what {
+	case "":
 		return nil
-	}
-	resource := candidate.TakesFromSeats(pod, info)
-	if resource != "" {
+	case filters.Distance:
+		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, refusal.SummaryOfDistance)
+	default:
 		// Preempting other pods can leave room beside the seat.
-		return fwk.NewStatus(fwk.Unschedulable, refusal.SummaryOfSeat(resource))
+		return fwk.NewStatus(fwk.Unschedulable, refusal.SummaryOfSeat(what))
 	}
-	return nil
 }
 
-// PostFilter says in the pod's event what one of the seats is for.
+// PostFilter notes what a member with data waits for, and says in the pod's event what one of the seats is for.
 func (pl *plugin) PostFilter(
-	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ fwk.NodeToStatusReader,
+	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, statuses fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
 	candidate := cycle.In(cycleState)
+	if candidate != nil && candidate.Storage.Pinned {
+		pl.state.Promises.AwaitsRoom(candidate.Subject, statuses)
+	}
 	if candidate == nil || candidate.Seat() == nil {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
@@ -123,8 +131,11 @@ func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint,
 	return []fwk.ClusterEventWithHint{
 		// Another pod may have left room.
 		requeue.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
-		// The pod may now ask for less.
-		requeue.On(fwk.TargetPod, fwk.UpdatePodScaleDown, nil),
+		// The pod may now ask for less, or have labels that no seat is against.
+		requeue.On(fwk.TargetPod, fwk.UpdatePodScaleDown|fwk.UpdatePodLabel, nil),
+		// A node may have more attach slots.
+		requeue.On(fwk.CSINode, fwk.Update, nil),
+		requeue.On(fwk.VolumeAttachment, fwk.Delete, nil),
 		// There may be a new node, or a larger one.
 		requeue.On(fwk.Node, fwk.Add|fwk.UpdateNodeAllocatable, nil),
 	}, nil

@@ -121,7 +121,7 @@ func (b *Probe) worseThan(last entry, q Query, firsts []uint64) []entry {
 func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
 	p := b.prober
 	needs := b.needs
-	screening := q.Large() && !q.Evict
+	screening := q.Large() && !q.Evict && p.state.Promises.FiltersOf(p.candidate.Pod).Resources != nil
 	var noCPU, noMemory, noDisk int
 	// nearest has, for each class, the node with the most space of those that have too little.
 	nearest := make([]*entry, len(needs.disks))

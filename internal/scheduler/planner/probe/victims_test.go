@@ -47,6 +47,7 @@ func crowded(t *testing.T, residents ...resident) (*rig.Rig, *probing) {
 			pod.OwnerReferences = nil
 		}
 		pod.Spec.Priority = &resident.priority
+		pod.Spec.Volumes = []v1.Volume{{VolumeSource: v1.VolumeSource{HostPath: &v1.HostPathVolumeSource{Path: "/data"}}}}
 		r.Run(pod, fixture.NodeName(resident.node))
 	}
 	return r, begin(t, r, r.AddMember(set, 0))

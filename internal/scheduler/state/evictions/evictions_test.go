@@ -51,10 +51,11 @@ func newRig(t *testing.T, quorum berth.Quorum, size int) *rig {
 		Waker:    requeue.New(t.Context(), func(*v1.Pod) {}),
 		Clock:    r.clock,
 	})
-	set := fixture.StatefulSet("db", int32(size), "1")
+	set := fixture.StatefulSet("db", int32(size), "1", "1Gi")
 	must(cache.StatefulSets.Add(set))
 	for i := range size {
-		pod, _ := fixture.Member(set, i)
+		pod, claims := fixture.Member(set, i)
+		must(cache.Claims.Add(claims[0]))
 		pod.UID = types.UID(pod.Name)
 		pod.Spec.NodeName = fixture.NodeName(i)
 		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}}
@@ -102,6 +103,41 @@ func TestHowManyMembersAGroupSpares(t *testing.T) {
 				t.Errorf("%d ready members may go, want %d", got, c.want)
 			}
 		})
+	}
+}
+
+func TestAMemberThatIsDownProtectsNoQuorum(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, berth.QuorumMajority, 3)
+	r.members[0].Status.Conditions = nil
+	r.members[1].Status.Conditions = nil
+	if down, up := r.mayEvict(r.members[:2]), r.mayEvict(r.members[2:]); down != 2 || up != 0 {
+		t.Errorf("%d members that are down and %d that are up may go, want 2 and 0", down, up)
+	}
+}
+
+func TestOnlyAGroupWithDataIsSpared(t *testing.T) {
+	t.Parallel()
+	hostPath := v1.Volume{VolumeSource: v1.VolumeSource{HostPath: &v1.HostPathVolumeSource{Path: "/data"}}}
+	emptyDir := v1.Volume{VolumeSource: v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}}
+	for storage, c := range map[string]struct {
+		volumes []v1.Volume
+		want    int
+	}{
+		"none":        {want: 3},
+		"an emptyDir": {volumes: []v1.Volume{emptyDir}, want: 3},
+		"a hostPath":  {volumes: []v1.Volume{hostPath}, want: 1},
+	} {
+		r := newRig(t, berth.QuorumMajority, 3)
+		if err := r.objects.Claims.Replace(nil, ""); err != nil {
+			t.Fatal(err)
+		}
+		for _, pod := range r.members {
+			pod.Spec.Volumes = c.volumes
+		}
+		if got := r.mayEvict(r.members); got != c.want {
+			t.Errorf("with %s for storage, %d members may go, want %d", storage, got, c.want)
+		}
 	}
 }
 

@@ -86,15 +86,15 @@ func (b *Budget) Take(pod *v1.Pod) bool {
 	}
 	standing := b.guard.standingOf(id.Key)
 	member := standing.members[pod.UID]
+	if !member.up {
+		return true // Its group has no fewer members up without it.
+	}
 	spent := b.spent[id.Key]
 	for g := range spent {
 		if !member.groups.Has(g) {
 			continue
 		}
-		if member.up {
-			spent[g]++
-		}
-		// A group that is short already gives up no member, not even one that is down: that may be about to come back.
+		spent[g]++
 		if spent[g] > standing.spare[g] {
 			b.guard.spare(id.Key)
 			return false

@@ -1,6 +1,9 @@
 package evictions
 
 import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"berth.dev/berth/internal/model/group"
@@ -30,6 +33,10 @@ func (e *Evictions) standingOf(key group.Key) *standing {
 	view := e.promises.View(key)
 	size := sizes(view.Database)
 	s := &standing{members: map[types.UID]protected{}}
+	// What a known operator runs is a database, even in memory.
+	if view.Recogniser == nil && !slices.ContainsFunc(view.Members, holdsData) {
+		return s
+	}
 
 	var up, needed byGroup
 	for _, member := range view.Members {
@@ -61,6 +68,16 @@ func (e *Evictions) standingOf(key group.Key) *standing {
 		}
 	}
 	return s
+}
+
+// holdsData reports whether a member has a claim, or mounts its node's disk. A database in which none does loses nothing
+// when its pods start elsewhere. In any other, even a member without data may have a vote.
+func holdsData(member *group.Member) bool {
+	if len(member.Claims) > 0 {
+		return true
+	}
+	isHostPath := func(volume v1.Volume) bool { return volume.HostPath != nil }
+	return member.Pod != nil && slices.ContainsFunc(member.Pod.Spec.Volumes, isHostPath)
 }
 
 func sizes(db *group.Database) (size byGroup) {

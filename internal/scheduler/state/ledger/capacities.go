@@ -59,6 +59,7 @@ func newPool(object *storagev1.CSIStorageCapacity, selector labels.Selector) *po
 		created:  object.CreationTimestamp.Time,
 		figures:  storage.NoFigures(),
 		seats:    map[int64]int64{},
+		booked:   map[*charge]*share{},
 		open:     map[*charge]*share{},
 	}
 }

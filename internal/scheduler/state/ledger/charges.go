@@ -12,12 +12,14 @@ import (
 
 // demand is a number of bytes that one claim will take at one place.
 type demand struct {
+	claim types.NamespacedName
 	class string
 	// site is the labels of the place: a node's, or those in a volume's node affinity.
 	site  map[string]string
 	bytes int64
 	// priority is that of the seat that it is for, or noSeats if it yields to nobody.
 	priority int64
+	wish     wishKind
 }
 
 // chargePhase says how far a claim has got towards a volume. The package comment has the transitions.
@@ -41,6 +43,8 @@ type charge struct {
 	shares []*share
 	// sequence orders charges by age.
 	sequence int64
+	// reportAt is when its growth is next reported as unmet. It is zero while that is not so.
+	reportAt time.Time
 
 	// The remaining fields are set once the volume exists.
 
@@ -59,6 +63,8 @@ type share struct {
 	pool *pool
 	// covered is how much of the charge the pool's figure is taken to include.
 	covered int64
+	// unmet is true of a wish that the pool cannot give. It then takes nothing from the pool.
+	unmet bool
 }
 
 func (c *charge) volumeExists() bool { return c.phase == chargeLanded || c.phase == chargeFound }
@@ -66,6 +72,13 @@ func (c *charge) volumeExists() bool { return c.phase == chargeLanded || c.phase
 // due returns what the charge takes from a pool. A fall of the figure might have another cause, so it counts for a
 // charge only once its volume is known to exist.
 func (c *charge) due(s *share) int64 {
+	if s.unmet {
+		return 0
+	}
+	return c.dueIfMet(s)
+}
+
+func (c *charge) dueIfMet(s *share) int64 {
 	if c.volumeExists() {
 		return c.bytes - s.covered
 	}
@@ -140,9 +153,7 @@ func (l *Ledger) attachNewPools() {
 	for c := range l.charges() {
 		l.attach(c)
 	}
-	for key := range l.landed {
-		l.dropIfHopeless(key)
-	}
+	l.grantWishes()
 }
 
 // charges yields every charge.

@@ -57,12 +57,15 @@ func (l *Ledger) selectedDemand(claim *v1.PersistentVolumeClaim) *demand {
 	if node == nil {
 		return nil
 	}
-	return new(demandOf(claim, node.Labels))
+	d := demandOf(claim, node.Labels)
+	d.wish = wishVolume
+	return &d
 }
 
 // demandOf returns what a claim takes at a site, yielding to nobody.
 func demandOf(claim *v1.PersistentVolumeClaim, site map[string]string) demand {
 	return demand{
+		claim:    types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name},
 		class:    volume.GetPersistentVolumeClaimClass(claim),
 		site:     site,
 		bytes:    storage.Size(claim),

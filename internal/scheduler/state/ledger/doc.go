@@ -35,10 +35,16 @@
 // landed, except that a figure may have included the volume all along. The growth of a claim has a charge of its own,
 // which starts as asked.
 //
+// # Wishes
+//
+// The ledger checks a seat or a reservation before it is made. Any other charge for space that is not taken yet is a wish:
+// a tenant can ask for any size, and a driver that cannot give it tries again for ever. A pool grants its wishes oldest
+// first, as far as its figure goes, and anew at every change. One that is unmet takes nothing: see wishes.go.
+//
 // # Concurrency
 //
-// A Ledger is safe for concurrent use, and has one read-write lock. Fit, FreeByNode, InFlight, NeedsFreeSpace and
-// NodeLocal are readers, and run in parallel. All other methods are writers. Callbacks and the [Lookup] run with the lock
+// A Ledger is safe for concurrent use, and has one read-write lock. Fit, FreeByNode, Holders, InFlight, NeedsFreeSpace
+// and NodeLocal are readers, and run in parallel. All other methods are writers. Callbacks and the [Lookup] run with the lock
 // held, and must not call the ledger.
 //
 // Matching charges to a pool that has appeared is put off, so that listing n pools at start-up does not cost n passes. The

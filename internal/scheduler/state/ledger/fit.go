@@ -19,13 +19,23 @@ type Request struct {
 	Priority int32
 	// Pinned pods have data already. Seats do not hold them back, nor does a failure on the only node that they have.
 	Pinned bool
+	// AddsDisk is true of a pinned pod that needs a volume which it did not have before. Seats hold against that.
+	AddsDisk bool
 	// Seat is the owner whose hold is the pod's own.
 	Seat string
 	// Draft is what the members planned before it will take.
 	Draft []*Fit
 	// Refused, if set, is told of a shortfall while the ledger is locked, so that it can ask to hear of freed space
 	// without missing any. Parallel calls of Fit call it in parallel.
-	Refused func(*storage.Shortfall)
+	Refused func(*storage.Shortfall, *v1.Node)
+}
+
+// heldBackFrom returns the lowest priority of a charge that counts against the request.
+func (r *Request) heldBackFrom() int64 {
+	if r.Pinned && !r.AddsDisk {
+		return noSeats
+	}
+	return int64(r.Priority)
 }
 
 // Fit is how a request would be met on one node. The zero value takes nothing.
@@ -45,6 +55,17 @@ type provision struct {
 
 // Tracked reports whether the fit takes space from a pool that its driver publishes.
 func (f *Fit) Tracked() bool { return len(f.provisions) > 0 }
+
+// BytesOfClaims sums, by class, what the fit takes for the claims whose keys are chosen.
+func (f *Fit) BytesOfClaims(chosen func(key string) bool) map[string]int64 {
+	bytes := map[string]int64{}
+	for i := range f.provisions {
+		if p := &f.provisions[i]; chosen(p.key) {
+			bytes[p.class] = storage.Plus(bytes[p.class], p.bytes)
+		}
+	}
+	return bytes
+}
 
 // Penalties compares the fits of one request on several nodes, in points of a score. The best has 0.
 func Penalties(fits []*Fit) []float64 {
@@ -83,7 +104,7 @@ func (l *Ledger) fit(request *Request, node *v1.Node) (*Fit, *storage.Shortfall)
 			continue
 		}
 		if request.Refused != nil {
-			request.Refused(shortfall)
+			request.Refused(shortfall, node)
 		}
 		return nil, shortfall
 	}
@@ -170,10 +191,7 @@ func (l *Ledger) fillOf(p *pool, node *v1.Node, free, needed int64) storage.Fill
 // freeFor returns a pool's free space as one request sees it: without the charges for its own claims, and with those of
 // its draft.
 func (l *Ledger) freeFor(request *Request, p *pool) int64 {
-	priority := int64(request.Priority)
-	if request.Pinned {
-		priority = noSeats
-	}
+	priority := request.heldBackFrom()
 	free := p.free(priority)
 	var buffer [4]*charge // It keeps the usual list off the heap.
 	for _, c := range l.appendOwnCharges(buffer[:0], request) {

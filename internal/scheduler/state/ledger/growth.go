@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -27,12 +26,11 @@ func (l *Ledger) observeGrowth(claim *v1.PersistentVolumeClaim, pv *v1.Persisten
 	asked := storage.GrowthAsked(claim, pv)
 	switch {
 	case asked > 0:
-		l.ensureEntry(key).selected = &demand{
-			class:    pv.Spec.StorageClassName,
-			site:     storage.Site(pv),
-			bytes:    asked,
-			priority: noSeats,
-		}
+		d := demandOf(claim, storage.Site(pv))
+		d.class = pv.Spec.StorageClassName
+		d.bytes = asked
+		d.wish = wishGrowth
+		l.ensureEntry(key).selected = &d
 		l.settle(key)
 	case l.claims[key] == nil:
 		// After a restart, only the claim's status tells of growth that the volume already shows.
@@ -57,23 +55,7 @@ func (l *Ledger) landGrowth(pv *v1.PersistentVolume, growth int64) {
 	earlier := l.take(growthKey(claimKeyOf(ref)))
 	c := l.addLanded(key, earlier, pv, growth, l.clock.Now())
 	c.grown = pv
-	l.dropIfHopeless(key)
-}
-
-// dropIfHopeless ends a landed charge for growth that its pool cannot give. The resizer has promised what the node will
-// refuse for ever, and the charge would close the pool to everyone else.
-func (l *Ledger) dropIfHopeless(key string) {
-	c := l.landed[key]
-	if c.grown == nil {
-		return
-	}
-	exceedsPool := func(s *share) bool {
-		figures := s.pool.figures
-		return figures.HasCapacity() && c.due(s) > figures.Capacity
-	}
-	if slices.ContainsFunc(c.shares, exceedsPool) {
-		l.dropLanded(key)
-	}
+	l.change(c, func() { c.wish = wishGrowth })
 }
 
 // nodeHasYetToGrow reports whether a charge is for growth that the node will still take.

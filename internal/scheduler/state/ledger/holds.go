@@ -70,6 +70,10 @@ func (l *Ledger) Bind(owner string) {
 type Follower struct {
 	Claim *v1.PersistentVolumeClaim
 	Site  map[string]string
+	// Added is true if its member has run without it. It then takes no seat's room.
+	Added bool
+	// Expected is true if it does not exist yet. An earlier claim of its name may.
+	Expected bool
 }
 
 // Imply charges an owner's followers.
@@ -78,10 +82,19 @@ func (l *Ledger) Imply(owner string, followers []Follower) {
 	defer l.unlock()
 	fit := &Fit{}
 	for _, f := range followers {
-		if l.landedClaims.Has(f.Claim.UID) {
+		if !f.Expected && l.landedClaims.Has(f.Claim.UID) {
 			continue // Its volume has been seen, and is charged in its place.
 		}
-		fit.provisions = append(fit.provisions, provision{key: storage.Key(f.Claim), demand: demandOf(f.Claim, f.Site)})
+		d := demandOf(f.Claim, f.Site)
+		d.wish = wishVolume
+		if f.Added {
+			d.wish = wishAddition
+		}
+		key := storage.Key(f.Claim)
+		if f.Expected {
+			key += "/next"
+		}
+		fit.provisions = append(fit.provisions, provision{key: key, demand: d})
 	}
 	l.hold(owner, holdImplied, fit, noSeats)
 }

@@ -79,7 +79,7 @@ func TestARestartChargesYoungVolumesButNotToTheirOwnMember(t *testing.T) {
 	b.publish(0, 4)
 	b.wantFree(0, 0, "for another pod")
 	own := &Request{Claims: []*v1.PersistentVolumeClaim{first, claimOf("wal", 4)}, Pinned: true}
-	b.Imply("db", []Follower{{own.Claims[1], b.nodes[0].Labels}})
+	b.Imply("db", []Follower{{Claim: own.Claims[1], Site: b.nodes[0].Labels}})
 	if _, shortfall := b.Fit(own, b.nodes[0]); shortfall != nil {
 		t.Errorf("the member's second claim was refused: %s", refusal.Storage{Shortfall: *shortfall}.Words().Message)
 	}
@@ -90,7 +90,7 @@ func TestFollowersGrowthAndZonalPoolsAreCharged(t *testing.T) {
 	b := newBench(t)
 	b.ObserveCapacity(capacityObject(v1.LabelTopologyZone, "a", 100))
 	b.ObserveCapacity(capacityObject(v1.LabelTopologyZone, "b", 100))
-	b.Imply("db", []Follower{{claimOf("wal", 10), b.nodes[0].Labels}})
+	b.Imply("db", []Follower{{Claim: claimOf("wal", 10), Site: b.nodes[0].Labels}})
 	b.wantFree(1, 90, "a follower on another node of the zone")
 	b.wantFree(2, 100, "a follower in another zone")
 	b.Imply("db", nil)

@@ -15,6 +15,7 @@ func (l *Ledger) touch(p *pool) {
 // unlock ends a write, and announces the pools that it has left with more room. Only the net change counts, so a charge
 // that is taken off and booked again wakes nobody.
 func (l *Ledger) unlock() {
+	l.grantWishes()
 	for p, before := range l.freeBefore {
 		if p.free(allSeats) > before {
 			// The pods that wait may outrank every seat.

@@ -19,7 +19,7 @@ func TestARefusalIsHeardBesideOtherReadersAndBeforeAnyWriter(t *testing.T) {
 	b.publish(0, 10)
 	b.InFlight() // The first reader after a new pool is a writer.
 	request, heard := requestOf(20), false
-	request.Refused = func(*storage.Shortfall) {
+	request.Refused = func(*storage.Shortfall, *v1.Node) {
 		heard = true
 		if b.mu.TryLock() {
 			t.Error("a writer could free room before the pod has asked to hear of it")
@@ -46,7 +46,7 @@ func TestNoWakeUpIsLost(t *testing.T) {
 		b.publish(0, 10)
 		b.Reserve("rival", &Request{Claims: []*v1.PersistentVolumeClaim{claimOf("rival", 8)}}, b.nodes[0])
 		request := requestOf(8)
-		request.Refused = func(*storage.Shortfall) { waiting.Store(true) }
+		request.Refused = func(*storage.Shortfall, *v1.Node) { waiting.Store(true) }
 
 		var both sync.WaitGroup
 		both.Go(func() { b.Release("rival") })

@@ -37,6 +37,9 @@ type pool struct {
 	seats map[int64]int64
 	// open are the charges that the figure may come to include: the driver knows of them, and they are not covered yet.
 	open map[*charge]*share
+	// booked are all its charges. wishes counts those that are wishes, and unmet those of them that it cannot give.
+	booked        map[*charge]*share
+	wishes, unmet int
 }
 
 // free returns the space left by the firm charges, and by the seats of at least the given priority.
@@ -58,6 +61,9 @@ func (p *pool) free(priority int64) int64 {
 
 // add enters a charge's share in the pool's sums.
 func (p *pool) add(c *charge, s *share) {
+	s.unmet = s.unmet && c.wish != noWish
+	p.booked[c] = s
+	p.countWish(c, s, +1)
 	p.adjust(c.priority, c.due(s))
 	if c.phase != chargeHeld && s.covered < c.bytes {
 		p.open[c] = s
@@ -67,6 +73,8 @@ func (p *pool) add(c *charge, s *share) {
 // remove takes back an add. The charge and its share must be as they were then.
 func (p *pool) remove(c *charge, s *share) {
 	p.adjust(c.priority, -c.due(s))
+	p.countWish(c, s, -1)
+	delete(p.booked, c)
 	delete(p.open, c)
 }
 
@@ -81,13 +89,25 @@ func (p *pool) adjust(priority, bytes int64) {
 	}
 }
 
+// compareOpen is compareCharges, with the unmet wishes last. One of those could swallow every fall.
+func (p *pool) compareOpen(a, b *charge) int {
+	switch {
+	case p.open[a].unmet == p.open[b].unmet:
+		return compareCharges(a, b)
+	case p.open[a].unmet:
+		return 1
+	default:
+		return -1
+	}
+}
+
 // credit takes a fall of the published figure as evidence that it includes so many bytes of the open charges. An update
 // alone is no evidence: it may have been measured before they were made.
 //
 // The figure does not say which volumes it includes, so the fall goes to the likeliest first. With open charges of 3Gi
 // and 5Gi, a fall of 4Gi covers the first, and 1Gi of the second.
 func (p *pool) credit(bytes int64) {
-	for _, c := range slices.SortedFunc(maps.Keys(p.open), compareCharges) {
+	for _, c := range slices.SortedFunc(maps.Keys(p.open), p.compareOpen) {
 		s := p.open[c]
 		covered := min(bytes, c.bytes-s.covered)
 		p.remove(c, s)

@@ -87,7 +87,7 @@ func (l *Ledger) mayTake(request *Request, name string) bool {
 			return false
 		}
 	}
-	if request.Pinned || l.heldVolumes[name] == 0 {
+	if request.heldBackFrom() == noSeats || l.heldVolumes[name] == 0 {
 		return true
 	}
 	own := l.holds[request.Seat]

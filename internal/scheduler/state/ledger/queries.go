@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/storage"
@@ -24,6 +27,22 @@ func (l *Ledger) InFlight() map[string]int64 {
 		}
 	})
 	return bytes
+}
+
+// Holders returns the claims, other than a request's own, that have space in flight in a class's pools at a node.
+func (l *Ledger) Holders(request *Request, class string, node *v1.Node) []types.NamespacedName {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	own := l.appendOwnCharges(nil, request)
+	var holders []types.NamespacedName
+	for _, p := range l.classes[class].poolsAt(node.Labels) {
+		for c, s := range p.booked {
+			if c.due(s) > 0 && c.priority >= request.heldBackFrom() && !slices.Contains(own, c) {
+				holders = append(holders, c.claim)
+			}
+		}
+	}
+	return holders
 }
 
 // FreeByNode calls visit for each node of the fleet that has a pool of the class. It gives the most free space of the

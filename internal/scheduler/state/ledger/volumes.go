@@ -4,6 +4,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/storage"
@@ -107,6 +108,8 @@ func (l *Ledger) addLanded(key string, earlier *charge, pv *v1.PersistentVolume,
 		c.phase = phase
 		c.bytes = max(bytes, c.bytes)
 		c.priority = noSeats
+		c.wish = noWish
+		c.claim = types.NamespacedName{Namespace: pv.Spec.ClaimRef.Namespace, Name: pv.Spec.ClaimRef.Name}
 		c.expires = since.Add(settleTime)
 	})
 	l.attach(c)
@@ -130,7 +133,6 @@ func (l *Ledger) expireLanded(now time.Time) {
 		switch {
 		case l.nodeHasYetToGrow(c):
 			c.expires = now.Add(settleTime)
-			l.dropIfHopeless(key)
 		case !now.Before(c.expires):
 			l.dropLanded(key)
 		}

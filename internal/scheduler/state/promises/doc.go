@@ -1,11 +1,15 @@
 // Package promises owns the room that Berth has promised to pods that are not yet seen on their nodes. There are three
 // kinds of promise, each with named phases. The ledger keeps the disk that goes with them.
 //
-// A seat (seats.go) is room on one node that is kept for one member, whether or not the member has a pod:
+// A seat (seats.go, pinned.go) keeps for one member what it needs of a node, whether or not the member has a pod:
 //
 //	a plan ──▶ planned ──▶ ends when the member is reserved, the plan is withdrawn, or seatTimeout has passed
 //
-//	data on one node ──▶ occupied ◀──▶ absent ──▶ expired ──▶ occupied again, if a pod comes after all
+//	data ──▶ pending ──▶ occupied ──▶ absent ──▶ pending, with the next pod
+//	            └──────▶ expired ◀──────┘
+//
+// The profile's own filters say what a pod would take from a seat (taking.go, distance.go). A seat keeps no more than its
+// member had, nothing on a node that could not take the member (held.go), and nothing beyond a quota (quota.go).
 //
 // A reservation (reservations.go) is a pod that has been given its node, and is not yet seen bound:
 //
@@ -26,7 +30,7 @@
 //
 // A member has at most one seat. A planned seat ends in the same step in which its member's reservation begins.
 //
-// Seats and reservations are in two indexes, by database and by node, and only records.go changes those.
+// Seats and reservations are indexed by database and by node, and only records.go changes those.
 //
 // # Locking
 //

@@ -14,12 +14,17 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/component-helpers/storage/volume"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodeports"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/scheduler/requeue"
+	"berth.dev/berth/internal/scheduler/state/filters"
 	"berth.dev/berth/internal/scheduler/state/ledger"
 	"berth.dev/berth/internal/scheduler/state/profiles"
 	"berth.dev/berth/internal/source/objects"
@@ -37,6 +42,7 @@ const (
 type rig struct {
 	*Promises
 	t       *testing.T
+	client  *fake.Clientset
 	factory informers.SharedInformerFactory
 	clock   *clocktesting.FakeClock
 	set     *appsv1.StatefulSet
@@ -57,6 +63,7 @@ func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{
 		t:       t,
+		client:  fake.NewSimpleClientset(),
 		factory: informers.NewSharedInformerFactory(fake.NewSimpleClientset(), 0),
 		clock:   clocktesting.NewFakeClock(time.Now()),
 		set:     fixture.StatefulSet("db", 3, "3", "6Gi"),
@@ -69,12 +76,14 @@ func newRig(t *testing.T) *rig {
 	r.must(err)
 	r.Promises = New(Config{
 		Objects:  cache,
+		Quotas:   objects.NewQuotas(r.client),
 		Profiles: served,
 		Ledger:   ledger.New(cache, r.clock, func(string, int64) {}),
 		Waker:    requeue.New(t.Context(), func(*v1.Pod) {}),
 		Permits:  r.held,
 		Clock:    r.clock,
 	})
+	r.useFilters(&config.NodeResourcesFitArgs{})
 
 	nodes := fixture.Nodes("a", "b", "c")
 	classes, drivers, pools := fixture.LocalDisks(nodes, "10Gi")
@@ -88,6 +97,19 @@ func newRig(t *testing.T) *rig {
 	r.must(cache.StatefulSets.Add(r.set))
 	r.Tick()
 	return r
+}
+
+// useFilters gives Berth's profile upstream's filters, with the given arguments.
+func (r *rig) useFilters(args *config.NodeResourcesFitArgs) {
+	args.ScoringStrategy = &config.ScoringStrategy{Type: config.LeastAllocated}
+	fit, err := noderesources.NewFit(r.t.Context(), args, nil, feature.Features{})
+	r.must(err)
+	set := &filters.Set{
+		Resources:  fit.(filters.Plugin),
+		Ports:      &nodeports.NodePorts{},
+		Namespaces: r.factory.Core().V1().Namespaces().Lister(),
+	}
+	r.filters["berth"] = func() *filters.Set { return set }
 }
 
 func (r *rig) must(err error) {
@@ -246,7 +268,7 @@ func (r *rig) wantInFlight(volumes int64) {
 func (r *rig) seatsOn(node int, priority int32, pods ...*v1.Pod) []HeldSeat {
 	info := framework.NewNodeInfo(pods...)
 	info.SetNode(r.objects.Node(fixture.NodeName(node)))
-	return r.HeldAgainst(Subject{}, priority, info)
+	return r.HeldAgainst(Subject{Pod: fixture.Pod("stranger", "1")}, priority, info)
 }
 
 type heldPods map[types.UID]*heldPod

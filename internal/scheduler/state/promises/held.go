@@ -2,10 +2,18 @@ package promises
 
 import (
 	"slices"
+	"strings"
 
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
+	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/scheduler/state/filters"
 )
 
 // HeldSeat is a seat that takes room on a node.
@@ -15,25 +23,84 @@ type HeldSeat struct {
 	Size Size
 }
 
+func (s *seat) held() HeldSeat { return HeldSeat{Key: s.record.key, Size: s.size} }
+
 // HeldAgainst returns the seats on a node that a pod of the given priority must leave free. It goes by the pods in the
 // given NodeInfo, so that it is right in a dry run of preemption too.
 func (p *Promises) HeldAgainst(subject Subject, priority int32, info fwk.NodeInfo) []HeldSeat {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
+	var held []HeldSeat
+	for _, s := range p.heldOn(subject, priority, info) {
+		held = append(held, s.held())
+	}
+	return held
+}
+
+// heldOn allocates nothing for a node whose members are all there.
+func (p *Promises) heldOn(subject Subject, priority int32, info fwk.NodeInfo) []*seat {
 	node := p.nodes[info.Node().Name]
 	if node == nil {
 		return nil
 	}
-	var held []HeldSeat
+	var held []*seat
 	for _, s := range node.seats {
-		isOwn := s.record.key == subject.Key && s.member == subject.Member
-		yields := s.priority < priority
-		if s.phase == seatExpired || isOwn || yields || s.isFilledOn(info) {
-			continue
+		if s.holdsAgainst(subject, priority) && !s.isFilledOn(info) && s.isOfUseOn(info.Node(), p.FiltersOf(subject.Pod)) {
+			held = append(held, s)
 		}
-		held = append(held, HeldSeat{Key: s.record.key, Size: s.size})
 	}
 	return held
+}
+
+func (s *seat) holdsAgainst(subject Subject, priority int32) bool {
+	isOwn := s.record.key == subject.Key && s.member == subject.Member
+	yields := s.priority < priority
+	return s.phase != seatExpired && !s.overQuota && !isOwn && !yields
+}
+
+// isOfUseOn reports whether a seat's member could run on its node if that had no other pod.
+func (s *seat) isOfUseOn(node *v1.Node, set *filters.Set) bool {
+	if s.phase == seatPlanned {
+		return true
+	}
+	if s.pending != nil && !accepts(node, s.pending) {
+		return false
+	}
+	empty := framework.NewNodeInfo()
+	empty.SetNode(node)
+	pod := s.comingPod()
+	lacking := set.LackingResources(pod, empty)
+	if len(lacking) == 0 {
+		return true
+	}
+
+	// A node that has restarted offers no devices until their plugin is back.
+	asks := SizeOf(pod)
+	isBeyondHope := func(name v1.ResourceName) bool {
+		hadDevice := v1helper.IsExtendedResourceName(name) && s.had != nil && !asks.exceedsIn(name, &s.had.size)
+		return !hadDevice
+	}
+	return !slices.ContainsFunc(lacking, isBeyondHope)
+}
+
+// accepts reports whether a pod selects a node and tolerates it. Kubernetes' own taints pass, and do not count.
+func accepts(node *v1.Node, pod *v1.Pod) bool {
+	selected, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node) // A selector that does not parse matches no node.
+	keepsOff := func(taint *v1.Taint) bool {
+		return taint.Effect != v1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
+	}
+	const comparisonOperators = true
+	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(
+		klog.Background(), node.Spec.Taints, pod.Spec.Tolerations, keepsOff, comparisonOperators)
+	return selected && !untolerated
+}
+
+// comingPod returns the pod that a seat waits for, or else its phantom.
+func (s *seat) comingPod() *v1.Pod {
+	if s.pending != nil {
+		return s.pending
+	}
+	return s.phantom(s.namespace())
 }
 
 func (s *seat) isFilledOn(info fwk.NodeInfo) bool {
@@ -43,7 +110,7 @@ func (s *seat) isFilledOn(info fwk.NodeInfo) bool {
 	})
 }
 
-// WithSeats returns a node as it will be when the members of some seats have come. It does not change the given one.
+// WithSeats returns a node as full as it will be when the members of some seats have come. It does not change the given one.
 func WithSeats(info fwk.NodeInfo, seats []HeldSeat) fwk.NodeInfo {
 	if len(seats) == 0 {
 		return info
@@ -61,7 +128,7 @@ func (p *Promises) EachEmptySeat(visit func(node string, size *Size)) {
 	defer p.mu.RUnlock()
 	for rec := range p.timed {
 		for _, s := range rec.seats {
-			if s.ages() {
+			if s.isEmpty() && s.node != "" && !s.overQuota {
 				visit(s.node, &s.size)
 			}
 		}

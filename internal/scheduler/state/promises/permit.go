@@ -95,7 +95,7 @@ func (p *Promises) Permit(pod *v1.Pod, partOfStart bool, timeout time.Duration) 
 
 	awaited := p.awaited(rec, p.databaseOf(rec))
 	if len(awaited) == 0 {
-		p.complete(rec, othersWait)
+		p.complete(self, othersWait)
 	}
 	if self.phase == permitted {
 		return Permission{}
@@ -112,9 +112,10 @@ func (p *Promises) Permit(pod *v1.Pod, partOfStart bool, timeout time.Duration) 
 
 // complete ends the waits of a plan that has all its members. If time has passed, the default scheduler may have filled a
 // node meanwhile, so it first checks that the plan still fits.
-func (p *Promises) complete(rec *record, timeHasPassed bool) {
+func (p *Promises) complete(last *reservation, timeHasPassed bool) {
+	rec := last.record
 	if timeHasPassed {
-		if change := p.checkPlan(rec); change != nil {
+		if change := p.checkPlan(rec, p.FiltersOf(last.Pod)); change != nil {
 			p.withdraw(rec, refusal.PlanWithdrawn{Cause: refusal.NodeLost, Node: change})
 			return
 		}

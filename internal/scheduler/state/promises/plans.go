@@ -57,7 +57,7 @@ func (p *Promises) Plan(key group.Key, plan []Assignment) map[string]PlannedSeat
 			podName: a.Member.PodName(),
 			evicts:  a.Evicts,
 		}
-		p.planSeat(s, a.Pod, a.Disk)
+		p.planSeat(s, a.Pod, mounted(a.Member), a.Disk)
 		planned[s.member] = PlannedSeat{Node: s.node, Evicts: s.evicts, Hold: s.hold}
 	}
 	return planned
@@ -81,19 +81,22 @@ func (p *Promises) SeatPreemptor(subject Subject, request *ledger.Request, nodeN
 		}
 	}
 	s := &seat{record: rec, member: subject.Member, node: nodeName, podName: subject.Pod.Name, evicts: victims}
-	p.planSeat(s, subject.Pod, disk)
+	p.planSeat(s, subject.Pod, request.Claims, disk)
 }
 
 // planSeat completes and adds the seat of a member without data.
-func (p *Promises) planSeat(s *seat, pod *v1.Pod, disk *ledger.Fit) {
+func (p *Promises) planSeat(s *seat, pod *v1.Pod, claims []*v1.PersistentVolumeClaim, disk *ledger.Fit) {
 	// A seat can change its member, so the hold is named by a number.
 	p.holds++
 	s.hold = "seat/" + strconv.FormatInt(p.holds, 10)
 	s.phase = seatPlanned
-	s.size = SizeOf(pod)
+	s.footprint = footprintOf(pod, claims, SizeOf(pod))
+	s.vetted = true
+	s.disk = disk
 	s.priority = corev1helpers.PodPriority(pod)
 	p.ledger.Seat(s.hold, disk, s.priority)
 	p.addSeat(s)
+	p.unbounded.Insert(s.namespace())
 }
 
 // Withdraw gives up the plan of a member's database, because the member no longer fits where the plan put it.

@@ -13,6 +13,7 @@ import (
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/scheduler/requeue"
+	"berth.dev/berth/internal/scheduler/state/filters"
 	"berth.dev/berth/internal/scheduler/state/ledger"
 	"berth.dev/berth/internal/scheduler/state/profiles"
 	"berth.dev/berth/internal/source/objects"
@@ -26,6 +27,7 @@ type Permits interface {
 // Config is what Promises work with.
 type Config struct {
 	Objects  *objects.Cache
+	Quotas   *objects.Quotas
 	Profiles *profiles.Profiles
 	Ledger   *ledger.Ledger
 	Waker    *requeue.Waker
@@ -37,12 +39,16 @@ type Config struct {
 // Promises are all the seats, reservations and waits of one scheduler. It is safe for concurrent use.
 type Promises struct {
 	objects  *objects.Cache
+	quotas   *objects.Quotas
 	profiles *profiles.Profiles
 	ledger   *ledger.Ledger
 	waker    *requeue.Waker
 	permits  Permits
 	clock    clock.PassiveClock
 	logger   klog.Logger
+
+	// filters are by profile. They are added while the plugins are made, and only read from then on.
+	filters map[string]func() *filters.Set
 
 	marks marks
 
@@ -54,6 +60,10 @@ type Promises struct {
 	timed sets.Set[*record]
 	// stranded are the databases with a member whose data no node reaches. Any new node may be the one that does.
 	stranded sets.Set[group.Key]
+	// farReaching are the seats whose anti-affinity is about wider domains than a node.
+	farReaching sets.Set[*seat]
+	// unbounded are the namespaces that have changed since their seats were last held to their quotas.
+	unbounded sets.Set[string]
 	// holds counts the planned seats so far, to name their holds in the ledger.
 	holds int64
 	// lastTick is zero before the first.
@@ -64,6 +74,8 @@ type Promises struct {
 func New(config Config) *Promises {
 	return &Promises{
 		objects:      config.Objects,
+		quotas:       config.Quotas,
+		filters:      map[string]func() *filters.Set{},
 		profiles:     config.Profiles,
 		ledger:       config.Ledger,
 		waker:        config.Waker,
@@ -75,7 +87,28 @@ func New(config Config) *Promises {
 		reservations: map[types.UID]*reservation{},
 		timed:        sets.New[*record](),
 		stranded:     sets.New[group.Key](),
+		farReaching:  sets.New[*seat](),
+		unbounded:    sets.New[string](),
 	}
+}
+
+// AddProfile has a profile's own filters judge what its pods take from promises. Call it from each plugin's factory.
+func (p *Promises) AddProfile(handle fwk.Handle) error {
+	set, err := filters.Of(handle)
+	if err != nil {
+		return err
+	}
+	p.filters[handle.ProfileName()] = set
+	return nil
+}
+
+// FiltersOf returns the filters of the profile that is scheduling a pod.
+func (p *Promises) FiltersOf(pod *v1.Pod) *filters.Set {
+	set := p.filters[pod.Spec.SchedulerName]
+	if set == nil {
+		return &filters.Set{}
+	}
+	return set()
 }
 
 // Subject is the pod that a promise is asked for.
@@ -96,6 +129,7 @@ func (p *Promises) lockToDerive() {
 // Tick derives the marked databases again, and runs the timers on to the clock's time. Call it several times a second.
 func (p *Promises) Tick() {
 	p.RefreshMarked()
+	p.boundByQuotas()
 
 	p.lockToDerive()
 	defer p.mu.Unlock()
@@ -120,7 +154,7 @@ func (p *Promises) Tick() {
 type Counts struct {
 	// Reserved are the pods between Reserve and their binding, and Waiting those of them at Permit.
 	Reserved, Waiting int
-	// PlannedSeats are for members without data, and AbsentSeats for members with data but no pod.
+	// PlannedSeats are for members without data, and AbsentSeats for members with data on one node but no pod.
 	PlannedSeats, AbsentSeats int
 }
 
@@ -132,10 +166,10 @@ func (p *Promises) Count() Counts {
 	for _, rec := range p.records {
 		counts.Waiting += rec.waiting()
 		for _, s := range rec.seats {
-			switch s.phase {
-			case seatPlanned:
+			switch {
+			case s.phase == seatPlanned:
 				counts.PlannedSeats++
-			case seatAbsent:
+			case s.phase == seatAbsent && s.node != "":
 				counts.AbsentSeats++
 			}
 		}

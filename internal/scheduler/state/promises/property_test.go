@@ -35,7 +35,7 @@ func TestPromisesNeitherLeakNorCountTwice(t *testing.T) {
 			}
 			r.changed()
 			r.wantInFlight(0)
-			if len(r.records)+len(r.nodes)+len(r.reservations)+r.timed.Len()+r.stranded.Len() > 0 {
+			if len(r.records)+len(r.nodes)+len(r.reservations)+r.timed.Len()+r.stranded.Len()+r.farReaching.Len() > 0 {
 				t.Errorf("left over: %v %v %v", r.records, r.nodes, r.reservations)
 			}
 		})

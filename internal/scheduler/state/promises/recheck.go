@@ -7,6 +7,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/state/filters"
 )
 
 // The default scheduler cannot see Berth's promises, so it may fill a node while a member waits at Permit or for its
@@ -23,19 +24,19 @@ func (p *Promises) Recheck(pod *v1.Pod) refusal.Refusal {
 	if r.mustLetGo() {
 		return r.wait.why
 	}
-	if change := p.checkNode(r.node, r.Pod); change != nil {
+	if change := p.checkNode(r.node, r.Pod, p.FiltersOf(r.Pod)); change != nil {
 		return *change
 	}
 	return nil
 }
 
 // checkPlan returns nil if the members at Permit, and those that have only seats, all still fit their nodes.
-func (p *Promises) checkPlan(rec *record) *refusal.NodeChanged {
+func (p *Promises) checkPlan(rec *record, set *filters.Set) *refusal.NodeChanged {
 	for _, r := range rec.reservations {
 		if r.phase != atPermit {
 			continue
 		}
-		if change := p.checkNode(r.node, r.Pod); change != nil {
+		if change := p.checkNode(r.node, r.Pod, set); change != nil {
 			return change
 		}
 	}
@@ -44,7 +45,7 @@ func (p *Promises) checkPlan(rec *record) *refusal.NodeChanged {
 		if s.phase != seatPlanned || s.evicts != nil {
 			continue
 		}
-		if change := p.checkNode(s.node, s.size.Phantom()); change != nil {
+		if change := p.checkNode(s.node, s.comingPod(), set); change != nil {
 			return change
 		}
 	}
@@ -53,7 +54,7 @@ func (p *Promises) checkPlan(rec *record) *refusal.NodeChanged {
 
 // checkNode returns nil if a pod fits beside those that are bound to a node, and those that were reserved there before it.
 // Each later reservation counts this one in its own check, and gives way if both do not fit.
-func (p *Promises) checkNode(name string, pod *v1.Pod) *refusal.NodeChanged {
+func (p *Promises) checkNode(name string, pod *v1.Pod, set *filters.Set) *refusal.NodeChanged {
 	node := p.objects.Node(name)
 	if node == nil {
 		return &refusal.NodeChanged{Node: name}
@@ -79,8 +80,8 @@ func (p *Promises) checkNode(name string, pod *v1.Pod) *refusal.NodeChanged {
 		}
 	}
 
-	if resource := Lacking(pod, info); resource != "" {
-		return &refusal.NodeChanged{Node: name, Resource: resource}
+	if lacking := set.Lacking(pod, info); len(lacking) > 0 {
+		return &refusal.NodeChanged{Node: name, Resource: lacking[0]}
 	}
 	return nil
 }

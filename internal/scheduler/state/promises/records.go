@@ -66,12 +66,20 @@ func (p *Promises) editNode(name string, edit func(*nodeRecord)) {
 
 func (p *Promises) fileSeat(s *seat) {
 	s.record.seats[s.member] = s
-	p.editNode(s.node, func(node *nodeRecord) { node.seats = append(node.seats, s) })
+	if s.reachesBeyondNode() {
+		p.farReaching.Insert(s)
+	}
+	if s.node != "" {
+		p.editNode(s.node, func(node *nodeRecord) { node.seats = append(node.seats, s) })
+	}
 }
 
 func (p *Promises) unfileSeat(s *seat) {
 	delete(s.record.seats, s.member)
-	p.editNode(s.node, func(node *nodeRecord) { node.seats = without(node.seats, s) })
+	p.farReaching.Delete(s)
+	if s.node != "" {
+		p.editNode(s.node, func(node *nodeRecord) { node.seats = without(node.seats, s) })
+	}
 }
 
 // renameSeat hands a seat to another member of the same database.

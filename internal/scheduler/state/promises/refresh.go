@@ -44,6 +44,7 @@ func (p *Promises) refresh(key group.Key) {
 		return
 	}
 
+	p.unbounded.Insert(key.Namespace)
 	var followers []ledger.Follower
 	pod := p.objects.Pod(key.Namespace, key.Name)
 	if pod != nil && pod.Spec.NodeName == "" && p.objects.KeyOf(pod) == key {
@@ -56,8 +57,9 @@ func (p *Promises) refresh(key group.Key) {
 // align brings the promises to a database in line with its members.
 func (p *Promises) align(db *group.Database) {
 	rec := p.recordOf(db.Key)
-	p.alignDisk(db)
+	p.unbounded.Insert(db.Key.Namespace)
 	p.alignSeats(rec, db)
+	p.alignDisk(rec, db)
 	if p.waitsInVain(rec, db) {
 		p.withdraw(rec, refusal.PlanWithdrawn{Cause: refusal.MembersCannotCome})
 	}
@@ -90,14 +92,47 @@ func nodeOfFirst(rec *record, db *group.Database) string {
 	return first.Node
 }
 
-func (p *Promises) alignDisk(db *group.Database) {
+func (p *Promises) alignDisk(rec *record, db *group.Database) {
 	var followers []ledger.Follower
 	for _, member := range db.Members {
-		if !member.Lost {
-			followers = append(followers, p.followers(member.Claims, member.Pin)...)
+		if member.Lost {
+			continue
 		}
+		for _, follower := range p.followers(member.Claims, member.Pin) {
+			follower.Added = rec.isAdded(member, follower.Claim)
+			followers = append(followers, follower)
+		}
+		followers = append(followers, p.scratchOf(member, rec.seats[member.Name])...)
 	}
 	p.ledger.Imply(db.Key.String(), followers)
+}
+
+// isAdded reports whether a claim is growth: it has no volume, and its member has run on its node without it. The claim
+// of an ephemeral volume is made anew for each pod, and is none.
+func (rec *record) isAdded(member *group.Member, claim *v1.PersistentVolumeClaim) bool {
+	s := rec.seats[member.Name]
+	return s != nil && s.had != nil && storage.Unplaced(claim) && !isEphemeral(claim)
+}
+
+// scratchOf returns the ephemeral volumes that a member had, and whose next claims have yet to be made. s may be nil.
+func (p *Promises) scratchOf(member *group.Member, s *seat) []ledger.Follower {
+	isAway := s != nil && (s.phase == seatAbsent || s.phase == seatPending)
+	if !isAway || s.had == nil || s.overQuota {
+		return nil
+	}
+	node := p.objects.Node(s.node)
+	if node == nil {
+		return nil
+	}
+	var followers []ledger.Follower
+	for _, claim := range s.had.scratch {
+		isMade := slices.ContainsFunc(member.Claims, func(c *v1.PersistentVolumeClaim) bool { return c.Name == claim.Name })
+		isWanted := s.pending == nil || slices.Contains(group.ClaimKeys(s.pending), storage.Key(claim))
+		if isWanted && !isMade {
+			followers = append(followers, ledger.Follower{Claim: claim, Site: node.Labels, Expected: true})
+		}
+	}
+	return followers
 }
 
 // followers returns the claims that have no volume yet, but must get one where another claim has pinned their member.

@@ -131,6 +131,9 @@ func (p *Promises) PodLeftQueue(pod *v1.Pod, deleted bool) {
 	if r := p.reservations[pod.UID]; r != nil {
 		p.endIfSeenBound(r)
 	}
+	if deleted && !deletedWhilePending {
+		p.noteLastSize(pod)
+	}
 	if !deletedWhilePending {
 		return
 	}

@@ -49,7 +49,7 @@ func TestAFailedBindingKeepsOnlyWhatHasReachedTheDriver(t *testing.T) {
 	r.Unreserve(r.pod(0))
 	r.Unreserve(r.pod(1))
 	r.wantInFlight(1)
-	r.wantSeat(0, seatOccupied)
+	r.wantSeat(0, seatPending)
 	r.wantSeat(1, "")
 }
 
@@ -106,5 +106,5 @@ func TestViewChangesNothingAndRefreshCatchesUp(t *testing.T) {
 	}
 	r.wantSeat(0, "")
 	r.Refresh(r.key, r.pod(0))
-	r.wantSeat(0, seatOccupied)
+	r.wantSeat(0, seatPending)
 }

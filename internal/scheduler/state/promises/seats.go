@@ -8,13 +8,13 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/scheduler/requeue"
+	"berth.dev/berth/internal/scheduler/state/ledger"
 )
 
 // seatPhase says why a seat is kept.
@@ -23,49 +23,61 @@ type seatPhase string
 const (
 	// seatPlanned is for a member that has no data yet. It has disk in the ledger too.
 	seatPlanned seatPhase = "planned"
-	// seatOccupied is for a member that is pinned to the node, and has a pod.
+	// seatOccupied is for a pinned member whose pod is bound.
 	//
 	// It takes no room while that pod is in the scheduler's snapshot, and counts from the moment that it is not. If the
 	// seat were made only when the pod is deleted, a pod that the same deletion wakes could be quicker.
 	seatOccupied seatPhase = "occupied"
-	// seatAbsent is for a member that is pinned to the node, and has no pod.
+	// seatPending is for a pinned member whose pod has no node yet.
+	seatPending seatPhase = "pending"
+	// seatAbsent is for a pinned member that has no pod.
 	seatAbsent seatPhase = "absent"
-	// seatExpired is for one that has been absent too long. It keeps no room, and stays so that it is not given again.
+	// seatExpired is for one that has been pending or absent too long. It keeps no room, and stays so that it is not given again.
 	seatExpired seatPhase = "expired"
 )
 
-// seat is the room kept on one node for one member.
+// seat is what is kept for one member: room on one node, and the distance that anti-affinity asks for.
 type seat struct {
 	phase  seatPhase
 	record *record
 	member string
 	groups survival.Groups
-	node   string
+	// node is empty for a member whose volumes several nodes reach. Its seat keeps only its distance, from whole domains.
+	node string
 	// podName is the name of the pod that fills the seat.
-	podName  string
-	size     Size
+	podName string
+	// footprint is what the seat keeps. It is never nil.
+	*footprint
 	priority int32
-	// sizedBy is the version of the pod that size was read from. It saves reading it at every refresh.
-	sizedBy podVersion
-	// age is how long the seat has been planned or absent.
+	// age is how long the seat has waited for its member.
 	age time.Duration
+	// overQuota is true while its namespace could not have a pod for it. It then keeps nothing.
+	overQuota bool
 
-	// hold and evicts are as in PlannedSeat, and only for a seat that is planned.
+	// The next four are for a pinned member.
+
+	// had is what the member was last admitted with on the node, or nil if that is not known.
+	had *footprint
+	// readFrom is the version of the member's latest pod. It saves reading that at every refresh.
+	readFrom podVersion
+	// pending is that pod, as long as it has no node.
+	pending *v1.Pod
+	// awaitsRoom is true if that pod was last refused only because of the other pods on its node.
+	awaitsRoom bool
+
+	// hold and evicts are as in PlannedSeat, and disk is what hold keeps. They are only for a seat that is planned.
 	hold   string
 	evicts sets.Set[types.UID]
-}
-
-type podVersion struct {
-	uid        types.UID
-	generation int64
-}
-
-func versionOf(pod *v1.Pod) podVersion {
-	return podVersion{uid: pod.UID, generation: pod.Generation}
+	disk   *ledger.Fit
 }
 
 // ages reports whether the seat is waiting for its member, and so will end if that does not come.
-func (s *seat) ages() bool { return s.phase == seatPlanned || s.phase == seatAbsent }
+func (s *seat) ages() bool { return s.isEmpty() || s.phase == seatPending }
+
+// isEmpty reports whether the seat is planned or absent.
+func (s *seat) isEmpty() bool { return s.phase == seatPlanned || s.phase == seatAbsent }
+
+func (s *seat) namespace() string { return s.record.key.Namespace }
 
 // addSeat gives a member a seat, in place of any that it has.
 func (p *Promises) addSeat(s *seat) {
@@ -91,16 +103,19 @@ func (p *Promises) dropSeat(rec *record, member string) {
 	p.logger.V(5).Info("Ended a seat", "group", rec.key, "member", member, "node", s.node, "phase", s.phase)
 }
 
-// alignSeats gives a seat to each member that is pinned to one node, and ends the seats that are no longer needed.
+// alignSeats gives a seat to each member that is pinned, and ends the seats that are no longer needed.
 func (p *Promises) alignSeats(rec *record, db *group.Database) {
 	nameSeats(rec, db)
 
 	members := make(sets.Set[string], len(db.Members))
 	for _, member := range db.Members {
 		members.Insert(member.Name)
-		if member.Pin.Nodes.Len() == 1 && !isGone(member) {
+		s := rec.seats[member.Name]
+		switch {
+		case s != nil && isStillPlanned(s, member):
+		case member.Pin.Nodes.Len() > 0 && !isGone(member):
 			p.seatPinned(rec, db, member)
-		} else if s := rec.seats[member.Name]; s != nil && !isStillPlanned(s, member) {
+		default:
 			p.dropSeat(rec, member.Name)
 		}
 	}
@@ -119,9 +134,9 @@ func (p *Promises) alignSeats(rec *record, db *group.Database) {
 // isGone reports whether a member is lost or only presumed, and no pod has come to replace it.
 func isGone(member *group.Member) bool { return (member.Lost || member.Presumed) && member.Pod == nil }
 
-// isStillPlanned reports whether a member that is not pinned to one node still needs the seat that a plan gave it.
+// isStillPlanned reports whether a member still needs the seat that a plan gave it.
 func isStillPlanned(s *seat, member *group.Member) bool {
-	if s.phase != seatPlanned || isGone(member) || member.Node != "" {
+	if s.phase != seatPlanned || isGone(member) || member.Node != "" || member.Pin.Node != "" {
 		return false
 	}
 	// A member with a zonal volume picks its node anew, unless victims are making room for it on this one.
@@ -157,63 +172,6 @@ func nameSeats(rec *record, db *group.Database) {
 	}
 }
 
-// seatPinned keeps the seat of a member that is pinned to one node. It has the size of the member's pod, or else of its
-// last one, or else of its model.
-func (p *Promises) seatPinned(rec *record, db *group.Database, member *group.Member) {
-	current := rec.seats[member.Name]
-	isAtData := current != nil && current.phase != seatPlanned && current.node == member.Pin.Node
-	if isAtData && member.Pod == nil {
-		p.vacate(current)
-		return
-	}
-
-	pod := member.Pod
-	phase := seatOccupied
-	if pod == nil {
-		pod = db.Models([]*group.Member{member})[0].Pod
-		phase = seatAbsent
-	}
-	if pod == nil || !p.profiles.Serves(pod) {
-		p.dropSeat(rec, member.Name)
-		return
-	}
-	if isAtData && current.phase == seatOccupied && current.sizedBy == versionOf(pod) {
-		return
-	}
-
-	next := &seat{
-		phase:    phase,
-		record:   rec,
-		member:   member.Name,
-		groups:   member.Groups,
-		node:     member.Pin.Node,
-		podName:  member.PodName(),
-		size:     SizeOf(pod),
-		priority: corev1helpers.PodPriority(pod),
-		sizedBy:  versionOf(pod),
-	}
-	if isAtData && next.blocksAllOf(current) {
-		*current = *next // No pod that was refused can fit now, so there is nobody to wake.
-		return
-	}
-	p.addSeat(next)
-}
-
-// blocksAllOf reports whether a seat refuses every pod that an earlier one on the same node did.
-func (s *seat) blocksAllOf(earlier *seat) bool {
-	return s.podName == earlier.podName && s.priority == earlier.priority && s.size.covers(&earlier.size)
-}
-
-// vacate starts the timer of a seat whose pod has gone.
-func (p *Promises) vacate(s *seat) {
-	if s.phase != seatOccupied {
-		return
-	}
-	s.phase = seatAbsent
-	p.timed.Insert(s.record)
-	p.logger.V(5).Info("Keeping a seat", "group", s.record.key, "member", s.member, "node", s.node, "phase", s.phase)
-}
-
 // ageSeats adds time to the seats that wait for their members, and ends those that have waited too long.
 func (p *Promises) ageSeats(rec *record, elapsed time.Duration) {
 	for _, s := range rec.seats {
@@ -227,10 +185,21 @@ func (p *Promises) ageSeats(rec *record, elapsed time.Duration) {
 	}
 }
 
-// isPaused reports whether a member cannot come back because its node is being serviced. That time is not held against it.
+// isPaused reports whether a pinned member would come back if it could: its pod is being bound or waits for room, or its
+// node is being serviced. That time is not held against it.
 func (p *Promises) isPaused(s *seat) bool {
-	node := p.objects.Node(s.node)
-	return s.phase == seatAbsent && node != nil && !topology.InService(node)
+	if s.phase == seatPlanned {
+		return false
+	}
+	if s.pending != nil && (s.awaitsRoom || p.reservations[s.pending.UID] != nil) {
+		return true
+	}
+	for node := range p.nodesOf(s) {
+		if topology.InService(node) {
+			return false
+		}
+	}
+	return true
 }
 
 func (p *Promises) expire(s *seat) {
@@ -241,5 +210,6 @@ func (p *Promises) expire(s *seat) {
 		return
 	}
 	s.phase = seatExpired
+	p.marks.add(s.record.key) // Its disk goes at the next refresh.
 	p.waker.Wake(requeue.SeatOn(s.node))
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/fixture"
@@ -52,7 +51,7 @@ func TestASeatGoesThroughItsPhases(t *testing.T) {
 	}
 
 	r.arrive(0)
-	r.wantSeat(0, seatOccupied)
+	r.wantSeat(0, seatPending)
 }
 
 func TestAPlannedSeatExpiresWithItsDisk(t *testing.T) {
@@ -99,6 +98,7 @@ func TestWhomASeatHoldsAgainst(t *testing.T) {
 	r.run(0)
 	info := framework.NewNodeInfo()
 	info.SetNode(r.objects.Node(fixture.NodeName(0)))
+	sibling := Subject{Pod: fixture.Pod(name(1), "3"), Key: r.key, Member: name(1)}
 
 	for situation, c := range map[string]struct {
 		held []HeldSeat
@@ -109,7 +109,7 @@ func TestWhomASeatHoldsAgainst(t *testing.T) {
 		"a pod of higher priority":                          {held: r.seatsOn(0, 1)},
 		"a pod of lower priority":                           {held: r.seatsOn(0, -1), want: 1},
 		"its own member":                                    {held: r.HeldAgainst(r.subject(0), 0, info)},
-		"a sibling":                                         {held: r.HeldAgainst(Subject{Key: r.key, Member: name(1)}, 0, info), want: 1},
+		"a sibling":                                         {held: r.HeldAgainst(sibling, 0, info), want: 1},
 		"a pod on another node":                             {held: r.seatsOn(1, 0)},
 	} {
 		if len(c.held) != c.want {
@@ -150,33 +150,5 @@ func TestASeatThatShrinksInAnyResourceBlocksLess(t *testing.T) {
 		if got := later.covers(&earlier); got != c.want {
 			t.Errorf("%s: covers = %t", change, got)
 		}
-	}
-}
-
-func TestWhatAPodLacksBesideASeat(t *testing.T) {
-	t.Parallel()
-	const gpu, unadvertised = "example.com/gpu", "example.com/licence"
-	node := fixture.Nodes("a")[0]
-	node.Status.Allocatable[gpu] = resource.MustParse("1")
-	info := framework.NewNodeInfo()
-	info.SetNode(node)
-	seat := HeldSeat{Size: Size{MilliCPU: 3000, Memory: 8 << 30, Scalars: map[v1.ResourceName]int64{gpu: 1}}}
-
-	for request, c := range map[string]struct {
-		size Size
-		want v1.ResourceName
-	}{
-		"what is left":                   {size: Size{MilliCPU: 1000, Memory: 8 << 30}},
-		"one thousandth of a CPU more":   {size: Size{MilliCPU: 1001}, want: v1.ResourceCPU},
-		"one byte more":                  {size: Size{Memory: 8<<30 + 1}, want: v1.ResourceMemory},
-		"the seat's device":              {size: Size{Scalars: map[v1.ResourceName]int64{gpu: 1}}, want: gpu},
-		"what the node knows nothing of": {size: Size{Scalars: map[v1.ResourceName]int64{unadvertised: 1}}},
-	} {
-		if got := Lacking(c.size.Phantom(), WithSeats(info, []HeldSeat{seat})); got != c.want {
-			t.Errorf("asking for %s: lacks %q, want %q", request, got, c.want)
-		}
-	}
-	if len(info.GetPods()) != 0 {
-		t.Error("the seats were added to the snapshot's own node")
 	}
 }

@@ -3,12 +3,11 @@ package promises
 import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	fwk "k8s.io/kube-scheduler/framework"
-	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
-	"k8s.io/kubernetes/pkg/features"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
+
+	"berth.dev/berth/internal/scheduler/state/filters"
 )
 
 // Size is what one pod takes of a node. Every pinned member has a seat, so a seat keeps this and not the pod.
@@ -23,7 +22,12 @@ type Size struct {
 // SizeOf returns what the scheduler counts for a pod, with its init containers, overhead and any resize.
 func SizeOf(pod *v1.Pod) Size {
 	info := &framework.PodInfo{Pod: pod}
-	requests := info.CalculateResource().Resource
+	return sizeFrom(info.CalculateResource().Resource)
+}
+
+func sizeOfList(requests v1.ResourceList) Size { return sizeFrom(framework.NewResource(requests)) }
+
+func sizeFrom(requests fwk.Resource) Size {
 	return Size{
 		MilliCPU:         requests.GetMilliCPU(),
 		Memory:           requests.GetMemory(),
@@ -40,6 +44,28 @@ func (s *Size) covers(other *Size) bool {
 		}
 	}
 	return s.MilliCPU >= other.MilliCPU && s.Memory >= other.Memory && s.EphemeralStorage >= other.EphemeralStorage
+}
+
+// atMost returns, of each resource, the lesser of two sizes.
+func (s *Size) atMost(other *Size) Size {
+	least := Size{
+		MilliCPU:         min(s.MilliCPU, other.MilliCPU),
+		Memory:           min(s.Memory, other.Memory),
+		EphemeralStorage: min(s.EphemeralStorage, other.EphemeralStorage),
+	}
+	if len(s.Scalars) > 0 {
+		least.Scalars = map[v1.ResourceName]int64{}
+	}
+	for name, amount := range s.Scalars {
+		least.Scalars[name] = min(amount, other.Scalars[name])
+	}
+	return least
+}
+
+// exceedsIn reports whether a size has more of one resource than another.
+func (s *Size) exceedsIn(name v1.ResourceName, other *Size) bool {
+	amount := s.Requests()[name]
+	return amount.Cmp(other.Requests()[name]) > 0
 }
 
 // Requests returns the size as a pod would ask for it. CPU and memory are there even if they are 0, since the stock scores
@@ -67,23 +93,7 @@ func addPod(info fwk.NodeInfo, pod *v1.Pod) {
 	info.AddPodInfo(&framework.PodInfo{Pod: pod})
 }
 
-// Insufficient asks upstream's NodeResourcesFit of which resources a pod asks for more than a node has left.
+// Insufficient returns the resources of which a pod asks for more than a node has left, with the numbers.
 func Insufficient(pod *v1.Pod, info fwk.NodeInfo) []noderesources.InsufficientResource {
-	options := noderesources.ResourceRequestsOptions{
-		EnablePodLevelResources:           utilfeature.DefaultFeatureGate.Enabled(features.PodLevelResources),
-		EnableDRANodeAllocatableResources: utilfeature.DefaultFeatureGate.Enabled(features.DRANodeAllocatableResources),
-	}
-	return noderesources.Fits(pod, info, nil, options)
-}
-
-// Lacking returns the first of Insufficient that a promise can be about, or "".
-func Lacking(pod *v1.Pod, info fwk.NodeInfo) v1.ResourceName {
-	for _, lack := range Insufficient(pod, info) {
-		// An extended resource that the node does not advertise is for an extender or a device driver to judge.
-		isUnadvertised := lack.Capacity == 0 && v1helper.IsExtendedResourceName(lack.ResourceName)
-		if !isUnadvertised {
-			return lack.ResourceName
-		}
-	}
-	return ""
+	return filters.Insufficient(pod, info)
 }

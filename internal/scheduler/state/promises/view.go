@@ -1,6 +1,8 @@
 package promises
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,6 +26,8 @@ type View struct {
 	LeftOut sets.Set[string]
 	// Started are the groups that are no longer new.
 	Started survival.Groups
+	// AddsDisk is true if the subject has run on its node before, and now needs a volume that it did not have.
+	AddsDisk bool
 	// Withdrawing is true until the members of a withdrawn plan have let go.
 	Withdrawing bool
 }
@@ -74,6 +78,9 @@ func (p *Promises) view(db *group.Database, fleet *topology.Fleet) *View {
 		if s.phase == seatPlanned {
 			view.Planned[member] = PlannedSeat{Node: s.node, Evicts: s.evicts, Hold: s.hold}
 		}
+	}
+	if subject := db.Subject; subject != nil {
+		view.AddsDisk = slices.ContainsFunc(subject.Claims, func(claim *v1.PersistentVolumeClaim) bool { return rec.isAdded(subject, claim) })
 	}
 	for _, r := range rec.reservations {
 		if r.heldBack() {
