@@ -12,9 +12,9 @@ import (
 
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/advice"
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/planner"
-	"berth.dev/berth/internal/scheduler/planner/probe"
 )
 
 // Attempt is one scheduling cycle of one pod.
@@ -49,7 +49,7 @@ func (a *Attempt) Candidate() *cycle.Candidate { return cycle.In(a.state) }
 // Try runs a pod's cycle up to the choice of a node, and does not reserve it. A new group may get its seats. The pod
 // must name one of the profiles. A pod that fits nowhere is no error.
 func (s *Simulation) Try(ctx context.Context, pod *v1.Pod) (*Attempt, error) {
-	ctx = quiet(ctx)
+	ctx = Quiet(ctx)
 	if err := s.scheduler.Cache.UpdateSnapshot(klog.FromContext(ctx), s.nodes); err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (s *Simulation) postFilter(ctx context.Context, attempt *Attempt, diagnosis
 		return // The result only clears an earlier nomination.
 	}
 	attempt.Node = result.NominatedNodeName
-	// The client refuses to delete the victims, so they are known only by the mark that preemption has put on them.
+	// The client does not delete the victims, so they are known only by the mark that preemption has put on them.
 	for _, info := range node.GetPods() {
 		if s.State.Evictions.Doomed(info.GetPod()) {
 			attempt.Victims = append(attempt.Victims, info.GetPod())
@@ -115,20 +115,17 @@ func (a *Attempt) noteRefusals(preFilterMessage string) {
 	}
 }
 
-// Probe asks every filter but the survival rule about the pod of the latest attempt, which must have a Candidate. The
-// cycle itself looks at one node, or at none if the group cannot start.
-func (s *Simulation) Probe(ctx context.Context, attempt *Attempt) (func(node int) *fwk.Status, error) {
-	ctx = quiet(ctx)
-	profile, err := probe.NewProfile(ctx, attempt.profile, s.State)
-	if err != nil {
-		return nil, err
-	}
-	nodes, err := s.nodes.List()
-	if err != nil {
-		return nil, err
-	}
-	subject := profile.Begin(attempt.Candidate(), s.Cluster.Fleet(), nodes).Subject(ctx)
-	return func(node int) *fwk.Status { return subject.Filter(ctx, node) }, nil
+// Advisor examines the nodes for the pod of the latest attempt. Unlike the scheduler's own, it looks at all of them. Give
+// its methods a context from [Quiet].
+func (s *Simulation) Advisor(attempt *Attempt) *advice.Advisor {
+	return advice.New(advice.Cycle{
+		Handle:     attempt.profile,
+		State:      s.State,
+		CycleState: attempt.state,
+		Pod:        attempt.Pod,
+		Thorough:   true,
+		Simulated:  func(pod *v1.Pod) bool { return s.Placed(pod) != nil },
+	})
 }
 
 // NodeInfo returns a node with its pods, as the latest attempt saw it.

@@ -65,6 +65,7 @@ func TestTrySaysWhatWouldHappenAndPlacesNothing(t *testing.T) {
 		"a stock filter refuses every node": {
 			zones: []string{"a"},
 			pods:  []*v1.Pod{podWith("db-0", "9")},
+			want:  tried{Hints: []refusal.Reason{refusal.ReasonNoRoom}},
 		},
 		"a stock PreFilter refuses the pod": {
 			zones: []string{"a"},
@@ -79,7 +80,7 @@ func TestTrySaysWhatWouldHappenAndPlacesNothing(t *testing.T) {
 		"a group cannot start": {
 			zones: []string{"a"},
 			sets:  []*appsv1.StatefulSet{fixture.StatefulSet("db", 3, "3", "1Gi")},
-			want:  tried{Refusal: refusal.ReasonCannotStart, Planned: true},
+			want:  tried{Refusal: refusal.ReasonCannotStart, Hints: []refusal.Reason{refusal.ReasonNoRoom}, Planned: true},
 		},
 		"a pod would preempt": {
 			zones: []string{"a"},

@@ -10,6 +10,7 @@
 //	queue.go        the scheduling queue
 //	cycle.go        a scheduling cycle, up to the choice of a node
 //	reserve.go      the rest of it: evictions, Reserve and Permit
+//	ties.go         what chance decides in preemption
 //	admission.go    the API server, and the kubelet of a pod that names its node
 //	controllers.go  the controllers of StatefulSets and volumes
 //	merge.go        kubectl apply

@@ -28,7 +28,7 @@ type entry struct {
 // It goes in rounds, in each of which every queued pod is tried. What one round places may be what a refused pod's
 // affinity asks for, so the last round is the first that changes nothing.
 func (s *Simulation) Run(ctx context.Context, stop *v1.Pod) error {
-	ctx = quiet(ctx)
+	ctx = Quiet(ctx)
 	for {
 		again, err := s.runRound(ctx, stop)
 		if err != nil || !again {

@@ -78,7 +78,7 @@ func (s *Simulation) evict(ctx context.Context, victim *v1.Pod) error {
 
 // assume puts a pod on its node in the scheduler's cache, where later cycles see it.
 func (s *Simulation) assume(ctx context.Context, attempt *Attempt) error {
-	attempt.assumed = attempt.Pod.DeepCopy()
+	attempt.assumed = s.withOwnStartTime(attempt.Pod.DeepCopy())
 	attempt.assumed.Spec.NodeName = attempt.Node
 	if err := s.scheduler.Cache.AssumePod(klog.FromContext(ctx), attempt.assumed); err != nil {
 		return err

@@ -40,6 +40,7 @@ type Simulation struct {
 	// nodes is the scheduler's view of the nodes and their pods, as of the latest cycle.
 	nodes     *schedulercache.Snapshot
 	admission admission
+	began     time.Time
 	// seatTimeout is how long a set whose pod is not ready is expected to go on.
 	seatTimeout time.Duration
 
@@ -58,11 +59,12 @@ type Simulation struct {
 
 // Start loads a snapshot, which it does not change. The simulation ends with ctx.
 func Start(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Simulation, error) {
-	ctx = quiet(ctx)
+	ctx = Quiet(ctx)
 	s := &Simulation{
 		Snapshot:    snap,
 		nodes:       schedulercache.NewEmptySnapshot(),
 		admission:   newAdmission(snap),
+		began:       time.Now(),
 		seatTimeout: profiles.seatTimeout(),
 		placed:      map[types.UID]*Attempt{},
 		created:     sets.New[types.UID](),
@@ -74,11 +76,11 @@ func Start(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Si
 	}
 	factory := scheduler.NewInformerFactory(client, 0, nil)
 	provider := &state.Provider{
-		Clock:     stoppedClock(time.Now()),
+		Clock:     stoppedClock(s.began),
 		Resources: declared.Fixed(customResources(snap)),
 	}
 	s.scheduler, err = scheduler.New(ctx, client, factory, nil, discardEvents,
-		scheduler.WithProfiles(profiles...),
+		scheduler.WithProfiles(profiles.exhaustive()...),
 		scheduler.WithFrameworkOutOfTreeRegistry(registry.New(provider)),
 		scheduler.WithNodeInfoSnapshot(s.nodes),
 		// Every node is looked at, and in order, so that timing does not choose among them.
@@ -133,14 +135,14 @@ type stoppedClock time.Time
 func (c stoppedClock) Now() time.Time                  { return time.Time(c) }
 func (c stoppedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
-// quiet drops the scheduler's log, which is about a cluster that does not exist.
-func quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, klog.Logger{}) }
+// Quiet drops the scheduler's log, which is about a cluster that does not exist.
+func Quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, klog.Logger{}) }
 
 // discardEvents gives a profile a recorder that keeps nothing.
 func discardEvents(string) events.EventRecorderLogger { return &events.FakeRecorder{} }
 
-// newClient returns a client that serves the snapshot, and refuses every write. Preemption would otherwise delete its
-// victims from another goroutine.
+// newClient returns a client that serves the snapshot, and that no write changes. Preemption marks and deletes its victims
+// from another goroutine, which logs a failure past any logger of ours, so those writes seem to succeed.
 func (s *Simulation) newClient(snap *snapshot.Snapshot) (*fake.Clientset, error) {
 	client := fake.NewSimpleClientset() // NewClientset tracks field owners, which is slow and unused here.
 	for _, verb := range []string{"create", "update", "patch", "delete"} {
@@ -148,7 +150,13 @@ func (s *Simulation) newClient(snap *snapshot.Snapshot) (*fake.Clientset, error)
 			return true, nil, errors.New("a simulation does not write")
 		})
 	}
+	for _, verb := range []string{"patch", "delete"} {
+		client.PrependReactor(verb, "pods", func(clienttesting.Action) (bool, runtime.Object, error) { return true, &v1.Pod{}, nil })
+	}
 	for object := range s.admission.stored(snap) {
+		if pod, isPod := object.(*v1.Pod); isPod && pod.Spec.NodeName != "" {
+			object = s.withOwnStartTime(pod)
+		}
 		if err := client.Tracker().Add(object); err != nil {
 			return nil, fmt.Errorf("loading the snapshot: %w", err)
 		}

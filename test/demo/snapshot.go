@@ -156,7 +156,7 @@ func (s *snapshot) place(node string) place {
 // aside matches the parts of a refusal that count other trials' nodes, or report steps that no scene depends on.
 var aside = regexp.MustCompile(`^0/\d+ nodes are available: ` +
 	`|\d+ node\(s\) didn't (match Pod's node affinity/selector|satisfy plugin\(s\) \[[^\]]*\])(, )?` +
-	`|no new claims to deallocate,? ?|preemption: .*`)
+	`|\. Other nodes are ruled out by [^,]*|no new claims to deallocate,? ?|preemption: .*`)
 
 func (s *snapshot) shorten(message string) string {
 	message = aside.ReplaceAllString(strings.ReplaceAll(message, s.namespace+"-", ""), "")

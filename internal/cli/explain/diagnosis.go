@@ -3,16 +3,14 @@ package explain
 import (
 	"context"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/refusal"
-	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/simulate"
-	"berth.dev/berth/internal/source/objects"
 )
 
 // Diagnosis is why a pod has no node, and what would give it one.
@@ -23,70 +21,104 @@ type Diagnosis struct {
 	Domains []Domain       `json:"domains,omitempty"`
 	// Fix lists alternatives, the smallest first.
 	Fix []string `json:"fix,omitempty"`
+	// Fixes are the same as data. They are absent where the remedy is to wait, or to correct what Why names.
+	Fixes []refusal.Fix `json:"-"`
 }
 
 // Diagnose explains a simulation's latest attempt. For one that found a node, it gives only the domains.
-func Diagnose(ctx context.Context, sim *simulate.Simulation, a *simulate.Attempt) (Diagnosis, error) {
+func Diagnose(ctx context.Context, sim *simulate.Simulation, a *simulate.Attempt) Diagnosis {
+	ctx = simulate.Quiet(ctx)
 	var d Diagnosis
-	// nearest is the node that comes closest to a fit, if any is worth naming.
-	var nearest *place
-	cannotStart, groupIsRefused := a.Refusal.(refusal.CannotStart)
-	nodesMatter := a.Refusal == nil || groupIsRefused
-	if a.Candidate() != nil && nodesMatter {
-		var err error
-		d.Domains, nearest, err = survey(ctx, sim, a)
-		if err != nil {
-			return d, err
-		}
-	}
-
+	advisor := sim.Advisor(a)
 	pin := pinOf(sim, a.Pod)
-	switch {
-	case len(a.Pod.Spec.SchedulingGates) > 0:
-		d.set(schedulingGated(a.Pod), nil)
-	case a.Node != "":
-	case groupIsRefused:
-		d.setCannotStart(cannotStart, nearest)
-	case a.Refusal != nil:
-		why := unusableClaim(sim.Cluster, a.Pod)
-		if why == nil {
-			why = a.Refusal
-		}
-		d.set(why, nil)
-	case pin.Pinned() && a.Decision != nil && len(a.Hints) > 0:
-		// BerthPlacement's PostFilter runs first, and its first hint for a member with data is about that data.
-		if nearest != nil && nearest.distance() == 0 {
-			nearest = nil // With no amount to give, the scheduler's own remedy says it better.
-		}
-		d.set(a.Hints[0], nearest)
-	case pin.Pinned():
-		d.set(refusal.NoNodeAtData{Claim: pin.Claim.Name}, nearest)
-	default:
-		d.set(noNodeFits(a, nearest), nearest)
+	_, groupIsRefused := a.Refusal.(refusal.CannotStart)
+	if a.Candidate() != nil && (a.Refusal == nil || groupIsRefused) {
+		d.Domains = surveyor{attempt: a, advisor: advisor}.survey(ctx, pin.Pinned())
 	}
-	return d, nil
+	if a.Node == "" {
+		d.setRefused(a, advisor.Advise(ctx), pin)
+	}
+	if len(a.Pod.Spec.SchedulingGates) > 0 {
+		d.setGated(a)
+	}
+	return d
 }
 
-// set words a refusal. If there is a nearest node, the change that it needs is the first fix.
-func (d *Diagnosis) set(why refusal.Refusal, nearest *place) {
+// setRefused chooses the refusal to show, and adds the advice.
+func (d *Diagnosis) setRefused(a *simulate.Attempt, advice refusal.Advice, pin group.Pin) {
+	why := refusalOf(a, advice, pin)
 	words := why.Words()
+	if cannotStart, groupIsRefused := why.(refusal.CannotStart); groupIsRefused && len(advice.Nearest) > 0 {
+		words = cannotStart.Brief() // The domains show the obstacles.
+	}
 	d.Reason = why.Reason()
 	d.Why = words.Fact
 	d.Fix = words.Fixes
-	if nearest != nil {
-		d.Fix = slices.Insert(d.Fix, 0, nearest.fix())
+
+	if len(advice.Faults) == 0 {
+		unshown := refusal.Advice{Nearest: slices.DeleteFunc(slices.Clone(advice.Nearest), d.shows)}
+		if unshown.Any() {
+			d.Why += "; " + unshown.Words().Fact
+		}
+	}
+	for _, hint := range a.Hints {
+		if hint.Reason() == refusal.ReasonQuorumSpared {
+			d.Why += "; " + hint.Words().Fact
+		}
+	}
+	if len(advice.Fixes) > 0 {
+		d.setFixes(advice.Fixes)
 	}
 }
 
-func (d *Diagnosis) setCannotStart(why refusal.CannotStart, nearest *place) {
-	d.set(why, nil)
-	if nearest == nil {
-		return
+// shows reports whether the domains have what a node lacks. They leave out the nodes that are not eligible, and know
+// nothing of a second member on a node.
+func (d *Diagnosis) shows(place refusal.Place) bool {
+	hasFacts := func(line string) bool { return strings.HasSuffix(line, place.Facts()) }
+	return slices.ContainsFunc(d.Domains, func(domain Domain) bool {
+		return domain.Room == 0 && slices.ContainsFunc(domain.Obstacles, hasFacts)
+	})
+}
+
+func refusalOf(a *simulate.Attempt, advice refusal.Advice, pin group.Pin) refusal.Refusal {
+	switch {
+	case len(advice.Faults) > 0:
+		return advice
+	case a.Refusal != nil:
+		return a.Refusal
+	case pin.Pinned() && a.Decision != nil && len(a.Hints) > 0:
+		// BerthPlacement's PostFilter runs first, and its first hint for a member with data is about that data.
+		return a.Hints[0]
+	case pin.Pinned():
+		return refusal.NoNodeAtData{Claim: pin.Claim.Name}
+	default:
+		return noNodeFits(a)
 	}
-	// The domains show the obstacles, so the reason need not repeat them.
-	brief := why.Brief()
-	d.Why = brief.Fact
-	d.Fix = slices.Insert(brief.Fixes, 0, "for one more member, "+nearest.fix())
+}
+
+func (d *Diagnosis) setFixes(fixes []refusal.Fix) {
+	d.Fixes = fixes
+	d.Fix = refusal.Wordings(fixes)
+}
+
+// setGated puts the gate before whatever else would refuse the pod.
+func (d *Diagnosis) setGated(a *simulate.Attempt) {
+	gated := schedulingGated(a.Pod)
+	behind := d.Why
+	d.Reason = gated.Reason()
+	d.Why = gated.Words().Fact
+	if a.Node == "" {
+		d.Why += "; without that, " + behind
+	}
+
+	fixes := slices.Clone(d.Fixes)
+	if len(fixes) == 0 {
+		fixes = []refusal.Fix{{Partial: a.Node == ""}}
+	}
+	for i := range fixes {
+		fixes[i].Steps = slices.Concat([]refusal.Step{{Action: refusal.Ungate}}, fixes[i].Steps)
+	}
+	d.setFixes(fixes)
 }
 
 func schedulingGated(pod *v1.Pod) refusal.SchedulingGated {
@@ -97,47 +129,11 @@ func schedulingGated(pod *v1.Pod) refusal.SchedulingGated {
 	return gated
 }
 
-func noNodeFits(a *simulate.Attempt, nearest *place) refusal.NoNodeFits {
-	why := refusal.NoNodeFits{NodeNamed: nearest != nil}
+func noNodeFits(a *simulate.Attempt) refusal.NoNodeFits {
+	var why refusal.NoNodeFits
 	if a.Decision != nil {
 		why.Room = new(a.Decision.Problem.Room(a.Decision.Ranking))
 		why.Capped = problem.Capped(a.Decision.Ranking).Len() > 0
 	}
 	return why
-}
-
-// unusableClaim returns the first claim for which VolumeBinding refuses a pod, or nil.
-func unusableClaim(cluster *objects.Cache, pod *v1.Pod) refusal.Refusal {
-	for i := range pod.Spec.Volumes {
-		name := group.ClaimName(pod, &pod.Spec.Volumes[i])
-		if name == "" {
-			continue
-		}
-		claim := cluster.Claim(pod.Namespace, name)
-		if claim == nil {
-			return refusal.ClaimUnusable{Fault: refusal.ClaimMissing, Claim: name}
-		}
-		if fault, found := faultOf(cluster, claim); found {
-			return refusal.ClaimUnusable{Fault: fault, Claim: name, Class: volume.GetPersistentVolumeClaimClass(claim)}
-		}
-	}
-	return nil
-}
-
-func faultOf(cluster *objects.Cache, claim *v1.PersistentVolumeClaim) (fault refusal.ClaimFault, found bool) {
-	class := cluster.ClassOf(claim)
-	switch {
-	case claim.DeletionTimestamp != nil:
-		return refusal.ClaimTerminating, true
-	case claim.Spec.VolumeName != "", storage.Delayed(class):
-		return 0, false
-	case volume.GetPersistentVolumeClaimClass(claim) == "":
-		return refusal.ClaimWithoutClass, true
-	case class == nil:
-		return refusal.ClassMissing, true
-	case class.Provisioner == volume.NotSupportedProvisioner:
-		return refusal.NoFreeVolume, true
-	default:
-		return refusal.NotYetProvisioned, true
-	}
 }

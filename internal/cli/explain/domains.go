@@ -6,12 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	fwk "k8s.io/kube-scheduler/framework"
-
-	"berth.dev/berth/internal/model/group"
-	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/scheduler/advice"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/text"
 )
@@ -33,58 +31,37 @@ const mostCapsListed = 2
 
 // surveyor asks every node about the pod of one attempt. It knows a node by its index in the fleet.
 type surveyor struct {
-	sim     *simulate.Simulation
 	attempt *simulate.Attempt
-	fleet   *topology.Fleet
-	// filter runs every filter but the survival rule on one node.
-	filter func(node int) *fwk.Status
+	advisor *advice.Advisor
 }
 
-// survey judges every node, and sums up by the widest level that has several domains. It also returns the node that
-// comes nearest to a fit in a domain without room, or nil.
-func survey(ctx context.Context, sim *simulate.Simulation, attempt *simulate.Attempt) (domains []Domain, nearest *place, err error) {
-	filter, err := sim.Probe(ctx, attempt)
-	if err != nil {
-		return nil, nil, err
+// survey judges every node, and sums up by the widest level that has several domains.
+func (s surveyor) survey(ctx context.Context, pinned bool) []Domain {
+	fleet := s.advisor.Fleet()
+	eligible := s.advisor.Eligible()
+	tree := fleet.Tree(topology.DefaultLevels())
+	if p := s.attempt.Problem(); p != nil {
+		tree = p.Survival.Tree
 	}
-	s := &surveyor{sim: sim, attempt: attempt, fleet: sim.Cluster.Fleet(), filter: filter}
-	pin := pinOf(sim, attempt.Pod)
-	tree, eligible := s.scope(pin)
 
+	var domains []Domain
 	for _, part := range divide(tree, eligible) {
-		domain, closest := s.judge(part)
-		domains = append(domains, domain)
-		if domain.Room == 0 {
-			nearest = nearer(nearest, closest)
+		domains = append(domains, s.judge(ctx, part))
+	}
+	others := 0
+	for node := range fleet.Len() {
+		if !eligible.Has(node) && s.advisor.Exists(node) {
+			others++
 		}
 	}
-	if others := s.fleet.Len() - eligible.Len(); others > 0 {
-		domains = append(domains, elsewhere(others, pin))
+	if others == 0 {
+		return domains
 	}
-	return domains, nearest, nil
-}
-
-// scope returns the pod's failure domains, and the nodes that it could use if they had room. For a member, the planner has
-// worked out both.
-func (s *surveyor) scope(pin group.Pin) (tree *topology.Tree, eligible *topology.NodeSet) {
-	if decision := s.attempt.Decision; decision != nil {
-		return decision.Problem.Survival.Tree, decision.Ranking.Nodes()
+	why := "out of reach of its volume"
+	if !pinned {
+		why = "ruled out by " + cmp.Or(s.advisor.Exclusions(eligible).String(), "its affinity or its storage classes")
 	}
-	tree = s.fleet.Tree(topology.DefaultLevels())
-	if pin.Pinned() {
-		return tree, pin.Nodes
-	}
-	model := group.Model{Pod: s.attempt.Pod, Claims: s.attempt.Candidate().Storage.Claims}
-	return tree, problem.NewEligibility(s.fleet, s.sim.Cluster).Of(model)
-}
-
-// elsewhere sums up the nodes that are not eligible.
-func elsewhere(nodes int, pin group.Pin) Domain {
-	why := "ruled out by its node selector, affinity, tolerations or storage classes"
-	if pin.Pinned() {
-		why = "out of reach of its volume"
-	}
-	return Domain{Name: Elsewhere, Nodes: nodes, Obstacles: []string{text.Count(nodes, "node") + " " + why}}
+	return append(domains, Domain{Name: Elsewhere, Nodes: others, Obstacles: []string{text.Count(others, "node") + " " + why}})
 }
 
 // division is the eligible nodes of one domain. There is at least one.
@@ -119,53 +96,58 @@ func divide(tree *topology.Tree, nodes *topology.NodeSet) []division {
 	return divisions
 }
 
-// judge sums up one domain. It also returns the node that comes nearest to a fit without being one, among those that the
-// caps allow, or nil.
-func (s *surveyor) judge(part division) (domain Domain, closest *place) {
-	domain = Domain{Name: part.name, Nodes: len(part.nodes)}
+// judge sums up one domain.
+func (s surveyor) judge(ctx context.Context, part division) Domain {
+	domain := Domain{Name: part.name}
 	decision := s.attempt.Decision
 	var capped []survival.Exclusion
 	// Nodes whose obstacles differ only in their numbers share a line.
-	alike := map[string][]*place{}
+	alike := map[string][]refusal.Place{}
 	for _, node := range part.nodes {
+		if !s.advisor.Exists(node) {
+			continue
+		}
+		domain.Nodes++
 		if decision != nil && !decision.Ranking.Allows(node) {
 			capped = append(capped, decision.Ranking.Why(node))
 			continue
 		}
-		status := s.filter(node)
-		if status.IsSuccess() {
+		place, inspected := s.advisor.Inspect(ctx, node)
+		switch {
+		case !inspected:
+		case len(place.Obstacles) == 0:
 			domain.Room++
-			continue
+		default:
+			alike[place.Kinds()] = append(alike[place.Kinds()], place)
 		}
-		refused := s.measure(s.fleet.Node(node), status)
-		kinds := refused.kinds()
-		alike[kinds] = append(alike[kinds], refused)
 	}
 
 	domain.Obstacles = s.describeCaps(part.name, capped)
 	for _, kinds := range slices.Sorted(maps.Keys(alike)) {
-		best := slices.MinFunc(alike[kinds], (*place).compare)
-		closest = nearer(closest, best)
+		best := slices.MinFunc(alike[kinds], refusal.Place.Compare)
 		domain.Obstacles = append(domain.Obstacles, describeAlike(part.name, best, len(alike[kinds])))
 	}
-	return domain, closest
+	if domain.Nodes == 0 {
+		domain.Obstacles = []string{"has no node now"}
+	}
+	return domain
 }
 
 // describeAlike gives "2 nodes, at best n4: 3 cpu needed, 2 free", for so many nodes of one domain.
-func describeAlike(domain string, best *place, nodes int) string {
+func describeAlike(domain string, best refusal.Place, nodes int) string {
 	if nodes > 1 {
-		return text.Count(nodes, "node") + ", at best " + best.node + ": " + best.facts()
+		return text.Count(nodes, "node") + ", at best " + best.Node + ": " + best.Facts()
 	}
-	node := "node " + best.node
+	node := "node " + best.Node
 	if node == domain {
-		return best.facts() // The domain is this very node, and its name is shown already.
+		return best.Facts() // The domain is this very node, and its name is shown already.
 	}
-	return node + ": " + best.facts()
+	return node + ": " + best.Facts()
 }
 
 // describeCaps words the first few different refusals of the survival rule in one domain. There is one refusal for each
 // node that the rule refuses.
-func (s *surveyor) describeCaps(domain string, refusals []survival.Exclusion) []string {
+func (s surveyor) describeCaps(domain string, refusals []survival.Exclusion) []string {
 	var lines []string
 	unlisted := 0
 	for _, why := range refusals {

@@ -66,16 +66,14 @@ func Pod(ctx context.Context, cluster *snapshot.Snapshot, profiles simulate.Prof
 	if err != nil {
 		return nil, err
 	}
-	e.Diagnosis, err = Diagnose(ctx, sim, attempt)
-	if err != nil {
-		return nil, err
-	}
+	e.Diagnosis = Diagnose(ctx, sim, attempt)
 	e.Membership = Describe(sim, subject, attempt.Problem())
 
 	gated := len(pod.Spec.SchedulingGates) > 0
 	switch {
 	case e.Node != "":
 		e.explainPlaced(sim, attempt)
+		e.explainDeadNode(sim, attempt, pod)
 	case attempt.Node != "" && !gated:
 		e.explainFit(sim, attempt, pod)
 	}

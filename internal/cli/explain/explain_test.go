@@ -106,7 +106,7 @@ func TestPod(t *testing.T) {
 				s.occupy(3, "2")
 			},
 			reason: refusal.ReasonCannotStart,
-			want:   []string{"needs room for 2 of its 3 members", "for one more member, on node n0001, free 2 cpu", "start: Any"},
+			want:   []string{"needs room for 2 of its 3 members", "Fix:[on node n0001, free 2 cpu", "start: Any"},
 			fix:    func(s *scene) { s.Pods[1].Spec.Containers = fixture.Pod("", "1").Spec.Containers },
 		},
 		"its group cannot start, since no node matches": {
@@ -115,7 +115,7 @@ func TestPod(t *testing.T) {
 				s.member(-1, -1)
 			},
 			reason: refusal.ReasonCannotStart,
-			want:   []string{"No room for db-0: no node matches its node selector", "Fix:[add one, or change those]"},
+			want:   []string{"No room for db-0: no node matches its node selector", "Fix:[drop disk=nvme from its node selector"},
 		},
 		"its group cannot start, and the caps rule out the nodes with room": {
 			arrange: func(s *scene) {
@@ -140,7 +140,8 @@ func TestPod(t *testing.T) {
 				s.StatefulSets = append(s.StatefulSets, absent)
 			},
 			reason: refusal.ReasonCannotStart,
-			want:   []string{"node n0000 keeps room for a member of group absent", "Fix:[add room, or give this pod a higher priority"},
+			want: []string{"Fix:[add a node that it can use", "start: Any",
+				"4 promised to other members of its group and planned or restarting members"},
 		},
 		"its zone of a large cluster lacks disk": {
 			arrange: func(s *scene) {
@@ -150,7 +151,7 @@ func TestPod(t *testing.T) {
 			},
 			reason: refusal.ReasonCaps,
 			want: []string{"4Gi at best; zone a already holds 1 of 3 members (db-0)", "; zone b already holds 1 of 3 members (db-1)",
-				"Fix:[add 6Gi of disk, or ask for less add room in zone c]"},
+				"Fix:[on node n0002, add 6Gi of disk to class local add room in zone c]"},
 		},
 		"it fits once it has preempted": {
 			arrange: func(s *scene) {
@@ -169,12 +170,12 @@ func TestPod(t *testing.T) {
 		"the node of its data is full": {
 			arrange: func(s *scene) { s.third(-1, 2); s.occupy(2, "3") },
 			reason:  refusal.ReasonKeptFromData,
-			want:    []string{"which is full", "on node n0002, free 2 cpu"},
+			want:    []string{"which lacks room", "on node n0002, free 2 cpu"},
 		},
 		"the node of its data is gone": {
 			arrange: func(s *scene) { s.third(-1, 9) },
 			reason:  refusal.ReasonDataNodeGone,
-			want:    []string{"n0009, which no longer exists", "Fix:[bring the node back"},
+			want:    []string{"n0009, which no longer exists", "Fix:[bring node n0009 back"},
 		},
 		"it is gated": {
 			arrange: func(s *scene) {
@@ -192,7 +193,7 @@ func TestPod(t *testing.T) {
 		"no node matches": {
 			arrange: func(s *scene) { s.third(-1, -1); s.subject.Spec.NodeSelector = map[string]string{"disk": "nvme"} },
 			reason:  refusal.ReasonNoRoom,
-			want:    []string{"5 nodes ruled out by its node selector", "no node matches"},
+			want:    []string{"5 nodes ruled out by not matching disk=nvme", "no node matches"},
 		},
 		"it is no member, and an absent one has a seat": {
 			arrange: func(s *scene) {

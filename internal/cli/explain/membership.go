@@ -91,7 +91,7 @@ func describe(sim *simulate.Simulation, p *problem.Problem, rule *survival.Rule)
 		}
 		described := Group{Name: db.GroupName(i), Size: p.Size(i), Quorum: quorum, Needed: p.Needed(i)}
 		if rule != nil {
-			described.Caps = capsOf(rule, i, p.Survival.Tree.Levels)
+			described.Caps = capsOf(p, rule, i)
 		}
 		membership.Groups = append(membership.Groups, described)
 	}
@@ -99,10 +99,10 @@ func describe(sim *simulate.Simulation, p *problem.Problem, rule *survival.Rule)
 }
 
 // capsOf returns the caps of one group. The list is empty if no level has a limit, and never nil, which means unknown.
-func capsOf(rule *survival.Rule, groupIndex int, levels []string) []Cap {
+func capsOf(p *problem.Problem, rule *survival.Rule, groupIndex int) []Cap {
 	caps := []Cap{}
-	for level, label := range levels {
-		if most := rule.Cap(groupIndex, level); most > 0 {
+	for level, label := range p.Survival.Tree.Levels {
+		if most := rule.Cap(groupIndex, level); most > 0 && p.Divides(level) {
 			caps = append(caps, Cap{Level: label, Most: most})
 		}
 	}

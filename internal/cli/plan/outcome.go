@@ -145,10 +145,7 @@ func (w *Workload) explainStuck(ctx context.Context, sim *simulate.Simulation, f
 	if err != nil {
 		return err
 	}
-	w.Diagnosis, err = explain.Diagnose(ctx, sim, attempt)
-	if err != nil {
-		return err
-	}
+	w.Diagnosis = explain.Diagnose(ctx, sim, attempt)
 	w.Membership = explain.Describe(sim, found.stuck, attempt.Problem())
 	return nil
 }

@@ -2,6 +2,7 @@ package problem
 
 import (
 	"iter"
+	"slices"
 
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
@@ -94,6 +95,64 @@ func (p *Problem) Room(ranking *survival.Ranking) refusal.Room {
 		return room
 	}
 	return refusal.Room{Where: refusal.Anywhere}
+}
+
+// OpenDomains returns the widest domains in which the caps would allow the subject a new node, wherever in them it is. That
+// is the root if they rule out no domain. They are in the order of their first node.
+func (p *Problem) OpenDomains(ranking *survival.Ranking) []*topology.Domain {
+	tree := p.Survival.Tree
+	// A new node is a new leaf, so what counts is whether the domain just around a leaf has any node that is allowed.
+	hasAllowed := make([]bool, len(tree.Domains))
+	for node := range ranking.Nodes().All() {
+		around := tree.Leaf(node).Parent
+		hasAllowed[around.ID] = hasAllowed[around.ID] || ranking.Allows(node)
+	}
+	partlyClosed := make([]bool, len(tree.Domains))
+	for node := range ranking.Nodes().All() {
+		around := tree.Leaf(node).Parent
+		for d := around; d != nil && !hasAllowed[around.ID]; d = d.Parent {
+			partlyClosed[d.ID] = true
+		}
+	}
+
+	var open []*topology.Domain
+	listed := make([]bool, len(tree.Domains))
+	for node := range ranking.Nodes().All() {
+		d := tree.Leaf(node).Parent
+		for !d.IsRoot() && !partlyClosed[d.Parent.ID] {
+			d = d.Parent
+		}
+		if !partlyClosed[d.ID] && !listed[d.ID] {
+			listed[d.ID] = true
+			open = append(open, d)
+		}
+	}
+	return open
+}
+
+// Divides reports whether a level's cap tells anything: the members can use several of its domains, or the policy says
+// to survive it. A cap on the only region is merely the sum of the caps inside it.
+func (p *Problem) Divides(level int) bool {
+	tree := p.Survival.Tree
+	strict := slices.Index(tree.Levels, p.Policy.Survive)
+	if strict >= 0 && level >= strict {
+		return true
+	}
+	var only *topology.Domain
+	for _, member := range p.Survival.Members {
+		anchor := member.At
+		if anchor == nil && member.Nodes.Len() > 0 {
+			anchor = tree.Reach(member.Nodes).Anchor
+		}
+		if anchor == nil {
+			continue
+		}
+		if anchor.Level < level || (only != nil && only != anchor.At(level)) {
+			return true
+		}
+		only = anchor.At(level)
+	}
+	return false
 }
 
 // domainsOf returns the domains of a level that have any of the nodes, in the order of their first node.

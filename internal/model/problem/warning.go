@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
+
 	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/text"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -21,6 +24,7 @@ func (p *Problem) Warning(node int) string {
 		if !p.Database.Subject.Groups.Has(risk.Group) {
 			continue
 		}
+		risk.Domains = max(risk.Domains, p.usableDomains(risk.Level))
 		// Some sentences name no level, and would be given for each.
 		sentence := p.describeRisk(risk)
 		if !slices.Contains(sentences, sentence) {
@@ -28,6 +32,23 @@ func (p *Problem) Warning(node int) string {
 		}
 	}
 	return strings.Join(sentences, ". ")
+}
+
+// usableDomains counts the domains of a level in which the subject, or its replacement, could be placed. A risk counts only
+// those of the members still to place, and there may be none.
+func (p *Problem) usableDomains(level int) int {
+	nodes := p.Survival.Members[p.Subject].Nodes
+	if pod := p.Models[p.Subject].Pod; pod != nil && (nodes == nil || p.Database.Subject.Pin.Pinned()) {
+		nodes = p.Fleet.Eligible(pod, nil)
+	}
+	reach := p.Survival.Tree.Reach(nodes)
+	count := 0
+	for _, domain := range p.Survival.Tree.Domains {
+		if domain.Level == level && !domain.Unknown && reach.Has(domain) {
+			count++
+		}
+	}
+	return count
 }
 
 func (p *Problem) describeRisk(risk survival.Risk) string {
@@ -43,13 +64,51 @@ func (p *Problem) describeRisk(risk survival.Risk) string {
 			"count as one %s; label them", name, level, p.Survival.Tree.Levels[risk.Level], level)
 	case risk.Crowded != nil:
 		domain := p.Survival.Tree.Describe(risk.Crowded)
-		return fmt.Sprintf("Group %s will not survive the loss of %s: %s holds %s; give it another %s, and replace a "+
-			"member there", name, domain, domain, p.share(risk.Group, risk.Occupants), level)
+		return fmt.Sprintf("Group %s will not survive the loss of %s: %s holds %s; %s",
+			name, domain, domain, p.share(risk.Group, risk.Occupants), p.uncrowding(risk))
 	case size == 2 && p.Survival.Groups[risk.Group] == berth.QuorumMajority:
 		return fmt.Sprintf("Group %s will not survive the loss of either member: a majority of 2 is both; add a third, or "+
 			"set quorum: AnyCopy in a PlacementPolicy if one copy is enough", name)
 	default:
-		return fmt.Sprintf("Group %s will not survive the loss of a %s: its %d members have %d to spread over; add nodes in "+
-			"another %s", name, level, size, risk.Domains, level)
+		return fmt.Sprintf("Group %s will not survive the loss of a %s: its %d members have %d to spread over; %s",
+			name, level, size, risk.Domains, p.widening(risk))
 	}
 }
+
+// uncrowding says how a domain comes to hold no more members than the group can spare.
+func (p *Problem) uncrowding(risk survival.Risk) string {
+	spare := p.spare(risk.Group)
+	if spare == 0 {
+		return "a majority of 2 is both, so add a third member too, and give each a " + p.levelName(risk.Level) + " of its own"
+	}
+	replace := "replace a member there"
+	if excess := len(risk.Occupants) - spare; excess > 1 {
+		replace = fmt.Sprintf("replace %d members there, one at a time", excess)
+	}
+	if p.domainsLacking(risk) > 0 {
+		return p.widening(risk) + ", and then " + replace
+	}
+	return "once another " + p.levelName(risk.Level) + " can take it, " + replace
+}
+
+// widening says which nodes would let a group spread far enough.
+func (p *Problem) widening(risk survival.Risk) string {
+	level := p.levelName(risk.Level)
+	lacking := p.domainsLacking(risk)
+	switch {
+	case lacking <= 0:
+		return fmt.Sprintf("add nodes that it can use, until no %s need hold more than %d", level, max(p.spare(risk.Group), 1))
+	case p.Survival.Tree.Levels[risk.Level] == v1.LabelHostname:
+		return "add " + text.Count(lacking, "more node")
+	default:
+		return "add nodes in " + text.Count(lacking, "more "+level)
+	}
+}
+
+// domainsLacking returns how many more domains a group needs, if none is to hold more members than it can spare.
+func (p *Problem) domainsLacking(risk survival.Risk) int {
+	most := max(p.spare(risk.Group), 1)
+	return (p.Size(risk.Group)+most-1)/most - risk.Domains
+}
+
+func (p *Problem) spare(group int) int { return p.Size(group) - p.Needed(group) }

@@ -118,6 +118,7 @@ func (c Cap) holding() string {
 type Caps struct {
 	// Caps has one entry for each full domain, and at most one of each other kind.
 	Caps []Cap
+	// Room, if it names a place, is given as the remedy. Leave it out where an [Advice] follows.
 	Room Room
 }
 
@@ -139,6 +140,9 @@ func (r Caps) Words() Words {
 		if c.MissingLabel != "" {
 			facts = append(facts, fmt.Sprintf("%s says to survive %s, and refuses nodes without that label", c.policy(), c.MissingLabel))
 		}
+	}
+	if r.Room.Where == Anywhere {
+		return fact(strings.Join(facts, "; "))
 	}
 	return factAndFix(strings.Join(facts, "; "), r.Room.String())
 }

@@ -58,6 +58,8 @@ const (
 	NoFreeVolume
 	// NotYetProvisioned means that its class binds at once, and the driver has not made the volume.
 	NotYetProvisioned
+	// SelectedNodeGone means that it has no volume, and is annotated to get one on a node that no longer exists.
+	SelectedNodeGone
 )
 
 // ClaimUnusable is a claim for which upstream's VolumeBinding refuses a pod. Its own message does not name the claim.
@@ -65,6 +67,8 @@ type ClaimUnusable struct {
 	Fault ClaimFault
 	Claim string
 	Class string
+	// Node is set for SelectedNodeGone.
+	Node string
 }
 
 // Reason implements Refusal.
@@ -75,20 +79,37 @@ func (r ClaimUnusable) Words() Words {
 	claim := "claim " + r.Claim
 	switch r.Fault {
 	case ClaimMissing:
-		return factAndFix(claim+" does not exist", "create it, or delete the pod so that its controller makes both again")
+		return fact(claim + " does not exist")
 	case ClaimTerminating:
-		return factAndFix(claim+" is being deleted", "delete the pod too, so that its controller makes both again")
+		return fact(claim + " is being deleted, and goes once no pod has it")
 	case ClaimWithoutClass:
-		return factAndFix(
-			claim+" has no storage class, and no default one applies",
-			"set storageClassName, or mark a class as the default")
+		return fact(claim + " has no storage class, and no default one applies")
 	case ClassMissing:
-		return factAndFix(claim+" names the storage class "+r.Class+", which does not exist", "create it, or name another")
+		return fact(claim + " names the storage class " + r.Class + ", which does not exist")
 	case NoFreeVolume:
-		return factAndFix(claim+" matches no free volume, and class "+r.Class+" creates none", "add a PersistentVolume")
+		return fact(claim + " matches no free volume, and class " + r.Class + " creates none")
+	case SelectedNodeGone:
+		return fact(claim + " has no volume yet, and was to get one on node " + r.Node + ", which no longer exists")
 	default:
-		return factAndFix(
-			claim+" has no volume yet, and class "+r.Class+" creates it before the pod is scheduled",
-			"see kubectl describe pvc "+r.Claim)
+		return fact(claim + " has no volume yet, and class " + r.Class + " creates it before the pod is scheduled")
+	}
+}
+
+// Step returns what mends the claim. A claim that is being deleted needs its pods deleted instead.
+func (r ClaimUnusable) Step() Step {
+	claims := []string{r.Claim}
+	switch r.Fault {
+	case ClaimMissing:
+		return Step{Action: CreateClaim, Claims: claims}
+	case ClaimWithoutClass:
+		return Step{Action: SetClass, Claims: claims}
+	case ClassMissing:
+		return Step{Action: CreateClass, Class: r.Class}
+	case NoFreeVolume:
+		return Step{Action: AddVolume, Claims: claims, Class: r.Class}
+	case SelectedNodeGone:
+		return Step{Action: Unselect, Claims: claims}
+	default:
+		return Step{Action: Provision, Claims: claims, Class: r.Class}
 	}
 }

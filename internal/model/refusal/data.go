@@ -16,14 +16,14 @@ func (DataNodeGone) Reason() Reason { return ReasonDataNodeGone }
 
 // Words implements Refusal.
 func (r DataNodeGone) Words() Words {
-	return factAndFix(
-		fmt.Sprintf("claim %s has its volume on node %s, which no longer exists", r.Claim, r.Node),
-		"bring the node back, or if the data is lost, delete the pod and all its claims, and the member is placed anew")
+	return fact(fmt.Sprintf("claim %s has its volume on node %s, which no longer exists", r.Claim, r.Node))
 }
 
 // DataUnreachable is a member whose volumes no one node can reach together.
 type DataUnreachable struct {
 	Claim string
+	// Labels, if known, are those that its volume asks for, and that no node has.
+	Labels []Label
 }
 
 // Reason implements Refusal.
@@ -31,9 +31,10 @@ func (DataUnreachable) Reason() Reason { return ReasonDataUnreachable }
 
 // Words implements Refusal.
 func (r DataUnreachable) Words() Words {
-	return factAndFix(
-		"no node can reach the volume of claim "+r.Claim+" together with the pod's other volumes",
-		"add a node where they are, or if they are in different places, delete the claims and the pod")
+	if len(r.Labels) > 0 {
+		return fact("no node has " + theLabels(r.Labels) + ", which the volume of claim " + r.Claim + " asks for")
+	}
+	return fact("the volume of claim " + r.Claim + " is out of the pod's reach")
 }
 
 // DataNodeRefuses is a member whose volume is on one node, which a filter refuses.
@@ -41,6 +42,8 @@ type DataNodeRefuses struct {
 	Claim string
 	Node  string
 	By    Filter
+	// Unbound is true if the node is only selected, and the volume still to be made.
+	Unbound bool
 }
 
 // Reason implements Refusal.
@@ -49,17 +52,18 @@ func (DataNodeRefuses) Reason() Reason { return ReasonKeptFromData }
 // Words implements Refusal.
 func (r DataNodeRefuses) Words() Words {
 	where := fmt.Sprintf("claim %s has its volume on node %s", r.Claim, r.Node)
+	if r.Unbound {
+		where = fmt.Sprintf("claim %s is to get its volume on node %s", r.Claim, r.Node)
+	}
 	switch r.By.Rule {
 	case RuleCordon:
-		return factAndFix(where+", which is cordoned", "the pod returns after kubectl uncordon "+r.Node)
+		return fact(where + ", which is cordoned")
 	case RuleNotReady:
-		return factAndFix(where+", which is not ready", "repair it, or if the data is lost, delete the pod and all its claims")
+		return fact(where + ", which is not ready")
 	case RuleResources:
-		return factAndFix(
-			where+", which is full ("+r.By.Message+")",
-			"move other pods off it, or give the database a higher PriorityClass")
+		return fact(where + ", which lacks room (" + r.By.Message + ")")
 	default:
-		return factAndFix(where+", which refuses the pod ("+r.By.Message+")", "lift that, since the volume cannot move")
+		return fact(where + ", which refuses the pod")
 	}
 }
 
@@ -74,9 +78,20 @@ func (DataNodesRefuse) Reason() Reason { return ReasonKeptFromData }
 
 // Words implements Refusal.
 func (r DataNodesRefuse) Words() Words {
-	return factAndFix(
-		fmt.Sprintf("claim %s has its volume where %d nodes can reach it, and none can take the pod", r.Claim, r.Nodes),
-		"make room on one, or add a node there")
+	return fact(fmt.Sprintf("claim %s has its volume where %d nodes can reach it, and none can take the pod", r.Claim, r.Nodes))
+}
+
+// StuckOnDeadNode is a pod that must go before its member can run again, and whose kubelet cannot confirm that it has.
+type StuckOnDeadNode struct {
+	Node string
+}
+
+// Reason implements Refusal.
+func (StuckOnDeadNode) Reason() Reason { return ReasonKeptFromData }
+
+// Words implements Refusal.
+func (r StuckOnDeadNode) Words() Words {
+	return fact("node " + r.Node + " is not ready, so the pod, once deleted, stays Terminating there, and keeps its name and its volumes")
 }
 
 // NoNodeAtData is a pod that has a volume and no room beside it, where nothing more is known.

@@ -4,11 +4,14 @@
 // same value from a simulated cycle, and print its fact and its fixes apart, with its [Reason] in JSON. So no program
 // reads another's English.
 //
+// A refusal that is about nodes or claims gives only its fact, since a remedy for it alone may not be enough. The remedies
+// are in the [Advice] that follows it: each is a [Fix], whose steps are data that a test applies. fixwords.go words them.
+//
 // To add a refusal:
 //
 //  1. Add a [Reason] in refusal.go.
 //  2. Add a struct with the names and numbers that a user needs, in the file for its subject. Give it the two methods of
-//     [Refusal]. The fact names the object, and the remedy is something that the pod's owner can do.
+//     [Refusal]. The fact names the object, and the remedy, if it needs no Advice, is something that the pod's owner can do.
 //  3. Add a row to the table in refusal_test.go, and one to docs/reference/events.md. Tests fail for a Reason without them.
 //  4. Return it from a plugin, through the cycle's Candidate:
 //     Refuse, in PreFilter, refuses the pod as a whole. The event, the log, explain and its JSON then all have it.

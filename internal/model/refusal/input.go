@@ -32,9 +32,7 @@ func (SchedulingGated) Reason() Reason { return ReasonSchedulingGated }
 
 // Words implements Refusal.
 func (r SchedulingGated) Words() Words {
-	return factAndFix(
-		"no scheduler looks at it while it has the scheduling gate "+text.List(r.Gates, "and"),
-		"have whoever set the gate remove it from spec.schedulingGates")
+	return factAndFix("no scheduler looks at it while it has the scheduling gate "+text.List(r.Gates, "and"), Step{Action: Ungate}.alone())
 }
 
 // NoNodes is a cluster without a single node.

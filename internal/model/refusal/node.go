@@ -2,7 +2,6 @@ package refusal
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +24,11 @@ const (
 	RulePodAffinity
 	RuleSpread
 	RuleHostPort
+	RuleNodeAffinity
+	RuleVolumes
+	RuleVolumeLimit
+	RuleClaimInUse
+	RuleSeat
 )
 
 // Filter is one node that a filter plugin has refused.
@@ -41,23 +45,12 @@ func (Filter) Reason() Reason { return ReasonFilter }
 // Words implements Refusal.
 func (r Filter) Words() Words {
 	// The summary is written to follow a count of nodes, and this is about one.
-	summary := strings.ReplaceAll(r.Message, "node(s) ", "")
-	switch r.Rule {
-	case RuleCordon:
-		return factAndFix("cordoned", "lift the cordon")
-	case RuleNotReady:
-		return factAndFix("not ready", "get the kubelet ready")
-	case RuleTaint:
-		return factAndFix(summary, "remove the taint, or tolerate it")
-	case RulePodAffinity:
-		return factAndFix(summary, "satisfy the required pod affinity or anti-affinity, or make that a preference")
-	case RuleSpread:
-		return factAndFix(summary, "satisfy the pod's topologySpreadConstraints, or set them to ScheduleAnyway")
-	case RuleHostPort:
-		return factAndFix(summary, "free the host port")
-	default:
-		return factAndFix(summary, "lift what "+r.Plugin+" refuses ("+summary+")")
-	}
+	return fact(strings.ReplaceAll(r.Message, "node(s) ", "") + " (" + r.Plugin + ")")
+}
+
+// OnNode is for a filter of which only the summary is known. It may be about the pod, so no node is known to help.
+func (r Filter) OnNode() Obstacle {
+	return Obstacle{Fact: r.Words().Fact, Wide: true}
 }
 
 // Resource is one node that lacks CPU, memory or the like. Amounts are in thousandths for CPU, and otherwise whole.
@@ -69,6 +62,8 @@ type Resource struct {
 	// Promised is the part of Used that is kept for Holders, and that no pod on the node has yet.
 	Promised resource.Quantity
 	Holders  []string
+	// Fixed is the part of Used that nobody can move away: Promised, and the pods that belong to the node.
+	Fixed int64
 }
 
 // Reason implements Refusal.
@@ -76,39 +71,66 @@ func (Resource) Reason() Reason { return ReasonResource }
 
 // Words implements Refusal.
 func (r Resource) Words() Words {
-	needed := fmt.Sprintf("%s %s needed", r.format(r.Requested), r.Name)
-	missing := fmt.Sprintf("%s %s", r.format(r.Missing()), r.Name)
+	needed := amountOf(r.Name, r.Requested) + " needed"
 	switch {
 	case r.Name == v1.ResourcePods:
-		return factAndFix(fmt.Sprintf("at its limit of %d pods", r.Capacity), "remove "+text.Count(int(r.Missing()), "pod"))
+		return fact(fmt.Sprintf("at its limit of %d pods", r.Capacity))
 	case r.Requested > r.Capacity:
-		return factAndFix(needed+", "+r.format(r.Capacity)+" in all", "add "+missing)
+		return fact(needed + ", " + formatAmount(r.Name, r.Capacity) + " in all")
 	}
-	free := r.format(max(r.Capacity-r.Used, 0)) + " free"
+	free := formatAmount(r.Name, r.free()) + " free"
 	if !r.Promised.IsZero() {
 		free += " (after " + r.Promised.String() + " promised to " + text.List(r.Holders, "and") + ")"
 	}
-	return factAndFix(needed+", "+free, "free "+missing)
+	return fact(needed + ", " + free)
 }
 
-// SeatHolders stands for the members that have seats, in [Resource.Holders].
-const SeatHolders = "planned or restarting members"
+// OnNode says what would make room on the named node. Moving pods away helps only if the pod would fit without them.
+func (r Resource) OnNode(node string) Obstacle {
+	o := Obstacle{Fact: r.Words().Fact, Kind: string(r.Name), Crowding: true}
+	o.Effort = min(float64(r.Missing())/float64(r.Requested), 1)
+	if r.Requested+r.Fixed <= r.Capacity {
+		o.Steps = []Step{{Action: Free, Node: node, Resource: r.Name, Amount: r.Missing()}}
+		return o
+	}
+
+	o.Effort += effortOfRule
+	if r.Requested > r.Capacity {
+		o.Sizes = map[v1.ResourceName]int64{r.Name: r.Requested}
+	}
+	freeable := r.roundDown(r.Capacity - r.Fixed)
+	switch {
+	case r.free() > 0:
+		o.Steps = []Step{{Action: AskForLess, Resource: r.Name, Amount: r.free()}}
+	case freeable > 0:
+		o.Steps = []Step{
+			{Action: AskForLess, Resource: r.Name, Amount: freeable},
+			{Action: Free, Node: node, Resource: r.Name, Amount: freeable + r.Used - r.Capacity},
+		}
+		o.Effort++
+	}
+	return o
+}
+
+func (r Resource) free() int64 { return r.roundDown(max(r.Capacity-r.Used, 0)) }
+
+// roundDown rounds bytes down to whole MiB, so that a request of as much as it says would fit.
+func (r Resource) roundDown(amount int64) int64 {
+	if r.Name != v1.ResourceCPU && amount > mebibyte {
+		return amount - amount%mebibyte
+	}
+	return amount
+}
+
+// These stand in [Resource.Holders] for pods that have no name yet, or may be of another namespace.
+const (
+	SeatHolders      = "planned or restarting members"
+	SiblingHolders   = "other members of its group"
+	NominatedHolders = "pods that are nominated for it"
+)
 
 // Missing returns how much more the node would need.
 func (r Resource) Missing() int64 { return r.Requested + r.Used - r.Capacity }
-
-// format rounds bytes up to whole MiB.
-func (r Resource) format(amount int64) string {
-	switch {
-	case r.Name == v1.ResourceCPU:
-		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
-	case amount > mebibyte:
-		rounded := (amount + mebibyte - 1) / mebibyte * mebibyte
-		return resource.NewQuantity(rounded, resource.BinarySI).String()
-	default:
-		return strconv.FormatInt(amount, 10)
-	}
-}
 
 // Seat is a node whose free room is kept for a member that is planned or absent.
 type Seat struct {
@@ -127,8 +149,6 @@ func (r Seat) Words() Words {
 	if r.Group != "" {
 		owner = "group " + r.Group
 	}
-	return factAndFix(
-		fmt.Sprintf("node %s keeps room for a member of %s, until that is placed, is scaled away or has been missing for %s",
-			r.Node, owner, r.Timeout),
-		"add room, or give this pod a higher priority")
+	return fact(fmt.Sprintf("node %s keeps room for a member of %s, until that is placed, is scaled away or has been missing for %s",
+		r.Node, owner, r.Timeout))
 }

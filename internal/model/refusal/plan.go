@@ -41,35 +41,27 @@ func (r CannotStart) Words() Words {
 	if len(r.LeftOut) > 0 {
 		sentences = append(sentences, fact("That leaves out "+text.List(r.LeftOut, "and")+" for now, after a failed attempt"))
 	}
-	if r.Fit > 0 {
-		sentences = append(sentences, r.startWithFewer())
-	}
 	if r.TriedPreemption {
 		sentences = append(sentences, r.preemption())
 	}
 	return join(sentences, ". ")
 }
 
-// Brief words the refusal for a reader who is shown the obstacles node by node. Of the obstacle it keeps only where the
-// member needs room.
+// Brief words the refusal for a reader who is shown the obstacles node by node.
 func (r CannotStart) Brief() Words {
-	obstacle := r.Obstacle
-	// No node shows that a member is eligible for none, so that obstacle is kept whole.
-	if obstacle == nil || obstacle.Room.Where == NoneEligible {
-		return r.Words()
+	// No node shows that a member is eligible for none, so that obstacle is kept.
+	if r.Obstacle != nil && r.Obstacle.Room.Where != NoneEligible {
+		r.Obstacle = nil
 	}
-	r.Obstacle = nil
-	words := r.Words()
-	words.Fixes = append([]string{obstacle.Room.String()}, words.Fixes...)
-	return words
+	return r.Words()
 }
 
-func (r CannotStart) startWithFewer() Words {
-	how := "set start: Any in a PlacementPolicy"
+// StartWithFewer returns the step after which the members that fit are enough.
+func (r CannotStart) StartWithFewer() Step {
 	if r.Gang {
-		how = "lower minMember in its PodGroup"
+		return Step{Action: LowerGang, Count: r.Fit}
 	}
-	return Words{Message: "To start with fewer, " + how, Fixes: []string{"to start with fewer, " + how}}
+	return StartWithAny
 }
 
 func (r CannotStart) preemption() Words {

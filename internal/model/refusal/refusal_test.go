@@ -50,15 +50,15 @@ var messages = []struct {
 		"the pod is placed once they can be read, and if that takes long, the scheduler's log says why"},
 	{TermsChanged{}, "its policy or the size of its group changed after its node was chosen, so it is scheduled again"},
 	{DataNodesRefuse{Claim: "data", Nodes: 2},
-		"claim data has its volume where 2 nodes can reach it, and none can take the pod; make room on one, or add a node there"},
+		"claim data has its volume where 2 nodes can reach it, and none can take the pod"},
 	{NoNodeAtData{Claim: "data"}, "no node that reaches the volume of claim data can take it"},
 	{OwnRules{Claim: "data", Fields: []string{"topologySpreadConstraints"}},
 		"The pod's own topologySpreadConstraints keeps it from the volume of claim data. " +
 			"Berth counts members by their volumes and needs no such rule; remove it, or make it a preference"},
 	{Replanning{Group: "db"}, "group db is about to be planned again"},
 	{ChoiceOutdated{}, "Its node changed while it was being chosen; it will be tried again."},
-	{NoNodeFits{Room: &inZoneC, Capped: true}, "no node that keeps its group within its caps can take it; add room in zone c"},
-	{NoRoom{Member: "db-1", Tally: Tally{"Insufficient cpu": 2}, Room: inZoneC}, "No room for db-1 (2 Insufficient cpu): add room in zone c"},
+	{NoNodeFits{Room: &inZoneC, Capped: true}, "no node that keeps its group within its caps can take it"},
+	{NoRoom{Member: "db-1", Tally: Tally{"Insufficient cpu": 2}, Room: inZoneC}, "No room for db-1 (2 Insufficient cpu)"},
 	{SetUnseen{Set: "db"}, "StatefulSet db is deleted or not visible yet, so the size of the group is unknown"},
 	{VolumeUnseen{Claim: "data", Member: "db-0"}, "the volume of claim data is not visible yet, so the place of member db-0 is unknown"},
 	{OrdinalUnwanted{Pod: "db-3"}, "the StatefulSet of pod db-3 does not ask for that ordinal, as far as Berth has seen; " +
@@ -68,32 +68,29 @@ var messages = []struct {
 			"bring the node back, or give db-2 up with kubectl annotate pvc data berth.dev/retiring=true"},
 	{ClaimUnseen{}, "a claim of the pod has only just been created"},
 	{ClaimUnusable{Fault: ClassMissing, Claim: "data", Class: "fast"},
-		"claim data names the storage class fast, which does not exist; create it, or name another"},
+		"claim data names the storage class fast, which does not exist"},
 	{SharedClaimPending{Claim: "backup"}, "claim backup, which the members share, is being provisioned; if that lasts, see its events"},
 	{Upstream{Message: "one thing; and another"}, "one thing; and another"},
-	{DataNodeGone{Claim: "data", Node: "n1"}, "claim data has its volume on node n1, which no longer exists; " +
-		"bring the node back, or if the data is lost, delete the pod and all its claims, and the member is placed anew"},
-	{DataUnreachable{Claim: "data"}, "no node can reach the volume of claim data together with the pod's other volumes; " +
-		"add a node where they are, or if they are in different places, delete the claims and the pod"},
-	{DataNodeRefuses{Claim: "data", Node: "n1", By: Filter{Rule: RuleCordon}},
-		"claim data has its volume on node n1, which is cordoned; the pod returns after kubectl uncordon n1"},
+	{DataNodeGone{Claim: "data", Node: "n1"}, "claim data has its volume on node n1, which no longer exists"},
+	{DataUnreachable{Claim: "data"}, "the volume of claim data is out of the pod's reach"},
+	{DataNodeRefuses{Claim: "data", Node: "n1", By: Filter{Rule: RuleCordon}}, "claim data has its volume on node n1, which is cordoned"},
 	{NeedsRoom{Member: "db-2", Room: inZoneC}, "for db-2, add room in zone c"},
 	{Caps{Caps: []Cap{{MissingLabel: "rack", Policy: "strict"}, {}, fullZone}, Room: inZoneC},
 		"zone a already holds 1 of 3 members (db-0, by its volume), and a second would lose quorum with that zone; " +
 			"other nodes are the only safe places for members still to come; " +
 			"PlacementPolicy strict says to survive rack, and refuses nodes without that label; add room in zone c"},
-	{tooLittleDisk, "claim data of class local: 10Gi needed, 4Gi at best; add 6Gi of disk, or ask for less"},
+	{tooLittleDisk, "claim data of class local: 10Gi needed, 4Gi at best"},
 	{Resource{Name: v1.ResourceCPU, Requested: 2000, Used: 3000, Capacity: 4000, Promised: resource.MustParse("3"), Holders: []string{"db-0"}},
-		"2 cpu needed, 1 free (after 3 promised to db-0); free 1 cpu"},
+		"2 cpu needed, 1 free (after 3 promised to db-0)"},
 	{Seat{Node: "n1", Timeout: time.Minute}, "node n1 keeps room for a member of a database in another namespace, " +
-		"until that is placed, is scaled away or has been missing for 1m0s; add room, or give this pod a higher priority"},
-	{Filter{Rule: RuleTaint, Message: "node(s) had untolerated taint(s)"}, "had untolerated taint(s); remove the taint, or tolerate it"},
+		"until that is placed, is scaled away or has been missing for 1m0s"},
+	{Filter{Plugin: "Quota", Message: "node(s) were over budget"}, "were over budget (Quota)"},
 	{QuorumSpared{Spared: Databases{Own: []string{"shop/db"}}}, "preemption: it would take shop/db below its quorum"},
 	{OutOfPreemptions{Rounds: 5}, "preemption: stopped after 5 rounds, because the room was taken each time, " +
 		"probably by the default scheduler; add room, or taint the database nodes"},
 	{CannotStart{Group: "db", Size: 3, Need: 3, Fit: 2, Gang: true, LeftOut: []string{"db-2"}},
 		"group db needs room for 3 of its 3 members to start, and has it for 2, so it creates no volume. " +
-			"That leaves out db-2 for now, after a failed attempt. To start with fewer, lower minMember in its PodGroup"},
+			"That leaves out db-2 for now, after a failed attempt"},
 	{PlanWithdrawn{Group: "db", Cause: NodeLost, Node: &NodeChanged{Node: "n1"}},
 		"group db let go of its places, and will be planned again: node n1 no longer exists"},
 	{PermitTimeout{Plugin: "BerthPlacement", Waited: time.Second}, "rejected due to timeout after waiting 1s at plugin BerthPlacement"},
@@ -129,7 +126,7 @@ func TestEveryReasonHasAnExample(t *testing.T) {
 	}
 }
 
-func TestAGroupThatCannotStartKeepsItsFactsAndFixesApart(t *testing.T) {
+func TestAGroupThatCannotStartLeavesItsFixesToTheAdvice(t *testing.T) {
 	t.Parallel()
 	why := CannotStart{
 		Group: "db", Size: 3, Need: 2, Fit: 1,
@@ -141,18 +138,13 @@ func TestAGroupThatCannotStartKeepsItsFactsAndFixesApart(t *testing.T) {
 		count      = "group db needs room for 2 of its 3 members to start, and has it for 1, so it creates no volume"
 		obstacle   = "No room for db-1 (2 node(s) did not have enough free storage): claim data of class local: 10Gi needed, 4Gi at best"
 		preemption = "Preemption would not make enough room without taking a database in another namespace below its quorum"
-		fewer      = "start with fewer, set start: Any in a PlacementPolicy"
 	)
-	want := Words{
-		Message: count + ". " + obstacle + "; add 6Gi of disk, or ask for less: add room in zone c. To " + fewer + ". " + preemption,
-		Fact:    count + ". " + obstacle + ". " + preemption,
-		Fixes:   []string{"add 6Gi of disk, or ask for less", "add room in zone c", "to " + fewer},
-	}
+	want := fact(count + ". " + obstacle + ". " + preemption)
 	if diff := cmp.Diff(want, why.Words()); diff != "" {
 		t.Errorf("words (-want +got):\n%s", diff)
 	}
 	brief := why.Brief()
-	if brief.Fact != count+". "+preemption || !slices.Equal(brief.Fixes, want.Fixes[1:]) {
+	if brief.Fact != count+". "+preemption {
 		t.Errorf("in brief it is %+v", brief)
 	}
 }

@@ -1,10 +1,8 @@
 package refusal
 
 import (
-	"fmt"
 	"strings"
 
-	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/text"
 )
 
@@ -37,10 +35,9 @@ type Room struct {
 func (r Room) String() string {
 	switch r.Where {
 	case NoneEligible:
-		return noneEligible().Message
+		return noneEligible + "; add one, or change those"
 	case InNewDomain:
-		return fmt.Sprintf("add a node in another %s, with the label %s, or in an outage apply a PlacementPolicy with "+
-			"enforcement: Preferred", topology.LevelName(r.Survive), r.Survive)
+		return Step{Action: AddDomain, Field: r.Survive}.alone() + ", or " + Prefer.alone()
 	case InDomains:
 		return "add room in " + text.List(r.Places, "or")
 	case OnNodes:
@@ -50,19 +47,9 @@ func (r Room) String() string {
 	}
 }
 
-// words gives the remedy as a fix. Only NoneEligible has a fact of its own.
-func (r Room) words() Words {
-	if r.Where == NoneEligible {
-		return noneEligible()
-	}
-	return Words{Message: r.String(), Fixes: []string{r.String()}}
-}
+const noneEligible = "no node matches its node selector, affinity, tolerations and storage classes"
 
-func noneEligible() Words {
-	return factAndFix("no node matches its node selector, affinity, tolerations and storage classes", "add one, or change those")
-}
-
-// NeedsRoom is the remedy alone, for an event in which the stock filters have given the facts.
+// NeedsRoom is the remedy alone, for a member of whose nodes none could be examined for an [Advice].
 type NeedsRoom struct {
 	Member string
 	Room   Room
@@ -82,8 +69,6 @@ type NoNodeFits struct {
 	Room *Room
 	// Capped is true if the survival rule refuses some of its eligible nodes.
 	Capped bool
-	// NodeNamed is true if the reader is also told on which node to make room.
-	NodeNamed bool
 }
 
 // Reason implements Refusal.
@@ -96,17 +81,13 @@ func (r NoNodeFits) Reason() Reason {
 
 // Words implements Refusal.
 func (r NoNodeFits) Words() Words {
-	fact := "no node can take it"
-	if r.Capped {
-		fact = "no node that keeps its group within its caps can take it"
-	}
 	switch {
-	case r.Room == nil:
-		return factAndFix(fact, "add a node that it can use")
-	case r.Room.Where == Anywhere && r.NodeNamed:
-		return factAndFix(fact, "add a node")
+	case r.Room != nil && r.Room.Where == NoneEligible:
+		return fact(noneEligible)
+	case r.Capped:
+		return fact("no node that keeps its group within its caps can take it")
 	default:
-		return factAndFix(fact, r.Room.String())
+		return fact("no node can take it")
 	}
 }
 
@@ -145,14 +126,15 @@ func (r NoRoom) Words() Words {
 		parts = append(parts, r.Seat.Words())
 	}
 	if len(r.Caps) > 0 {
-		parts = append(parts, Caps{Caps: r.Caps, Room: r.Room}.Words())
-	} else {
-		parts = append(parts, r.Room.words())
+		parts = append(parts, Caps{Caps: r.Caps}.Words())
 	}
-	details := join(parts, ": ")
-	// Without their fixes between them, a colon would make one fact look like the cause of the one before.
-	details.Fact = join(parts, "; ").Fact
-	return join([]Words{fact(lead), details}, ": ")
+	if r.Room.Where == NoneEligible {
+		parts = append(parts, fact(noneEligible))
+	}
+	if len(parts) == 0 {
+		return fact(lead)
+	}
+	return join([]Words{fact(lead), join(parts, "; ")}, ": ")
 }
 
 // join makes one refusal's words of several.

@@ -24,26 +24,40 @@ func (r Storage) Words() Words {
 	subject := r.subject()
 	switch r.Obstacle {
 	case storage.NoVolume:
-		return factAndFix(subject+": no free PersistentVolume matches", "add one of at least "+formatDisk(r.Needed))
+		return fact(subject + ": no free PersistentVolume matches, for " + formatDisk(r.Needed))
 	case storage.NoPool:
-		return factAndFix(subject+": its driver publishes no CSIStorageCapacity for these nodes", "check that it runs there")
+		return fact(subject + ": its driver publishes no CSIStorageCapacity for these nodes")
 	case storage.Failed:
 		return factAndFix(subject+": provisioning failed, and that node is tried again after a pause", "see the claim's events")
 	case storage.TooLarge:
-		return factAndFix(
-			fmt.Sprintf("%s: %s needed, and the largest volume is %s at best", subject, formatDisk(r.Needed), formatDisk(r.Available)),
-			"ask for less, or add a larger disk")
+		return fact(fmt.Sprintf("%s: %s needed, and the largest volume is %s at best", subject, formatDisk(r.Needed), formatDisk(r.Available)))
 	default:
-		return factAndFix(r.amounts("at best"), r.addDisk()+", or ask for less")
+		return fact(r.amounts("at best"))
 	}
 }
 
 // OnNode words the shortfall for a reader who is looking at the one node that it was measured on.
-func (r Storage) OnNode() Words {
-	if r.Obstacle != storage.NoRoom {
-		return r.Words()
+func (r Storage) OnNode(node string) Obstacle {
+	o := Obstacle{Fact: r.Words().Fact, Kind: r.Summary() + r.Class, Effort: effortOfRepair}
+	step := Step{Node: node, Class: r.Class, Claims: r.Claims}
+	switch r.Obstacle {
+	case storage.NoVolume:
+		step.Action = AddVolume
+	case storage.NoPool:
+		step = Step{Action: StartDriver, Node: node, Class: r.Class}
+	case storage.Failed:
+		step.Action = Provision
+	case storage.TooLarge:
+		step.Action = AddLargerDisk
+		step.Amount = r.Needed
+	default:
+		step.Action = AddDisk
+		step.Amount = r.Needed - r.Available
+		o.Fact = r.amounts("free")
+		o.Effort = float64(step.Amount) / float64(r.Needed)
 	}
-	return factAndFix(r.amounts("free"), r.addDisk())
+	o.Steps = []Step{step}
+	return o
 }
 
 // Summary is the shortfall as a filter reports it. It has no numbers, so that the scheduler can count alike nodes.
@@ -77,10 +91,6 @@ func (r Storage) amounts(available string) string {
 		amounts += " (after " + formatDisk(r.InFlight) + " promised to other claims" + r.Holders.suffix() + ")"
 	}
 	return amounts
-}
-
-func (r Storage) addDisk() string {
-	return "add " + formatDisk(r.Needed-r.Available) + " of disk"
 }
 
 const mebibyte = 1 << 20

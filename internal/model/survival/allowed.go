@@ -102,7 +102,8 @@ func (k *Ranking) Why(node int) Exclusion {
 	if !k.pinned && lacksStrictLabel(leaf, k.strict) {
 		return Exclusion{Missing: k.tree.Levels[k.strict]}
 	}
-	firstBinding := 0
+	// The cap of a domain that the member cannot leave anyway, such as the only region, tells nothing.
+	firstBinding := min(k.tree.Reach(k.nodes).Anchor.Level+1, leaf.Level, k.strict)
 	if k.pinned {
 		firstBinding = k.strict
 	}

@@ -7,7 +7,17 @@ import (
 
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/topology"
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
+
+// Aside returns a copy of the candidate for a probe whose findings must not pass for those of the cycle.
+func (c *Candidate) Aside() *Candidate {
+	aside := *c
+	aside.Probe = true
+	aside.findings = &findings{}
+	aside.Storage.Refused = nil
+	return &aside
+}
 
 // FilterRefusal says which rule a filter's status stands for. It goes by the plugin's name and by the node, which may be
 // nil, and never by the message.
@@ -29,6 +39,16 @@ func ruleOf(plugin string, node *v1.Node) refusal.Rule {
 		return refusal.RuleSpread
 	case names.NodePorts:
 		return refusal.RuleHostPort
+	case names.NodeAffinity:
+		return refusal.RuleNodeAffinity
+	case berthconfig.BerthVolumes, names.VolumeBinding, names.VolumeZone:
+		return refusal.RuleVolumes
+	case names.NodeVolumeLimits:
+		return refusal.RuleVolumeLimit
+	case names.VolumeRestrictions:
+		return refusal.RuleClaimInUse
+	case berthconfig.BerthSeats:
+		return refusal.RuleSeat
 	default:
 		return refusal.RuleOther
 	}

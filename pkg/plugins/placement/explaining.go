@@ -12,16 +12,17 @@ import (
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/advice"
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/events"
 	"berth.dev/berth/internal/scheduler/metrics"
 	"berth.dev/berth/internal/scheduler/planner"
 )
 
-// PostFilter adds numbers and a remedy to the event of a member that fits nowhere. It also decides whether preemption,
+// PostFilter adds numbers and a remedy to the event of a pod that fits nowhere. It also decides whether preemption,
 // which comes after it, may try: the code Unschedulable lets it, and UnschedulableAndUnresolvable does not.
 func (pl *plugin) PostFilter(
-	_ context.Context, cycleState fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
+	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader,
 ) (*fwk.PostFilterResult, *fwk.Status) {
 	candidate := cycle.In(cycleState)
 	decision := planner.DecisionIn(cycleState)
@@ -32,9 +33,9 @@ func (pl *plugin) PostFilter(
 		// It was refused before any node was looked at, and its siblings must not wait for it.
 		pl.state.Promises.Refused(pod)
 		if decision != nil && decision.Code == fwk.UnschedulableAndUnresolvable {
-			return clearNomination, fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
+			return clearNomination, hint(candidate, fwk.UnschedulableAndUnresolvable, pl.advise(ctx, cycleState, pod))
 		}
-		return nil, fwk.NewStatus(fwk.Unschedulable)
+		return nil, hint(candidate, fwk.Unschedulable, pl.advise(ctx, cycleState, pod))
 	}
 	if decision.Fits {
 		pl.state.Promises.Failed(candidate.Subject)
@@ -42,7 +43,7 @@ func (pl *plugin) PostFilter(
 	}
 	subject := decision.Problem.Database.Subject
 	if unreachable(subject.Pin) != nil {
-		return clearNomination, fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
+		return clearNomination, hint(candidate, fwk.UnschedulableAndUnresolvable, pl.advise(ctx, cycleState, pod))
 	}
 
 	var hints []refusal.Refusal
@@ -51,11 +52,39 @@ func (pl *plugin) PostFilter(
 		hints = append(hints, pl.keptFromData(subject.Pin, statuses))
 	}
 	if caps := capsInTheWay(decision, statuses); len(caps) > 0 {
-		hints = append(hints, refusal.Caps{Caps: caps, Room: decision.Problem.Room(decision.Ranking)})
-	} else if decision.Nodes == nil {
-		hints = append(hints, refusal.NeedsRoom{Member: subject.Name, Room: decision.Problem.Room(decision.Ranking)})
+		hints = append(hints, refusal.Caps{Caps: caps})
 	}
-	return nil, candidate.Hint(fwk.Unschedulable, hints...)
+	remedy := pl.advise(ctx, cycleState, pod)
+	if remedy == nil && decision.Nodes == nil {
+		remedy = append(remedy, refusal.NeedsRoom{Member: subject.Name, Room: decision.Problem.Room(decision.Ranking)})
+	}
+	return nil, hint(candidate, fwk.Unschedulable, append(hints, remedy...))
+}
+
+// advise returns what would place the pod, as one hint or none.
+func (pl *plugin) advise(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod) []refusal.Refusal {
+	found := advice.New(advice.Cycle{Handle: pl.handle, State: pl.state, CycleState: cycleState, Pod: pod}).Advise(ctx)
+	if candidate := cycle.In(cycleState); candidate != nil && candidate.Refusal() != nil {
+		// The event begins with that refusal.
+		said := candidate.Refusal().Words().Fact
+		found.Faults = slices.DeleteFunc(found.Faults, func(fault refusal.Refusal) bool { return fault.Words().Fact == said })
+	}
+	if !found.Any() {
+		return nil
+	}
+	return []refusal.Refusal{found}
+}
+
+// hint is Candidate.Hint for a candidate that is nil if a stock PreFilter refused the pod before any of Berth's ran.
+func hint(candidate *cycle.Candidate, code fwk.Code, hints []refusal.Refusal) *fwk.Status {
+	if candidate != nil {
+		return candidate.Hint(code, hints...)
+	}
+	status := fwk.NewStatus(code)
+	for _, why := range hints {
+		status.AppendReason(why.Words().Message)
+	}
+	return status
 }
 
 // capsInTheWay describes the nodes that passed the stock filters, and that only the survival rule refused.
@@ -93,6 +122,8 @@ func unreachable(pin group.Pin) refusal.Refusal {
 	switch {
 	case !pin.Pinned() || pin.Nodes.Len() > 0:
 		return nil
+	case pin.Gone != "" && pin.Claim.Spec.VolumeName == "":
+		return refusal.ClaimUnusable{Fault: refusal.SelectedNodeGone, Claim: pin.Claim.Name, Node: pin.Gone}
 	case pin.Gone != "":
 		return refusal.DataNodeGone{Claim: pin.Claim.Name, Node: pin.Gone}
 	default:
@@ -110,7 +141,7 @@ func (pl *plugin) keptFromData(pin group.Pin, statuses fwk.NodeToStatusReader) r
 	if node != nil && node.Spec.Unschedulable {
 		by.Rule = refusal.RuleCordon // Whatever else is in the way may be gone when the work on the node is done.
 	}
-	return refusal.DataNodeRefuses{Claim: pin.Claim.Name, Node: pin.Node, By: by}
+	return refusal.DataNodeRefuses{Claim: pin.Claim.Name, Node: pin.Node, By: by, Unbound: pin.Claim.Spec.VolumeName == ""}
 }
 
 // warnOfOwnRules tells a member if its own spread or anti-affinity is what keeps it from its data.
