@@ -23,6 +23,7 @@ import (
 
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/declared"
 	"berth.dev/berth/internal/source/objects"
 	"berth.dev/berth/internal/source/snapshot"
@@ -76,8 +77,9 @@ func Start(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Si
 	}
 	factory := scheduler.NewInformerFactory(client, 0, nil)
 	provider := &state.Provider{
-		Clock:     stoppedClock(s.began),
-		Resources: declared.Fixed(customResources(snap)),
+		Clock:       stoppedClock(s.began),
+		Autoscalers: autoscalers.Fixed(snap.Others),
+		Resources:   declared.Fixed(customResources(snap)),
 	}
 	s.scheduler, err = scheduler.New(ctx, client, factory, nil, discardEvents,
 		scheduler.WithProfiles(profiles.exhaustive()...),

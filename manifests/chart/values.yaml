@@ -17,6 +17,9 @@ image:
 defaultPolicy: {}
 # Recognisers of operators to add, replace or disable. One that reads a size needs `list` and `watch` in `rbac.extraRules`.
 recognisers: []
+# The keys of further taints that say how a node is today, and not what it is for, such as `example.com/warming-up` or
+# `example.com/*`. A member waits for a node that has one. Berth knows the usual ones.
+passingTaints: []
 # How long the members of a new group wait for each other.
 permitTimeout: 1m
 # How long room is kept for a member that has no pod.

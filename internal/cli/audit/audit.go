@@ -17,6 +17,8 @@ import (
 // Options say what to audit.
 type Options struct {
 	Recognisers recognise.Set
+	// PassingTaints are as in the scheduler's configuration.
+	PassingTaints []string
 	// DefaultPolicy, if set, returns the policy for the pods that name a scheduler, where no PlacementPolicy selects them.
 	DefaultPolicy func(scheduler string) berth.Placement
 	// Namespace, if set, is the only one to report.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ import (
 // resources are all that an audit reads, besides operators' resources.
 var resources = []string{
 	snapshot.Nodes, snapshot.Pods, snapshot.Claims, snapshot.Volumes, snapshot.StatefulSets, snapshot.Classes,
-	snapshot.Policies, snapshot.PodGroups,
+	snapshot.Policies, snapshot.PodGroups, snapshot.Drivers, snapshot.CSINodes, snapshot.Capacities,
 }
 
 // runner is the audit command.
@@ -143,6 +144,7 @@ func (r *runner) Run(ctx context.Context) error {
 		return errors.New("you may not list pods there; name a namespace in which you may with -n")
 	}
 	r.options.Recognisers = settings.Recognisers
+	r.options.PassingTaints = settings.PassingTaints
 	r.options.DefaultPolicy = settings.DefaultPolicy
 	report, err := Run(cluster, r.options)
 	if err != nil {
@@ -184,7 +186,12 @@ func (r *runner) print(report *Report) error {
 
 // warn says what the verdicts could not take into account.
 func (r *runner) warn(cluster *snapshot.Snapshot, report *Report) {
-	output.WarnOfMissing(r.env.ErrOut, cluster.Missing)
+	// Without the drivers' traces, every node is taken to have the driver, as it usually does.
+	missing := maps.Clone(cluster.Missing)
+	for _, resource := range []string{snapshot.Drivers, snapshot.CSINodes, snapshot.Capacities} {
+		delete(missing, resource)
+	}
+	output.WarnOfMissing(r.env.ErrOut, missing)
 	for _, ignored := range cluster.IgnoredPolicies(r.options.Namespace) {
 		output.Warn(r.env.ErrOut, "%s", ignored)
 	}

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"time"
+
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +25,8 @@ func newJudge(cluster *snapshot.Snapshot, options Options) (*verdict.Judge, erro
 	if defaultPolicy == nil {
 		defaultPolicy = func(string) berth.Placement { return berth.Placement{} }
 	}
-	fleet, strayNode := fleetOf(cluster)
-	return &verdict.Judge{
+	fleet, strayNode := fleetOf(cluster, options.PassingTaints)
+	judge := &verdict.Judge{
 		Cluster: frozen{
 			Snapshot:     cluster,
 			fleet:        fleet,
@@ -35,7 +37,13 @@ func newJudge(cluster *snapshot.Snapshot, options Options) (*verdict.Judge, erro
 		Fleet:         fleet,
 		DefaultPolicy: defaultPolicy,
 		StrayNode:     strayNode,
-	}, nil
+	}
+	if traces, whole := cluster.Traces(); whole {
+		judge.Unserved = func(class *storagev1.StorageClass) *topology.NodeSet {
+			return traces.Unserved(fleet, class, time.Now())
+		}
+	}
+	return judge, nil
 }
 
 // fleetOf returns the nodes to judge by. Pods may be on nodes that the snapshot does not have, for three reasons:
@@ -44,8 +52,8 @@ func newJudge(cluster *snapshot.Snapshot, options Options) (*verdict.Judge, erro
 //     a node are still found.
 //   - The snapshot is a file, which may hold only some of the nodes. The first such node is returned as stray.
 //   - The snapshot is of a cluster, and the nodes are really gone.
-func fleetOf(cluster *snapshot.Snapshot) (fleet *topology.Fleet, stray string) {
-	fleet = topology.NewFleet(cluster.Nodes)
+func fleetOf(cluster *snapshot.Snapshot, passingTaints []string) (fleet *topology.Fleet, stray string) {
+	fleet = topology.NewFleet(cluster.Nodes, passingTaints...)
 	unseen := unseenNodes(cluster.Pods, fleet)
 	fromFile := cluster.Server == nil
 	switch {

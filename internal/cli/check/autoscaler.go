@@ -1,29 +1,35 @@
 package check
 
 import (
-	"maps"
-	"slices"
+	"cmp"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// autoscalerMarks are the starts of label, annotation and taint keys that autoscalers leave on nodes.
-var autoscalerMarks = []string{
-	"karpenter.sh/",
-	"cluster-autoscaler.kubernetes.io/",
-	"ToBeDeletedByClusterAutoscaler",
-	"DeletionCandidateOfClusterAutoscaler",
-}
-
-// autoscaler looks for groups without survive on a cluster whose nodes come on demand. Such a group settles for the
-// domains that have nodes, so no pod is left Pending, and the autoscaler never adds a node in the domain that it lacks.
+// autoscaler says whether members wait for the nodes that may come. They do where the scheduler finds an autoscaler. Where
+// only a name hints at one, a group without survive settles for the domains that have nodes.
 func (c *checker) autoscaler() {
+	signs := autoscalers.Fixed(c.Others).Signs(cmp.Or(c.Now, time.Now()))
+	for _, node := range c.Nodes {
+		signs.Marks.Add(node)
+	}
+	if offers := signs.Offers(); len(offers) > 0 {
+		c.report(OK, "a member waits for a node in a zone of its own, because %s", offers[0].Cause)
+		return
+	}
+	if len(signs.Pools)+len(signs.Statuses) > 0 {
+		c.report(OK, "it can add no node at present, so members take the nodes that exist")
+		return
+	}
+
 	sign := c.autoscalerSign()
 	if sign == "" {
 		c.report(OK, "no sign of one; if nodes come on demand all the same, set survive in defaultPolicy")
@@ -64,14 +70,8 @@ func (c *checker) policiesBySurvive() (with, without []string) {
 	return with, without
 }
 
-// autoscalerSign returns a sign that nodes come on demand, or "".
+// autoscalerSign returns a hint that nodes come on demand which the scheduler does not go by, or "".
 func (c *checker) autoscalerSign() string {
-	for _, node := range c.Nodes {
-		keys := keysOf(node)
-		if i := slices.IndexFunc(keys, isAutoscalerMark); i >= 0 {
-			return "node " + node.Name + " has " + keys[i]
-		}
-	}
 	for _, pod := range c.Pods {
 		if isAutoscalerName(pod.Name) {
 			return "there is a pod " + pod.Namespace + "/" + pod.Name
@@ -83,21 +83,6 @@ func (c *checker) autoscalerSign() string {
 		}
 	}
 	return ""
-}
-
-// keysOf returns the keys of a node's labels, annotations and taints, in order.
-func keysOf(node *v1.Node) []string {
-	keys := slices.Collect(maps.Keys(node.Labels))
-	keys = slices.AppendSeq(keys, maps.Keys(node.Annotations))
-	for _, taint := range node.Spec.Taints {
-		keys = append(keys, taint.Key)
-	}
-	slices.Sort(keys)
-	return keys
-}
-
-func isAutoscalerMark(key string) bool {
-	return slices.ContainsFunc(autoscalerMarks, func(mark string) bool { return strings.HasPrefix(key, mark) })
 }
 
 func isAutoscalerName(name string) bool {

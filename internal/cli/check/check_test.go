@@ -37,7 +37,7 @@ func TestFindings(t *testing.T) {
 		"a file without nodes":            {class, "", "topology", Unknown},
 		"a file without drivers":          {class, "", "capacity", Unknown},
 		"a driver that published nothing": {class + driver, "37", "capacity", Warning},
-		"a taint of the autoscaler":       {node + "spec: {taints: [{key: ToBeDeletedByClusterAutoscaler}]}", "", "autoscaler", Warning},
+		"a taint of the autoscaler":       {node + "spec: {taints: [{key: ToBeDeletedByClusterAutoscaler}]}", "", "autoscaler", OK},
 		"a lease that is held":            {running + lease("12:00"), "", "schedulers", OK},
 		"a lease that has run out":        {running + lease("11:00"), "", "schedulers", Failed},
 		"a new pod under a held lease":    {waiting + lease("12:00"), "", "schedulers", OK},
@@ -70,7 +70,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestOnlyAPolicyThatUnsetsSurviveUndoesTheDefault(t *testing.T) {
-	const objects = "apiVersion: v1\nkind: Node\nmetadata: {name: n1, labels: {karpenter.sh/nodepool: x}}\n---\n" +
+	const objects = "apiVersion: v1\nkind: Node\nmetadata: {name: n1}\n---\napiVersion: v1\nkind: Pod\nmetadata: {name: karpenter-0}\n---\n" +
 		"apiVersion: berth.dev/v1alpha1\nkind: PlacementPolicy\nmetadata: {name: p}\nspec:\n  "
 	for spec, want := range map[string]Status{"quorum: AnyCopy": OK, "survive: None": Warning, "survive: " + v1.LabelTopologyZone: OK} {
 		s, err := snapshot.FromFiles([]string{"-"}, strings.NewReader(objects+spec))

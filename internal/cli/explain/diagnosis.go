@@ -86,6 +86,8 @@ func refusalOf(a *simulate.Attempt, advice refusal.Advice, pin group.Pin) refusa
 		return advice
 	case a.Refusal != nil:
 		return a.Refusal
+	case a.Decision != nil && a.Decision.Awaited != nil:
+		return a.Decision.Awaited
 	case pin.Pinned() && a.Decision != nil && len(a.Hints) > 0:
 		// BerthPlacement's PostFilter runs first, and its first hint for a member with data is about that data.
 		return a.Hints[0]

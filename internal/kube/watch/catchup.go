@@ -68,6 +68,7 @@ func (r *Resource[T]) listMetadata(
 ) (*metav1.PartialObjectMetadataList, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
+	r.narrow(&options)
 	list, err := r.metadata.Namespace(namespace).List(ctx, options)
 	// The API server authorises a request before it looks for the resource.
 	if apierrors.IsForbidden(err) && r.isNotInstalled(ctx) {

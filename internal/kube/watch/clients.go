@@ -4,6 +4,7 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -18,7 +19,21 @@ type Clients struct {
 	Metadata metadata.Interface
 	// Discovery tells a resource that is forbidden from one that is not installed.
 	Discovery Discovery
+
+	// fieldSelector is empty unless only the objects of one name are read.
+	fieldSelector string
 }
+
+// Named returns clients that read only the objects of one name, in any namespace. RBAC can grant just that. An empty name
+// stands for all.
+func (c Clients) Named(name string) Clients {
+	if name != "" {
+		c.fieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
+	}
+	return c
+}
+
+func (c Clients) narrow(options *metav1.ListOptions) { options.FieldSelector = c.fieldSelector }
 
 // Discovery is the part of a discovery client that says which resources are installed.
 type Discovery interface {

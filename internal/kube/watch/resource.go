@@ -31,6 +31,7 @@ type Resource[T any] struct {
 	name      schema.GroupVersionResource
 	informer  cache.SharedIndexInformer
 	metadata  metadata.Getter
+	narrow    func(*metav1.ListOptions)
 	discovery Discovery
 	logger    klog.Logger
 
@@ -64,10 +65,12 @@ func Watch[T any](
 ) *Resource[T] {
 	logger := klog.FromContext(ctx).WithValues("resource", resource.GroupResource())
 	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
+	informer := dynamicinformer.NewFilteredDynamicInformer(clients.Dynamic, resource, metav1.NamespaceAll, 0, byNamespace, clients.narrow)
 	r := &Resource[T]{
 		name:      resource,
-		informer:  dynamicinformer.NewFilteredDynamicInformer(clients.Dynamic, resource, metav1.NamespaceAll, 0, byNamespace, nil).Informer(),
+		informer:  informer.Informer(),
 		metadata:  clients.Metadata.Resource(resource),
+		narrow:    clients.narrow,
 		discovery: clients.Discovery,
 		logger:    logger,
 		convert:   convert,

@@ -88,6 +88,10 @@ func (p *Problem) Room(ranking *survival.Ranking) refusal.Room {
 		room := refusal.Room{Where: refusal.InDomains}
 		if p.levelName(level) == "node" {
 			room.Where = refusal.OnNodes
+			open = p.domainsOf(allowed.Where(p.Fleet.Exists), level)
+		}
+		if len(open) == 0 {
+			continue
 		}
 		for _, domain := range open[:min(len(open), text.MostListed)] {
 			room.Places = append(room.Places, tree.Describe(domain))

@@ -30,6 +30,8 @@ const (
 // The reasons for which no node has room.
 const (
 	ReasonNoRoom           Reason = "NoRoom"
+	ReasonAwaitsNode       Reason = "AwaitsNode"
+	ReasonKeepsCaps        Reason = "KeepsCaps"
 	ReasonCaps             Reason = "Caps"
 	ReasonStorage          Reason = "Storage"
 	ReasonResource         Reason = "Resource"

@@ -7,7 +7,7 @@
 //
 // A [Fleet] numbers the nodes, and a [NodeSet] is a set of those numbers. A [Tree] arranges a fleet by levels, such as
 // zone, rack and node, into [Domain]s. A [Reach] is the part of a tree that a set of nodes touches. Numbers, sets and trees
-// of different fleets must not be mixed.
+// of different fleets must not be mixed, but for those that [Fleet.Expecting] describes.
 //
 // All of these are immutable to their callers, and safe for concurrent use. The package uses no API client.
 package topology

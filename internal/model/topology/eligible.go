@@ -1,9 +1,6 @@
 package topology
 
 import (
-	"slices"
-	"strings"
-
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -12,32 +9,6 @@ import (
 	"k8s.io/klog/v2"
 	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 )
-
-// passingTaints are the prefixes of taints that say how a node is today, not what it is for. They come from
-// Kubernetes itself, from autoscalers, and from storage drivers that are still starting.
-var passingTaints = []string{
-	"node.kubernetes.io/",
-	"node.cloudprovider.kubernetes.io/",
-	"ToBeDeletedByClusterAutoscaler",
-	"DeletionCandidateOfClusterAutoscaler",
-	"ignore-taint.cluster-autoscaler.kubernetes.io/",
-	"startup-taint.cluster-autoscaler.kubernetes.io/",
-	"status-taint.cluster-autoscaler.kubernetes.io/",
-	"karpenter.sh/disrupt",
-	"karpenter.sh/unregistered",
-}
-
-// lastingTaints returns the taints that say what a node is for, and that keep pods off it.
-func lastingTaints(node *v1.Node) []v1.Taint {
-	var lasting []v1.Taint
-	for _, taint := range node.Spec.Taints {
-		passing := slices.ContainsFunc(passingTaints, func(p string) bool { return strings.HasPrefix(taint.Key, p) })
-		if !passing && taint.Effect != v1.TaintEffectPreferNoSchedule {
-			lasting = append(lasting, taint)
-		}
-	}
-	return lasting
-}
 
 // Eligible returns the nodes that could take the pod on a good day: they match its node selector, its required node
 // affinity and the allowedTopologies of each of its storage classes, and it tolerates their lasting taints.
@@ -49,13 +20,18 @@ func (f *Fleet) Eligible(pod *v1.Pod, allowedTopologies [][]v1.TopologySelectorT
 	// The question must have all that the answer depends on.
 	question := []any{pod.Spec.NodeSelector, required, pod.Spec.Tolerations, allowedTopologies}
 	return f.cached(question, func() *NodeSet {
-		affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-		return f.scan(func(node *v1.Node) bool {
-			// A selector that does not parse matches no node, as in the NodeAffinity plugin.
-			selected, _ := affinity.Match(node)
-			return selected && inAllowedTopologies(node, allowedTopologies) && toleratesLasting(pod, node)
-		})
+		return f.scan(f.Admitting(pod, allowedTopologies))
 	})
+}
+
+// Admitting returns the test that Eligible puts to each node. It can be put to one that is not in the fleet.
+func (f *Fleet) Admitting(pod *v1.Pod, allowedTopologies [][]v1.TopologySelectorTerm) func(*v1.Node) bool {
+	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
+	return func(node *v1.Node) bool {
+		// A selector that does not parse matches no node, as in the NodeAffinity plugin.
+		selected, _ := affinity.Match(node)
+		return selected && inAllowedTopologies(node, allowedTopologies) && f.ToleratesLasting(pod, node)
+	}
 }
 
 func inAllowedTopologies(node *v1.Node, allowedTopologies [][]v1.TopologySelectorTerm) bool {
@@ -67,11 +43,12 @@ func inAllowedTopologies(node *v1.Node, allowedTopologies [][]v1.TopologySelecto
 	return true
 }
 
-func toleratesLasting(pod *v1.Pod, node *v1.Node) bool {
+// ToleratesLasting reports whether a pod tolerates the taints that say what a node is for.
+func (f *Fleet) ToleratesLasting(pod *v1.Pod, node *v1.Node) bool {
 	// The API server admits the comparison operators only where their feature gate is on.
 	const comparisonOperators = true
 	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(
-		klog.Background(), lastingTaints(node), pod.Spec.Tolerations, nil, comparisonOperators)
+		klog.Background(), f.taints.lasting(node), pod.Spec.Tolerations, nil, comparisonOperators)
 	return !untolerated
 }
 

@@ -18,6 +18,9 @@ const cachedSets = 4096
 type Fleet struct {
 	nodes []*v1.Node
 	index map[string]int
+	// expected is empty but in a fleet from Expecting.
+	expected []*v1.Node
+	taints   taintReader
 	// sets remembers answers of Eligible and Matching. It has a lock of its own.
 	sets *lru.Cache
 
@@ -34,36 +37,42 @@ type labelIndex struct {
 	namesNodes bool
 }
 
-// NewFleet numbers the nodes.
-func NewFleet(nodes []*v1.Node) *Fleet {
-	f := &Fleet{
-		nodes:   slices.Clone(nodes),
-		index:   make(map[string]int, len(nodes)),
+// NewFleet numbers the nodes. passingTaints are patterns for the keys of further taints that do not last.
+func NewFleet(nodes []*v1.Node, passingTaints ...string) *Fleet {
+	sorted := slices.SortedFunc(slices.Values(nodes), func(a, b *v1.Node) int { return strings.Compare(a.Name, b.Name) })
+	index := make(map[string]int, len(nodes))
+	for i, node := range sorted {
+		index[node.Name] = i
+	}
+	return newFleet(sorted, index, newTaintReader(nodes, passingTaints))
+}
+
+func newFleet(nodes []*v1.Node, index map[string]int, taints taintReader) *Fleet {
+	return &Fleet{
+		nodes:   nodes,
+		index:   index,
+		taints:  taints,
 		sets:    lru.New(cachedSets),
 		trees:   map[string]*Tree{},
 		byLabel: map[string]*labelIndex{},
 	}
-	slices.SortFunc(f.nodes, func(a, b *v1.Node) int { return strings.Compare(a.Name, b.Name) })
-	for i, node := range f.nodes {
-		f.index[node.Name] = i
-	}
-	return f
 }
 
 // Moved reports whether an update of a node outdates a Fleet that holds it.
 func Moved(before, after *v1.Node) bool {
-	if !maps.Equal(before.Labels, after.Labels) {
-		return true
-	}
-	sameTaint := func(a, b v1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value }
-	return !slices.EqualFunc(lastingTaints(before), lastingTaints(after), sameTaint)
+	return !maps.Equal(before.Labels, after.Labels) || taintsDiffer(before, after)
 }
 
-// Len returns the number of nodes.
-func (f *Fleet) Len() int { return len(f.nodes) }
+// Len returns the number of nodes, with those that are only expected.
+func (f *Fleet) Len() int { return len(f.nodes) + len(f.expected) }
 
 // Node returns node number i. Its status, and its taints other than lasting ones, may be out of date.
-func (f *Fleet) Node(i int) *v1.Node { return f.nodes[i] }
+func (f *Fleet) Node(i int) *v1.Node {
+	if !f.Exists(i) {
+		return f.expected[i-len(f.nodes)]
+	}
+	return f.nodes[i]
+}
 
 // Index returns the number of the named node.
 func (f *Fleet) Index(name string) (int, bool) {

@@ -96,6 +96,14 @@ func (s *NodeSet) Where(keep func(node int) bool) *NodeSet {
 	return SetOf(kept...)
 }
 
+// Union returns the nodes that are in either set.
+func (s *NodeSet) Union(other *NodeSet) *NodeSet {
+	if other.Len() == 0 {
+		return s
+	}
+	return SetOf(slices.AppendSeq(slices.Collect(s.All()), other.All())...)
+}
+
 // Intersect returns the nodes that are in both sets.
 func (s *NodeSet) Intersect(other *NodeSet) *NodeSet {
 	if other.Len() < s.Len() {

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -104,6 +103,9 @@ func (t *Tree) Leaf(node int) *Domain { return t.leaves[node] }
 func (t *Tree) Describe(d *Domain) string {
 	key := t.Levels[d.Level]
 	name := LevelName(key) + " " + d.Value
+	if strings.Contains(d.Value, " ") {
+		return d.Value // It is no label's, but describes an expected node.
+	}
 	if d.Value == "" {
 		name = "the " + LevelName(key) + " of the nodes without " + key
 	}
@@ -120,7 +122,7 @@ func (f *Fleet) Tree(levels []string) *Tree {
 	defer f.mu.Unlock()
 	key := strings.Join(levels, ",")
 	if f.trees[key] == nil {
-		f.trees[key] = newTree(f.nodes, levels)
+		f.trees[key] = newTree(slices.Concat(f.nodes, f.expected), levels)
 	}
 	return f.trees[key]
 }
@@ -136,11 +138,11 @@ func newTree(nodes []*v1.Node, levels []string) *Tree {
 		value  string
 	}
 	children := map[edge]*Domain{}
-	regions := regionsByZone(nodes)
+	places := newPlaceReader(nodes)
 	for i, node := range nodes {
 		at := t.Root()
 		for _, key := range levels {
-			e := edge{parent: at, value: levelValue(node, key, regions)}
+			e := edge{parent: at, value: places.value(node, key)}
 			at = children[e]
 			if at == nil {
 				at = t.addChild(e.parent, e.value)
@@ -164,18 +166,6 @@ func (t *Tree) addChild(parent *Domain, value string) *Domain {
 	return child
 }
 
-// levelValue returns a node's label for a level, or what can be inferred in its place.
-func levelValue(node *v1.Node, key string, regionsByZone map[string]string) string {
-	value := node.Labels[key]
-	switch key {
-	case v1.LabelHostname:
-		return cmp.Or(value, node.Name)
-	case v1.LabelTopologyRegion:
-		return cmp.Or(value, regionsByZone[node.Labels[v1.LabelTopologyZone]])
-	}
-	return value
-}
-
 // isUnknown works out Domain.Unknown, given the label key of the domain's level.
 func isUnknown(d *Domain, key string) bool {
 	switch {
@@ -185,20 +175,9 @@ func isUnknown(d *Domain, key string) bool {
 		// Its nodes may belong to a sibling, or to whatever its parent really is.
 		return len(d.Parent.Children) > 1 || d.Parent.Unknown
 	case key == v1.LabelTopologyZone:
-		return false // If it were found elsewhere in the tree, regionsByZone would have moved it there.
+		return false // If it were found elsewhere in the tree, its region would have moved it there.
 	default:
 		// Rack r1 of an unknown zone may be rack r1 of any zone.
 		return d.Parent.Unknown
 	}
-}
-
-// regionsByZone gives the region of each zone, so that one node without a region label does not split its zone in two.
-func regionsByZone(nodes []*v1.Node) map[string]string {
-	regions := map[string]string{}
-	for _, node := range nodes {
-		if zone := node.Labels[v1.LabelTopologyZone]; zone != "" && regions[zone] == "" {
-			regions[zone] = node.Labels[v1.LabelTopologyRegion]
-		}
-	}
-	return regions
 }

@@ -96,7 +96,7 @@ func (g *Group) movesOf(moves []survival.Move, standings []survival.Standing) []
 	for _, move := range moves {
 		member := g.Members[move.Member]
 		named = append(named, Move{
-			Action: actionFor(member, standings[move.Member], move),
+			Action: actionFor(g.tree, member, standings[move.Member], move),
 			Member: member.Name,
 			To:     domainOf(g.tree, move.To),
 		})
@@ -105,7 +105,7 @@ func (g *Group) movesOf(moves []survival.Move, standings []survival.Standing) []
 }
 
 // actionFor says what it takes to bring a member to where a move wants it.
-func actionFor(member Member, standing survival.Standing, move survival.Move) Action {
+func actionFor(tree *topology.Tree, member Member, standing survival.Standing, move survival.Move) Action {
 	switch {
 	case member.State == Lost:
 		return ActionReplace
@@ -113,6 +113,8 @@ func actionFor(member Member, standing survival.Standing, move survival.Move) Ac
 		return ActionStart
 	case move.To.Contains(standing.Home) || standing.Home.Contains(move.To):
 		return ActionStart // Its data can be reached from there already.
+	case member.volumesReach != nil && member.volumesReach(tree, move.To):
+		return ActionRestart
 	default:
 		return ActionMove
 	}

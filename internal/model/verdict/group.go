@@ -122,6 +122,8 @@ type Member struct {
 
 	// node is its index in the fleet. It is noNode for a member that is Unplaced or Lost.
 	node int
+	// volumesReach reports whether its volumes can follow it into a domain. It is nil if it has none, or no node.
+	volumesReach func(*topology.Tree, *topology.Domain) bool
 }
 
 // Action is what has to be done for a member.
@@ -130,6 +132,7 @@ type Action string
 // The actions: for a member that is elsewhere, for one that has no place yet or is down where its data is, and for a lost one.
 const (
 	ActionMove    Action = "Move"
+	ActionRestart Action = "Restart"
 	ActionStart   Action = "Start"
 	ActionReplace Action = "Replace"
 )

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/policy"
@@ -34,6 +35,12 @@ type Judge struct {
 	DefaultPolicy func(scheduler string) berth.Placement
 	// StrayNode, if set, is a node that a pod is on and that the Fleet lacks, as when a file holds only some of the nodes.
 	StrayNode string
+	// Unserved, if set, returns the nodes that cannot have a volume of a class.
+	Unserved func(*storagev1.StorageClass) *topology.NodeSet
+
+	// These are kept between databases, so a Judge is for one goroutine and one moment.
+	neighbours      *neighbours
+	unservedByClass map[string]*topology.NodeSet
 }
 
 // evidence is what is worked out once for all the groups of a database.
@@ -55,6 +62,17 @@ func (j *Judge) Groups(db *group.Database) []*Group {
 		return []*Group{unresolved(db)}
 	}
 	known := j.gather(db)
+	groups := j.judgeGroups(known)
+	// Ruling out nodes costs a pass over the namespace's pods, and can take nothing from a group that is safe.
+	if slices.ContainsFunc(groups, func(g *Group) bool { return g.Verdict != Safe }) {
+		known.eligible = j.narrow(known)
+		groups = j.judgeGroups(known)
+	}
+	return groups
+}
+
+func (j *Judge) judgeGroups(known *evidence) []*Group {
+	db := known.db
 	var groups []*Group
 	for index := range db.Quorums("", nil) {
 		if speaker := speakerOf(db, index); speaker >= 0 {

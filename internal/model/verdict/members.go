@@ -41,9 +41,20 @@ func (j *Judge) member(source *group.Member) Member {
 		member.Name = source.Name
 	}
 	if member.State != Unplaced && member.State != Lost {
+		member.volumesReach = j.reachOfVolumes(source)
 		member.node, _ = j.Fleet.Index(source.Node)
 	}
 	return member
+}
+
+// reachOfVolumes returns whether a member's volumes can follow it into a domain. It is nil for one that has none to take along.
+func (j *Judge) reachOfVolumes(source *group.Member) func(*topology.Tree, *topology.Domain) bool {
+	if !source.HasData() || source.Pin.Unseen != "" {
+		return nil
+	}
+	return func(tree *topology.Tree, domain *topology.Domain) bool {
+		return !source.Pin.Pinned() || tree.Reach(source.Pin.Nodes).Has(domain)
+	}
 }
 
 func (j *Judge) stateOf(source *group.Member) State {
@@ -110,21 +121,17 @@ func (j *Judge) eligible(models []group.Model) []*topology.NodeSet {
 	eligibility := problem.NewEligibility(j.Fleet, j.Cluster)
 	for i, model := range models {
 		eligibility.DefaultClasses(model)
-		nodes[i] = eligibility.Of(j.withNewVolumes(model))
+		nodes[i] = eligibility.Of(withNewVolumes(model))
 	}
 	return nodes
 }
 
-// withNewVolumes returns a model whose claims are not bound. It keeps only those whose class limits where a volume can be made.
-func (j *Judge) withNewVolumes(model group.Model) group.Model {
+// withNewVolumes returns a model whose claims are not bound, and have only their classes.
+func withNewVolumes(model group.Model) group.Model {
 	anew := group.Model{Pod: model.Pod}
 	for _, claim := range model.Claims {
-		class := j.Cluster.Class(volume.GetPersistentVolumeClaimClass(claim))
-		if class == nil || len(class.AllowedTopologies) == 0 {
-			continue
-		}
-		unbound := &v1.PersistentVolumeClaim{Spec: v1.PersistentVolumeClaimSpec{StorageClassName: &class.Name}}
-		anew.Claims = append(anew.Claims, unbound)
+		class := volume.GetPersistentVolumeClaimClass(claim)
+		anew.Claims = append(anew.Claims, &v1.PersistentVolumeClaim{Spec: v1.PersistentVolumeClaimSpec{StorageClassName: &class}})
 	}
 	return anew
 }

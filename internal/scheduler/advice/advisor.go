@@ -101,6 +101,9 @@ func (a *Advisor) Advise(ctx context.Context) refusal.Advice {
 	if advice := a.adviseOnClaims(); advice.Any() {
 		return advice
 	}
+	if a.decision != nil && a.decision.Awaited != nil && a.decision.Refusal == nil {
+		return refusal.Advice{} // It has room, and the refusal says what ends its wait.
+	}
 	if a.candidate == nil || !isAboutNodes(a.candidate.Refusal()) || !a.reachesFilters(ctx) {
 		return refusal.Advice{}
 	}

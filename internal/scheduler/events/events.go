@@ -13,6 +13,8 @@ type Reason string
 const (
 	// PlacementDegraded is for a member that was placed in a group that will not survive some loss.
 	PlacementDegraded Reason = "PlacementDegraded"
+	// CanSpreadAgain is for a member that had to share a failure domain, and that a restart would now bring to its own.
+	CanSpreadAgain Reason = "CanSpreadAgain"
 	// InvalidPlacementInput is for a malformed label, annotation or policy.
 	InvalidPlacementInput Reason = "InvalidPlacementInput"
 	// PlanAbandoned is for a group that is placed member by member, because the search for a plan took too long.

@@ -29,6 +29,10 @@ type Decision struct {
 	Refusal refusal.Refusal
 	Code    fwk.Code
 
+	// Awaited, if set, is why the member has no node although it would fit on one. Unlike Refusal, it lets preemption try.
+	Awaited refusal.Refusal
+	// BreaksCaps is true if the member has data, and has waited in vain for a node that keeps the caps.
+	BreaksCaps bool
 	// PartOfStart is true if the member waits at Permit for its planned siblings.
 	PartOfStart bool
 	// Unplanned is true if the search for a plan was given up, and the group is placed member by member.

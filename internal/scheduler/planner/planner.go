@@ -9,6 +9,7 @@ import (
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/survival"
@@ -25,6 +26,8 @@ type Planner struct {
 	Candidate *cycle.Candidate
 	View      *promises.View
 	Prober    *probe.Prober
+	// Prospects have the View's fleet. They may be nil if that expects no nodes.
+	Prospects *prospect.Prospects
 	// Alone places the member without a plan for its group, because a native gang holds that together.
 	Alone bool
 
@@ -37,18 +40,19 @@ type Planner struct {
 // Decide says where the subject goes. It may give seats to the subject's siblings, or withdraw their plan.
 func (p *Planner) Decide(ctx context.Context) *Decision {
 	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
-	p.problem = problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
-	p.rule = survival.New(p.problem.Survival)
-
-	decision := p.decide(ctx)
+	whole := problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
+	var decision *Decision
+	if p.View.Subject.Pin.Pinned() || p.View.Subject.HasData() {
+		decision = p.returnToData(ctx, whole)
+	} else {
+		decision = p.placeNew(ctx, whole)
+	}
 	decision.Problem = p.problem
 	return decision
 }
 
+// decide places a subject without data, under the caps of the planner's problem.
 func (p *Planner) decide(ctx context.Context) *Decision {
-	if p.View.Subject.Pin.Pinned() {
-		return p.returnToData(ctx)
-	}
 	if p.problem.Doubt != nil {
 		return p.refuse(p.problem.Doubt)
 	}
@@ -85,28 +89,6 @@ func (p *Planner) isUnderWay(claim *v1.PersistentVolumeClaim) bool {
 		return member.Node != "" && slices.Contains(member.Shared, claim)
 	}
 	return !storage.Unplaced(claim) || slices.ContainsFunc(p.View.Members, isPlacedWithIt)
-}
-
-// returnToData places a member that has data.
-func (p *Planner) returnToData(ctx context.Context) *Decision {
-	decision := &Decision{Ranking: p.rank(), Nodes: p.View.Subject.Pin.Nodes}
-	if decision.Nodes.Len() < 2 {
-		return decision
-	}
-
-	// Several nodes reach its volumes. Seats never hold it back, but it takes one only if it must. So it looks first as
-	// a member without data would, and then as itself.
-	p.subject = p.Prober.Subject(ctx)
-	for _, ignoreSeats := range []bool{false, true} {
-		p.subject.Storage().Pinned = ignoreSeats
-		node, found := p.subject.Best(ctx, p.query(p.problem.Subject, decision.Ranking))
-		if found {
-			decision.Nodes = topology.SetOf(node)
-			decision.Fits = true
-			break
-		}
-	}
-	return decision
 }
 
 // rank judges the nodes for the subject, with its siblings on their seats.

@@ -51,6 +51,9 @@ func (s *State) catchUp(ctx context.Context, pod *v1.Pod) error {
 		r.optional = r.optional || hasVolumes
 		running.Go(func() { errs[i] = s.read(ctx, pod, r) })
 	}
+	if !hasVolumes {
+		s.Horizon.Autoscalers.CatchUp(ctx)
+	}
 	running.Wait()
 	return cmp.Or(errs...)
 }

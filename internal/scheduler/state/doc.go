@@ -8,6 +8,7 @@
 //	ledger     free disk, less what is in flight  one lock
 //	evictions  victims that are on their way out  one lock
 //	notes      notes that are still to be written  its own lock, under which it takes no other
+//	horizon    nodes that may come, or never serve  one lock
 //
 // Only the notes are stored, on claims and volumes. After a restart or a change of leader, all is derived again from API objects.
 //

@@ -32,6 +32,7 @@ func (s *State) addHandlers(factory informers.SharedInformerFactory) ([]cache.In
 		factory.Apps().V1().StatefulSets().Informer(): watch.Handler(s.setChanged),
 		store.CSIStorageCapacities().Informer():       watch.Handler(s.capacityChanged),
 		store.StorageClasses().Informer():             watch.Handler(s.classChanged),
+		store.CSINodes().Informer():                   watch.Handler(s.Horizon.CSINodeChanged),
 		store.CSIDrivers().Informer():                 watch.Handler(s.driverChanged),
 	}
 	var synced []cache.InformerSynced
@@ -138,6 +139,7 @@ func (s *State) volumeChanged(before, after *v1.PersistentVolume) {
 	}
 	ref := cmp.Or(after, before).Spec.ClaimRef
 	if ref == nil {
+		s.Horizon.ClassMayServeMore()
 		return
 	}
 	if claim := s.Objects.Claim(ref.Namespace, ref.Name); claim != nil {
@@ -161,6 +163,9 @@ func (s *State) setChanged(before, after *appsv1.StatefulSet) {
 }
 
 func (s *State) capacityChanged(before, after *storagev1.CSIStorageCapacity) {
+	if before == nil {
+		s.Horizon.ClassMayServeMore()
+	}
 	if after == nil {
 		s.Ledger.ForgetCapacity(before)
 	} else {

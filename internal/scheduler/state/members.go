@@ -36,9 +36,14 @@ func (s *State) addNotes(ctx context.Context, leading <-chan struct{}) error {
 	if server == nil {
 		return nil
 	}
+	// It shares the scheduler's connection, whose transport lets no write through without a live lease.
+	shared, ok := s.handle.ClientSet().CoreV1().RESTClient().(*rest.RESTClient)
+	if !ok {
+		return errors.New("the scheduler's client has no connection to share")
+	}
 	server = rest.CopyConfig(server)
 	server.RateLimiter = nil
-	client, err := kubernetes.NewForConfig(server)
+	client, err := kubernetes.NewForConfigAndClient(server, shared.Client)
 	if err != nil {
 		return fmt.Errorf("making a client for notes: %w", err)
 	}

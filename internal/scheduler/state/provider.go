@@ -8,6 +8,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/utils/clock"
 
+	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/declared"
 )
 
@@ -18,6 +19,8 @@ type Provider struct {
 	Clock clock.PassiveClock
 	// Resources are the policies and the operators' resources of a scheduler that has no API server. The default is none.
 	Resources *declared.Resources
+	// Autoscalers are their objects, for such a scheduler too. The default is none.
+	Autoscalers *autoscalers.Watcher
 	// Leading is closed once the scheduler holds its lease. Without it, the scheduler is taken to lead.
 	Leading <-chan struct{}
 
@@ -60,6 +63,9 @@ func (p *Provider) setDefaults() {
 	}
 	if p.Resources == nil {
 		p.Resources = declared.Fixed(nil)
+	}
+	if p.Autoscalers == nil {
+		p.Autoscalers = autoscalers.Fixed(nil)
 	}
 	if p.states == nil {
 		p.states = map[informers.SharedInformerFactory]*State{}

@@ -16,10 +16,12 @@ import (
 	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state/evictions"
 	"berth.dev/berth/internal/scheduler/state/gate"
+	"berth.dev/berth/internal/scheduler/state/horizon"
 	"berth.dev/berth/internal/scheduler/state/ledger"
 	"berth.dev/berth/internal/scheduler/state/notes"
 	"berth.dev/berth/internal/scheduler/state/profiles"
 	"berth.dev/berth/internal/scheduler/state/promises"
+	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/declared"
 	"berth.dev/berth/internal/source/objects"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
@@ -37,6 +39,7 @@ type State struct {
 	Ledger    *ledger.Ledger
 	Evictions *evictions.Evictions
 	Notes     *notes.Notes
+	Horizon   *horizon.Horizon
 	Waker     *requeue.Waker
 	Clock     clock.PassiveClock
 
@@ -80,6 +83,8 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		Activate:  activate,
 		Delayed:   s.warnOfDelay,
 	})
+	s.Horizon = horizon.New(cache, s.Waker, clock)
+	s.Horizon.Autoscalers = provider.Autoscalers
 	s.Ledger = ledger.New(cache, clock, func(class string, bytes int64) {
 		s.Waker.Offer(requeue.DiskIn(class), bytes)
 	})
@@ -131,6 +136,13 @@ func (s *State) AddProfile(ctx context.Context, name string, args *berthconfig.B
 		return fmt.Errorf("watching custom resources: %w", err)
 	}
 	s.Profiles.Resources = resources
+	if server := s.handle.KubeConfig(); server != nil {
+		s.Horizon.Autoscalers, err = autoscalers.Watch(ctx, server)
+		if err != nil {
+			return fmt.Errorf("watching autoscalers: %w", err)
+		}
+	}
+	s.Objects.PassingTaints = args.PassingTaints
 	s.Objects.Recognisers = s.Profiles.Recognisers()
 	s.Objects.Declared = resources.Declared
 	s.Objects.Gang = resources.MinMember
@@ -162,6 +174,7 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, 
 		s.warnOfUnmetGrowth(leading)
 		s.Promises.Tick()
 		s.Evictions.Expire()
+		s.Horizon.Tick()
 	}, tick)
 }
 

@@ -33,9 +33,10 @@ var installDefaultsOnce = sync.OnceFunc(InstallDefaults)
 // Settings are a scheduler's configuration.
 type Settings struct {
 	Configuration *schedulerconfig.KubeSchedulerConfiguration
-	// Recognisers and SeatTimeout are those of the last profile. The scheduler starts only if all profiles agree on them.
-	Recognisers recognise.Set
-	SeatTimeout time.Duration
+	// Recognisers, SeatTimeout and PassingTaints are those of the last profile. The scheduler starts only if all profiles agree on them.
+	Recognisers   recognise.Set
+	SeatTimeout   time.Duration
+	PassingTaints []string
 	// defaults has the defaultPolicy of each profile, by scheduler name.
 	defaults map[string]berth.Placement
 }
@@ -98,6 +99,7 @@ func parse(text []byte) (*Settings, error) {
 			}
 			settings.defaults[profile.SchedulerName] = args.DefaultPolicy
 			settings.SeatTimeout = args.SeatTimeout.Duration
+			settings.PassingTaints = args.PassingTaints
 			custom = args.Recognisers
 		}
 	}

@@ -95,3 +95,9 @@ func typed[T any](object *unstructured.Unstructured) (*T, error) {
 func (d definition[T]) watched(ctx context.Context, clients watch.Clients, changed func(namespace string)) source[T] {
 	return watch.Watch(ctx, clients, d.resource, d.convert, changed)
 }
+
+// fixed converts those of the objects that are of the resource.
+func (d definition[T]) fixed(objects []*unstructured.Unstructured) source[T] {
+	isOfKind := func(object *unstructured.Unstructured) bool { return d.hasKind(object.GroupVersionKind().GroupKind()) }
+	return watch.Fix(objects, isOfKind, d.convert)
+}

@@ -27,11 +27,14 @@ type Cache struct {
 	*group.Index
 	*FleetCache
 
-	sets     appslisters.StatefulSetLister
-	nodes    corelisters.NodeLister
-	classes  storagelisters.StorageClassLister
-	drivers  storagelisters.CSIDriverLister
-	csiNodes storagelisters.CSINodeLister
+	sets       appslisters.StatefulSetLister
+	nodes      corelisters.NodeLister
+	classes    storagelisters.StorageClassLister
+	drivers    storagelisters.CSIDriverLister
+	csiNodes   storagelisters.CSINodeLister
+	capacities storagelisters.CSIStorageCapacityLister
+	volumes    corelisters.PersistentVolumeLister
+	namespaces corelisters.NamespaceLister
 }
 
 // NewCache asks a factory that has not started for its informers, and adds Berth's indexes to them. The caller must pass
@@ -54,9 +57,16 @@ func NewCache(factory informers.SharedInformerFactory) (*Cache, error) {
 		classes:    storage.StorageClasses().Lister(),
 		drivers:    storage.CSIDrivers().Lister(),
 		csiNodes:   storage.CSINodes().Lister(),
+		capacities: storage.CSIStorageCapacities().Lister(),
+		volumes:    core.PersistentVolumes().Lister(),
+		namespaces: core.Namespaces().Lister(),
 	}
 	c.CSINodes = func(node string) *storagev1.CSINode { return orNil(c.csiNodes.Get(node)) }
-	if err := errors.Join(c.AddIndexers(), c.Pods.AddIndexers(boundPodIndexers())); err != nil {
+	err := errors.Join(
+		c.AddIndexers(),
+		c.Pods.AddIndexers(boundPodIndexers()),
+		c.Volumes.AddIndexers(cache.Indexers{byZone: indexByZone}))
+	if err != nil {
 		return nil, fmt.Errorf("indexing informers: %w", err)
 	}
 	return c, nil
@@ -66,6 +76,14 @@ func orNil[T any](object *T, _ error) *T { return object }
 
 // Node returns a node, with its current status. The fleet's copy may have an older one.
 func (c *Cache) Node(name string) *v1.Node { return orNil(c.nodes.Get(name)) }
+
+// NamespaceLabels returns the labels of a namespace.
+func (c *Cache) NamespaceLabels(name string) labels.Set {
+	if namespace := orNil(c.namespaces.Get(name)); namespace != nil {
+		return namespace.Labels
+	}
+	return nil
+}
 
 // StatefulSet returns a StatefulSet.
 func (c *Cache) StatefulSet(namespace, name string) *appsv1.StatefulSet {

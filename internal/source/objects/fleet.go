@@ -8,12 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	corelisters "k8s.io/client-go/listers/core/v1"
 
+	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/topology"
 )
 
 // FleetCache keeps the fleet of an informer's nodes. Building one costs a pass over all nodes, so it is built again only
 // after a node has come, gone or moved. It is safe for concurrent use.
 type FleetCache struct {
+	// PassingTaints are as for [topology.NewFleet]. Set them before the informer starts.
+	PassingTaints []string
+
 	nodes corelisters.NodeLister
 	// outdated is set without the lock, so that an event handler never waits for a build.
 	outdated atomic.Bool
@@ -31,7 +35,7 @@ func NewFleetCache(nodes corelisters.NodeLister) *FleetCache {
 // by it. A heartbeat does not outdate it.
 func (c *FleetCache) NodeChanged(before, after *v1.Node) bool {
 	isUpdate := before != nil && after != nil
-	if isUpdate && !topology.Moved(before, after) {
+	if isUpdate && !topology.Moved(before, after) && !prospect.MarksDiffer(before, after) {
 		return false
 	}
 	c.outdated.Store(true)
@@ -46,7 +50,7 @@ func (c *FleetCache) Fleet() *topology.Fleet {
 	outdated := c.outdated.Swap(false)
 	if outdated || c.fleet == nil {
 		nodes, _ := c.nodes.List(labels.Everything()) // A lister does not fail.
-		c.fleet = topology.NewFleet(nodes)
+		c.fleet = topology.NewFleet(nodes, c.PassingTaints...)
 	}
 	return c.fleet
 }

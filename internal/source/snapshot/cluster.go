@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"berth.dev/berth/internal/model/recognise"
+	"berth.dev/berth/internal/source/autoscalers"
 )
 
 // Request says what to read from a cluster.
@@ -28,7 +30,7 @@ type Request struct {
 	// Namespace is read where the user may not read them all. With Only, no other is asked for.
 	Namespace string
 	Only      bool
-	// Resources, if any, are the only built-in ones to read.
+	// Resources, if any, are the only built-in ones to read. Autoscalers' objects are then left out too.
 	Resources []string
 	// Recognisers name the operators' resources.
 	Recognisers recognise.Set
@@ -64,6 +66,9 @@ func FromCluster(ctx context.Context, config *rest.Config, request Request) (*Sn
 	}
 	if err := r.readOperators(ctx); err != nil {
 		return nil, err
+	}
+	if len(request.Resources) == 0 {
+		r.readAutoscalers(ctx)
 	}
 	return r.snapshot, nil
 }
@@ -116,6 +121,23 @@ func (r *clusterReader) readOperators(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// readAutoscalers adds what it can. Most users may read none of these, and the marks on nodes then stand in for them.
+func (r *clusterReader) readAutoscalers(ctx context.Context) {
+	for _, resource := range autoscalers.Resources() {
+		options := metav1.ListOptions{}
+		if resource.Name != "" {
+			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, resource.Name).String()
+		}
+		list, err := r.dynamic.Resource(resource.GroupVersionResource).List(ctx, options)
+		if err != nil {
+			continue
+		}
+		for i := range list.Items {
+			r.snapshot.Others = append(r.snapshot.Others, &list.Items[i])
+		}
+	}
 }
 
 // read adds the objects of one resource to the snapshot. name is its key in Missing.

@@ -68,7 +68,7 @@ profiles:
     pluginConfig:
       - name: BerthPlacement
         args:
-          {{- pick .Values "defaultPolicy" "recognisers" "permitTimeout" "seatTimeout" | toYaml | nindent 10 }}
+          {{- pick .Values "defaultPolicy" "recognisers" "passingTaints" "permitTimeout" "seatTimeout" | toYaml | nindent 10 }}
       - name: BerthVolumes
         args:
           {{- pick .Values "bindTimeoutSeconds" | toYaml | nindent 10 }}

@@ -84,6 +84,9 @@ func (pl *plugin) PostBind(ctx context.Context, cycleState fwk.CycleState, pod *
 	if decision == nil {
 		return
 	}
+	if decision.BreaksCaps {
+		pl.doubledUp.add(pod)
+	}
 	p := decision.Problem
 	pl.state.Notes.Bound(pod, nodeName, p.Database.Subject.Claims, p.Policy.Levels)
 	warning := ""

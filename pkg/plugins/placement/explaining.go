@@ -46,6 +46,9 @@ func (pl *plugin) PostFilter(
 		return clearNomination, hint(candidate, fwk.UnschedulableAndUnresolvable, pl.advise(ctx, cycleState, pod))
 	}
 
+	if decision.Awaited != nil {
+		return nil, candidate.Hint(fwk.Unschedulable, decision.Awaited)
+	}
 	var hints []refusal.Refusal
 	if subject.Pin.Pinned() {
 		pl.warnOfOwnRules(pod, decision.Problem, statuses)

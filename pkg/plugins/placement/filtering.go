@@ -52,7 +52,10 @@ func (pl *plugin) preFilterMember(
 		return nil, candidate.Refuse(fwk.UnschedulableAndUnresolvable, why)
 	}
 
+	prospects := pl.state.Horizon.Prospects(view.Fleet)
+	view.Fleet = prospects.Fleet
 	p := &planner.Planner{
+		Prospects: prospects,
 		State:     pl.state,
 		Candidate: candidate,
 		View:      view,

@@ -5,6 +5,7 @@ package placement
 import (
 	"context"
 	"fmt"
+	"path"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -40,7 +41,8 @@ type plugin struct {
 	// nativeGangs is true if the scheduler honours spec.schedulingGroup.
 	nativeGangs bool
 	// warned has the warnings that are given only once. See warnings.go.
-	warned *utilcache.LRUExpireCache
+	warned    *utilcache.LRUExpireCache
+	doubledUp doubledUp
 }
 
 var (
@@ -82,30 +84,37 @@ func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
 		if err != nil {
 			return nil, err
 		}
-		return &plugin{
+		pl := &plugin{
 			handle:        handle,
 			state:         s,
 			profile:       profile,
 			permitTimeout: args.PermitTimeout.Duration,
 			nativeGangs:   utilfeature.DefaultFeatureGate.Enabled(features.GenericWorkload),
 			warned:        utilcache.NewLRUExpireCacheWithClock(warningsKept, s.Clock),
-		}, nil
+		}
+		go pl.watchDoubledUp(ctx)
+		return pl, nil
 	}
 }
 
 func validate(args *berthconfig.BerthPlacementArgs) field.ErrorList {
 	errs := policy.Validate(field.NewPath("defaultPolicy"), args.DefaultPolicy)
+	for i, pattern := range args.PassingTaints {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+			errs = append(errs, field.Invalid(field.NewPath("passingTaints").Index(i), pattern, "must be a taint's key, in which * may stand for any text"))
+		}
+	}
 	errs = append(errs, validateTimeout(field.NewPath("permitTimeout"), args.PermitTimeout, promises.FrameworkTimeout)...)
 	errs = append(errs, validateTimeout(field.NewPath("seatTimeout"), args.SeatTimeout, maxSeatTimeout)...)
 	return errs
 }
 
-func validateTimeout(path *field.Path, timeout *metav1.Duration, most time.Duration) field.ErrorList {
+func validateTimeout(at *field.Path, timeout *metav1.Duration, most time.Duration) field.ErrorList {
 	if timeout == nil {
-		return field.ErrorList{field.Required(path, "")}
+		return field.ErrorList{field.Required(at, "")}
 	}
 	if timeout.Duration < time.Second || timeout.Duration > most {
-		return field.ErrorList{field.Invalid(path, timeout.Duration.String(), "must be from 1s to "+most.String())}
+		return field.ErrorList{field.Invalid(at, timeout.Duration.String(), "must be from 1s to "+most.String())}
 	}
 	return nil
 }

@@ -34,8 +34,9 @@ type Profiles struct {
 
 // shared are the arguments that must be the same in every profile, because profiles share their members and their seats.
 type shared struct {
-	recognisers []berthconfig.Recogniser
-	seatTimeout time.Duration
+	recognisers   []berthconfig.Recogniser
+	passingTaints []string
+	seatTimeout   time.Duration
 }
 
 // New returns no profiles, and no custom resources.
@@ -45,7 +46,7 @@ func New() *Profiles {
 
 // Add adds a profile. Its arguments must have their defaults.
 func (p *Profiles) Add(name string, args *berthconfig.BerthPlacementArgs) error {
-	given := shared{recognisers: args.Recognisers, seatTimeout: args.SeatTimeout.Duration}
+	given := shared{recognisers: args.Recognisers, passingTaints: args.PassingTaints, seatTimeout: args.SeatTimeout.Duration}
 	if p.Len() == 0 {
 		recognisers, err := recognise.New(field.NewPath("recognisers"), args.Recognisers)
 		if err != nil {
@@ -55,7 +56,7 @@ func (p *Profiles) Add(name string, args *berthconfig.BerthPlacementArgs) error 
 		p.recognisers = recognisers
 	}
 	if !reflect.DeepEqual(p.shared, given) {
-		return errors.New("recognisers and seatTimeout must be the same in every profile")
+		return errors.New("passingTaints, recognisers and seatTimeout must be the same in every profile")
 	}
 	p.defaults[name] = args.DefaultPolicy
 	return nil

@@ -20,6 +20,10 @@ type BerthPlacementArgs struct {
 	DefaultPolicy berth.Placement `json:"defaultPolicy,omitzero"`
 	// Recognisers are tried before the built-in ones, and replace those of the same name.
 	Recognisers []Recogniser `json:"recognisers,omitempty"`
+	// PassingTaints are the keys of further taints that say how a node is today, and not what it is for, so that a member
+	// waits for such a node. A * stands for any text without a slash, as in "example.com/*".
+	PassingTaints []string `json:"passingTaints,omitempty"`
+
 	// PermitTimeout is how long the members of a new group wait for each other. The default is one minute.
 	PermitTimeout *metav1.Duration `json:"permitTimeout,omitempty"`
 	// SeatTimeout is how long room is kept for a member that has no pod. The default is ten minutes.

@@ -1,0 +1,174 @@
+// Package autoscalers owns Berth's view of the objects by which Karpenter and Cluster Autoscaler show themselves. It does
+// not interpret them: the model's package prospect does.
+//
+// A cluster may lack any of these, or forbid them. The marks on its nodes then still tell that nodes come on demand.
+//
+// Every method may be called from any goroutine. All answer from memory, except [Watcher.CatchUp].
+package autoscalers
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"berth.dev/berth/internal/kube/watch"
+	"berth.dev/berth/internal/model/prospect"
+)
+
+// Resource is one kind of object that is read. If Name is set, only the objects of that name are.
+type Resource struct {
+	schema.GroupVersionResource
+	Kind string
+	Name string
+}
+
+var (
+	pools    = Resource{GroupVersionResource: version1("karpenter.sh", "nodepools"), Kind: "NodePool"}
+	statuses = Resource{GroupVersionResource: v1.SchemeGroupVersion.WithResource("configmaps"), Kind: "ConfigMap", Name: prospect.StatusName}
+	leases   = Resource{GroupVersionResource: version1(coordinationv1.GroupName, "leases"), Kind: "Lease", Name: prospect.LeaseName}
+	// classes are those of Karpenter on AWS and of EKS Auto Mode, whose status has the zones of their subnets.
+	classes = []Resource{
+		{GroupVersionResource: version1("karpenter.k8s.aws", "ec2nodeclasses"), Kind: "EC2NodeClass"},
+		{GroupVersionResource: version1("eks.amazonaws.com", "nodeclasses"), Kind: "NodeClass"},
+	}
+)
+
+func version1(group, resource string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource}
+}
+
+// Resources returns all that are read.
+func Resources() []Resource { return append([]Resource{pools, statuses, leases}, classes...) }
+
+const (
+	// leasePatience is how long a lease counts after its last renewal. It outlasts a change of the autoscaler's leader.
+	leasePatience = 5 * time.Minute
+	// recheckInterval is how often CatchUp asks whether Karpenter has been installed.
+	recheckInterval = time.Second
+)
+
+// Watcher has the objects of one cluster.
+type Watcher struct {
+	pools    source[prospect.Pool]
+	statuses source[prospect.Status]
+	leases   source[time.Time]
+	// openClasses starts to read one kind of node class. That is put off until a pool names the kind.
+	openClasses func(Resource) source[[]string]
+
+	mu      sync.Mutex
+	classes map[Resource]source[[]string]
+	checked time.Time
+}
+
+// Watch follows the objects on an API server until ctx ends.
+func Watch(ctx context.Context, server *rest.Config) (*Watcher, error) {
+	clients, err := watch.NewClients(server)
+	if err != nil {
+		return nil, err
+	}
+	return &Watcher{
+		pools:       watched(ctx, clients, pools, prospect.ReadPool),
+		statuses:    watched(ctx, clients, statuses, prospect.ReadStatus),
+		leases:      watched(ctx, clients, leases, readRenewal),
+		openClasses: func(r Resource) source[[]string] { return watched(ctx, clients, r, prospect.ReadSubnets) },
+		classes:     map[Resource]source[[]string]{},
+	}, nil
+}
+
+// Fixed returns a Watcher of objects that never change. They may be of any kinds.
+func Fixed(objects []*unstructured.Unstructured) *Watcher {
+	return &Watcher{
+		pools:       fixed(objects, pools, prospect.ReadPool),
+		statuses:    fixed(objects, statuses, prospect.ReadStatus),
+		leases:      fixed(objects, leases, readRenewal),
+		openClasses: func(r Resource) source[[]string] { return fixed(objects, r, prospect.ReadSubnets) },
+		classes:     map[Resource]source[[]string]{},
+	}
+}
+
+func readRenewal(object *unstructured.Unstructured) (time.Time, error) {
+	var lease coordinationv1.Lease
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &lease)
+	if err != nil || lease.Spec.RenewTime == nil {
+		return time.Time{}, err
+	}
+	return lease.Spec.RenewTime.Time, nil
+}
+
+// Signs returns what the objects show at a moment. It leaves the marks on nodes to the caller.
+func (w *Watcher) Signs(now time.Time) prospect.Signs {
+	signs := prospect.Signs{
+		Pools:        valuesOf(w.pools),
+		PoolsUnknown: w.pools.Status().Availability == watch.Unknown,
+		Statuses:     valuesOf(w.statuses),
+		Subnets:      map[prospect.ClassRef][]string{},
+	}
+	signs.LeaseHeld = slices.ContainsFunc(valuesOf(w.leases), func(renewed time.Time) bool {
+		return now.Sub(renewed).Abs() < leasePatience
+	})
+	for _, pool := range signs.Pools {
+		if source := w.classesOf(pool.Class); source != nil {
+			signs.Subnets[pool.Class] = source.List(metav1.NamespaceNone)[pool.Class.Name]
+		}
+	}
+	return signs
+}
+
+// classesOf returns the source of a kind of node class, or nil for one that names no zones.
+func (w *Watcher) classesOf(class prospect.ClassRef) source[[]string] {
+	i := slices.IndexFunc(classes, func(r Resource) bool { return r.Group == class.Group && r.Kind == class.Kind })
+	if i < 0 {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.classes[classes[i]] == nil {
+		w.classes[classes[i]] = w.openClasses(classes[i])
+	}
+	return w.classes[classes[i]]
+}
+
+// CatchUp blocks until each resource has been tried once, so that a scheduler that has just started does not take the
+// cluster for one without an autoscaler. It also looks, now and then, whether Karpenter has been installed since. A failure
+// is no error: what could not be read shows in the Signs.
+func (w *Watcher) CatchUp(ctx context.Context) {
+	for _, source := range []anySource{w.pools, w.statuses, w.leases} {
+		availability := source.Status().Availability
+		isUntried := availability == watch.Pending
+		if isUntried || (availability == watch.Absent && w.isRecheckDue()) {
+			_ = source.CatchUp(ctx, metav1.NamespaceAll)
+		}
+	}
+}
+
+func (w *Watcher) isRecheckDue() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if time.Since(w.checked) < recheckInterval {
+		return false
+	}
+	w.checked = time.Now()
+	return true
+}
+
+// valuesOf returns all of a source's values, in the order of their namespaces and names.
+func valuesOf[T any](s source[T]) []T {
+	var values []T
+	for _, namespace := range slices.Sorted(slices.Values(s.Namespaces())) {
+		byName := s.List(namespace)
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			values = append(values, byName[name])
+		}
+	}
+	return values
+}
