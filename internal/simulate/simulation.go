@@ -98,6 +98,7 @@ func Start(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Si
 		return nil, err
 	}
 	s.Cluster = s.State.Objects
+	s.State.Waker.ShareNothing()
 
 	if err := s.load(ctx, factory); err != nil {
 		return nil, err

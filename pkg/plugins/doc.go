@@ -5,7 +5,8 @@
 //   - volumes: upstream's VolumeBinding, with Berth's storage rule.
 //   - seats: the room that is kept for planned and absent members.
 //   - preemption: upstream's DefaultPreemption, which never takes a group below its quorum.
+//   - queuesort: upstream's PrioritySort, with returning members first among equals. It is optional.
 //
 // A plugin only connects the framework's extension points to internal/scheduler, where the work is done. The tests here
-// run all four in a real scheduler, against a fake API server and a fake clock.
+// run them all in a real scheduler, against a fake API server and a fake clock.
 package plugins

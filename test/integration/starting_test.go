@@ -137,15 +137,21 @@ func TestUnlikeMembersGetThePlacesThatAGreedyPassWouldMiss(t *testing.T) {
 	}
 }
 
-func TestBeyondTheSearchBoundAGroupIsPlacedMemberByMember(t *testing.T) {
+func TestBeyondTheSearchBoundAGroupWaits(t *testing.T) {
 	const nodes = 8
 	w := newWorld(t)
 	w.addZones(zones{"a": nodes})
 	w.startOnlyWhole()
-	for i := range nodes + 1 {
-		w.pod(ordinal("db", i), memberOf("db", nodes+1), gated, cpu(fmt.Sprint(5000+i, "m")))
+	// Nine need a node each, and the small one hides that from a count of the room.
+	const members = nodes + 2
+	for i := range members - 1 {
+		w.pod(ordinal("db", i), memberOf("db", members), gated, cpu(fmt.Sprint(5000+i, "m")))
 	}
-	w.ungateAll("db", nodes+1)
-	w.awaitOutcome("db", nodes, 1)
-	w.awaitWarning("db", "PlanAbandoned", "member by member")
+	w.pod(ordinal("db", members-1), memberOf("db", members), cpu("100m"))
+	w.ungateAll("db", members-1)
+	w.awaitFirstRefusal("db-0", "has it for 9", "search limit", "start: Any")
+	w.awaitWarning("db", "PlanAbandoned", "creates no volume")
+
+	w.addNodes(node{name: "another", zone: "a"})
+	w.awaitRunning("db", members)
 }

@@ -34,6 +34,13 @@ var messages = []struct {
 	want    string
 }{
 	{InvalidInput{Problem: "label x is empty", Remedy: "remove it"}, "label x is empty; remove it"},
+	{SeatsInUse{Group: "db", Wanted: 2, Held: 8, Timeout: 10 * time.Minute},
+		"group db needs 2 seat(s) for members that have no pod yet, and other groups of its namespace keep 8, which is the " +
+			"namespace's share of the free room. It starts when their members have come, or their seats expire after 10m0s; " +
+			"to start without those seats, set start: Any in a PlacementPolicy"},
+	{PlanNotFound{Best: CannotStart{Group: "db", Size: 9, Need: 9}},
+		"group db needs room for 9 of its 9 members to start, and has it for 0, so it creates no volume. " +
+			"Berth reached its search limit, so a better plan may exist; give the members fewer different sizes"},
 	{SchedulingGated{Gates: []string{"quota"}},
 		"no scheduler looks at it while it has the scheduling gate quota; have whoever set the gate remove it from spec.schedulingGates"},
 	{NoNodes{}, "the cluster has no nodes; add one"},

@@ -19,9 +19,11 @@ import (
 	serverconfig "k8s.io/kubernetes/cmd/kube-scheduler/app/config"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/utils/clock"
 
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/turns"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/version"
 )
@@ -154,6 +156,13 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 		return nil, nil, err
 	}
 	sched.SchedulingQueue = leadersQueue{SchedulingQueue: screened, leading: leading}
+
+	// All profiles share one state.
+	shared, err := provider.For(ctx, sched.Profiles[completed.ComponentConfig.Profiles[0].SchedulerName])
+	if err != nil {
+		return nil, nil, err
+	}
+	turns.Install(ctx, sched, shared, clock.RealClock{})
 	return completed, sched, nil
 }
 

@@ -17,7 +17,7 @@ const (
 	CanSpreadAgain Reason = "CanSpreadAgain"
 	// InvalidPlacementInput is for a malformed label, annotation or policy.
 	InvalidPlacementInput Reason = "InvalidPlacementInput"
-	// PlanAbandoned is for a group that is placed member by member, because the search for a plan took too long.
+	// PlanAbandoned is for a group that waits because the search for a plan has reached its limit.
 	PlanAbandoned Reason = "PlanAbandoned"
 	// GrowthDoesNotFit is for a claim, and not a pod, whose expansion its pool cannot give.
 	GrowthDoesNotFit Reason = "GrowthDoesNotFit"

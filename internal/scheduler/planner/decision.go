@@ -35,8 +35,10 @@ type Decision struct {
 	BreaksCaps bool
 	// PartOfStart is true if the member waits at Permit for its planned siblings.
 	PartOfStart bool
-	// Unplanned is true if the search for a plan was given up, and the group is placed member by member.
+	// Unplanned is true if the member is refused because the search for a plan has reached its limit.
 	Unplanned bool
+	// Repeated is true if Refusal is one that a sibling has worked out.
+	Repeated bool
 }
 
 // Clone implements fwk.StateData.

@@ -7,6 +7,9 @@
 //  4. The first member of a new group makes the plan: a node for as many members as fit, those without a pod included.
 //     If too few fit, none is placed, so that no volume is made for a group that cannot start.
 //
+// One member works out that its group cannot start, and the others repeat that (shared.go). Members that have not arrived
+// get their seats within their namespace's allowance (seats.go). After a restart, [Resume] plans the seats again.
+//
 // "Best" is the survival rule's order first, and the profile's scores only among nodes that it ranks alike. Score could
 // not do that: it sees a sample of the nodes, and adds up what must be compared in strict order.
 //

@@ -9,7 +9,7 @@ import (
 
 // followPlan places the subject of a group that has a plan, or gives the plan up if it no longer works.
 func (p *Planner) followPlan(ctx context.Context) *Decision {
-	if p.promised() < p.start.need {
+	if p.promised()+p.State.Promises.Unseated(p.View.Key) < p.start.need {
 		return p.planAgain(ctx)
 	}
 

@@ -10,58 +10,74 @@ import (
 
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/refusal"
-	"berth.dev/berth/internal/scheduler/state/promises"
+	"berth.dev/berth/internal/scheduler/planner/search"
 )
 
 // plan finds places for as many members as fit, and gives them seats if that is enough for the group to start.
 func (p *Planner) plan(ctx context.Context) *Decision {
-	members := p.toBePlanned()
-	if len(members) == 1 && p.start.need == 1 {
-		return p.takeBest(ctx, p.rank())
-	}
 	// Members that are also in another group may have their places already. promised counts the subject too.
 	placed := p.promised() - 1
 	need := max(p.start.need-placed, 1)
-
-	for _, i := range members {
-		if pod := p.problem.Members[i].Pod; pod != nil {
-			p.Prober.Unnominate(pod)
-		}
+	if repeated := p.repeat(); repeated != nil {
+		return repeated
 	}
+	members := p.withoutSurplus(p.toBePlanned(), need)
+	if len(members) == 1 && p.start.need == 1 {
+		return p.takeBest(ctx, p.rank())
+	}
+
 	w := p.newWorld(ctx, members)
-	result := w.search()
+	result := w.search(need)
 	if result.Counted >= need && !w.advances() {
 		w.requireSubject()
-		result = w.search()
+		result = w.search(need)
 	}
-
 	switch {
+	case w.gaveWay:
+		return p.giveWay()
 	case result.Counted >= need:
 		return p.commit(ctx, w.best)
 	case need == 1:
 		return p.takeBest(ctx, p.rank())
-	case result.Exhausted && result.Bound >= need:
-		// A plan may exist, so the group must not be refused for ever.
-		p.start.need = 1
-		decision := p.takeBest(ctx, p.rank())
-		decision.Unplanned = true
-		return decision
+	default:
+		return p.preemptOrRefuse(ctx, w, need, result)
 	}
+}
 
+// preemptOrRefuse goes on from a search in which too few members have fitted into the free room.
+func (p *Planner) preemptOrRefuse(ctx context.Context, w *world, need int, free search.Result) *Decision {
 	// The refusal describes the cluster as it is, so it is taken before the search with preemption.
-	cannotStart := p.cannotStart(w.obstacle, result.Counted)
+	cannotStart := p.cannotStart(w.obstacle, free.Counted)
+	holdsForAll := !w.subjectRequired
 	if p.State.Evictions.WorthTrying(p.Candidate.Pod) {
 		w.evict = true
 		w.requireSubject()
-		result = w.search()
-		if result.Counted >= need {
+		result := w.search(need)
+		if result.Counted >= need && !w.gaveWay {
 			return p.commit(ctx, w.best)
 		}
 		cannotStart.TriedPreemption = true
 		cannotStart.Spared = p.Prober.Spared()
+		holdsForAll = holdsForAll && !w.othersCouldStart(need)
 	}
-	return p.refuse(cannotStart)
+	if w.gaveWay {
+		return p.giveWay()
+	}
+
+	decision := p.refuse(cannotStart)
+	if free.Exhausted && free.Bound >= need {
+		// A plan may exist. But to start without one could leave volumes to a group that never has its quorum.
+		decision.Refusal = refusal.PlanNotFound{Best: cannotStart}
+		decision.Unplanned = true
+	}
+	if holdsForAll {
+		p.share(decision.Refusal)
+	}
+	return decision
 }
+
+// giveWay ends a cycle whose plan was broken off. Package turns has the pod tried again.
+func (p *Planner) giveWay() *Decision { return p.refuse(refusal.Replanning{Group: p.View.Key.Name}) }
 
 // toBePlanned returns the indexes of the members that have neither a node nor data.
 func (p *Planner) toBePlanned() []int {
@@ -75,20 +91,23 @@ func (p *Planner) toBePlanned() []int {
 }
 
 // commit gives the members of a plan their seats, has those that exist tried at once, and sends the subject to its own.
-func (p *Planner) commit(ctx context.Context, plan []promises.Assignment) *Decision {
-	seats := p.State.Promises.Plan(p.Candidate.Key, plan)
+func (p *Planner) commit(ctx context.Context, plan []placement) *Decision {
+	seating := p.seatingOf(plan)
+	if seating.inUse != nil && p.start.need > 1 {
+		// Without its seats it could lose the room for its quorum to the next group, after its first volume is made.
+		return p.refuse(*seating.inUse)
+	}
+	seats := p.seat(seating, 0)
 	maps.Copy(p.View.Planned, seats)
 
-	nodes := make(map[string]string, len(plan))
 	var siblings []*v1.Pod
-	for _, a := range plan {
-		nodes[a.Member.Name] = a.Node
+	for _, a := range seating.kept {
 		if a.Member != p.View.Subject && a.Member.Pod != nil {
 			siblings = append(siblings, a.Member.Pod)
 		}
 	}
 	klog.FromContext(ctx).V(2).Info("Planned a group", "pod", klog.KObj(p.Candidate.Pod), "group", p.Candidate.Key,
-		"size", p.start.size, "need", p.start.need, "nodes", nodes)
+		"size", p.start.size, "need", p.start.need, "nodes", seating.nodes(), "unseated", seating.unseated)
 	p.State.Activate(siblings...)
 
 	seat, planned := seats[p.Candidate.Member]

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -16,6 +17,7 @@ import (
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/planner/search"
 	"berth.dev/berth/internal/scheduler/state/promises"
+	"berth.dev/berth/internal/scheduler/turns"
 )
 
 // world lets the search see the survival rule and the profile's filters.
@@ -30,6 +32,9 @@ type world struct {
 	evict bool
 	// subjectRequired rules out the plans that do without the subject.
 	subjectRequired bool
+	// gaveWay is true once the search has been broken off for other pods. No member fits from then on, so that it ends, and
+	// its result means nothing. mustFinish rules that out.
+	gaveWay, mustFinish bool
 
 	// shapes are keyed by index, and probes by shape.
 	shapes map[int]int
@@ -38,12 +43,18 @@ type world struct {
 	// offered is the choice that Nodes has just yielded, for Place to take.
 	offered probe.Choice
 	// placed is the plan being tried, and best the best one so far.
-	placed, best []promises.Assignment
+	placed, best []placement
 	// obstacle describes the first member that found no node.
 	obstacle *obstacle
 }
 
 var _ search.World = (*world)(nil)
+
+// placement is one member's part of a plan, with its index.
+type placement struct {
+	promises.Assignment
+	index int
+}
 
 // obstacle is what a member that fits nowhere has met.
 type obstacle struct {
@@ -54,37 +65,25 @@ type obstacle struct {
 }
 
 func (p *Planner) newWorld(ctx context.Context, members []int) *world {
+	for _, i := range members {
+		if pod := p.problem.Members[i].Pod; pod != nil {
+			p.Prober.Unnominate(pod)
+		}
+	}
 	return &world{ctx: ctx, planner: p, members: members, shapes: p.shapesOf(members), probes: map[int]*probe.Probe{}}
 }
 
-// requireSubject makes later searches place the subject first, and never leave it out.
-func (w *world) requireSubject() {
-	subject := w.planner.problem.Subject
-	others := slices.DeleteFunc(w.members, func(index int) bool { return index == subject })
-	w.members = slices.Insert(others, 0, subject)
-	w.subjectRequired = true
-}
-
-// search looks for a plan, and leaves it in best.
-func (w *world) search() search.Result {
-	p := w.planner
-	members := make([]search.Member, len(w.members))
-	for position, index := range w.members {
-		members[position] = search.Member{
-			Shape:    w.shapes[index],
-			Counts:   p.start.counts(p.problem.Members[index]),
-			Required: w.subjectRequired && index == p.problem.Subject,
-		}
+// givesWay reports whether the search must end for the sake of other pods.
+func (w *world) givesWay() bool {
+	if !w.gaveWay && !w.mustFinish {
+		w.gaveWay = turns.MustGiveWay(w.ctx)
 	}
-	w.best = nil
-	// With preemption the limits do not nest: what may be evicted on one node depends on what is evicted on the others.
-	limitsNest := !w.evict
-	return search.Search(w, members, limitsNest)
+	return w.gaveWay
 }
 
 // advances reports whether the best plan has a pod that can be scheduled now. Berth never waits for one that does not exist.
 func (w *world) advances() bool {
-	return slices.ContainsFunc(w.best, func(a promises.Assignment) bool {
+	return slices.ContainsFunc(w.best, func(a placement) bool {
 		return a.Member == w.planner.View.Subject || w.planner.State.Promises.Arrived(a.Member)
 	})
 }
@@ -92,7 +91,7 @@ func (w *world) advances() bool {
 // probeFor returns the probe of a member's shape, set to that member's claims.
 func (w *world) probeFor(index int) *probe.Probe {
 	p := w.planner
-	if index == p.problem.Subject {
+	if index == p.problem.Subject && p.subject != nil {
 		return p.subject
 	}
 	shape := w.shapes[index]
@@ -107,6 +106,9 @@ func (w *world) probeFor(index int) *probe.Probe {
 // Nodes implements search.World.
 func (w *world) Nodes(position int) iter.Seq[int] {
 	return func(yield func(int) bool) {
+		if w.givesWay() {
+			return
+		}
 		p := w.planner
 		index := w.members[position]
 		query := p.query(index, p.rule.Rank(index))
@@ -118,7 +120,7 @@ func (w *world) Nodes(position int) iter.Seq[int] {
 		for choice := range w.probeFor(index).Choices(w.ctx, query) {
 			foundAny = true
 			w.offered = choice
-			if !yield(choice.Node) {
+			if !yield(choice.Node) || w.gaveWay {
 				return
 			}
 			w.probeFor(index) // A member of the same shape has used the probe meanwhile.
@@ -144,13 +146,15 @@ func (w *world) Place(position, node int) {
 	nodeName := p.View.Fleet.Node(node).Name
 	disk := w.probeFor(index).Place(w.ctx, pod, w.offered)
 
-	w.placed = append(w.placed, promises.Assignment{
+	assignment := promises.Assignment{
 		Member: p.problem.Members[index],
 		Pod:    pod,
+		Claims: p.problem.Models[index].Claims,
 		Node:   nodeName,
 		Evicts: w.victimsOn(nodeName, w.offered.Victims),
 		Disk:   disk,
-	})
+	}
+	w.placed = append(w.placed, placement{Assignment: assignment, index: index})
 	p.rule.Place(index, node)
 }
 
@@ -185,11 +189,16 @@ func (w *world) Keep() { w.best = slices.Clone(w.placed) }
 // Work implements search.World.
 func (w *world) Work() int { return w.planner.Prober.Work() }
 
-// Bound implements search.World. It supposes that a node which can take one member of a shape can take any number.
+// Bound implements search.World. It is the lesser of two bounds: that of the caps, if a node which can take one member of
+// a shape could take any number, and that of the nodes' room, if there were no caps.
 func (w *world) Bound(wanted func(position int) bool) int {
 	byShape := map[int]*topology.NodeSet{}
 	byMember := map[int]*topology.NodeSet{}
+	var pods []*v1.Pod
 	for position, index := range w.members {
+		if w.givesWay() {
+			return 0
+		}
 		if !wanted(position) {
 			continue
 		}
@@ -198,8 +207,15 @@ func (w *world) Bound(wanted func(position int) bool) int {
 			byShape[shape] = w.nodesThatFit(index)
 		}
 		byMember[index] = byShape[shape]
+		pods = append(pods, w.planner.problem.Models[index].Pod)
 	}
-	return w.planner.rule.MostPlaceable(byMember)
+
+	usable := sets.New[int]()
+	for _, nodes := range byShape {
+		usable.Insert(slices.Collect(nodes.All())...)
+	}
+	byRoom := w.planner.Prober.MostThatFit(pods, topology.SetOf(sets.List(usable)...), w.evict)
+	return min(w.planner.rule.MostPlaceable(byMember), byRoom)
 }
 
 // nodesThatFit returns the eligible nodes that could take a member, leaving the caps aside.

@@ -7,6 +7,7 @@ import (
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/pkg/plugins/placement"
 	"berth.dev/berth/pkg/plugins/preemption"
+	"berth.dev/berth/pkg/plugins/queuesort"
 	"berth.dev/berth/pkg/plugins/seats"
 	"berth.dev/berth/pkg/plugins/volumes"
 )
@@ -15,6 +16,7 @@ import (
 func New(provider *state.Provider) frameworkruntime.Registry {
 	return frameworkruntime.Registry{
 		placement.Name:  placement.Factory(provider),
+		queuesort.Name:  queuesort.Factory(provider),
 		volumes.Name:    volumes.Factory(provider),
 		seats.Name:      seats.Factory(provider),
 		preemption.Name: preemption.Factory(provider),

@@ -18,6 +18,7 @@ import (
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/pkg/plugins/placement"
 	"berth.dev/berth/pkg/plugins/preemption"
+	"berth.dev/berth/pkg/plugins/queuesort"
 	"berth.dev/berth/pkg/plugins/seats"
 	"berth.dev/berth/pkg/plugins/volumes"
 )
@@ -26,6 +27,7 @@ import (
 func thirdParty() frameworkruntime.Registry {
 	return frameworkruntime.Registry{
 		placement.Name:  placement.New,
+		queuesort.Name:  queuesort.New,
 		volumes.Name:    volumes.New,
 		seats.Name:      seats.New,
 		preemption.Name: preemption.New,

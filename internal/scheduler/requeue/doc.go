@@ -7,4 +7,6 @@
 // Hints cannot serve for Berth's own state. A hint may run before Berth's handler has seen the same event, and a seat
 // that ends or a charge that expires is no event at all. So a refused pod subscribes to a [Topic], and whoever changes
 // what the topic stands for tells the [Waker].
+//
+// A refusal that holds for a whole group is worked out by one member, which alone is woken for it. shared.go has that.
 package requeue

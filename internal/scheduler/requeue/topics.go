@@ -25,9 +25,21 @@ type DiskIn string
 // SeatOn is the end of a seat on a node.
 type SeatOn string
 
+// SeatsIn is the end of a planned seat of a namespace.
+type SeatsIn string
+
+// Question is a change of the answer that a group's members share. See [Waker.Lead].
+type Question struct {
+	Database group.Key
+	// Terms has all that the answer takes from the member that asks.
+	Terms string
+}
+
 func (Nodes) isTopic()      {}
 func (Database) isTopic()   {}
 func (HealthOf) isTopic()   {}
 func (PoliciesIn) isTopic() {}
 func (DiskIn) isTopic()     {}
 func (SeatOn) isTopic()     {}
+func (SeatsIn) isTopic()    {}
+func (Question) isTopic()   {}

@@ -22,11 +22,17 @@ type Waker struct {
 	waiters map[types.UID]*waiter
 	// topics has, for each subscriber, the least amount that is worth waking it for.
 	topics map[Topic]map[types.UID]int64
+	// answers are the refusals that pods share. See shared.go.
+	answers  map[Question]*answer
+	unshared bool
 }
 
 type waiter struct {
 	pod    *v1.Pod
 	topics []Topic
+	// leads are the answers that it has worked out. follows is true if it waits only for another's.
+	leads   []*answer
+	follows bool
 }
 
 // New returns a Waker that calls activate, from a goroutine of its own, until ctx ends.
@@ -35,6 +41,7 @@ func New(ctx context.Context, activate func(*v1.Pod)) *Waker {
 		due:     workqueue.NewTypedDelayingQueue[types.UID](),
 		waiters: map[types.UID]*waiter{},
 		topics:  map[Topic]map[types.UID]int64{},
+		answers: map[Question]*answer{},
 	}
 	context.AfterFunc(ctx, w.due.ShutDown)
 	go w.run(activate)
@@ -64,6 +71,10 @@ func (w *Waker) Subscribe(pod *v1.Pod, topic Topic) { w.SubscribeAbove(pod, topi
 func (w *Waker) SubscribeAbove(pod *v1.Pod, topic Topic, least int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.subscribe(pod, topic, least)
+}
+
+func (w *Waker) subscribe(pod *v1.Pod, topic Topic, least int64) {
 	if w.waiters[pod.UID] == nil {
 		w.waiters[pod.UID] = &waiter{pod: pod}
 	}
@@ -82,6 +93,10 @@ func (w *Waker) SubscribeAbove(pod *v1.Pod, topic Topic, least int64) {
 func (w *Waker) Forget(uid types.UID) *v1.Pod {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return w.forget(uid)
+}
+
+func (w *Waker) forget(uid types.UID) *v1.Pod {
 	waiter := w.waiters[uid]
 	if waiter == nil {
 		return nil
@@ -92,6 +107,9 @@ func (w *Waker) Forget(uid types.UID) *v1.Pod {
 		if len(w.topics[topic]) == 0 {
 			delete(w.topics, topic)
 		}
+	}
+	for _, a := range waiter.leads {
+		w.doubt(a)
 	}
 	return waiter.pod
 }
@@ -108,6 +126,10 @@ func (w *Waker) Offer(topic Topic, amount int64) { w.wake(topic, amount, gather)
 func (w *Waker) wake(topic Topic, amount int64, delay time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.makeDue(topic, amount, delay)
+}
+
+func (w *Waker) makeDue(topic Topic, amount int64, delay time.Duration) {
 	for uid, least := range w.topics[topic] {
 		if least <= amount {
 			w.due.AddAfter(uid, delay)

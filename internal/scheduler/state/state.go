@@ -43,6 +43,8 @@ type State struct {
 	Waker     *requeue.Waker
 	Clock     clock.PassiveClock
 
+	FirstCycle FirstCycle
+
 	// handle is that of the first profile. The queue and the waiting pods behind it are the same for all.
 	handle fwk.Handle
 	logger klog.Logger

@@ -45,5 +45,6 @@ func SetDefaults(c *schedulerv1.KubeSchedulerConfiguration) {
 	for i := range c.Profiles {
 		addPlugins(&c.Profiles[i])
 	}
+	addQueueSort(c.Profiles)
 	configv1.SetObjectDefaults_KubeSchedulerConfiguration(c)
 }

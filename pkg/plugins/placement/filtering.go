@@ -26,6 +26,7 @@ func (pl *plugin) PreFilter(
 	if candidate.Probe || pod.Spec.NodeName != "" {
 		return nil, fwk.NewStatus(fwk.Skip)
 	}
+	pl.state.FirstCycle.Run(ctx, nodes)
 	if pod.Spec.SchedulingGroup != nil && !pl.nativeGangs {
 		pl.warnOfIgnoredGang(pod)
 	}
@@ -69,6 +70,9 @@ func (pl *plugin) preFilterMember(
 	// A plugin's error on some other node does not matter if a node was found.
 	if err := p.Prober.Err(); err != nil && !decision.Fits {
 		return nil, fwk.AsStatus(err)
+	}
+	if decision.Repeated {
+		pl.state.Waker.Follow(pod)
 	}
 	if decision.Unplanned {
 		pl.warnOfAbandonedPlan(pod, view.Key.Name)

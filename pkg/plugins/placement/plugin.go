@@ -19,6 +19,7 @@ import (
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/scheduler/planner"
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/state/promises"
@@ -84,6 +85,9 @@ func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
 		if err != nil {
 			return nil, err
 		}
+		s.FirstCycle.Add(func(ctx context.Context, nodes []fwk.NodeInfo) {
+			planner.Resume(ctx, s, profile, handle.ProfileName(), nodes)
+		})
 		pl := &plugin{
 			handle:        handle,
 			state:         s,

@@ -25,7 +25,7 @@ func (pl *plugin) PreEnqueue(_ context.Context, pod *v1.Pod) *fwk.Status {
 func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) {
 	const nodeChanges = fwk.Add | fwk.UpdateNodeAllocatable | fwk.UpdateNodeLabel | fwk.UpdateNodeTaint |
 		fwk.UpdateNodeDeclaredFeature
-	return []fwk.ClusterEventWithHint{
+	return pl.state.Waker.SparingFollowers([]fwk.ClusterEventWithHint{
 		// A node may have become usable.
 		requeue.On(fwk.Node, nodeChanges, nil),
 		// A pod may have left room, a port or a volume attachment.
@@ -44,7 +44,7 @@ func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint,
 		requeue.On(fwk.ResourceClaim, fwk.Add|fwk.Update|fwk.Delete, ifPod(claimsDevices)),
 		requeue.On(fwk.ResourceSlice, fwk.Add|fwk.Update, ifPod(claimsDevices)),
 		requeue.On(fwk.DeviceClass, fwk.Add|fwk.Update, ifPod(claimsDevices)),
-	}, nil
+	}), nil
 }
 
 func ifPod(concerned func(*v1.Pod) bool) fwk.QueueingHintFn {

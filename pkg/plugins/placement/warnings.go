@@ -54,5 +54,5 @@ func (pl *plugin) warnOfIgnoredGang(pod *v1.Pod) {
 
 func (pl *plugin) warnOfAbandonedPlan(pod *v1.Pod, group string) {
 	pl.warn(pod, events.PlanAbandoned, "Berth could not tell within its search limit whether group "+group+
-		" can start, and places it member by member; members of fewer different sizes are easier to plan")
+		" can start, so it creates no volume; members of fewer different sizes are easier to plan")
 }

@@ -92,7 +92,10 @@ func (b *Probe) Filter(ctx context.Context, node int) *fwk.Status {
 	b.prober.work++
 	status := b.prober.handle.RunFilterPluginsWithNominatedPods(ctx, b.cycleState, b.pod, info)
 	b.prober.noteError(status)
-	return status
+	if !status.IsSuccess() {
+		return status
+	}
+	return b.checkAttachments(node)
 }
 
 func (b *Probe) mayUse(node *v1.Node) bool {
@@ -106,7 +109,7 @@ func (b *Probe) Place(ctx context.Context, pod *v1.Pod, choice Choice) *ledger.F
 	if shortfall != nil {
 		disk = &ledger.Fit{} // The space has gone since the filter ran. The member's own cycle will find that.
 	}
-	p.push(ctx, pod, choice, disk)
+	p.push(ctx, pod, pick{Choice: choice, claims: b.Storage().Claims, disk: disk})
 	return disk
 }
 

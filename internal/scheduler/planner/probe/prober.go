@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
 
@@ -22,9 +23,10 @@ import (
 	"berth.dev/berth/internal/scheduler/state/ledger"
 )
 
-// preFilterRunner is the one method of the framework that a probe needs and fwk.Handle does not offer.
+// preFilterRunner has the methods of the framework that a probe needs and fwk.Handle does not offer.
 type preFilterRunner interface {
 	RunPreFilterPlugins(context.Context, fwk.CycleState, *v1.Pod) (*fwk.PreFilterResult, *fwk.Status, sets.Set[string])
+	ListPlugins() *config.Plugins
 }
 
 var _ preFilterRunner = framework.Framework(nil)
@@ -106,8 +108,9 @@ type Prober struct {
 // pick is a member that is tentatively on a node.
 type pick struct {
 	Choice
-	pod  fwk.PodInfo
-	disk *ledger.Fit
+	pod    fwk.PodInfo
+	claims []*v1.PersistentVolumeClaim
+	disk   *ledger.Fit
 	// replaced is what the overlay had for the node before, or nil.
 	replaced fwk.NodeInfo
 }
@@ -147,8 +150,9 @@ func (p *Prober) info(node int) fwk.NodeInfo {
 	return p.infos[node]
 }
 
-// push tentatively puts a pod like the model on a node, and tells every probe.
-func (p *Prober) push(ctx context.Context, model *v1.Pod, choice Choice, disk *ledger.Fit) {
+// push completes a pick with a pod like the model, tentatively puts that on its node, and tells every probe.
+func (p *Prober) push(ctx context.Context, model *v1.Pod, next pick) {
+	choice := next.Choice
 	info := p.info(choice.Node).Snapshot()
 	for _, victim := range choice.Victims {
 		err := info.RemovePod(klog.FromContext(ctx), victim.GetPod())
@@ -164,7 +168,8 @@ func (p *Prober) push(ctx context.Context, model *v1.Pod, choice Choice, disk *l
 	podInfo, _ := framework.NewPodInfo(&pod) // It leaves out the affinity terms that do not parse.
 	info.AddPodInfo(podInfo)
 
-	next := pick{Choice: choice, pod: podInfo, disk: disk, replaced: p.overlay[choice.Node]}
+	next.pod = podInfo
+	next.replaced = p.overlay[choice.Node]
 	p.picks = append(p.picks, next)
 	p.overlay[choice.Node] = info
 	if p.picked == nil {

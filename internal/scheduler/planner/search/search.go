@@ -102,6 +102,13 @@ func Search(world World, members []Member, nested bool) Result {
 	return s.best
 }
 
+// Greedy is the first pass of Search alone. Its result has no Bound.
+func Greedy(world World, members []Member) Result {
+	s := newSearch(world, members)
+	s.greedy()
+	return s.best
+}
+
 func newSearch(world World, members []Member) *search {
 	nobody := slices.Repeat([]int{Unplaced}, len(members))
 	return &search{

@@ -56,17 +56,6 @@ type provision struct {
 // Tracked reports whether the fit takes space from a pool that its driver publishes.
 func (f *Fit) Tracked() bool { return len(f.provisions) > 0 }
 
-// BytesOfClaims sums, by class, what the fit takes for the claims whose keys are chosen.
-func (f *Fit) BytesOfClaims(chosen func(key string) bool) map[string]int64 {
-	bytes := map[string]int64{}
-	for i := range f.provisions {
-		if p := &f.provisions[i]; chosen(p.key) {
-			bytes[p.class] = storage.Plus(bytes[p.class], p.bytes)
-		}
-	}
-	return bytes
-}
-
 // Penalties compares the fits of one request on several nodes, in points of a score. The best has 0.
 func Penalties(fits []*Fit) []float64 {
 	fills := make([]storage.Fills, len(fits))

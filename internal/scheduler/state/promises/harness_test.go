@@ -209,7 +209,7 @@ func (r *rig) plan() {
 		if shortfall != nil {
 			r.t.Fatalf("%s does not fit: %+v", member.Name, shortfall)
 		}
-		plan = append(plan, Assignment{Member: member, Pod: models[i].Pod, Node: fixture.NodeName(i), Disk: disk})
+		plan = append(plan, Assignment{Member: member, Pod: models[i].Pod, Claims: models[i].Claims, Node: fixture.NodeName(i), Disk: disk})
 	}
 	r.Plan(r.key, plan)
 }

@@ -244,7 +244,13 @@ func TestAbsentSeatsAreBoundedByTheQuota(t *testing.T) {
 
 func TestPlannedSeatsAndTheirDiskAreBoundedByTheQuota(t *testing.T) {
 	t.Parallel()
-	for name, amounts := range map[v1.ResourceName][2]string{v1.ResourceRequestsCPU: {"6", "3"}, v1.ResourceRequestsStorage: {"12Gi", "6Gi"}} {
+	for name, amounts := range map[v1.ResourceName][2]string{
+		v1.ResourceRequestsCPU:            {"6", "3"},
+		v1.ResourceRequestsStorage:        {"12Gi", "6Gi"},
+		v1.ResourcePersistentVolumeClaims: {"2", "1"},
+		fixture.LocalClass + ".storageclass.storage.k8s.io/requests.storage":       {"12Gi", "6Gi"},
+		fixture.LocalClass + ".storageclass.storage.k8s.io/persistentvolumeclaims": {"2", "1"},
+	} {
 		t.Run(string(name), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)

@@ -34,8 +34,10 @@ const (
 type Assignment struct {
 	Member *group.Member
 	// Pod is the member's pod, or its model.
-	Pod  *v1.Pod
-	Node string
+	Pod *v1.Pod
+	// Claims are its own, and those that it is expected to get.
+	Claims []*v1.PersistentVolumeClaim
+	Node   string
 	// Evicts is as in PlannedSeat.
 	Evicts sets.Set[types.UID]
 	// Disk is how its claims fit the node.
@@ -50,12 +52,13 @@ func (p *Promises) Plan(key group.Key, plan []Assignment) map[string]PlannedSeat
 	planned := make(map[string]PlannedSeat, len(plan))
 	for _, a := range plan {
 		s := &seat{
-			record:  rec,
-			member:  a.Member.Name,
-			groups:  a.Member.Groups,
-			node:    a.Node,
-			podName: a.Member.PodName(),
-			evicts:  a.Evicts,
+			record:   rec,
+			member:   a.Member.Name,
+			groups:   a.Member.Groups,
+			node:     a.Node,
+			podName:  a.Member.PodName(),
+			evicts:   a.Evicts,
+			expected: a.Claims,
 		}
 		p.planSeat(s, a.Pod, mounted(a.Member), a.Disk)
 		planned[s.member] = PlannedSeat{Node: s.node, Evicts: s.evicts, Hold: s.hold}

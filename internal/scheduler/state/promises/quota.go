@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	corequota "k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
@@ -19,8 +18,11 @@ import (
 // The API server holds pods and claims to their namespace's quotas, but knows nothing of seats. So the seats that have no
 // pod keep their room only as far as it would admit their pods and claims, all together.
 
-// podEvaluator is the API server's. It reads the time only of a pod that is being deleted.
-var podEvaluator = corequota.NewPodEvaluator(nil, clock.RealClock{})
+// These are the API server's. The first reads the time only of a pod that is being deleted.
+var (
+	podEvaluator   = corequota.NewPodEvaluator(nil, clock.RealClock{})
+	claimEvaluator = corequota.NewPersistentVolumeClaimEvaluator(nil)
+)
 
 // vacancy is a seat without a pod, and what filling it would count against a quota.
 type vacancy struct {
@@ -128,22 +130,13 @@ func (p *Promises) usageOf(s *seat) (*v1.Pod, v1.ResourceList) {
 	resources := &pod.Spec.Containers[0].Resources
 	resources.Limits = resources.Requests
 	usage, _ := podEvaluator.Usage(pod) // It fails only for what is no pod.
-	if s.disk == nil {
-		return pod, usage
-	}
-	for class, bytes := range s.disk.BytesOfClaims(func(key string) bool { return !p.claimExists(key) }) {
-		amount := *resource.NewQuantity(bytes, resource.BinarySI)
-		usage = quota.Add(usage, v1.ResourceList{
-			v1.ResourceRequestsStorage: amount,
-			corequota.V1ResourceByStorageClass(class, v1.ResourceRequestsStorage): amount,
-		})
+	for _, claim := range s.expected {
+		if p.objects.Claim(claim.Namespace, claim.Name) == nil {
+			ofClaim, _ := claimEvaluator.Usage(claim) // It fails only for what is no claim.
+			usage = quota.Add(usage, ofClaim)
+		}
 	}
 	return pod, usage
-}
-
-func (p *Promises) claimExists(key string) bool {
-	_, exists, _ := p.objects.Claims.GetByKey(key) // A store in memory does not fail.
-	return exists
 }
 
 func admitByStatus(vacancies []vacancy, quotas []*v1.ResourceQuota) (allFit bool) {

@@ -17,6 +17,8 @@ type record struct {
 	reservations []*reservation
 	// firstOn is the node of its first member, which is usually the first primary.
 	firstOn string
+	// plan goes with its planned seats.
+	plan PlanNote
 	// withdrawals counts the plans given up since a member was last bound.
 	withdrawals int
 	// leftOut are the pods that failed where a plan had put them, and until when plans do without them.

@@ -69,6 +69,8 @@ type seat struct {
 	hold   string
 	evicts sets.Set[types.UID]
 	disk   *ledger.Fit
+	// expected are the claims of a planned member, of which some may not exist yet.
+	expected []*v1.PersistentVolumeClaim
 }
 
 // ages reports whether the seat is waiting for its member, and so will end if that does not come.
@@ -98,6 +100,7 @@ func (p *Promises) dropSeat(rec *record, member string) {
 	p.unfileSeat(s)
 	if s.phase == seatPlanned {
 		p.ledger.Release(s.hold)
+		p.waker.Wake(requeue.SeatsIn(rec.key.Namespace))
 	}
 	p.waker.Wake(requeue.SeatOn(s.node))
 	p.logger.V(5).Info("Ended a seat", "group", rec.key, "member", member, "node", s.node, "phase", s.phase)
