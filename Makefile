@@ -150,6 +150,7 @@ generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code, 
 		output:rbac:dir=manifests/chart/files
 	rm -f manifests/chart/files/crds/*.yaml
 	cp manifests/crds/*.yaml manifests/chart/files/crds
+	cp internal/model/recognise/builtin.yaml manifests/chart/files/recognisers.yaml
 	hack/render-manifest.sh $(HELM) $(LOCAL_IMAGE) >bin/install.yaml
 	mv bin/install.yaml manifests/install.yaml
 	go run ./hack/reference

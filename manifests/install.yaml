@@ -597,7 +597,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [""]
-    resources: [nodes, persistentvolumeclaims, persistentvolumes, pods]
+    resources: [nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas]
     verbs: [list, watch]
   - apiGroups: ["apps"]
     resources: [statefulsets]
@@ -605,6 +605,10 @@ rules:
   - apiGroups: ["berth.dev"]
     resources: [placementpolicies/status]
     verbs: [update]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    resourceNames: [kube-scheduler]
+    verbs: [get]
   - apiGroups: ["events.k8s.io"]
     resources: [events]
     verbs: [create, patch]
@@ -721,6 +725,10 @@ rules:
     resources: [leases]
     resourceNames: [berth-controller]
     verbs: [get, update]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    resourceNames: [berth-placeholders]
+    verbs: [patch]
 
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -741,6 +749,11 @@ rules:
     resources: [leases]
     resourceNames: [berth]
     verbs: [get, update]
+  # Whether a controller makes placeholders.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth-placeholders]
+    verbs: [get]
   # Leader election reports through the older events API.
   - apiGroups: [""]
     resources: [events]

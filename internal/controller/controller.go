@@ -24,7 +24,9 @@ type Controller interface {
 // Dependencies are what every Reconciler is given. All are safe for concurrent use.
 type Dependencies struct {
 	// Client reads from the manager's cache, and writes to the API server.
-	Client   client.Client
+	Client client.Client
+	// Reader reads from the API server, for an object that is not worth a watch.
+	Reader   client.Reader
 	Groups   *groups.Model
 	Clock    clock.WithDelayedExecution
 	Recorder events.EventRecorder

@@ -5,7 +5,7 @@
 //
 //	app           the command: flags, the manager, the list of controllers, the servers and their certificate
 //	groups        the model of the cluster's groups, and the sources that say when it changes
-//	placeholder   the controller that keeps an absent member's room from the default scheduler
+//	placeholder   the controller that keeps a member's room from the default scheduler
 //	policystatus  the controller that writes the status of policies and keeps their disruption budgets
 //	webhook       the admission webhooks
 //	apiserver     the API behind kubectl get replicagroups

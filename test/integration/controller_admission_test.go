@@ -109,7 +109,7 @@ func (w *world) servingCertificate() *x509.Certificate {
 	return certificates[0]
 }
 
-func TestWebhooksOutliveRenewalsAndFailOpen(t *testing.T) {
+func TestWebhooksOutliveRenewalsAndNoNewMemberEscapesBerth(t *testing.T) {
 	w := newPrivateWorld(t, sandbox.Options{SkipInstall: true})
 	w.startEverything("20s")
 	w.optIn()
@@ -134,21 +134,29 @@ func TestWebhooksOutliveRenewalsAndFailOpen(t *testing.T) {
 		return err == nil && w.admittedFor(member) == berthScheduler
 	})
 
-	t.Log("Members are left to the default scheduler while Berth is dead.")
+	t.Log("While Berth is dead, only a member that has its volume is left to the default scheduler.")
+	w.addZones(zones{"a": 1, "b": 1, "c": 1})
+	w.addData("old", local, "a1")
+	returning := []option{member, mountingClaims("data-old-0")}
 	berth := w.berth
 	w.berth = nil
 	berth.Kill()
-	w.eventually("the lease is stale", func() bool { return w.admittedFor(member) == corev1.DefaultSchedulerName })
+	w.eventually("the lease is stale", func() bool { return w.admittedFor(returning...) == corev1.DefaultSchedulerName })
+	if got := w.admittedFor(member); got != berthScheduler {
+		t.Errorf("a member without data goes to %s", got)
+	}
 	w.must(berth.Restart(w.ctx))
-	w.eventually("a member goes to Berth again", func() bool { return w.admittedFor(member) == berthScheduler })
+	w.eventually("a member with data goes to Berth again", func() bool { return w.admittedFor(returning...) == berthScheduler })
 
-	t.Log("Without the controller, pods and policies are admitted, and Berth schedules.")
+	t.Log("Without the controller, policies and other pods are admitted, no member escapes, and Berth schedules.")
 	w.controller.Kill()
-	if got := w.admittedFor(member); got != corev1.DefaultSchedulerName {
-		t.Errorf("a member goes to %s", got)
+	if !w.isKeptFromDefault(member) {
+		t.Error("a member goes to the default scheduler")
+	}
+	if got := w.admittedFor(); got != corev1.DefaultSchedulerName {
+		t.Errorf("a pod in no group goes to %s", got)
 	}
 	w.applyPolicy("db", surviveZone)
-	w.addZones(zones{"a": 1, "b": 1, "c": 1})
 	w.statefulSet("db", 3, parallel)
 	w.awaitRunning("db", 3)
 }

@@ -7,6 +7,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -16,12 +20,15 @@ import (
 	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/controller/placeholder"
 	"berth.dev/berth/internal/controller/policystatus"
+	"berth.dev/berth/internal/kube/compat"
 )
 
 // controllers lists every controller. Package controller says how to write another.
-func controllers(shared controller.Dependencies, placeholders placeholder.Options) []controller.Controller {
+func controllers(shared controller.Dependencies, placeholders placeholder.Options, server *version.Version) []controller.Controller {
 	return []controller.Controller{
 		&placeholder.Reconciler{Dependencies: shared, Options: placeholders},
+		&placeholder.Heartbeat{Dependencies: shared, Options: placeholders},
+		&placeholder.Reminder{Dependencies: shared, Server: server},
 		&policystatus.Reconciler{Dependencies: shared},
 	}
 }
@@ -33,18 +40,41 @@ func (o *options) addControllers(ctx context.Context, mgr manager.Manager, model
 	}
 	shared := controller.Dependencies{
 		Client:   mgr.GetClient(),
+		Reader:   mgr.GetAPIReader(),
 		Groups:   model,
 		Clock:    clock.RealClock{},
 		Recorder: mgr.GetEventRecorder(program),
 		Metrics:  metrics.Registry,
 	}
 	placeholders := placeholder.Options{Namespace: o.namespace, Image: o.placeholderImage, Owners: owners}
-	for _, c := range controllers(shared, placeholders) {
+	for _, c := range controllers(shared, placeholders, servedVersion(ctx, mgr.GetConfig())) {
 		if err := c.SetupWithManager(ctx, mgr); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// servedVersion returns the cluster's release. If that cannot be read it returns the oldest, whose precautions suit any.
+func servedVersion(ctx context.Context, server *rest.Config) *version.Version {
+	served, err := askVersion(server)
+	if err != nil {
+		klog.FromContext(ctx).Info("Taking the cluster for the oldest that Berth serves", "err", err)
+		return compat.Oldest()
+	}
+	return served
+}
+
+func askVersion(server *rest.Config) (*version.Version, error) {
+	asker, err := discovery.NewDiscoveryClientForConfig(server)
+	if err != nil {
+		return nil, err
+	}
+	info, err := asker.ServerVersion()
+	if err != nil {
+		return nil, err
+	}
+	return compat.Served(info)
 }
 
 // +kubebuilder:rbac:groups=apps,resources=deployments,resourceNames=berth-controller,verbs=get,namespace=berth-system

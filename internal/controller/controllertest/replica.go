@@ -80,6 +80,7 @@ func (c *Cluster) NewReplica(placementArgs string) *Replica {
 
 	r.Dependencies = controller.Dependencies{
 		Client:   c.replicaClient(r.Manager.GetCache()),
+		Reader:   c.Client,
 		Groups:   model,
 		Clock:    clock.RealClock{},
 		Recorder: recorder{cluster: c},

@@ -42,22 +42,26 @@ func (m *Model) addHandlers() error {
 }
 
 func (m *Model) podChanged(before, after *v1.Pod) {
-	m.changed(cmp.Or(after, before).Namespace)
+	m.tell(change{namespace: cmp.Or(after, before).Namespace, concerns: concernedBy(m.ofPod, before, after)})
 }
 
 func (m *Model) claimChanged(before, after *v1.PersistentVolumeClaim) {
-	m.changed(cmp.Or(after, before).Namespace)
+	m.tell(change{namespace: cmp.Or(after, before).Namespace, concerns: concernedBy(m.ofClaim, before, after)})
 }
 
 func (m *Model) statefulSetChanged(before, after *appsv1.StatefulSet) {
-	m.changed(cmp.Or(after, before).Namespace)
+	of := m.ofSetAndClaims
+	if before != nil && after != nil && before.Generation == after.Generation {
+		of = m.ofSet
+	}
+	m.tell(change{namespace: cmp.Or(after, before).Namespace, concerns: concernedBy(of, before, after)})
 }
 
 // volumeChanged tells the namespaces of both the claim that a volume had and the one that it has.
 func (m *Model) volumeChanged(before, after *v1.PersistentVolume) {
 	for _, volume := range []*v1.PersistentVolume{before, after} {
 		if volume != nil && volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.Namespace != "" {
-			m.changed(volume.Spec.ClaimRef.Namespace)
+			m.tell(change{namespace: volume.Spec.ClaimRef.Namespace, concerns: concernedBy(m.ofVolume, volume)})
 		}
 	}
 }
@@ -74,18 +78,21 @@ func (m *Model) classChanged(_, _ *storagev1.StorageClass) {
 	m.changed(metav1.NamespaceAll)
 }
 
-// subscribe calls changed with the namespace of each later change, or with NamespaceAll for one that concerns them all.
-// The handlers of several informers may call it at once, and it must not block.
-func (m *Model) subscribe(changed func(namespace string)) {
+// subscribe calls changed with each later change. The handlers of several informers may call it at once, and it must not
+// block.
+func (m *Model) subscribe(changed func(change)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.subscribers = append(m.subscribers, changed)
 }
 
-func (m *Model) changed(namespace string) {
+// changed tells of a change that may concern every database of a namespace, or of all for NamespaceAll.
+func (m *Model) changed(namespace string) { m.tell(change{namespace: namespace}) }
+
+func (m *Model) tell(c change) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for _, subscriber := range m.subscribers {
-		subscriber(namespace)
+		subscriber(c)
 	}
 }

@@ -35,7 +35,7 @@ type Model struct {
 
 	// mu guards subscribers. A source subscribes when its replica becomes the leader, while handlers are running.
 	mu          sync.RWMutex
-	subscribers []func(namespace string)
+	subscribers []func(change)
 }
 
 // New asks a manager that has not started for the informers that the model needs. Custom resources are watched until ctx

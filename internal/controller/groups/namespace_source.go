@@ -49,12 +49,12 @@ func (s *NamespaceSource) Start(_ context.Context, queue namespaceQueue) error {
 	return nil
 }
 
-func (s *NamespaceSource) changed(namespace string) {
-	if namespace == metav1.NamespaceAll {
+func (s *NamespaceSource) changed(c change) {
+	if c.namespace == metav1.NamespaceAll {
 		s.queue.AddAfter(metav1.NamespaceAll, ClusterDelay)
 		return
 	}
-	s.queue.AddAfter(namespace, NamespaceDelay)
+	s.queue.AddAfter(c.namespace, NamespaceDelay)
 }
 
 // Each wraps the controller's reconciler, so that it is called only with real namespaces. A change that concerns them all

@@ -160,25 +160,42 @@ func TestAChangeHasItsNamespacesReconciledOnceAfterADelay(t *testing.T) {
 	}
 }
 
+// oneDatabase is the work of a controller that has some for one database, which rests on one claim.
+type oneDatabase struct {
+	key   group.Key
+	claim string
+}
+
+func (w oneDatabase) Has(key group.Key) bool { return key == w.key }
+
+func (w oneDatabase) OnClaim(claim string) []group.Key {
+	if claim != w.claim {
+		return nil
+	}
+	return []group.Key{w.key}
+}
+
+func (w oneDatabase) In(namespace string) []group.Key {
+	if namespace != w.key.Namespace && namespace != metav1.NamespaceAll {
+		return nil
+	}
+	return []group.Key{w.key}
+}
+
 func TestOnlyTheLeaderReconcilesDatabasesAndOnlyThoseWithWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := controllertest.NewCluster(t)
 		node := fixture.Nodes("a")[0]
 		replica := cluster.NewReplica("")
 		busy := group.Key{Namespace: shop, Kind: group.KindLabel, Name: "busy"}
-		databases := replica.Groups.DatabaseSource(func(namespace string) []group.Key {
-			if namespace == shop || namespace == metav1.NamespaceAll {
-				return []group.Key{busy}
-			}
-			return nil
-		})
+		databases := replica.Groups.DatabaseSource(oneDatabase{key: busy, claim: shop + "/data"})
 		recorded := &passes[group.Key]{}
 		replica.StartAsStandby(setupFunc(func(mgr manager.Manager) error {
-			return builder.TypedControllerManagedBy[group.Key](mgr).Named("test").WatchesRawSource(databases).Complete(recorded)
+			return builder.TypedControllerManagedBy[group.Key](mgr).Named("test").WatchesRawSource(databases).Complete(databases.Each(recorded))
 		}))
 
 		databases.Enqueue(busy)
-		cluster.RunGroup(shop, "busy", node)
+		pod := cluster.RunGroup(shop, "busy", node)[0]
 		recorded.want(t, "on a standby")
 
 		replica.Lead()
@@ -188,7 +205,17 @@ func TestOnlyTheLeaderReconcilesDatabasesAndOnlyThoseWithWork(t *testing.T) {
 		recorded.want(t, "after a change elsewhere")
 
 		cluster.RunGroup(shop, "idle", node)
-		recorded.want(t, "straight after a change in its namespace", busy.String())
+		recorded.want(t, "after a change of another database in its namespace")
+
+		cluster.Delete(pod)
+		recorded.want(t, "straight after a change of its pod", busy.String())
+
+		cluster.Create(&v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: shop, Name: "data"}})
+		recorded.want(t, "straight after a change of its claim", busy.String())
+
+		cluster.Create(controllertest.Policy(shop, "first", berth.Placement{}), controllertest.Policy(shop, "second", berth.Placement{}))
+		controllertest.Advance(groups.NamespaceDelay)
+		recorded.want(t, "a while after changes of its namespace's policies", busy.String())
 
 		cluster.Create(node)
 		recorded.want(t, "straight after a change of the nodes", busy.String())

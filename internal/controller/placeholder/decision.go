@@ -22,6 +22,8 @@ const (
 	endingBound          ending = "the member is bound"
 	endingOtherScheduler ending = "the member is for another scheduler"
 	endingExpired        ending = "the seat has expired"
+	endingWithdrawn      ending = "the scheduler has withdrawn its promise"
+	endingOverQuota      ending = "the namespace's quota has no room for it"
 )
 
 // decision says whether a seat is kept.
@@ -32,14 +34,21 @@ type decision struct {
 
 func (d decision) keeps() bool { return d.ending == notEnding }
 
-// endingOf returns why the seat that a member's last pod has left is not kept, or notEnding. If the member needs the seat,
-// this runs the seat's clock.
+// isFinal reports whether the seat must be forgotten. A superseded one would be the member's last again once the later one is
+// forgotten, and a promise that has been met would come back when its member leaves.
+func (d decision) isFinal() bool {
+	promiseIsOver := d.seat.Promised && (d.ending == endingBound || d.ending == endingExpired)
+	return d.ending == endingSuperseded || promiseIsOver
+}
+
+// endingOf returns why a member's last seat is not kept, or notEnding. If the member needs the seat, this runs its clock.
 func (r *Reconciler) endingOf(member *group.Member, s *seat, now time.Time) ending {
 	next := successor(member, s)
+	mayYetBePinned := s.Promised && member.Pin.Node == ""
 	switch {
 	case member.Lost:
 		return endingLost
-	case member.Pin.Node != s.Node:
+	case member.Pin.Node != s.Node && !mayYetBePinned:
 		return endingNotPinned
 	case r.Groups.Settings.Serves(v1.DefaultSchedulerName):
 		return endingBerthIsDefault
@@ -48,6 +57,10 @@ func (r *Reconciler) endingOf(member *group.Member, s *seat, now time.Time) endi
 	case !r.returnsThroughBerth(member, s):
 		// A placeholder would keep a member of the default scheduler from its own data.
 		return endingOtherScheduler
+	case s.Promised && promiseHasExpired(member, s, now):
+		return endingExpired
+	case s.Promised:
+		return notEnding
 	}
 	expired := s.advance(now, r.Groups.Settings.SeatTimeout, r.absent(s), r.stopped(member, s))
 	if expired {

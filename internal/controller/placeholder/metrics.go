@@ -11,6 +11,6 @@ func (r *Reconciler) registerMetrics() error {
 		Name: "berth_placeholders",
 		Help: "Placeholder pods that keep a member's room from the default scheduler.",
 	}
-	count := func() float64 { return float64(len(r.placeholders(metav1.NamespaceAll))) }
+	count := func() float64 { return float64(len(r.placeholders(byTenant, metav1.NamespaceAll))) }
 	return r.Metrics.Register(prometheus.NewGaugeFunc(options, count))
 }

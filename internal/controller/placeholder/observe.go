@@ -2,32 +2,45 @@ package placeholder
 
 import (
 	"cmp"
+	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/room"
 	"berth.dev/berth/internal/model/topology"
 )
 
-// podObserver notes departures, on every replica. They can only be seen as they happen: once a pod is gone, nothing in the
-// cluster says how much room it had.
+// podObserver notes departures and promises, on every replica. It is called for one event at a time.
 type podObserver struct {
 	*Reconciler
 	logger klog.Logger
+	// beforeResize has the size that a bound pod had when it last asked for another. It stands in while the kubelet does not
+	// report all of the pod, since the spec then says what was asked for, and not what was granted.
+	beforeResize map[types.UID]v1.ResourceList
 }
 
-func (o podObserver) changed(before, after *v1.Pod) {
+func (o *podObserver) changed(before, after *v1.Pod) {
 	pod := cmp.Or(after, before)
 	if o.isPlaceholder(pod) {
 		o.databases.Enqueue(seatOf(pod).key())
 		return
 	}
-	id, isMember := o.Groups.Index.Identify(pod)
-	if !isMember {
-		return
+	o.noteResize(before, after)
+	if id, isMember := o.Groups.Index.Identify(pod); isMember {
+		o.memberChanged(id, before, after)
 	}
+	if after == nil {
+		delete(o.beforeResize, pod.UID)
+	}
+}
+
+func (o *podObserver) memberChanged(id group.Identity, before, after *v1.Pod) {
+	o.hear(id.Key, before, after)
 
 	timeout := o.Groups.Settings.SeatTimeout
 	expires := o.Clock.Now().Add(timeout)
@@ -35,25 +48,61 @@ func (o podObserver) changed(before, after *v1.Pod) {
 	terminating := admitted(after) && after.DeletionTimestamp != nil
 	switch {
 	case admitted(before) && ended:
-		s := newSeat(id, before, expires)
+		s := o.seatLeftBy(id, before, expires)
 		s.Absent = true
 		o.departed(s, "the pod has ended")
 	case terminating && before == nil:
 		// A restart of the controller gives no new time to a pod that will not end.
-		o.departed(newSeat(id, after, after.DeletionTimestamp.Add(timeout)), "the pod was terminating already")
+		o.departed(o.seatLeftBy(id, after, after.DeletionTimestamp.Add(timeout)), "the pod was terminating already")
 	case terminating && before.DeletionTimestamp == nil:
-		o.departed(newSeat(id, after, expires), "the pod is terminating")
+		o.departed(o.seatLeftBy(id, after, expires), "the pod is terminating")
 	case admitted(after) && !admitted(before):
-		// The member is back.
-		o.departures.forget(id.Key, func(s *seat) bool { return s.Pod == pod.Name || s.Member == id.Member })
+		o.arrived(id, after)
 	}
 }
 
+func (o *podObserver) noteResize(before, after *v1.Pod) {
+	isEdit := before != nil && after != nil && before.Generation != after.Generation
+	if !isEdit || before.Spec.NodeName == "" || equality.Semantic.DeepEqual(asked(before), asked(after)) {
+		return
+	}
+	o.beforeResize[before.UID] = o.sizeOf(before)
+}
+
+func (o *podObserver) sizeOf(pod *v1.Pod) v1.ResourceList {
+	size, wasResized := o.beforeResize[pod.UID]
+	if wasResized && !room.Reported(pod) {
+		return size
+	}
+	return room.Admitted(pod)
+}
+
+func (o *podObserver) seatLeftBy(id group.Identity, pod *v1.Pod, expires time.Time) *seat {
+	claims, _ := o.Groups.Index.ClaimsOf(pod)
+	s := newSeat(id, pod, expires)
+	s.Claims = ownClaims(claims)
+	s.requests = o.sizeOf(pod)
+	return s
+}
+
 // departed notes a departure before it queues the database, so that a replica that is just taking over cannot miss it.
-func (o podObserver) departed(s *seat, reason string) {
+func (o *podObserver) departed(s *seat, reason string) {
 	o.logger.V(4).Info("Noting a departure", "pod", s.podName(), "group", s.key(), "node", s.Node, "reason", reason)
-	o.departures.note(s)
+	o.memory.note(s)
 	o.databases.Enqueue(s.key())
+}
+
+// arrived forgets the seats of a member whose pod has been admitted, also those that it left under other labels.
+func (o *podObserver) arrived(id group.Identity, pod *v1.Pod) {
+	isAnothers := func(s *seat) bool { return s.Pod != pod.Name && s.Member != id.Member }
+	seats := slices.DeleteFunc(o.memory.find(byDatabase, id.Key.String()), isAnothers)
+	claims, _ := o.Groups.Index.ClaimsOf(pod)
+	for _, claim := range ownClaims(claims) {
+		seats = append(seats, o.memory.find(byClaim, pod.Namespace+"/"+claim)...)
+	}
+	for _, s := range seats {
+		o.memory.forget(s)
+	}
 }
 
 // admitted reports whether a pod's node has given it room, though its containers may not have started. The pod may be nil.
@@ -69,6 +118,6 @@ func admitted(pod *v1.Pod) bool {
 func (r *Reconciler) nodeChanged(before, after *v1.Node) {
 	isUpdate := before != nil && after != nil
 	if isUpdate && topology.InService(before) != topology.InService(after) {
-		r.databases.EnqueueIn(metav1.NamespaceAll)
+		r.databases.EnqueueAll()
 	}
 }

@@ -4,35 +4,31 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"berth.dev/berth/internal/model/group"
 )
 
 // seatsOf returns a database's seats, oldest first. The caller may change them.
 func (r *Reconciler) seatsOf(key group.Key) []*seat {
-	placeholders := slices.DeleteFunc(r.placeholders(key.Namespace), func(s *seat) bool { return s.key() != key })
-	return inOrder(placeholders, r.departures.of(key))
+	return inOrder(r.placeholders(byDatabase, key.String()), r.memory.of(key))
 }
 
-// databasesWithSeats returns those of a namespace, or of all for NamespaceAll. It may name one several times.
-func (r *Reconciler) databasesWithSeats(namespace string) []group.Key {
-	keys := r.departures.keys(namespace)
-	for _, s := range r.placeholders(namespace) {
-		keys = append(keys, s.key())
-	}
-	return keys
-}
-
-// inOrder returns one seat for each pod that has left, oldest first: the placeholders whose departure is not remembered,
-// and then the departures, each as its placeholder if it has one.
+// inOrder returns each seat once, oldest first: the placeholders that are not in the memory, and then the seats that are,
+// each as its placeholder if it has one.
 //
-// A departure's place must not depend on whether it has a placeholder. If it did, two of one member would displace each
+// A seat's place must not depend on whether it has a placeholder. If it did, two of one member would displace each
 // other for ever.
-func inOrder(placeholders, departures []*seat) []*seat {
-	remembered := slices.Clone(departures)
+func inOrder(placeholders, noted []*seat) []*seat {
+	remembered := slices.Clone(noted)
+	places := make(map[types.UID]int, len(remembered))
+	for i, s := range remembered {
+		places[s.UID] = i
+	}
 	var forgotten []*seat
 	for _, s := range placeholders {
-		i := slices.IndexFunc(remembered, func(departure *seat) bool { return departure.UID == s.UID })
-		if i >= 0 && remembered[i].placeholder == nil {
+		i, found := places[s.UID]
+		if found && remembered[i].placeholder == nil {
 			remembered[i] = s
 		} else {
 			forgotten = append(forgotten, s)

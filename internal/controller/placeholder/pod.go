@@ -2,21 +2,18 @@ package placeholder
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
+
+	"berth.dev/berth/internal/model/room"
 )
 
-const (
-	// seatKey names a placeholder's annotation, its scheduling gate, and a label that no node has.
-	seatKey = "berth.dev/seat"
-	// byTenant indexes placeholders by their member's namespace, and all of them under NamespaceAll.
-	byTenant = "berth.dev/seat-namespace"
-)
+// seatKey names a placeholder's annotation, its scheduling gate, and a label that no node has.
+const seatKey = "berth.dev/seat"
 
 var placeholderLabels = labels.Set{"app.kubernetes.io/name": "berth", "app.kubernetes.io/component": "seat"}
 
@@ -36,7 +33,7 @@ func (o *Options) newPlaceholder(s *seat) *v1.Pod {
 	return &v1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       o.Namespace,
-			Name:            "seat-" + string(s.UID),
+			Name:            room.PlaceholderName(s.UID),
 			Labels:          maps.Clone(placeholderLabels),
 			Annotations:     map[string]string{seatKey: s.annotation()},
 			OwnerReferences: o.Owners,
@@ -86,23 +83,4 @@ func resourcesFor(s *seat) v1.ResourceRequirements {
 
 func (o *Options) isPlaceholder(pod *v1.Pod) bool {
 	return pod.Namespace == o.Namespace && placeholderLabels.AsSelectorPreValidated().Matches(labels.Set(pod.Labels))
-}
-
-func (o *Options) indexByTenant(obj any) ([]string, error) {
-	pod := obj.(*v1.Pod)
-	if !o.isPlaceholder(pod) {
-		return nil, nil
-	}
-	// A damaged placeholder names no namespace, which would give the same value twice.
-	return slices.Compact([]string{metav1.NamespaceAll, seatOf(pod).Namespace}), nil
-}
-
-// placeholders returns the seats that have one, for the members of a namespace or of all for NamespaceAll.
-func (r *Reconciler) placeholders(namespace string) []*seat {
-	pods, _ := r.Groups.Index.Pods.ByIndex(byTenant, namespace) // The index exists.
-	seats := make([]*seat, len(pods))
-	for i, pod := range pods {
-		seats[i] = seatOf(pod.(*v1.Pod))
-	}
-	return seats
 }

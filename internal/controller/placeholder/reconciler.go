@@ -1,7 +1,6 @@
 package placeholder
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,24 +20,23 @@ type Reconciler struct {
 	controller.Dependencies
 	Options
 
-	departures *departures
-	throttle   *throttle
-	databases  *groups.DatabaseSource
+	memory    *memory
+	throttle  *throttle
+	databases *groups.DatabaseSource
 }
 
-// Reconcile gives each member of a database that is away one placeholder, and removes all others.
+// Reconcile gives each member of a database that is away, or is promised a node, one placeholder, and removes all others.
 func (r *Reconciler) Reconcile(ctx context.Context, key group.Key) (reconcile.Result, error) {
 	// The seats are read before the database, so the database is at least as new as every departure.
 	seats := r.seatsOf(key)
 	if len(seats) == 0 {
 		return reconcile.Result{}, nil
 	}
-	db := r.Groups.Database(key)
 	now := r.Clock.Now().UTC()
 
 	var errs []error
 	var waits []time.Duration
-	for _, d := range r.decide(db, seats, now) {
+	for _, d := range r.decide(key, seats, now) {
 		logger := klog.FromContext(ctx).WithValues("pod", d.seat.podName(), "group", key, "node", d.seat.Node)
 		err := r.apply(klog.NewContext(ctx, logger), d)
 		if errors.Is(err, errThrottled) {
@@ -47,7 +45,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key group.Key) (reconcile.Re
 		} else {
 			errs = append(errs, err)
 		}
-		if d.keeps() && d.seat.running() {
+		if d.keeps() && d.seat.Expires.After(now) {
 			waits = append(waits, d.seat.Expires.Sub(now))
 		}
 	}
@@ -60,13 +58,24 @@ func (r *Reconciler) Reconcile(ctx context.Context, key group.Key) (reconcile.Re
 }
 
 // decide says of each of a database's seats whether it is kept, and runs the clocks of those that are needed. It takes the
-// seats oldest first, and answers newest first.
-func (r *Reconciler) decide(db *group.Database, seats []*seat, now time.Time) []decision {
+// seats oldest first. It answers with those that are kept first, so that room is never free between two placeholders.
+func (r *Reconciler) decide(key group.Key, seats []*seat, now time.Time) []decision {
+	members := r.newFinder()
 	var decisions []decision
+	var unnamed []*seat
 	decided := sets.New[*group.Member]()
+	seated := sets.New[*group.Member]()
 	for _, s := range slices.Backward(seats) {
-		member := cmp.Or(db.Member(s.Pod), db.Member(s.Member))
-		d := decision{seat: s}
+		d := decision{seat: s, ending: r.memory.endingOf(s)}
+		if !d.keeps() {
+			decisions = append(decisions, d)
+			continue
+		}
+		if s.isUnnamed() {
+			unnamed = append(unnamed, s)
+			continue
+		}
+		member := members.memberOf(s)
 		switch {
 		case member == nil:
 			d.ending = endingNoMember
@@ -77,9 +86,15 @@ func (r *Reconciler) decide(db *group.Database, seats []*seat, now time.Time) []
 			d.ending = r.endingOf(member, s, now)
 		}
 		decided.Insert(member)
+		if d.keeps() {
+			seated.Insert(member)
+		}
 		decisions = append(decisions, d)
 	}
-	return decisions
+	decisions = append(decisions, r.decideUnnamed(members.roster(key).Database, unnamed, seated, now)...)
+
+	kept := slices.DeleteFunc(slices.Clone(decisions), func(d decision) bool { return !d.keeps() })
+	return append(kept, slices.DeleteFunc(decisions, decision.keeps)...)
 }
 
 // apply brings one seat's placeholder in line with a decision.
@@ -87,9 +102,8 @@ func (r *Reconciler) apply(ctx context.Context, d decision) error {
 	if d.keeps() {
 		return r.keep(ctx, d.seat)
 	}
-	if d.ending == endingSuperseded {
-		// If it were remembered, it would be the member's last departure again once the later one is forgotten.
-		r.departures.forget(d.seat.key(), func(other *seat) bool { return other.UID == d.seat.UID })
+	if d.isFinal() {
+		r.memory.forget(d.seat)
 	}
 	return r.remove(ctx, d.seat, d.ending)
 }

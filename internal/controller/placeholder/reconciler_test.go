@@ -53,6 +53,7 @@ func (w *world) runSet(name string) (*appsv1.StatefulSet, []*v1.Pod) {
 	var pods []*v1.Pod
 	for i, node := range w.nodes {
 		pod, claims := fixture.Member(set, i)
+		pod.Labels[appsv1.StatefulSetPodNameLabel] = pod.Name
 		pod.Spec.NodeName = node.Name
 		pod.Status.Phase = v1.PodRunning
 		claims[0].Status.Phase = v1.ClaimBound
@@ -300,7 +301,7 @@ func TestALaterPodEndsASeatBeforeItsOwnDepartureIsNoted(t *testing.T) {
 		replica.StartAsStandby(r)
 		w.Delete(w.pods[0])
 		key := group.Key{Namespace: fixture.Namespace, Kind: group.KindStatefulSet, Name: "db"}
-		if len(r.departures.of(key)) != 1 {
+		if len(r.memory.of(key)) != 1 {
 			w.t.Fatal("the first pod's departure is not noted")
 		}
 		// The index has a later pod, which ran and is terminating. No handler has heard of it.
@@ -315,7 +316,7 @@ func TestALaterPodEndsASeatBeforeItsOwnDepartureIsNoted(t *testing.T) {
 
 		controllertest.Must(w.t, err)
 		w.wantSeats("with a later pod in the index")
-		if remembered := r.departures.of(key); len(remembered) > 0 {
+		if remembered := r.memory.of(key); len(remembered) > 0 {
 			w.t.Errorf("the departure of pod %s is still remembered", remembered[0].UID)
 		}
 	})

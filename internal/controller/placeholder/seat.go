@@ -10,19 +10,25 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/room"
 )
 
-// seat is the room that one pod had. Its exported fields are a placeholder's annotation, so that a controller that takes
-// over needs nothing else.
+// seat is the room that one pod had, or that a member was promised. Its exported fields are a placeholder's annotation, so
+// that a controller that takes over needs nothing else.
 type seat struct {
 	Namespace string `json:"namespace"`
 	Kind      string `json:"source"`
 	Group     string `json:"group"`
 	Member    string `json:"member"`
 	Pod       string `json:"pod"`
-	// UID is that of the pod. It names the placeholder, so one pod never leaves two.
+	// UID is that of the pod, or the promise's ID. It names the placeholder, so neither ever has two.
 	UID  types.UID `json:"uid"`
 	Node string    `json:"node"`
+	// Claims are the pod's own. The seat follows them, whatever the member's labels become. A promised seat has none.
+	Claims []string `json:"claims,omitempty"`
+	// Set is the StatefulSet that owned the pod, if any.
+	Set      string `json:"set,omitempty"`
+	Promised bool   `json:"promised,omitempty"`
 	// Absent is false while the pod is terminating.
 	Absent bool `json:"absent"`
 	// Expires is zero while the clock is stopped, and Remaining is then what is left.
@@ -30,7 +36,7 @@ type seat struct {
 	Remaining metav1.Duration `json:"remaining,omitzero"`
 
 	requests v1.ResourceList
-	// priorityClass and scheduler are the pod's. They are empty in a seat that is read from its placeholder.
+	// priorityClass and scheduler are the pod's. A placeholder does not record the scheduler.
 	priorityClass string
 	scheduler     string
 	// placeholder is nil until it exists. It belongs to the cache, and must be copied before it is changed.
@@ -39,7 +45,7 @@ type seat struct {
 
 // newSeat returns the seat of a member's pod that a node has admitted.
 func newSeat(id group.Identity, pod *v1.Pod, expires time.Time) *seat {
-	return &seat{
+	s := &seat{
 		Namespace:     id.Key.Namespace,
 		Kind:          id.Key.Kind,
 		Group:         id.Key.Name,
@@ -48,10 +54,14 @@ func newSeat(id group.Identity, pod *v1.Pod, expires time.Time) *seat {
 		UID:           pod.UID,
 		Node:          pod.Spec.NodeName,
 		Expires:       expires.UTC(),
-		requests:      granted(pod),
+		requests:      room.Admitted(pod),
 		priorityClass: pod.Spec.PriorityClassName,
 		scheduler:     pod.Spec.SchedulerName,
 	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == group.KindStatefulSet {
+		s.Set = owner.Name
+	}
+	return s
 }
 
 // seatOf reads a placeholder. One whose annotation is damaged is the seat of nobody, and so is removed.
@@ -62,6 +72,7 @@ func seatOf(placeholder *v1.Pod) *seat {
 	}
 	s.placeholder = placeholder
 	s.requests = placeholder.Spec.Containers[0].Resources.Requests
+	s.priorityClass = placeholder.Spec.PriorityClassName
 	return s
 }
 
@@ -71,6 +82,15 @@ func (s *seat) annotation() string {
 }
 
 func (s *seat) key() group.Key { return group.Key{Namespace: s.Namespace, Kind: s.Kind, Name: s.Group} }
+
+// claimKeys returns the namespace/name of each claim.
+func (s *seat) claimKeys() []string {
+	keys := make([]string, len(s.Claims))
+	for i, name := range s.Claims {
+		keys[i] = s.Namespace + "/" + name
+	}
+	return keys
+}
 
 // podName names the pod that left, for the log.
 func (s *seat) podName() klog.ObjectRef { return klog.KRef(s.Namespace, s.Pod) }

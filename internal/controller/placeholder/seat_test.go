@@ -5,7 +5,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/fixture"
@@ -43,19 +42,6 @@ func TestClock(t *testing.T) {
 	}
 }
 
-func TestASeatIsWhatTheNodeGrantedAndNotWhatWasAskedFor(t *testing.T) {
-	pod := fixture.Pod("db-0", "64")
-	pod.Spec.Overhead = v1.ResourceList{v1.ResourceCPU: resource.MustParse("100m")}
-	pod.Spec.Containers = append(pod.Spec.Containers, v1.Container{Name: "had-nothing", Resources: pod.Spec.Containers[0].Resources})
-	pod.Status.ContainerStatuses = []v1.ContainerStatus{
-		{Name: "had-nothing"},
-		{Name: "main", AllocatedResources: v1.ResourceList{v1.ResourceCPU: resource.MustParse("2")}},
-	}
-	if got := granted(pod); got.Cpu().String() != "2100m" {
-		t.Errorf("granted %s CPUs, want 2100m", got.Cpu())
-	}
-}
-
 func TestAPodHasRoomOnceItsNodeHasAdmittedIt(t *testing.T) {
 	for name, tc := range map[string]struct {
 		status v1.PodStatus
@@ -80,7 +66,7 @@ func TestAPlaceholderTakesNoSystemPriority(t *testing.T) {
 	}
 }
 
-func TestInferredSeat(t *testing.T) {
+func TestAMemberWithoutANoteIsSizedByItsSiblings(t *testing.T) {
 	for name, tc := range map[string]struct {
 		change  func(*snapshot.Snapshot)
 		wantCPU string
@@ -90,7 +76,6 @@ func TestInferredSeat(t *testing.T) {
 		"not from an unseen template":  {func(s *snapshot.Snapshot) { s.StatefulSets[0].Generation++ }, ""},
 		"not from a pending sibling":   {func(s *snapshot.Snapshot) { s.Pods[0].Status.Phase = v1.PodPending }, ""},
 		"not for two from one":         {func(s *snapshot.Snapshot) { s.Pods = s.Pods[:1] }, ""},
-		"not without data":             {func(s *snapshot.Snapshot) { s.Claims[2].Status.Phase = v1.ClaimPending }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &snapshot.Snapshot{Nodes: fixture.Nodes("a", "b", "c")}
@@ -111,8 +96,8 @@ func TestInferredSeat(t *testing.T) {
 			}
 			db := index.Resolve(group.Key{Namespace: fixture.Namespace, Kind: group.KindStatefulSet, Name: "db"}, nil, topology.NewFleet(s.Nodes))
 			var got string
-			if seat := inferred(db, db.Member("db-2"), time.Now()); seat != nil {
-				got = seat.requests.Cpu().String()
+			if note, known := likeSiblings(db, db.Member("db-2")); known {
+				got = note.Requests.Cpu().String()
 			}
 			if got != tc.wantCPU {
 				t.Errorf("the seat has %q CPUs, want %q", got, tc.wantCPU)

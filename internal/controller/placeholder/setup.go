@@ -3,7 +3,8 @@ package placeholder
 import (
 	"context"
 
-	"k8s.io/client-go/tools/cache"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	ctrlcontroller "sigs.k8s.io/controller-runtime/pkg/controller"
@@ -28,14 +29,20 @@ var _ controller.Controller = (*Reconciler)(nil)
 // SetupWithManager makes the leader keep placeholders. It makes every replica note departures, so that a standby knows
 // them when it takes over.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
-	r.departures = newDepartures(r.Clock)
+	r.memory = newMemory(r.Clock)
 	r.throttle = newThrottle(r.Clock)
-	r.databases = r.Groups.DatabaseSource(r.databasesWithSeats)
+	r.databases = r.Groups.DatabaseSource(work{Reconciler: r})
 
-	if err := r.Groups.Index.Pods.AddIndexers(cache.Indexers{byTenant: r.indexByTenant}); err != nil {
+	indexers := seatIndexers(r.seatInPod)
+	indexers[bySet] = indexBySet
+	if err := r.Groups.Index.Pods.AddIndexers(indexers); err != nil {
 		return err
 	}
-	pods := podObserver{Reconciler: r, logger: klog.FromContext(ctx).WithValues("controller", name)}
+	pods := &podObserver{
+		Reconciler:   r,
+		logger:       klog.FromContext(ctx).WithValues("controller", name),
+		beforeResize: map[types.UID]v1.ResourceList{},
+	}
 	if err := r.Groups.ObservePods(pods.changed); err != nil {
 		return err
 	}
@@ -48,9 +55,12 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 	if err := r.registerMetrics(); err != nil {
 		return err
 	}
+	if err := r.setUpQuotas(mgr); err != nil {
+		return err
+	}
 	return builder.TypedControllerManagedBy[group.Key](mgr).
 		Named(name).
 		WithOptions(ctrlcontroller.TypedOptions[group.Key]{MaxConcurrentReconciles: workers}).
 		WatchesRawSource(r.databases).
-		Complete(r)
+		Complete(r.databases.Each(r))
 }

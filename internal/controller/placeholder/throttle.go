@@ -26,8 +26,8 @@ var errThrottled = errors.New("the seat has been written too often")
 // nominating it count as one write, since the first is of no use alone.
 //
 // A seat's first writes are its own, so a new placeholder never waits, however many leave at once. Each such allowance
-// takes a pod that a node had admitted, which a loop of the controller's cannot produce. It never blocks, so a namespace
-// that has run out holds no worker.
+// takes a pod that a node had admitted, or a promise of the scheduler's, which a loop of the controller's cannot produce.
+// It never blocks, so a namespace that has run out holds no worker.
 type throttle struct {
 	clock clock.PassiveClock
 

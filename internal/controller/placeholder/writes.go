@@ -14,7 +14,7 @@ import (
 func (r *Reconciler) keep(ctx context.Context, s *seat) error {
 	upToDate := s.placeholder != nil && isNominated(s.placeholder, s) && isAnnotated(s.placeholder, s)
 	if upToDate {
-		klog.FromContext(ctx).V(4).Info("Leaving a placeholder as it is", "reason", "the member is away")
+		klog.FromContext(ctx).V(4).Info("Leaving a placeholder as it is", "reason", "the member is not bound")
 		return nil
 	}
 	if !r.throttle.allow(s) {
@@ -39,8 +39,7 @@ func (r *Reconciler) write(ctx context.Context, s *seat) error {
 		if err := r.Client.Create(ctx, pod); err != nil {
 			return err
 		}
-		klog.FromContext(ctx).Info("Keeping a seat", "reason", "the member is away")
-		r.recordKept(s)
+		r.tellOfKept(ctx, s)
 	}
 	// A pod is created without a status, and a preemption on the node clears its nomination.
 	if !isNominated(pod, s) {
@@ -52,6 +51,15 @@ func (r *Reconciler) write(ctx context.Context, s *seat) error {
 		return client.IgnoreNotFound(r.annotate(ctx, pod, s))
 	}
 	return nil
+}
+
+func (r *Reconciler) tellOfKept(ctx context.Context, s *seat) {
+	if s.Promised {
+		klog.FromContext(ctx).Info("Keeping a promised seat", "reason", "the scheduler is about to ask for the group's volumes")
+		return
+	}
+	klog.FromContext(ctx).Info("Keeping a seat", "reason", "the member is away")
+	r.recordKept(s)
 }
 
 func isNominated(placeholder *v1.Pod, s *seat) bool {
@@ -92,8 +100,11 @@ func (r *Reconciler) remove(ctx context.Context, s *seat, reason ending) error {
 		return client.IgnoreNotFound(err)
 	}
 	logger.Info("Ended a seat", "reason", reason)
-	if reason == endingExpired {
+	switch reason {
+	case endingExpired:
 		r.recordExpired(s)
+	case endingOverQuota:
+		r.recordOverQuota(s)
 	}
 	return nil
 }

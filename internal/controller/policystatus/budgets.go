@@ -1,13 +1,16 @@
 package policystatus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -111,12 +114,22 @@ func (r *Reconciler) writeWanted(ctx context.Context, existing []policyv1.PodDis
 		}
 		errs = append(errs, fmt.Errorf("writing PodDisruptionBudget %s/%s: %w", d.Budget.Namespace, d.Budget.Name, err))
 		d.Reason = reasonRefused
-		d.Message = fmt.Sprintf("The budget of group %s cannot be written: %v", d.Group.Name, err)
+		d.Message = fmt.Sprintf("The budget of group %s cannot be written: %s", d.Group.Name, forTenant(err))
 		if !stale(err) {
 			r.recordRefused(d)
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// forTenant words a refusal for the budget's namespace. Only one about its own objects is passed on: any other can name the
+// controller's ServiceAccount, or a webhook's Service, with their namespaces.
+func forTenant(err error) string {
+	if strings.Contains(err.Error(), "exceeded quota") {
+		return err.Error()
+	}
+	reason := cmp.Or(apierrors.ReasonForError(err), "an error")
+	return fmt.Sprintf("the API server answers with %s; the controller's log says why", reason)
 }
 
 // writeBudget makes a stored budget, which may be nil, that of a decision.

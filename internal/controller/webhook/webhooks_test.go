@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -138,33 +137,6 @@ func TestOnlyANewMemberForTheDefaultSchedulerIsHandedToBerth(t *testing.T) {
 					w.t.Errorf("the patch is %q, want %q", patch, tc.wantPatch)
 				}
 				w.wantWarning(warnings, "")
-			})
-		})
-	}
-}
-
-func TestAMemberIsLeftAloneWithAWarningUnlessTheSchedulerRuns(t *testing.T) {
-	for name, tc := range map[string]struct {
-		change func(w *world)
-		want   string
-	}{
-		"its lease has run out": {change: func(*world) { controllertest.Advance(15 * time.Second) }, want: "lease berth-system/berth is stale"},
-		"it has given its lease up": {
-			change: func(w *world) { w.Edit(w.lease, func() { w.lease.Spec.HolderIdentity = new("") }) },
-			want:   "is stale",
-		},
-		"it has no lease":          {change: func(w *world) { w.Delete(w.lease) }, want: "may not be running"},
-		"its lease cannot be read": {change: func(w *world) { w.webhooks.Reader = silentReader{} }, want: "deadline exceeded"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(w *world) {
-				tc.change(w)
-				began := time.Now()
-				patch, warnings := w.review("/schedule-pods", shop, newMember())
-				if patch != "" || time.Since(began) > patience {
-					w.t.Errorf("the patch is %q after %s, want none within %s", patch, time.Since(began), patience)
-				}
-				w.wantWarning(warnings, tc.want)
 			})
 		})
 	}

@@ -135,6 +135,7 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	if err != nil {
 		return nil, nil, err
 	}
+	provider.Namespace = completed.ComponentConfig.LeaderElection.ResourceNamespace
 
 	if err := fenceWrites(completed); err != nil {
 		return nil, nil, err

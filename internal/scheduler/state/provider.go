@@ -23,6 +23,8 @@ type Provider struct {
 	Autoscalers *autoscalers.Watcher
 	// Leading is closed once the scheduler holds its lease. Without it, the scheduler is taken to lead.
 	Leading <-chan struct{}
+	// Namespace is Berth's own, where berth-controller runs. It may be set until the scheduler runs. The default is berth-system.
+	Namespace string
 
 	mu sync.Mutex
 	// states are keyed by the informer factory, of which each scheduler has one.

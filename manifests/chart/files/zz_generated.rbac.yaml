@@ -11,6 +11,7 @@ rules:
   - persistentvolumeclaims
   - persistentvolumes
   - pods
+  - resourcequotas
   verbs:
   - list
   - watch
@@ -27,6 +28,14 @@ rules:
   - placementpolicies/status
   verbs:
   - update
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - kube-scheduler
+  resources:
+  - leases
+  verbs:
+  - get
 - apiGroups:
   - events.k8s.io
   resources:
@@ -154,6 +163,14 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - berth-placeholders
+  resources:
+  - leases
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -14,6 +14,11 @@ rules:
     resources: [leases]
     resourceNames: [berth]
     verbs: [get, update]
+  # Whether a controller makes placeholders.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth-placeholders]
+    verbs: [get]
   # Leader election reports through the older events API.
   - apiGroups: [""]
     resources: [events]

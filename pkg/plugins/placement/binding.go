@@ -21,8 +21,9 @@ func (pl *plugin) Reserve(_ context.Context, cycleState fwk.CycleState, _ *v1.Po
 }
 
 // Unreserve lets go of the member, and of its siblings at Permit.
-func (pl *plugin) Unreserve(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) {
+func (pl *plugin) Unreserve(ctx context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) {
 	cycle.In(cycleState).Unreserve()
+	pl.announcer.Retract(ctx, cycleState, cycle.In(cycleState).Subject)
 }
 
 // Permit holds a member of a new group until every planned member that exists is reserved. Volumes are created only
@@ -67,12 +68,14 @@ func (pl *plugin) PreBindPreFlight(
 	return cycle.In(cycleState).RecheckPreFlight()
 }
 
-// PreBind checks that the policy still holds and the node still fits, just before volumes are created on it.
-func (pl *plugin) PreBind(ctx context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string) *fwk.Status {
+// PreBind comes just before volumes are created. It checks that the policy still holds, has the room kept from the default
+// scheduler, and checks that the node still fits.
+func (pl *plugin) PreBind(ctx context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string) *fwk.Status {
 	if status := pl.confirmPremise(ctx, cycleState); !status.IsSuccess() {
 		return status
 	}
 	pl.noteClaims(cycleState)
+	pl.announcer.Announce(ctx, cycleState, cycle.In(cycleState).Subject, node)
 	return cycle.In(cycleState).Recheck()
 }
 

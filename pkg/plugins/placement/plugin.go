@@ -19,6 +19,7 @@ import (
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/scheduler/announce"
 	"berth.dev/berth/internal/scheduler/planner"
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/state"
@@ -38,6 +39,7 @@ type plugin struct {
 	handle        fwk.Handle
 	state         *state.State
 	profile       *probe.Profile
+	announcer     *announce.Announcer
 	permitTimeout time.Duration
 	// nativeGangs is true if the scheduler honours spec.schedulingGroup.
 	nativeGangs bool
@@ -92,6 +94,7 @@ func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
 			handle:        handle,
 			state:         s,
 			profile:       profile,
+			announcer:     announce.New(handle.ClientSet(), s, provider),
 			permitTimeout: args.PermitTimeout.Duration,
 			nativeGangs:   utilfeature.DefaultFeatureGate.Enabled(features.GenericWorkload),
 			warned:        utilcache.NewLRUExpireCacheWithClock(warningsKept, s.Clock),

@@ -23,7 +23,10 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     matchConditions:
       - name: for-the-default-scheduler
-        expression: object.spec.schedulerName == 'default-scheduler' && !has(object.spec.nodeName)
+        # The admission policy may have handed it to Berth already.
+        expression: >-
+          !has(object.spec.nodeName) && (object.spec.schedulerName == 'default-scheduler' ||
+          object.metadata.?annotations[?'berth.dev/admission'].orValue('') == 'handed-over')
     # A later webhook may add the labels that make the pod a member.
     reinvocationPolicy: IfNeeded
     {{- include "berth.controller.failOpen" . | nindent 4 }}

@@ -1,0 +1,59 @@
+package announce
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+
+	"berth.dev/berth/internal/model/room"
+)
+
+// rereadAfter is the least time between two reads of the controller's lease.
+const rereadAfter = time.Second
+
+// liveness is what is known of the controller's lease.
+type liveness struct {
+	// mu is held during a read, so that the members of a group that start together share one.
+	mu      sync.Mutex
+	read    time.Time
+	expires time.Time
+}
+
+// controllerIsLive reports whether a controller will act on an announcement.
+func (a *Announcer) controllerIsLive(ctx context.Context) bool {
+	l := &a.liveness
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := a.clock.Now()
+	if !now.Before(l.expires) && now.Sub(l.read) >= rereadAfter {
+		l.expires = a.readExpiry(ctx)
+		l.read = a.clock.Now()
+	}
+	return now.Before(l.expires)
+}
+
+// readExpiry returns when the controller's lease runs out, or the zero time if that is not known.
+func (a *Announcer) readExpiry(ctx context.Context) time.Time {
+	lease, err := a.client.CoordinationV1().Leases(a.namespace()).Get(ctx, room.ControllerLease, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return time.Time{}
+	}
+	if err != nil {
+		klog.FromContext(ctx).V(2).Info("Going on without placeholders", "reason", "the controller's lease cannot be read", "err", err)
+		return time.Time{}
+	}
+	return expiryOf(&lease.Spec)
+}
+
+func expiryOf(lease *coordinationv1.LeaseSpec) time.Time {
+	if lease.RenewTime == nil {
+		return time.Time{}
+	}
+	return lease.RenewTime.Add(time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second)
+}

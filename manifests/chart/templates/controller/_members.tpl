@@ -1,0 +1,73 @@
+{{/*
+The variables of an admission policy, of which `member` says whether the pod is one. It is what the controller's Identify
+says, in CEL, so that the API server can tell without the controller. `make generate` copies the built-in recognisers to
+files/recognisers.yaml.
+*/}}
+{{- define "berth.members.variables" -}}
+{{- $recognisers := dict }}
+{{- range concat (.Files.Get "files/recognisers.yaml" | fromYamlArray) (.Values.recognisers | default list) }}
+{{- $_ := set $recognisers .name . }}
+{{- end }}
+{{- $known := list "false" }}
+{{- $members := list "false" }}
+{{- range $recognisers }}
+{{- if not .disabled }}
+{{- $known = append $known (include "berth.members.selector" (.selector | default "")) }}
+{{- $members = append $members (include "berth.members.recognised" .) }}
+{{- end }}
+{{- end -}}
+- name: labels
+  expression: object.metadata.?labels.orValue({})
+- name: ofKnownOperator
+  expression: {{ join " || " $known | quote }}
+- name: recognised
+  expression: {{ join " || " $members | quote }}
+- name: ofStatefulSet
+  expression: object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'StatefulSet' && o.?controller.orValue(false))
+- name: member
+  expression: >-
+    variables.labels[?'berth.dev/group'].orValue('') != '' ||
+    (variables.ofKnownOperator ? variables.recognised : variables.ofStatefulSet)
+{{- end }}
+
+{{/* Whether one recogniser takes the pod for a member. */}}
+{{- define "berth.members.recognised" -}}
+{{- $inAGroup := list }}
+{{- range .groups }}
+{{- range .selectors | default (list "") }}
+{{- $inAGroup = append $inAGroup (include "berth.members.selector" .) }}
+{{- end }}
+{{- end }}
+{{- $isSet := "k, variables.labels[?k].orValue('') != ''" }}
+{{- $conditions := list (include "berth.members.selector" (.selector | default "")) }}
+{{- $conditions = append $conditions (printf "%s.all(%s)" (toJson (.groupLabels | default list)) $isSet) }}
+{{- with .memberLabels }}
+{{- $conditions = append $conditions (printf "%s.exists(%s)" (toJson .) $isSet) }}
+{{- end }}
+{{- $conditions = append $conditions (printf "(%s)" (join " || " ($inAGroup | default (list "false")))) }}
+{{- printf "(%s)" (join " && " $conditions) }}
+{{- end }}
+
+{{/* Whether the pod matches a selector that is written as for kubectl. */}}
+{{- define "berth.members.selector" -}}
+{{- $conditions := list }}
+{{- range regexFindAll `[^,(]+(\([^)]*\))?` (trim .) -1 }}
+{{- $term := trim . }}
+{{- $key := regexFind `[^!=<>\s]+` $term }}
+{{- $rest := $term | trimPrefix "!" | trim | trimPrefix $key | trim }}
+{{- $operator := regexFind `^(==|!=|=|<|>|in|notin)` $rest }}
+{{- $values := regexFindAll `[^,()\s]+` (trimPrefix $operator $rest) -1 | default (list "") }}
+{{- $value := printf "variables.labels[%q]" $key }}
+{{- $condition := printf "%q in variables.labels" $key }}
+{{- if has $operator (list "<" ">") }}
+{{- $condition = printf "%s && %s.matches('^[0-9]+$') && int(%s) %s %s" $condition $value $value $operator (first $values) }}
+{{- else if $operator }}
+{{- $condition = printf "%s && %s in %s" $condition $value (toJson $values) }}
+{{- end }}
+{{- if or (hasPrefix "!" $term) (has $operator (list "!=" "notin")) }}
+{{- $condition = printf "!(%s)" $condition }}
+{{- end }}
+{{- $conditions = append $conditions $condition }}
+{{- end }}
+{{- printf "(%s)" (join " && " ($conditions | default (list "true"))) }}
+{{- end }}
