@@ -121,6 +121,7 @@ data:
           - name: BerthPlacement
             args:
               defaultPolicy: {}
+              passingTaints: []
               permitTimeout: 1m
               recognisers: []
               seatTimeout: 10m
@@ -509,6 +510,24 @@ rules:
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]
+  # Which zones an autoscaler can add nodes in.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cluster-autoscaler]
+    verbs: [list, watch]
   # Placing a pod, or saying why not.
   - apiGroups: [""]
     resources: [pods/binding]
@@ -616,7 +635,7 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [create, delete, list, update, watch]
   - apiGroups: ["storage.k8s.io"]
-    resources: [storageclasses]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses]
     verbs: [list, watch]
   # Checking who a caller is, and what they may read.
   - apiGroups: [authentication.k8s.io]
@@ -813,7 +832,7 @@ spec:
         app.kubernetes.io/version: 0.1.0
       annotations:
         # It reads the scheduler's configuration at start.
-        checksum/config: "a9923f042029b408edc252221f5077a12dfcf4861ee3a778f4312b733bb7e4b6"
+        checksum/config: "5c1d7c74b34c27846c6ccdd703cd3af7ec375c86c7947b2e8faf6214c7983965"
     spec:
       # Berth must not need itself in order to start.
       schedulerName: default-scheduler
@@ -897,7 +916,7 @@ spec:
         app.kubernetes.io/name: berth
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: "a9923f042029b408edc252221f5077a12dfcf4861ee3a778f4312b733bb7e4b6"
+        checksum/config: "5c1d7c74b34c27846c6ccdd703cd3af7ec375c86c7947b2e8faf6214c7983965"
     spec:
       # Berth must not need itself in order to start.
       schedulerName: default-scheduler

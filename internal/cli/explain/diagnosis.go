@@ -31,7 +31,7 @@ func Diagnose(ctx context.Context, sim *simulate.Simulation, a *simulate.Attempt
 	var d Diagnosis
 	advisor := sim.Advisor(a)
 	pin := pinOf(sim, a.Pod)
-	_, groupIsRefused := a.Refusal.(refusal.CannotStart)
+	_, groupIsRefused := refusal.AsCannotStart(a.Refusal)
 	if a.Candidate() != nil && (a.Refusal == nil || groupIsRefused) {
 		d.Domains = surveyor{attempt: a, advisor: advisor}.survey(ctx, pin.Pinned())
 	}

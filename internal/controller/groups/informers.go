@@ -15,7 +15,7 @@ import (
 
 // +kubebuilder:rbac:groups="",resources=nodes;persistentvolumeclaims;persistentvolumes;pods,verbs=list;watch
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=list;watch
-// +kubebuilder:rbac:groups=storage.k8s.io,resources=storageclasses,verbs=list;watch
+// +kubebuilder:rbac:groups=storage.k8s.io,resources=csidrivers;csinodes;csistoragecapacities;storageclasses,verbs=list;watch
 
 // informers are the manager's own, so that each object is held once. The model reads their stores directly, since the
 // manager's client copies every object that it returns.
@@ -26,6 +26,9 @@ type informers struct {
 	volumes      cache.SharedIndexInformer
 	nodes        cache.SharedIndexInformer
 	classes      cache.SharedIndexInformer
+	drivers      cache.SharedIndexInformer
+	csiNodes     cache.SharedIndexInformer
+	capacities   cache.SharedIndexInformer
 }
 
 func getInformers(ctx context.Context, from ctrlcache.Informers) (*informers, error) {
@@ -42,6 +45,9 @@ func getInformers(ctx context.Context, from ctrlcache.Informers) (*informers, er
 		volumes:      get(&v1.PersistentVolume{}),
 		nodes:        get(&v1.Node{}),
 		classes:      get(&storagev1.StorageClass{}),
+		drivers:      get(&storagev1.CSIDriver{}),
+		csiNodes:     get(&storagev1.CSINode{}),
+		capacities:   get(&storagev1.CSIStorageCapacity{}),
 	}
 	return all, errors.Join(errs...)
 }

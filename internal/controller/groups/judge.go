@@ -7,13 +7,17 @@ import (
 	"slices"
 	"time"
 
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	storagelisters "k8s.io/client-go/listers/storage/v1"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/recognise"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/model/verdict"
+	"berth.dev/berth/internal/source/objects"
 )
 
 const (
@@ -47,13 +51,21 @@ func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Po
 	}
 
 	judged := Namespace{Policies: policies}
+	traces := objects.TracesIn(
+		storagelisters.NewCSINodeLister(m.informers.csiNodes.GetIndexer()),
+		storagelisters.NewCSIDriverLister(m.informers.drivers.GetIndexer()),
+		storagelisters.NewCSIStorageCapacityLister(m.informers.capacities.GetIndexer()),
+		corelisters.NewPersistentVolumeLister(m.Index.Volumes))
+	judge := verdict.Judge{
+		Index:         m.Index,
+		Fleet:         fleet,
+		DefaultPolicy: m.Settings.DefaultPolicy,
+		Unserved: func(class *storagev1.StorageClass) *topology.NodeSet {
+			return traces.Unserved(fleet, class, time.Now())
+		},
+	}
 	for _, db := range databases {
-		judge := verdict.Judge{
-			Cluster:       view{Model: m, policies: policies, recogniser: db.Recogniser},
-			Index:         m.Index,
-			Fleet:         fleet,
-			DefaultPolicy: m.Settings.DefaultPolicy,
-		}
+		judge.Cluster = view{Model: m, policies: policies, recogniser: db.Recogniser}
 		judged.Groups = append(judged.Groups, judge.Groups(db)...)
 	}
 	return judged, nil

@@ -53,6 +53,7 @@ func New(ctx context.Context, mgr manager.Manager, settings *config.Settings) (*
 		classes:   storagelisters.NewStorageClassLister(informers.classes.GetIndexer()),
 		fleet:     objects.NewFleetCache(nodes),
 	}
+	m.fleet.PassingTaints = settings.PassingTaints
 
 	m.declared, err = declared.Watch(ctx, mgr.GetConfig(), m.changed)
 	if err != nil {

@@ -40,3 +40,12 @@ func (r PlanNotFound) Words() Words {
 	limit := factAndFix("Berth reached its search limit, so a better plan may exist", "give the members fewer different sizes")
 	return join([]Words{r.Best.Words(), limit}, ". ")
 }
+
+// AsCannotStart returns the numbers of a refusal, which may be nil, if it is that of a group that cannot start.
+func AsCannotStart(why Refusal) (CannotStart, bool) {
+	if unfound, ok := why.(PlanNotFound); ok {
+		return unfound.Best, true
+	}
+	cannotStart, ok := why.(CannotStart)
+	return cannotStart, ok
+}

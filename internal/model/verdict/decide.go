@@ -6,6 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/model/topology"
 )
 
 // decide sets a group's levels, its verdict with the reason, and the moves that would improve it.

@@ -120,7 +120,7 @@ func (a *Advisor) Advise(ctx context.Context) refusal.Advice {
 // isAboutNodes reports whether a change to the nodes can end a refusal. why is nil if the filters have refused the pod.
 func isAboutNodes(why refusal.Refusal) bool {
 	// Only this type says how many members need a place, and room for fewer is no fix.
-	if _, isNew := why.(refusal.CannotStart); isNew {
+	if _, isNew := refusal.AsCannotStart(why); isNew {
 		return true
 	}
 	reasons := []refusal.Reason{refusal.ReasonNoRoom, refusal.ReasonCaps, refusal.ReasonDataUnreachable}
@@ -143,7 +143,7 @@ func (a *Advisor) adviseAtData(ctx context.Context, pin group.Pin) refusal.Advic
 // adviseAnywhere is for a pod that has no data yet.
 func (a *Advisor) adviseAnywhere(ctx context.Context) refusal.Advice {
 	s := search{nodes: a.Eligible(), wanted: 1}
-	cannotStart, isNew := a.candidate.Refusal().(refusal.CannotStart)
+	cannotStart, isNew := refusal.AsCannotStart(a.candidate.Refusal())
 	if a.decision != nil {
 		s.ranking = a.ranking()
 	}

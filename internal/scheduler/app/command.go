@@ -159,10 +159,6 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	sched.SchedulingQueue = leadersQueue{SchedulingQueue: screened, leading: leading}
 
 	// All profiles share one state.
-	shared, err := provider.For(ctx, sched.Profiles[completed.ComponentConfig.Profiles[0].SchedulerName])
-	if err != nil {
-		return nil, nil, err
-	}
 	turns.Install(ctx, sched, shared, clock.RealClock{})
 	return completed, sched, nil
 }

@@ -44,7 +44,7 @@ func (p *Planner) placeExpecting(ctx context.Context, whole *problem.Problem, na
 	}
 
 	decision := p.decide(ctx)
-	if decision.CannotStart() && p.mayStartAlone() {
+	if p.mayStartAlone() && p.lacksOnlyExpected(decision) {
 		// The others wait for nodes that are bought only once their pods exist, and most operators make those one by one.
 		p.start.need = 1
 		decision = p.takeBest(ctx, p.rank())
@@ -123,7 +123,8 @@ func scheduledAt(pod *v1.Pod) time.Time {
 // expected nodes would allow. A member has then waited in vain, and the others do not wait again.
 func (p *Planner) hasSettledForLess() bool {
 	seat, planned := p.View.Fleet.Index(p.View.Planned[p.Candidate.Member].Node)
-	if planned && !p.rank().Allows(seat) {
+	// A group that starts all at once has had its wait before its plan was made.
+	if planned && !p.mayStartAlone() && !p.rank().Allows(seat) {
 		return true
 	}
 	anew := p.problem.Survival
@@ -147,6 +148,14 @@ func (p *Planner) hasSettledForLess() bool {
 // mayStartAlone is false if a user has asked for more members than a quorum to start together.
 func (p *Planner) mayStartAlone() bool {
 	return p.problem.Policy.Start != berth.StartAll && p.gangSize() == 0
+}
+
+// lacksOnlyExpected reports whether a group cannot start today, and could if each expected node took a member.
+func (p *Planner) lacksOnlyExpected(decision *Decision) bool {
+	why, cannotStart := refusal.AsCannotStart(decision.Refusal)
+	nodes := p.problem.Survival.Members[p.problem.Subject].Nodes
+	expected := nodes.Len() - nodes.Where(p.View.Fleet.Exists).Len()
+	return cannotStart && why.Fit+expected >= why.Need
 }
 
 // waitsOnlyForExpected reports whether the subject would have a node if the caps did not count on the expected ones.

@@ -25,10 +25,7 @@ func (p *Planner) use(next *problem.Problem) {
 // placeNew decides for a subject without data.
 func (p *Planner) placeNew(ctx context.Context, whole *problem.Problem) *Decision {
 	surroundings := p.surroundings()
-	planned := make(map[string]string, len(p.View.Planned))
-	for member, seat := range p.View.Planned {
-		planned[member] = seat.Node
-	}
+	planned := p.plannedNodes()
 	narrow := func(wide *problem.Problem) *problem.Problem { return wide.Narrow(surroundings, planned) }
 	present := narrow(whole)
 	if cells := present.Cells(surroundings, planned); len(cells) > 1 {
@@ -39,6 +36,15 @@ func (p *Planner) placeNew(ctx context.Context, whole *problem.Problem) *Decisio
 		return p.placeExpecting(ctx, whole, narrow)
 	}
 	return p.decide(ctx)
+}
+
+// plannedNodes returns the node of each member that has a seat in the group's plan.
+func (p *Planner) plannedNodes() map[string]string {
+	planned := make(map[string]string, len(p.View.Planned))
+	for member, seat := range p.View.Planned {
+		planned[member] = seat.Node
+	}
+	return planned
 }
 
 func (p *Planner) surroundings() problem.Surroundings {

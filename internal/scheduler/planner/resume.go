@@ -19,7 +19,6 @@ import (
 	"berth.dev/berth/internal/model/allowance"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/problem"
-	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/state"
@@ -64,7 +63,9 @@ func Resume(ctx context.Context, s *state.State, profile *probe.Profile, profile
 			return // The scheduler is stopping.
 		}
 		candidate.Key = g.view.Key
-		p := &Planner{State: s, Candidate: candidate, View: g.view, Prober: profile.Begin(candidate, g.view.Fleet, nodes)}
+		prospects := s.Horizon.Prospects(g.view.Fleet)
+		g.view.Fleet = prospects.Fleet
+		p := &Planner{State: s, Candidate: candidate, View: g.view, Prospects: prospects, Prober: profile.Begin(candidate, g.view.Fleet, nodes)}
 		p.resume(ctx, g.age)
 		s.Waker.Forget(standIn.UID)
 	}
@@ -138,8 +139,8 @@ func selectedAt(claim *v1.PersistentVolumeClaim) time.Time {
 // is judged as a sibling is.
 func (p *Planner) resume(ctx context.Context, age time.Duration) {
 	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
-	p.problem = problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
-	p.rule = survival.New(p.problem.Survival)
+	whole := problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
+	p.use(whole.Expect(p.Prospects, p.State.Objects, false).Narrow(p.surroundings(), nil))
 	p.start = p.startRule()
 
 	// The members of a group that overlaps this one, and is still new, must be planned by their own rule.

@@ -36,10 +36,7 @@ func (p *Planner) reach() (digest int) {
 // its real claims and devices, and a sibling's does not. So a member that has devices, or that is itself the obstacle, neither
 // gives an answer nor takes one.
 func (p *Planner) mayShare(why refusal.Refusal) bool {
-	if unfound, ok := why.(refusal.PlanNotFound); ok {
-		why = unfound.Best
-	}
-	cannotStart, ok := why.(refusal.CannotStart)
+	cannotStart, ok := refusal.AsCannotStart(why)
 	isObstacle := cannotStart.Obstacle != nil && cannotStart.Obstacle.Member == p.View.Subject.Title()
 	return ok && !isObstacle && len(p.Candidate.Pod.Spec.ResourceClaims) == 0
 }

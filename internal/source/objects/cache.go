@@ -114,7 +114,10 @@ func (c *Cache) Driver(name string) *storagev1.CSIDriver { return orNil(c.driver
 
 // DriverOn returns how a CSI driver has registered on a node.
 func (c *Cache) DriverOn(node, driver string) *storagev1.CSINodeDriver {
-	csiNode := orNil(c.csiNodes.Get(node))
+	return driverIn(orNil(c.csiNodes.Get(node)), driver)
+}
+
+func driverIn(csiNode *storagev1.CSINode, driver string) *storagev1.CSINodeDriver {
 	if csiNode == nil {
 		return nil
 	}

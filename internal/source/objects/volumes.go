@@ -6,6 +6,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	storagelisters "k8s.io/client-go/listers/storage/v1"
 
 	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/supply"
@@ -46,11 +48,19 @@ func (c *Cache) IsMounted(pv *v1.PersistentVolume) bool {
 
 // Traces returns where the storage classes have left signs of themselves.
 func (c *Cache) Traces() supply.Traces {
+	return TracesIn(c.csiNodes, c.drivers, c.capacities, c.volumes)
+}
+
+// TracesIn is [Cache.Traces] for the listers of any informers.
+func TracesIn(
+	csiNodes storagelisters.CSINodeLister, drivers storagelisters.CSIDriverLister,
+	capacities storagelisters.CSIStorageCapacityLister, volumes corelisters.PersistentVolumeLister,
+) supply.Traces {
 	return supply.Traces{
-		Registered: func(node, driver string) bool { return c.DriverOn(node, driver) != nil },
-		Driver:     c.Driver,
-		Capacities: func() []*storagev1.CSIStorageCapacity { return orNone(c.capacities.List(labels.Everything())) },
-		Volumes:    func() []*v1.PersistentVolume { return orNone(c.volumes.List(labels.Everything())) },
+		Registered: func(node, driver string) bool { return driverIn(orNil(csiNodes.Get(node)), driver) != nil },
+		Driver:     func(name string) *storagev1.CSIDriver { return orNil(drivers.Get(name)) },
+		Capacities: func() []*storagev1.CSIStorageCapacity { return orNone(capacities.List(labels.Everything())) },
+		Volumes:    func() []*v1.PersistentVolume { return orNone(volumes.List(labels.Everything())) },
 	}
 }
 

@@ -56,6 +56,9 @@ rules:
 - apiGroups:
   - storage.k8s.io
   resources:
+  - csidrivers
+  - csinodes
+  - csistoragecapacities
   - storageclasses
   verbs:
   - list

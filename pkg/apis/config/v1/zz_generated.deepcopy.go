@@ -22,6 +22,11 @@ func (in *BerthPlacementArgs) DeepCopyInto(out *BerthPlacementArgs) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.PassingTaints != nil {
+		in, out := &in.PassingTaints, &out.PassingTaints
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.PermitTimeout != nil {
 		in, out := &in.PermitTimeout, &out.PermitTimeout
 		*out = new(metav1.Duration)
