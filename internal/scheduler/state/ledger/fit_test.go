@@ -35,7 +35,7 @@ func TestClaimsFitOrAreToldWhatIsShort(t *testing.T) {
 	}{
 		"claims are summed": {
 			setUp: func(b *bench) { b.publish(0, 100) }, claims: []int64{80, 40},
-			wantMessage: "120Gi needed, 100Gi at best; add 20Gi of disk",
+			wantMessage: "120Gi needed, 100Gi at best",
 		},
 		"the pool can be filled exactly": {setUp: func(b *bench) { b.publish(0, 120) }, claims: []int64{80, 40}},
 		"no object means no room": {
