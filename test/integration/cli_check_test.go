@@ -28,7 +28,7 @@ func TestCheckFindsWhatIsWrongWithACluster(t *testing.T) {
 		"topology Warning 1 of 4 nodes lack the label topology.kubernetes.io/zone",
 		"binding Warning storage class "+w.name("hasty"),
 		"capacity Warning driver disks.example.com",
-		"autoscaler Warning", "karpenter.sh/nodepool",
+		"autoscaler OK a member waits", "Karpenter",
 		`schedulers Failed scheduler "berth"`, w.namespace+"/waiting")
 
 	w.startBerth(sandbox.BerthOptions{LeaderElect: true})

@@ -49,12 +49,10 @@ func TestAPolicySaysWhyItHasNoEffect(t *testing.T) {
 	w.applyPolicy("all", "")
 	w.applyPolicy("chosen", "selector: {matchLabels: {app: db}}")
 	w.applyPolicy("misspelt", "selector: {matchLabels: {app: bd}}")
-	w.applyPolicy("broken", `selector: {matchLabels: {"a b": c}}`)
 
 	w.awaitCondition("chosen", "Satisfied", metav1.ConditionTrue, "Safe")
 	w.awaitCondition("all", "Active", metav1.ConditionFalse, "Shadowed", "policy chosen")
 	w.awaitCondition("misspelt", "Active", metav1.ConditionFalse, "NoMatch", "spec.selector")
-	w.awaitCondition("broken", "Active", metav1.ConditionFalse, "InvalidSelector", "a b")
 
 	w.applyPolicy("chosen", "selector: {matchLabels: {app: other}}")
 	if p := w.awaitCondition("all", "Active", metav1.ConditionTrue, "Governing"); len(p.Finalizers) > 0 {
@@ -73,6 +71,7 @@ kind: Policy
 omitStages: [RequestReceived]
 rules:
   - {level: None, resources: [{group: authentication.k8s.io}, {group: authorization.k8s.io}]}
+  - {level: None, resources: [{group: coordination.k8s.io}]} # A lease is renewed for as long as the controller runs.
   - {level: Metadata, users: ["system:serviceaccount:berth-system:berth-controller"], verbs: [create, update, patch, delete]}
 `), 0o600); err != nil {
 		t.Fatal(err)

@@ -72,7 +72,7 @@ func TestPreemptionTakesNoCopyWhileItsOperatorsResourceCannotBeRead(t *testing.T
 	w := newPrivateWorld(t, sandbox.Options{})
 	w.startBerth(sandbox.BerthOptions{})
 	w.addZones(zones{"a": 1, "b": 1})
-	w.declare(cnpgCluster, "db", "", "instances: 2, postgresql: {synchronous: {number: unreadable}}")
+	w.declare(cnpgCluster, "db", "", "instances: 2")
 	uid, err := w.Kubectl(w.ctx, "get", "clusters.postgresql.cnpg.io/db", "-n", w.namespace, "-o", "jsonpath={.metadata.uid}")
 	w.must(err)
 	owned := func(l *workload) {
@@ -81,6 +81,10 @@ func TestPreemptionTakesNoCopyWhileItsOperatorsResourceCannotBeRead(t *testing.T
 	w.pod("db-1", cnpgLabels("db-1"), oneANode, owned)
 	w.pod("db-2", cnpgLabels("db-2"), oneANode, owned)
 	instances := w.awaitRunning("db", 2)
+	w.declare(cnpgCluster, "db", "", "instances: 2, postgresql: {synchronous: {number: unreadable}}")
+	w.pod("db-3", cnpgLabels("db-3"), owned)
+	w.awaitFirstRefusal("db-3", "cannot be read") // So Berth has seen the change.
+	w.deletePod("db-3")
 	w.pod("urgent", oneANode, outranking)
 	w.awaitRefused("urgent", "db below its quorum")
 	w.wantUnevicted(2, instances...)

@@ -2,6 +2,8 @@ package integration
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	"berth.dev/berth/test/sandbox"
@@ -73,5 +75,12 @@ func TestTheMembersThatRepeatARefusalStartOnceThereIsRoom(t *testing.T) {
 	for _, zone := range []string{"a", "b", "c"} {
 		w.addNodes(node{name: fmt.Sprint(zone, 2), zone: zone}, node{name: fmt.Sprint(zone, 3), zone: zone})
 	}
-	w.wantSpread(w.awaitRunning("db", members), byZone, 7, 7, 7)
+	// The group starts as soon as a quorum fits, which can be before the last zone has grown.
+	inZone := map[string]int{}
+	for _, pod := range w.awaitRunning("db", members) {
+		inZone[w.zoneOf(pod)]++
+	}
+	if slices.Max(slices.Collect(maps.Values(inZone))) > (members-1)/2 {
+		t.Errorf("one zone holds more than the group can spare: %v", inZone)
+	}
 }

@@ -118,8 +118,7 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		return nil, fmt.Errorf("adding event handlers: %w", err)
 	}
 	metrics.Register(s.holdings)
-	go quotas.Run(ctx, s.Promises.QuotaChanged)
-	go s.run(ctx, handlersSynced, provider.Leading)
+	go s.run(ctx, handlersSynced, quotas, provider.Leading)
 	return s, nil
 }
 
@@ -159,10 +158,11 @@ func (s *State) openResources(ctx context.Context) (*declared.Resources, error) 
 	return declared.Watch(ctx, server, s.policiesChanged)
 }
 
-func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, leading <-chan struct{}) {
+func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, quotas *objects.Quotas, leading <-chan struct{}) {
 	if !cache.WaitForCacheSync(ctx.Done(), handlersSynced...) {
 		return
 	}
+	go quotas.Run(ctx, s.Promises.QuotaChanged)
 	// A claim that was listed before its node or its volume could not be charged then.
 	for _, obj := range s.Objects.Claims.List() {
 		claim := obj.(*v1.PersistentVolumeClaim)
