@@ -112,10 +112,11 @@ bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BE
 test-race: ## Run the unit tests of the plugins, the scheduler, the controllers and their sources under the race detector.
 	go test -race -timeout 30m ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/source/... ./internal/kube/...
 
-SEED = 1
+SEED = 1 2 3 4
+FAULTS = 1000
 .PHONY: soak
-soak: ## Inject 200 faults while groups come and go. SEED picks the run.
-	go test -count 1 -timeout 2h -v ./test/integration -run '^TestFaults$$' -faults 200 -seed $(SEED)
+soak: ## Inject 1,000 faults while groups come and go. SEED picks the runs, which share FAULTS.
+	go test -count 1 -timeout 2h -v ./test/integration -run '^TestFaults$$' -faults $(FAULTS) -seeds '$(SEED)'
 
 # A directory, relative to this one, with kube-apiserver, kube-controller-manager and kube-scheduler.
 KUBERNETES_1_34 = bin/tools/kubernetes-1.34/bin

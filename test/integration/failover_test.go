@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,51 +18,9 @@ import (
 	"berth.dev/berth/test/sandbox"
 )
 
-// replicas are two schedulers that share a short lease.
-type replicas struct {
-	w   *world
-	all []*sandbox.Scheduler
-}
-
-func startReplicas(w *world) *replicas {
-	r := &replicas{w: w}
-	for range 2 {
-		replica, err := w.StartBerth(w.ctx, sandbox.BerthOptions{LeaderElect: true, Flags: []string{
-			"--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=500ms",
-		}})
-		w.must(err)
-		r.all = append(r.all, replica)
-	}
-	return r
-}
-
-// revive restarts the replicas that have exited, as their kubelet would.
-func (r *replicas) revive() {
-	for _, replica := range r.all {
-		if !replica.Running() {
-			r.w.must(replica.Restart(r.w.ctx))
-		}
-	}
-}
-
 func leads(metrics string) bool {
 	return strings.Contains(metrics, `leader_election_master_status{name="kube-scheduler"} 1`)
 }
-
-func (r *replicas) leader() *sandbox.Scheduler {
-	i := -1
-	r.w.eventually("a replica leads", func() bool {
-		r.revive()
-		i = slices.IndexFunc(r.all, func(replica *sandbox.Scheduler) bool {
-			metrics, err := replica.Metrics(r.w.ctx)
-			return err == nil && leads(metrics)
-		})
-		return i >= 0
-	})
-	return r.all[i]
-}
-
-func (r *replicas) killLeader() { r.leader().Kill() }
 
 // The scheduler dies with claims in every state: untouched, annotated, and one of a member's two annotated.
 func TestEveryMemberFindsItsNodeThoughTheSchedulerIsKilled(t *testing.T) {

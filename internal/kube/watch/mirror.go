@@ -59,7 +59,8 @@ func (m *Mirror) catchUp(ctx context.Context, namespace string) error {
 	if err != nil || name == "" {
 		return err
 	}
-	reached := func(context.Context) (bool, error) { return m.hasReached(namespace+"/"+name, version), nil }
+	key := cache.NewObjectName(namespace, name).String()
+	reached := func(context.Context) (bool, error) { return m.hasReached(key, version), nil }
 	if err := wait.PollUntilContextTimeout(ctx, storePoll, watchPatience, true, reached); err != nil {
 		return ErrBehind
 	}

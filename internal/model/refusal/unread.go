@@ -63,7 +63,11 @@ func (WatchBehind) Reason() Reason { return ReasonWatchBehind }
 
 // Words implements Refusal.
 func (r WatchBehind) Words() Words {
-	return factAndFix("waiting to see the latest "+r.Resource+" of namespace "+r.Namespace,
+	objects := r.Resource
+	if r.Namespace != "" {
+		objects += " of namespace " + r.Namespace
+	}
+	return factAndFix("waiting to see the latest "+objects,
 		"the pod is placed once they can be read, and if that takes long, the scheduler's log says why")
 }
 

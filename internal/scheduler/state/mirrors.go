@@ -36,6 +36,9 @@ const (
 type mirrors struct {
 	objects            *objects.Cache
 	claims, pods, sets *mirror
+	// nodes and nodeStore serve [State.ConfirmFleet].
+	nodes     *mirror
+	nodeStore cache.Store
 }
 
 type mirror struct {
@@ -69,6 +72,9 @@ func newMirrors(ctx context.Context, handle fwk.Handle, objectCache *objects.Cac
 		claims:  of(v1.SchemeGroupVersion.WithResource("persistentvolumeclaims"), "", core.PersistentVolumeClaims().Informer()),
 		pods:    of(v1.SchemeGroupVersion.WithResource("pods"), boundPods, core.Pods().Informer()),
 		sets:    of(appsv1.SchemeGroupVersion.WithResource("statefulsets"), "", factory.Apps().V1().StatefulSets().Informer()),
+		nodes:   of(v1.SchemeGroupVersion.WithResource("nodes"), "", core.Nodes().Informer()),
+
+		nodeStore: core.Nodes().Informer().GetStore(),
 	}, nil
 }
 

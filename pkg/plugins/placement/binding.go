@@ -60,9 +60,9 @@ func (pl *plugin) timeoutFor(pod *v1.Pod) time.Duration {
 
 // PreBindPreFlight implements fwk.PreBindPlugin.
 func (pl *plugin) PreBindPreFlight(
-	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, _ string,
+	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	if premiseIsStale(cycleState) {
+	if premiseIsStale(cycleState) || settlesForLess(cycleState, node) {
 		return &fwk.PreBindPreFlightResult{}, nil
 	}
 	return cycle.In(cycleState).RecheckPreFlight()
@@ -70,8 +70,11 @@ func (pl *plugin) PreBindPreFlight(
 
 // PreBind comes just before volumes are created. It checks that the policy still holds, has the room kept from the default
 // scheduler, and checks that the node still fits.
-func (pl *plugin) PreBind(ctx context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string) *fwk.Status {
+func (pl *plugin) PreBind(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
 	if status := pl.confirmPremise(ctx, cycleState); !status.IsSuccess() {
+		return status
+	}
+	if status := pl.confirmFleet(ctx, cycleState, pod, node); !status.IsSuccess() {
 		return status
 	}
 	pl.noteClaims(cycleState)

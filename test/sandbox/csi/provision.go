@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -12,6 +13,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	volumehelper "k8s.io/component-helpers/storage/volume"
 )
+
+// nodeRetry is how soon a claim looks again for a node that is gone.
+const nodeRetry = time.Second
 
 // syncClaim makes the volume of one of the driver's claims, or grows it.
 func (d *Driver) syncClaim(ctx context.Context, name cache.ObjectName) error {
@@ -46,7 +50,9 @@ func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 		node, err = d.findNode(ctx, selected)
 		switch {
 		case apierrors.IsNotFound(err) && d.isLocal(class.Name):
-			return nil // The provisioner that would have answered was on that node.
+			// The provisioner that would have answered is on that node, which may register again.
+			d.claimQueue.AddAfter(cache.MetaObjectToName(claim), nodeRetry)
+			return nil
 		case apierrors.IsNotFound(err):
 			return d.refuse(ctx, claim, err)
 		case err != nil:

@@ -1,0 +1,23 @@
+package integration
+
+import (
+	"testing"
+
+	"berth.dev/berth/test/sandbox"
+)
+
+func TestANewMemberWaitsForTheZoneThatALaggingWatchHides(t *testing.T) {
+	w := newPrivateWorld(t, sandbox.Options{})
+	api := w.startProxy()
+	w.addZones(zones{"a": 2, "b": 2})
+	w.startBerth(sandbox.BerthOptions{Flags: []string{api.flag}})
+
+	deliver := api.delayWatch("nodes")
+	w.addZones(zones{"c": 1})
+	w.statefulSet("db", 3, parallel)
+	w.awaitWarning("db", "FailedScheduling", "the latest nodes")
+	w.wantNoVolumes("db")
+
+	deliver()
+	w.wantSpread(w.awaitRunning("db", 3), byZone, 1, 1, 1)
+}
