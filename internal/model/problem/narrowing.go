@@ -53,6 +53,7 @@ func (p *Problem) withNodes(change func(index int, nodes *topology.NodeSet) *top
 		}
 		changed.Survival.Members[i].Nodes = known[k]
 	}
+	changed.rehearse()
 	return &changed
 }
 
@@ -81,7 +82,11 @@ func (p *Problem) guides() []*v1.Pod {
 // that would be left with no node keeps all, so that the filters say what is in its way.
 func (p *Problem) Narrow(s Surroundings, planned map[string]string) *Problem {
 	siblings := p.siblings(planned)
-	return p.withNodes(func(index int, nodes *topology.NodeSet) *topology.NodeSet {
+	ruled := *p
+	if isOpen(p.Members[p.Subject]) && hasSiblingRules(p.Models[p.Subject].Pod) {
+		ruled.rules = p.siblingRules(s.Neighbourhood)
+	}
+	return ruled.withNodes(func(index int, nodes *topology.NodeSet) *topology.NodeSet {
 		narrowed := s.Narrow(p.Fleet, p.Models[index], siblings, nodes)
 		if narrowed.Len() == 0 {
 			return nodes
@@ -144,6 +149,7 @@ func (p *Problem) siblings(planned map[string]string) []Neighbour {
 		}
 		sibling := compiled[pod]
 		sibling.Node = p.Fleet.Node(node)
+		sibling.planned = isOpen(member)
 		siblings = append(siblings, sibling)
 	}
 	return siblings

@@ -3,6 +3,7 @@ package problem
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,10 @@ type Neighbour struct {
 	Node *v1.Node
 	// Repels is its required anti-affinity.
 	Repels []fwk.AffinityTerm
+
+	// planned is true of a sibling that has only a seat in a plan. It bars no node: caps are fixed as if it had no place,
+	// and would be too loose without the node that it is to take.
+	planned bool
 }
 
 // NewNeighbour compiles a pod's terms. Those that do not parse are left out, as the API server admits none.
@@ -59,7 +64,7 @@ type Company struct {
 	First bool
 }
 
-// CompanyOf reads the required rules between a pod and its neighbours. siblings are further ones, which always last.
+// CompanyOf reads the required rules between a pod and its neighbours. siblings are further ones, which last unless planned.
 func (n Neighbourhood) CompanyOf(pod *v1.Pod, siblings []Neighbour) *Company {
 	c := &Company{barred: sets.New[place](), attracting: sets.New[place](), keys: sets.New[string](), barredKeys: sets.New[string]()}
 	repels := NewNeighbour(pod, nil).Repels
@@ -100,8 +105,8 @@ func (n Neighbourhood) CompanyOf(pod *v1.Pod, siblings []Neighbour) *Company {
 		meet(other, other.lasts())
 	}
 	for _, sibling := range siblings {
-		meet(sibling, true)
-		if sharesHostPort(pod, sibling.Pod) {
+		meet(sibling, !sibling.planned)
+		if !sibling.planned && sharesHostPort(pod, sibling.Pod) {
 			c.bar(v1.LabelHostname, sibling.Node)
 		}
 	}
@@ -159,10 +164,11 @@ func (c *Company) Cells(fleet *topology.Fleet, nodes *topology.NodeSet) []*topol
 	position := map[string]int{}
 	var members [][]int
 	for node := range nodes.All() {
-		name := ""
-		for _, key := range keys {
-			name += fleet.Node(node).Labels[key] + "/"
+		values := make([]string, len(keys))
+		for i, key := range keys {
+			values[i] = fleet.Node(node).Labels[key]
 		}
+		name := strings.Join(values, "/")
 		if _, known := position[name]; !known {
 			position[name] = len(members)
 			members = append(members, nil)

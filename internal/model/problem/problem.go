@@ -25,6 +25,9 @@ type Problem struct {
 	Subject int
 	// Doubt, if set, is why the subject must wait: Berth cannot tell which domain to leave to an absent member.
 	Doubt refusal.Refusal
+
+	// rules are the subject's sibling rules, once Narrow has read them.
+	rules []siblingRule
 }
 
 // New describes a database that has a subject.

@@ -113,7 +113,7 @@ func (s *capSearch) fixSmallest(level int) {
 
 // meetable reports whether a cap at a level can be kept together with those that are fixed.
 func (s *capSearch) meetable(level, most int) bool {
-	if s.fullest[level] > most {
+	if s.fullest[level] > most || s.rule.leastCaps[s.group][level] > most {
 		return false
 	}
 	// A member in an unknown domain may really be in any known one, so those must have room for the whole group.

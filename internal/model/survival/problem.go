@@ -51,6 +51,8 @@ type Problem struct {
 	Groups []berth.Quorum
 	// AtLeast is, by group, how many members it needs where that is more than its quorum says.
 	AtLeast [MaxGroups]int
+	// LeastCaps are, by group and level, the tightest caps that rules unknown to this package leave meetable, or 0.
+	LeastCaps [MaxGroups][topology.MaxLevels]int
 	// Members are in the order of their ordinals, those that do not exist yet included. They give each group's size.
 	Members []Member
 	// Retained are the ordinals that come back with their data if the groups grow.

@@ -17,6 +17,7 @@ type Rule struct {
 	tree      *topology.Tree
 	quorums   []berth.Quorum
 	atLeast   [MaxGroups]int
+	leastCaps [MaxGroups][topology.MaxLevels]int
 	members   []member
 	retained  []Retained
 	preferred bool
@@ -64,6 +65,7 @@ func newRule(p Problem) *Rule {
 		tree:      p.Tree,
 		quorums:   p.Groups,
 		atLeast:   p.AtLeast,
+		leastCaps: p.LeastCaps,
 		retained:  p.Retained,
 		preferred: p.Preferred,
 		strict:    len(p.Tree.Levels),

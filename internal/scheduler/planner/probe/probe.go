@@ -29,6 +29,8 @@ type Probe struct {
 	narrowed *fwk.PreFilterResult
 	// needs is nil until the nodes are first put in order.
 	needs *needs
+	// spreadNodes is nil until the first pick: see refreshSpread.
+	spreadNodes []fwk.NodeInfo
 }
 
 // Subject returns a probe for the pod that is being scheduled.
@@ -120,6 +122,7 @@ func (b *Probe) add(ctx context.Context, made *pick) {
 		b.removePod(ctx, victim, node)
 	}
 	b.addPod(ctx, made.pod, node)
+	b.refreshSpread(ctx, made.pod)
 	b.Storage().Draft = append(b.Storage().Draft, made.disk)
 }
 
