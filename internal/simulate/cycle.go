@@ -78,7 +78,7 @@ func (s *Simulation) Try(ctx context.Context, pod *v1.Pod) (*Attempt, error) {
 		return nil, ctx.Err()
 	default:
 		// The real scheduler would report the error on the pod too, and go on.
-		attempt.Refusal = refusal.Upstream{Message: err.Error()}
+		attempt.Refusal = refusal.Upstream{Message: cycle.WithoutForeignNames(err).Error()}
 	}
 	return attempt, nil
 }

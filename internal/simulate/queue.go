@@ -10,6 +10,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // entry is a pod that waits for the scheduler.
@@ -17,6 +19,8 @@ type entry struct {
 	pod *v1.Pod
 	// since orders pods of one priority. A set's pods have its time, since its first pod takes seats for the others.
 	since time.Time
+	// returns is true if the queue puts it first, as one that comes back to its data.
+	returns bool
 	// refused is true if it has been tried in this round, in vain.
 	refused bool
 	// withdrawals counts how often it has been sent back from Permit.
@@ -78,15 +82,30 @@ func (s *Simulation) next() *entry {
 	return first
 }
 
-// compare orders the queue as the scheduler's is, by priority and then by age. Names break the ties.
+// compare orders the queue as the scheduler's is: by priority, then with the returning pods first, and then by age. Names
+// break the ties.
 func (e *entry) compare(other *entry) int {
 	return cmp.Or(
 		cmp.Compare(corev1helpers.PodPriority(other.pod), corev1helpers.PodPriority(e.pod)),
+		cmp.Compare(e.lane(), other.lane()),
 		e.since.Compare(other.since),
 		cmp.Compare(e.pod.Namespace, other.pod.Namespace),
 		// The shorter name comes first, so that db-2 is ahead of db-10.
 		cmp.Compare(len(e.pod.Name), len(other.pod.Name)),
 		cmp.Compare(e.pod.Name, other.pod.Name))
+}
+
+func (e *entry) lane() int {
+	if e.returns {
+		return 0
+	}
+	return 1
+}
+
+// putsReturningFirst reports whether the scheduler sorts its queue with BerthQueueSort.
+func (s *Simulation) putsReturningFirst(pod *v1.Pod) bool {
+	sorters := s.profileOf(&pod.Spec).ListPlugins().QueueSort.Enabled
+	return len(sorters) > 0 && sorters[0].Name == berthconfig.BerthQueueSort
 }
 
 // enqueue queues a pod if it is Berth's to place. One with a scheduling gate gets its claims, and no turn.
@@ -97,7 +116,8 @@ func (s *Simulation) enqueue(pod *v1.Pod, since time.Time) {
 	}
 	s.createEphemeralClaims(pod)
 	if len(pod.Spec.SchedulingGates) == 0 {
-		s.queue = append(s.queue, &entry{pod: pod, since: since})
+		returns := s.Cluster.HasAllVolumes(pod) && s.putsReturningFirst(pod)
+		s.queue = append(s.queue, &entry{pod: pod, since: since, returns: returns})
 	}
 }
 

@@ -9,8 +9,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/simulate"
+	"berth.dev/berth/internal/source/snapshot"
 )
 
 func TestRunGivesRoomInTheOrderOfTheQueue(t *testing.T) {
@@ -91,5 +94,33 @@ func TestRunEndsWhenItIsCancelled(t *testing.T) {
 	cancel()
 	if err := s.Run(ctx, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want %v", err, context.Canceled)
+	}
+}
+
+func TestRunPutsAReturningMemberFirst(t *testing.T) {
+	installDefaults()
+	configuration, err := latest.Default()
+	if err != nil {
+		t.Fatal(err)
+	}
+	set := fixture.StatefulSet("db", 1, "1", "1Gi")
+	set.CreationTimestamp = atMinute(2)
+	member, claims := fixture.Member(set, 0)
+	cluster := &snapshot.Snapshot{
+		Nodes:        fixture.Nodes("a"),
+		StatefulSets: []*appsv1.StatefulSet{set},
+		Pods:         []*v1.Pod{member, podWith("older", "1", createdAt(1))},
+		Claims:       claims,
+		Volumes:      []*v1.PersistentVolume{fixture.Bind(claims[0], fixture.NodeName(0))},
+	}
+	cluster.Classes, cluster.Drivers, cluster.Capacities = fixture.LocalDisks(cluster.Nodes, "100Gi")
+	sim, err := simulate.Start(t.Context(), cluster, configuration.Profiles)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := scene{Simulation: sim, t: t}
+	s.runUntil("older")
+	if diff := cmp.Diff([]string{"db-0"}, s.placed()); diff != "" {
+		t.Errorf("pods placed before the older one's turn (-want +got):\n%s", diff)
 	}
 }

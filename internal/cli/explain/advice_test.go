@@ -2,16 +2,21 @@ package explain_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
+	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 
 	"berth.dev/berth/internal/cli/explain"
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/model/room"
+	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -22,6 +27,16 @@ func (s *scene) inZone() {
 	pv.Spec.CSI = &v1.CSIPersistentVolumeSource{Driver: driver}
 	where := &pv.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0]
 	where.Key, where.Values = driverZone, []string{"c"}
+}
+
+// away adds the set "other", whose one member has its volume on a node and is not there.
+func (s *scene) away(node int, cpu string) {
+	set := fixture.StatefulSet("other", 1, cpu, "1Gi")
+	set.Spec.Template.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "later"}}
+	_, claims := fixture.Member(set, 0)
+	s.Volumes = append(s.Volumes, fixture.Bind(claims[0], fixture.NodeName(node)))
+	s.Claims = append(s.Claims, claims...)
+	s.StatefulSets = append(s.StatefulSets, set)
 }
 
 func (s *scene) terminate() { s.subject.DeletionTimestamp = new(metav1.Now()) }
@@ -125,6 +140,85 @@ func TestAdviceIsRightAndCanBeFollowed(t *testing.T) {
 			want:  []string{"add a node in another zone"},
 			never: []string{"region"},
 		},
+		"it waits for a zone that nothing names": {
+			arrange: func(s *scene) {
+				s.Nodes = fixture.Nodes("a", "a", "a")
+				s.Nodes[0].Labels["karpenter.sh/nodepool"] = "general"
+				s.member(0, 0)
+				s.member(-1, -1)
+				s.subject.CreationTimestamp = metav1.Now()
+			},
+			want:  []string{"db-1 waits for a node in another zone", "Fix:[add a node in another zone", "enforcement: Preferred"},
+			never: []string{"new node", "zone a new"},
+		},
+		"it waits for its drained node": {
+			arrange: func(s *scene) {
+				s.StatefulSets[0] = fixture.StatefulSet("db", 3, "1", "10Gi")
+				s.Nodes = fixture.Nodes("c", "c", "c")
+				s.third(-1, 2)
+				s.inZone()
+				for _, node := range s.Nodes {
+					node.Labels[driverZone] = "c"
+				}
+				cordon(s.Nodes[2])
+				s.subject.CreationTimestamp = metav1.Now()
+			},
+			want: []string{"waits for a place of its own", "Fix:[run kubectl uncordon n0002", "set returnTimeout: 0s in a PlacementPolicy"},
+		},
+		"an absent member's anti-affinity closes the zone": {
+			arrange: func(s *scene) {
+				s.third(-1, -1)
+				s.subject.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
+					RequiredDuringSchedulingIgnoredDuringExecution: selecting("other", v1.LabelTopologyZone),
+				}}
+				s.away(2, "100m")
+			},
+			want:  []string{"(by " + v1.LabelTopologyZone + ") keeps it from a member of group other", "higher PriorityClass"},
+			never: []string{"Fix:[add room in zone c]"},
+		},
+		"it has grown into a neighbour's seat": {
+			arrange: func(s *scene) {
+				s.third(-1, 2)
+				before := fixture.Pod("db-2", "2")
+				s.Claims[2].UID, s.Volumes[2].Spec.ClaimRef.UID = "claim", "claim"
+				s.Claims[2].Annotations = map[string]string{volume.AnnBindCompleted: "yes"}
+				s.Claims[2].Status.Phase = v1.ClaimBound
+				s.Volumes[2].Annotations = map[string]string{room.NoteKey: room.NewNote(before, s.Claims[2]).String()}
+				s.away(2, "2")
+			},
+			want: []string{"3 cpu needed, 2 free (after 2 promised to planned or restarting members)", "ask for at most 2 cpu"},
+		},
+		"the disk is promised to another claim": {
+			arrange: func(s *scene) {
+				s.third(-1, -1)
+				s.Nodes = s.Nodes[:3]
+				_, claims := fixture.Member(fixture.StatefulSet("big", 1, "0", "95Gi"), 0)
+				claims[0].Spec.StorageClassName = new(fixture.LocalClass)
+				claims[0].Annotations = map[string]string{volume.AnnSelectedNode: fixture.NodeName(2)}
+				s.Claims = append(s.Claims, claims...)
+			},
+			want: []string{"promised to other claims: data0-big-0"},
+		},
+		"a filter fails on another namespace's ephemeral claim": {
+			arrange: func(s *scene) {
+				s.third(-1, 2)
+				s.Volumes[2].Spec.CSI = &v1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: "disk"}
+				s.CSINodes = []*storagev1.CSINode{{
+					ObjectMeta: metav1.ObjectMeta{Name: fixture.NodeName(2)},
+					Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
+						{Name: driver, Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(9))}},
+					}},
+				}}
+				pod := fixture.Pod(foreign, "0")
+				pod.Namespace, pod.Spec.NodeName = foreign, fixture.NodeName(2)
+				scratch := &v1.EphemeralVolumeSource{VolumeClaimTemplate: &v1.PersistentVolumeClaimTemplate{}}
+				pod.Spec.Volumes = []v1.Volume{{Name: "tmp", VolumeSource: v1.VolumeSource{Ephemeral: scratch}}}
+				s.Pods = append(s.Pods, pod)
+				s.Claims = append(s.Claims, &v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: foreign, Name: foreign + "-tmp"}})
+			},
+			want:  []string{"NodeVolumeLimits could not count"},
+			never: []string{foreign},
+		},
 		"preemption spares a quorum": {
 			arrange: func(s *scene) {
 				s.member(0, 0)
@@ -161,5 +255,31 @@ func TestAdviceIsRightAndCanBeFollowed(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAdviceLeavesOutAResourceThatTheProfileIgnores(t *testing.T) {
+	t.Parallel()
+	const licence = "example.com/licence"
+	profiles := simulate.Profiles{*defaultProfiles()[0].DeepCopy()}
+	for _, plugin := range profiles[0].PluginConfig {
+		if args, isFit := plugin.Args.(*schedulerconfig.NodeResourcesFitArgs); isFit {
+			args.IgnoredResources = []string{licence}
+		}
+	}
+	s := &scene{Snapshot: &snapshot.Snapshot{Nodes: fixture.Nodes("a", "b", "c")}}
+	s.Classes, s.Drivers, s.Capacities = fixture.LocalDisks(s.Nodes, "100Gi")
+	s.StatefulSets = append(s.StatefulSets, fixture.StatefulSet("db", 3, "3", "10Gi"))
+	s.third(-1, 2)
+	s.subject.Spec.Containers[0].Resources.Requests[licence] = resource.MustParse("1")
+	s.occupy(2, "2")
+
+	e, err := explain.Pod(t.Context(), s.Snapshot, profiles, s.subject)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"on node n0002, free 1 cpu", "give it a higher PriorityClass than what holds that room"}
+	if !slices.Equal(e.Fix, want) {
+		t.Errorf("got the fixes %q, want %q", e.Fix, want)
 	}
 }

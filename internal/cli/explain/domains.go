@@ -86,13 +86,22 @@ func divide(tree *topology.Tree, nodes *topology.NodeSet) []division {
 	}
 
 	var divisions []division
+	// The nodes that may come have only made-up names, and are listed as one.
+	var newNodes []int
 	for domain, within := range byDomain {
+		if domain.IsLeaf() && domain.Assumed() {
+			newNodes = append(newNodes, within...)
+			continue
+		}
 		divisions = append(divisions, division{name: tree.Describe(domain), nodes: within})
 	}
 	// Two domains can have one name, and then their first nodes keep the order the same from run to run.
 	slices.SortFunc(divisions, func(a, b division) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.nodes[0], b.nodes[0]))
 	})
+	if len(newNodes) > 0 {
+		divisions = append(divisions, division{name: "still to come", nodes: newNodes})
+	}
 	return divisions
 }
 

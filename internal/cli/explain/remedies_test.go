@@ -7,6 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 
@@ -196,6 +197,10 @@ func (s *stuck) setPolicy(step refusal.Step) {
 	switch {
 	case step.Field == refusal.Prefer.Field:
 		s.addPolicy("outage", berth.Placement{Enforcement: berth.Enforcement(step.Value)})
+	case step.Field == refusal.FieldReturnTimeout && step.Policy == "":
+		s.addPolicy("soon", berth.Placement{ReturnTimeout: &metav1.Duration{}})
+	case step.Field == refusal.FieldReturnTimeout:
+		s.Policies[0].Spec.ReturnTimeout = &metav1.Duration{}
 	case len(s.Policies) > 0:
 		s.Policies[0].Spec.Start = berth.Start(step.Value)
 	default:

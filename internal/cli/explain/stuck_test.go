@@ -270,6 +270,11 @@ func taint(node *v1.Node, key, value string) {
 	}
 }
 
+func cordon(node *v1.Node) {
+	node.Spec.Unschedulable = true
+	taint(node, v1.TaintNodeUnschedulable, "")
+}
+
 func stop(node *v1.Node) {
 	node.Status.Conditions[0].Status = v1.ConditionUnknown
 	taint(node, v1.TaintNodeUnreachable, "")
@@ -279,8 +284,7 @@ func stop(node *v1.Node) {
 func (s *stuck) obstruct(node *v1.Node) {
 	switch s.random.IntN(16) {
 	case 0:
-		node.Spec.Unschedulable = true
-		taint(node, v1.TaintNodeUnschedulable, "")
+		cordon(node)
 	case 1:
 		stop(node)
 	case 2:

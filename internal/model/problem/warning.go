@@ -81,9 +81,13 @@ func (p *Problem) uncrowding(risk survival.Risk) string {
 	if spare == 0 {
 		return "a majority of 2 is both, so add a third member too, and give each a " + p.levelName(risk.Level) + " of its own"
 	}
-	replace := "replace a member there"
+	verb := "replace"
+	if p.dataCanLeave(risk.Crowded) {
+		verb = "restart"
+	}
+	replace := verb + " a member there"
 	if excess := len(risk.Occupants) - spare; excess > 1 {
-		replace = fmt.Sprintf("replace %d members there, one at a time", excess)
+		replace = fmt.Sprintf("%s %d members there, one at a time", verb, excess)
 	}
 	if p.domainsLacking(risk) > 0 {
 		return p.widening(risk) + ", and then " + replace

@@ -47,7 +47,7 @@ const (
 const (
 	// AddRoom adds Count nodes, which meet Labels and have Sizes free, in any of Domains or, without those, anywhere.
 	AddRoom Action = "AddRoom"
-	// AddDomain adds a node, with Sizes free, in each of Count new domains of the level Field.
+	// AddDomain adds a node, which meets Labels and has Sizes free, in each of Count new domains of the level Field.
 	AddDomain Action = "AddDomain"
 	// AddRoomForGroup adds room for Count more members, wherever the caps allow them.
 	AddRoomForGroup Action = "AddRoomForGroup"
@@ -76,7 +76,7 @@ const (
 
 // The actions on what governs the group.
 const (
-	// SetPolicy sets Field to Value in a PlacementPolicy.
+	// SetPolicy sets Field to Value in a PlacementPolicy: in Policy, if that is set, since another would not govern.
 	SetPolicy Action = "SetPolicy"
 	// LowerGang lowers minMember to Count.
 	LowerGang Action = "LowerGang"
@@ -125,9 +125,10 @@ type Step struct {
 	Class  string
 	Driver string
 
-	Pod   string
-	Field string
-	Value string
+	Pod    string
+	Field  string
+	Value  string
+	Policy string
 }
 
 // Label is what a selector asks of one label of a node.

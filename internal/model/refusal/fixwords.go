@@ -200,7 +200,8 @@ func (s Step) addRoom() string {
 
 func (s Step) addDomain() string {
 	level := topology.LevelName(s.Field)
-	with := strings.Join(append(s.sizes(), "the label "+s.Field), " and ")
+	labels := append([]Label{{Key: s.Field, Operator: v1.NodeSelectorOpExists}}, s.Labels...)
+	with := strings.Join(append(s.sizes(), theLabels(labels)), " and ")
 	switch {
 	case s.Field == v1.LabelHostname:
 		return s.addRoom()
@@ -217,12 +218,28 @@ var (
 	Prefer       = Step{Action: SetPolicy, Field: "enforcement", Value: string(berth.EnforcementPreferred)}
 )
 
+// FieldReturnTimeout is the field that [ReturnAtOnce] sets.
+const FieldReturnTimeout = "returnTimeout"
+
+// ReturnAtOnce ends the wait of [KeepsCaps]. policy is the one that governs the member, or "".
+func ReturnAtOnce(policy string) Step {
+	return Step{Action: SetPolicy, Field: FieldReturnTimeout, Value: "0s", Policy: policy}
+}
+
 func (s Step) setPolicy() string {
 	setting := s.Field + ": " + s.Value
-	if s.Field == StartWithAny.Field {
-		return "to start with fewer, set " + setting + " in a PlacementPolicy"
+	policy := "a PlacementPolicy"
+	if s.Policy != "" {
+		policy = "PlacementPolicy " + s.Policy
 	}
-	return "to accept a layout that survives less, apply a PlacementPolicy with " + setting
+	switch s.Field {
+	case StartWithAny.Field:
+		return "to start with fewer, set " + setting + " in " + policy
+	case FieldReturnTimeout:
+		return "to end the wait now, set " + setting + " in " + policy
+	default:
+		return "to accept a layout that survives less, apply a PlacementPolicy with " + setting
+	}
 }
 
 // podOrForeign names a pod of the reader's namespace. The empty name stands for any other.

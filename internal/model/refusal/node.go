@@ -145,10 +145,37 @@ func (Seat) Reason() Reason { return ReasonSeat }
 
 // Words implements Refusal.
 func (r Seat) Words() Words {
-	owner := foreignDatabase
-	if r.Group != "" {
-		owner = "group " + r.Group
-	}
 	return fact(fmt.Sprintf("node %s keeps room for a member of %s, until that is placed, is scaled away or has been missing for %s",
-		r.Node, owner, r.Timeout))
+		r.Node, r.owner(), r.Timeout))
+}
+
+// OnNode is for a seat that keeps something other than a resource, such as a host port. yields is true if the seat would
+// give way to a pod of a higher priority.
+func (r Seat) OnNode(what v1.ResourceName, yields bool) Obstacle {
+	o := Obstacle{
+		Fact:   fmt.Sprintf("%s is kept for a member of %s, which is planned or restarting", what, r.owner()),
+		Kind:   "seat",
+		Effort: effortOfRule + 1,
+	}
+	if yields {
+		o.Steps = []Step{{Action: RaisePriority}}
+	}
+	return o
+}
+
+// Repelling is OnNode for a seat from whose member a required anti-affinity, by the label key, keeps the pod.
+func (r Seat) Repelling(key string, yields bool) Obstacle {
+	o := r.OnNode("", yields)
+	o.Fact = fmt.Sprintf("a required %s (by %s) keeps it from a member of %s, which is planned or restarting",
+		FieldPodAntiAffinity, key, r.owner())
+	o.Kind = "seat by " + key
+	o.Wide = key != v1.LabelHostname
+	return o
+}
+
+func (r Seat) owner() string {
+	if r.Group == "" {
+		return foreignDatabase
+	}
+	return "group " + r.Group
 }

@@ -104,13 +104,11 @@ var messages = []struct {
 	{NodeChanged{Node: "n1", Resource: v1.ResourceCPU}, "node n1 no longer has the cpu that was reserved: another scheduler has used it"},
 	{
 		refusal: AwaitsNode{Member: "db-1", Zones: []string{"b", "c"}, Cause: "Karpenter's NodePool general can add one"},
-		want: "db-1 waits for a node in zone b or c, because Karpenter's NodePool general can add one; add a node in zone b or c, " +
-			"or apply a PlacementPolicy with enforcement: Preferred",
+		want:    "db-1 waits for a node in zone b or c, because Karpenter's NodePool general can add one",
 	},
 	{
 		refusal: KeepsCaps{Member: "db-1", Until: time.Date(2026, 1, 1, 12, 30, 0, 0, time.UTC)},
-		want: "db-1 could run only beside another member, and waits for a place of its own until 12:30:00 UTC; wait, or apply a " +
-			"PlacementPolicy with returnTimeout: 0s",
+		want:    "db-1 could run only beside another member, and waits for a place of its own until 12:30:00 UTC",
 	},
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // AwaitsNode is a member without data that would fit today, but only by sharing a zone or a host that it need not share once
-// another node has come.
+// another node has come. Its fixes, and those of [KeepsCaps], are in the [Advice] that follows it.
 type AwaitsNode struct {
 	Member string
 	// Zones are where the node could be, and InNewZone is true if a zone that nothing names would do. With neither, the
@@ -36,7 +36,7 @@ func (r AwaitsNode) Words() Words {
 	if !r.Until.IsZero() {
 		waits += ". At " + timeOfDay(r.Until) + " it settles for the nodes that there are"
 	}
-	return factAndFix(waits, "add "+node+", or apply a PlacementPolicy with enforcement: Preferred")
+	return fact(waits)
 }
 
 // KeepsCaps is a member with data that would fit today, but only beside another member of its group.
@@ -50,9 +50,7 @@ func (KeepsCaps) Reason() Reason { return ReasonKeepsCaps }
 
 // Words implements Refusal.
 func (r KeepsCaps) Words() Words {
-	return factAndFix(
-		r.Member+" could run only beside another member, and waits for a place of its own until "+timeOfDay(r.Until),
-		"wait, or apply a PlacementPolicy with returnTimeout: 0s")
+	return fact(r.Member + " could run only beside another member, and waits for a place of its own until " + timeOfDay(r.Until))
 }
 
 func timeOfDay(t time.Time) string { return t.UTC().Format("15:04:05 UTC") }

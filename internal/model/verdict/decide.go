@@ -36,7 +36,7 @@ func (j *Judge) decide(g *Group, standings []survival.Standing) {
 	case settled.Better != nil && !growing:
 		g.Verdict = AtRisk
 		g.Reason = g.reasonWeak(settled.Better, settled.Uneven)
-		g.Moves = g.movesOf(settled.Moves, standings)
+		g.Moves = g.cheapestMoves(settled.Moves, standings)
 	case unmet != nil && !growing:
 		// There is no better layout, so none meets the policy.
 		g.Verdict = AtRisk
@@ -90,6 +90,34 @@ func (g *Group) levelsOf(assessment survival.Assessment) []Level {
 		})
 	}
 	return levels
+}
+
+// cheapestMoves names some moves or, if they copy data and as few restarts would do as well, those restarts.
+func (g *Group) cheapestMoves(moves []survival.Move, standings []survival.Standing) []Move {
+	named := g.movesOf(moves, standings)
+	copiesData := func(move Move) bool { return move.Action == ActionMove }
+	if !slices.ContainsFunc(named, copiesData) || g.count(Bootstrapping) > 0 {
+		return named
+	}
+
+	// Open only breaks ties between destinations, so the layout is as good.
+	nearData := slices.Clone(standings)
+	anyCanFollow := false
+	for i, member := range g.Members {
+		if !member.volumesFollow {
+			continue
+		}
+		anyCanFollow = true
+		nearData[i].Open = func(node int) bool { return standings[i].Open(node) && member.volumesReach(g.tree, g.tree.Leaf(node)) }
+	}
+	if !anyCanFollow {
+		return named
+	}
+	restarts := g.movesOf(g.assess(nearData).Moves, standings)
+	if len(restarts) != len(named) || slices.ContainsFunc(restarts, copiesData) {
+		return named
+	}
+	return restarts
 }
 
 func (g *Group) movesOf(moves []survival.Move, standings []survival.Standing) []Move {

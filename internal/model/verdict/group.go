@@ -124,6 +124,8 @@ type Member struct {
 	node int
 	// volumesReach reports whether its volumes can follow it into a domain. It is nil if it has none, or no node.
 	volumesReach func(*topology.Tree, *topology.Domain) bool
+	// volumesFollow is true if they reach any node but its own.
+	volumesFollow bool
 }
 
 // Action is what has to be done for a member.

@@ -42,6 +42,7 @@ func (j *Judge) member(source *group.Member) Member {
 	}
 	if member.State != Unplaced && member.State != Lost {
 		member.volumesReach = j.reachOfVolumes(source)
+		member.volumesFollow = member.volumesReach != nil && source.Pin.Node == ""
 		member.node, _ = j.Fleet.Index(source.Node)
 	}
 	return member

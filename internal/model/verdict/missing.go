@@ -7,6 +7,7 @@ import (
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/text"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -43,6 +44,7 @@ func (j *Judge) missing(db *group.Database, operatorUnread bool) []string {
 	if operatorUnread {
 		missing = append(missing, operatorResource(db))
 	}
+	missing = append(missing, j.brokenPolicies(db)...)
 	if !db.Declared {
 		missing = append(missing, "its size (annotate its pods with "+berth.AnnotationMembers+")")
 	}
@@ -57,6 +59,19 @@ func (j *Judge) missing(db *group.Database, operatorUnread bool) []string {
 		return []string{object}
 	}
 	return nil
+}
+
+// brokenPolicies names what is invalid in a database's namespace. Any such policy may be meant for it, and may ask for more
+// than is judged. One with enforcement: Preferred lets members be placed meanwhile, but does not say what they should survive.
+func (j *Judge) brokenPolicies(db *group.Database) []string {
+	var missing []string
+	for _, p := range j.Cluster.Policies(db.Key.Namespace) {
+		if p.Err != nil {
+			missing = append(missing, "a valid spec in PlacementPolicy "+p.Name)
+		}
+	}
+	slices.Sort(missing)
+	return missing[:min(len(missing), text.MostListed)]
 }
 
 // unreadResources returns the built-in resources that a database's verdict rests on, and that could not be read.

@@ -3,6 +3,7 @@ package advice
 import (
 	"context"
 	"slices"
+	"sync"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -15,6 +16,7 @@ import (
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/planner"
 	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
 // Cycle is a scheduling cycle whose filters have run. The handle's snapshot must still be that cycle's.
@@ -43,6 +45,8 @@ type Advisor struct {
 	places map[int]refusal.Place
 	// repellers are nil until a node is refused for another pod's anti-affinity.
 	repellers []repeller
+	// closed returns the domains that seats keep the pod from.
+	closed func() map[promises.Domain]promises.Taking
 }
 
 // New returns the advisor of a cycle.
@@ -55,6 +59,7 @@ func New(c Cycle) *Advisor {
 	}
 	a.claims, _ = c.State.Objects.ClaimsOf(c.Pod) // One that is missing is a fault.
 	a.alone = a.newInspector()
+	a.closed = sync.OnceValue(a.closedBySeats)
 	if a.decision != nil {
 		a.fleet = a.decision.Problem.Fleet
 	} else {
@@ -101,9 +106,6 @@ func (a *Advisor) Advise(ctx context.Context) refusal.Advice {
 	if advice := a.adviseOnClaims(); advice.Any() {
 		return advice
 	}
-	if a.decision != nil && a.decision.Awaited != nil && a.decision.Refusal == nil {
-		return refusal.Advice{} // It has room, and the refusal says what ends its wait.
-	}
 	if a.candidate == nil || !isAboutNodes(a.candidate.Refusal()) || !a.reachesFilters(ctx) {
 		return refusal.Advice{}
 	}
@@ -123,7 +125,7 @@ func isAboutNodes(why refusal.Refusal) bool {
 	if _, isNew := refusal.AsCannotStart(why); isNew {
 		return true
 	}
-	reasons := []refusal.Reason{refusal.ReasonNoRoom, refusal.ReasonCaps, refusal.ReasonDataUnreachable}
+	reasons := []refusal.Reason{refusal.ReasonNoRoom, refusal.ReasonCaps, refusal.ReasonDataUnreachable, refusal.ReasonAwaitsNode}
 	return why == nil || slices.Contains(reasons, why.Reason())
 }
 
@@ -140,7 +142,7 @@ func (a *Advisor) adviseAtData(ctx context.Context, pin group.Pin) refusal.Advic
 	return advice
 }
 
-// adviseAnywhere is for a pod that has no data yet.
+// adviseAnywhere is for a pod that has no data yet, or whose data every node reaches.
 func (a *Advisor) adviseAnywhere(ctx context.Context) refusal.Advice {
 	s := search{nodes: a.Eligible(), wanted: 1}
 	cannotStart, isNew := refusal.AsCannotStart(a.candidate.Refusal())
@@ -151,7 +153,11 @@ func (a *Advisor) adviseAnywhere(ctx context.Context) refusal.Advice {
 		s.wanted = a.membersToStart(cannotStart)
 	}
 	if s.nodes.Len() == 0 {
-		return a.adviseOfIneligible(ctx, s.wanted)
+		advice := a.adviseOfIneligible(ctx, s.wanted)
+		for i := range advice.Fixes {
+			advice.Fixes[i].Partial = a.mayThenWait()
+		}
+		return advice
 	}
 
 	advice := a.adviceFor(ctx, s)
@@ -160,6 +166,18 @@ func (a *Advisor) adviseAnywhere(ctx context.Context) refusal.Advice {
 	}
 	advice.Others = a.Exclusions(s.nodes)
 	return advice
+}
+
+// mayThenWait reports whether a member that can use no node could, once it can, still wait for a better one. What it would
+// wait for rests on the nodes that it then has, so the planner cannot tell yet.
+func (a *Advisor) mayThenWait() bool {
+	if a.decision == nil || a.decision.Problem.Policy.Preferred {
+		return false
+	}
+	if a.candidate.Storage.Pinned {
+		return a.decision.Problem.Policy.ReturnTimeout > 0
+	}
+	return a.fleet.Len() > a.fleet.Existing()
 }
 
 // Eligible returns the nodes that the pod could use on a good day. For a member, the planner has worked them out.

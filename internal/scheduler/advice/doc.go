@@ -9,11 +9,12 @@
 //	claims.go     what is wrong with the pod's claims, wherever it would go
 //	reach.go      the nodes that reach its volumes, or would with one more label
 //	inspector.go  all the filters that refuse one node
-//	nodes.go, resources.go, volumes.go, pods.go
+//	nodes.go, resources.go, volumes.go, pods.go, seats.go
 //	              the label, taint or figure behind each filter's refusal
 //	layout.go     the nodes that come nearest, one for each member that needs a place
 //	fixes.go      the fixes for a layout
-//	newnodes.go   where a node would have to be added
+//	newnodes.go   the nodes that would have to be added
+//	domains.go    where those may be
 //
 // In the scheduler it runs in the cycle of every refused pod, so it examines a bounded number of nodes. It holds nothing,
 // and the advice names no object of another namespace.

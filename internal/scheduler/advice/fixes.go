@@ -25,7 +25,7 @@ func (a *Advisor) adviceFor(ctx context.Context, s search) refusal.Advice {
 	onNodes := a.fixOnNodes(s, stops, false)
 	withNewNodes := a.fixWithNewNodes(s, stops)
 	fixes := []refusal.Fix{onNodes, withNewNodes}
-	if onNodes.Has(refusal.Relax, refusal.RelaxOther, refusal.AskForLess, refusal.DropLabel) {
+	if onNodes.Has(refusal.Relax, refusal.RelaxOther, refusal.AskForLess, refusal.DropLabel, refusal.RaisePriority) {
 		// A node costs less than a change to what the pods ask for.
 		slices.Reverse(fixes)
 	}
@@ -33,7 +33,7 @@ func (a *Advisor) adviceFor(ctx context.Context, s search) refusal.Advice {
 	if s.atData && stops[0].Node != "" && !a.selected().Has(stops[0].node) {
 		fixes = append(fixes, a.fixOnNodes(s, stops, true))
 	}
-	fixes = append(fixes, a.fixByPriority(s, stops), a.fixInOutage(ctx, s, stops))
+	fixes = append(fixes, a.fixByPriority(s, stops), a.fixByPolicy(ctx, s, stops))
 	return refusal.Advice{Nearest: obstructed(stops), Fixes: fixes}
 }
 
@@ -67,11 +67,7 @@ func (a *Advisor) spreadOver(s *search, nodes *topology.NodeSet) bool {
 // adviseOfIneligible is for a pod that asks for nodes that the cluster does not have. It finds nodes for all the members
 // still to come, and not only for the needed ones: those alone would then be eligible, and the rest would double up on them.
 func (a *Advisor) adviseOfIneligible(ctx context.Context, needed int) refusal.Advice {
-	every := make([]int, a.fleet.Len())
-	for i := range every {
-		every[i] = i
-	}
-	s := search{nodes: topology.SetOf(every...), wanted: 1}
+	s := search{nodes: a.existing(), wanted: 1}
 	complete := true
 	if a.decision != nil {
 		p := a.decision.Problem
@@ -181,10 +177,19 @@ func (a *Advisor) fixByPriority(s search, stops []stop) refusal.Fix {
 	return refusal.Fix{Steps: []refusal.Step{{Action: refusal.RaisePriority}}}
 }
 
-// fixInOutage lifts the caps for a member that they send only to nodes that are down, or to none. While a domain is merely
-// full, that would trade a lasting layout for a little room.
-func (a *Advisor) fixInOutage(ctx context.Context, s search, stops []stop) refusal.Fix {
-	if s.ranking == nil || a.decision.Problem.Policy.Preferred || !slices.ContainsFunc(stops, func(s stop) bool { return s.outage }) {
+// fixByPolicy lifts the caps for a member that they send only to nodes that are down or are yet to come, or to none. While a
+// domain is merely full, that would trade a lasting layout for a little room.
+func (a *Advisor) fixByPolicy(ctx context.Context, s search, stops []stop) refusal.Fix {
+	if s.ranking == nil {
+		return refusal.Fix{}
+	}
+	policy := a.decision.Problem.Policy
+	if _, keepsCaps := a.decision.Awaited.(refusal.KeepsCaps); keepsCaps {
+		// The planner has found the node that it takes when its wait is over.
+		return refusal.Fix{Steps: []refusal.Step{refusal.ReturnAtOnce(policy.Name)}}
+	}
+	lacksNodes := a.decision.Awaited != nil || slices.ContainsFunc(stops, func(s stop) bool { return s.outage })
+	if policy.Preferred || !lacksNodes {
 		return refusal.Fix{}
 	}
 	uncapped := search{nodes: s.nodes, wanted: s.wanted, atData: s.atData}

@@ -153,9 +153,9 @@ func (in *inspector) behind(ctx context.Context, rule refusal.Rule, status *fwk.
 	case refusal.RuleHostPort:
 		return portObstacles(in.Pod, info)
 	case refusal.RuleResources:
-		return in.resourceObstacles(info, status)
+		return in.resourceObstacles(info)
 	case refusal.RuleSeat:
-		return in.seatObstacles(info, status)
+		return in.seatObstacles(info)
 	case refusal.RuleVolumes:
 		return slices.Concat(in.volumeObstacles(node), in.classObstacles(node), in.diskObstacles(node))
 	case refusal.RuleVolumeLimit:

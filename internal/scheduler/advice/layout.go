@@ -50,6 +50,8 @@ type stop struct {
 	sizes map[v1.ResourceName]int64
 	// wide is true if any node had an obstacle that a new one beside it would have too.
 	wide bool
+	// around are the obstacles of a node beside the allowed one, if that is only expected.
+	around []refusal.Obstacle
 }
 
 const noNode = -1
@@ -123,9 +125,24 @@ func (in *inspector) nearest(ctx context.Context, nodes *topology.NodeSet, ranki
 	}
 	if best.Node == "" {
 		best.sizes = in.oversizes(ctx, nodes)
+		best.around = in.obstaclesAround(ctx, best.node)
+		best.wide = slices.ContainsFunc(best.around, isWide)
 	}
 	best.shared = best.Node != "" && slices.ContainsFunc(earlier, func(s stop) bool { return s.Node == best.Node })
 	return best
+}
+
+// obstaclesAround inspects a node that exists in the narrowest domain around another, which may be noNode.
+func (in *inspector) obstaclesAround(ctx context.Context, node int) []refusal.Obstacle {
+	if node == noNode {
+		return nil
+	}
+	for _, leaf := range in.tree().Leaf(node).Parent.Children {
+		if i := slices.IndexFunc(leaf.Nodes, in.Exists); i >= 0 {
+			return in.inspect(ctx, in.info(leaf.Nodes[i])).Obstacles
+		}
+	}
+	return nil
 }
 
 // oversizes returns the requests for which the first of some nodes is too small or, if none of them exists, the first of all.

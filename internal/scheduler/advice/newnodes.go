@@ -7,8 +7,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"berth.dev/berth/internal/model/refusal"
-	"berth.dev/berth/internal/model/topology"
-	"berth.dev/berth/internal/text"
 )
 
 // newNodes returns the steps that add a node for each of the stops that need one, and lift what would refuse that too. It
@@ -18,7 +16,8 @@ func (a *Advisor) newNodes(s search, stops []stop, needsOne func(stop) bool) (st
 		if !needsOne(stop) {
 			continue
 		}
-		wide := refusal.Place{Obstacles: slices.DeleteFunc(slices.Clone(stop.Obstacles), func(o refusal.Obstacle) bool { return !o.Wide })}
+		obstacles := slices.Concat(stop.Obstacles, stop.around)
+		wide := refusal.Place{Obstacles: slices.DeleteFunc(obstacles, func(o refusal.Obstacle) bool { return !o.Wide })}
 		lifts := refusal.Fix{Steps: lifting(wide.Obstacles, false)}
 		tiedToNodes := s.atData && !a.newNodeReachesData()
 		if wide.Hopeless() || tiedToNodes || lifts.Has(refusal.CopyVolume) {
@@ -58,13 +57,17 @@ func (a *Advisor) newNode(s search, at stop, isLast bool) refusal.Step {
 	tree := a.tree()
 	// The labels that the node lacks may say where it is not.
 	elsewhere := slices.ContainsFunc(step.Labels, func(label refusal.Label) bool { return slices.Contains(tree.Levels, label.Key) })
-	switch {
-	case elsewhere:
-	case !isLast || at.wide || mindsOtherPods(a.Pod):
-		step.Domains = describe(tree, []*topology.Domain{beside(tree.Leaf(at.node))})
-	case at.ranking != nil:
-		step.Domains = describe(tree, a.decision.Problem.OpenDomains(at.ranking))
+	if elsewhere {
+		return step
 	}
+	domains := a.domainsFor(s, at, isLast)
+	named := slices.DeleteFunc(slices.Clone(domains), isAssumed)
+	if len(domains) > 0 && len(named) == 0 {
+		step.Action = refusal.AddDomain
+		step.Field = v1.LabelTopologyZone
+		return step
+	}
+	step.Domains = describe(tree, named)
 	return step
 }
 
@@ -74,40 +77,6 @@ func sizesOf(place refusal.Place) map[v1.ResourceName]int64 {
 		maps.Copy(sizes, o.Sizes)
 	}
 	return sizes
-}
-
-func (a *Advisor) tree() *topology.Tree {
-	if a.decision != nil {
-		return a.decision.Problem.Survival.Tree
-	}
-	return a.fleet.Tree(topology.DefaultLevels())
-}
-
-// beside returns the widest domain that has the same nodes as the one just around a leaf.
-func beside(leaf *topology.Domain) *topology.Domain {
-	domain := leaf.Parent
-	for !domain.IsRoot() && len(domain.Parent.Children) == 1 {
-		domain = domain.Parent
-	}
-	return domain
-}
-
-// describe returns the first few domains, or none for the whole cluster.
-func describe(tree *topology.Tree, domains []*topology.Domain) []refusal.Domain {
-	var described []refusal.Domain
-	for _, domain := range domains[:min(len(domains), text.MostListed)] {
-		if domain.IsRoot() {
-			return nil
-		}
-		labels := map[string]string{}
-		for d := domain; !d.IsRoot(); d = d.Parent {
-			if d.Value != "" {
-				labels[tree.Levels[d.Level]] = d.Value
-			}
-		}
-		described = append(described, refusal.Domain{Name: tree.Describe(domain), Labels: labels})
-	}
-	return described
 }
 
 // withLabels adds the labels whose keys are new.

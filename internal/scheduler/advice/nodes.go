@@ -79,7 +79,7 @@ func portObstacles(pod *v1.Pod, info fwk.NodeInfo) []refusal.Obstacle {
 func (a *Advisor) Exclusions(eligible *topology.NodeSet) refusal.Exclusions {
 	var found refusal.Exclusions
 	examined := 0
-	for index := 0; index < a.fleet.Len() && (a.Thorough || examined < mostSampled); index++ {
+	for index := 0; index < a.fleet.Existing() && (a.Thorough || examined < mostSampled); index++ {
 		if eligible.Has(index) {
 			continue
 		}

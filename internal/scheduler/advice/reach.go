@@ -94,7 +94,7 @@ func (a *Advisor) nodesAtData(pin group.Pin) *topology.NodeSet {
 
 func (a *Advisor) withUnregistered(reach *topology.NodeSet, terms []term) *topology.NodeSet {
 	nodes := slices.Collect(reach.All())
-	for index := range a.fleet.Len() {
+	for index := range a.fleet.Existing() {
 		if node := a.fleet.Node(index); !reach.Has(index) && lacksAnyKey(node, terms) && len(unregistered(node, terms)) > 0 {
 			nodes = append(nodes, index)
 		}

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	fwk "k8s.io/kube-scheduler/framework"
-	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/scheduler/state/promises"
@@ -53,19 +53,11 @@ func (in *inspector) crowdOn(info fwk.NodeInfo) crowd {
 	return c
 }
 
-// seatsOn returns the seats that hold against the pod.
-func (in *inspector) seatsOn(info fwk.NodeInfo) []promises.HeldSeat {
-	if in.aside.Storage.Pinned {
-		return nil
-	}
-	return in.aside.HeldSeats(info)
-}
-
 // resourceObstacles asks NodeResourcesFit what a node lacks, with all that is promised there taken.
-func (in *inspector) resourceObstacles(info fwk.NodeInfo, status *fwk.Status) []refusal.Obstacle {
+func (in *inspector) resourceObstacles(info fwk.NodeInfo) []refusal.Obstacle {
 	c := in.crowdOn(info)
 	var obstacles []refusal.Obstacle
-	for _, lack := range promises.Insufficient(in.Pod, c.all) {
+	for _, lack := range in.insufficient(c.all) {
 		var running, ofNode int64
 		for _, other := range c.running {
 			amount := requestOf(other, lack.ResourceName)
@@ -75,12 +67,6 @@ func (in *inspector) resourceObstacles(info fwk.NodeInfo, status *fwk.Status) []
 			}
 		}
 		promised := lack.Used - running
-
-		// The profile may ignore an extended resource, and then the filter has not complained of it.
-		lacksAnyway := lack.Requested+running > lack.Capacity
-		if lacksAnyway && v1helper.IsExtendedResourceName(lack.ResourceName) && !slices.Contains(status.Reasons(), lack.Reason) {
-			continue
-		}
 		obstacles = append(obstacles, refusal.Resource{
 			Name:      lack.ResourceName,
 			Requested: lack.Requested,
@@ -94,15 +80,12 @@ func (in *inspector) resourceObstacles(info fwk.NodeInfo, status *fwk.Status) []
 	return obstacles
 }
 
-// seatObstacles falls back on the seat itself, which may keep something other than a resource.
-func (in *inspector) seatObstacles(info fwk.NodeInfo, status *fwk.Status) []refusal.Obstacle {
-	if obstacles := in.resourceObstacles(info, status); len(obstacles) > 0 {
-		return obstacles
-	}
-	if seat := in.aside.Seat(); seat != nil {
-		return []refusal.Obstacle{{Fact: seat.Words().Fact, Kind: string(seat.Reason())}}
-	}
-	return nil
+// insufficient returns the resources that a node lacks for the pod, but for those that the profile ignores.
+func (a *Advisor) insufficient(info fwk.NodeInfo) []noderesources.InsufficientResource {
+	minded := a.State.Promises.FiltersOf(a.Pod).LackingResources(a.Pod, info)
+	return slices.DeleteFunc(promises.Insufficient(a.Pod, info), func(lack noderesources.InsufficientResource) bool {
+		return !slices.Contains(minded, lack.ResourceName)
+	})
 }
 
 // belongsToNode reports whether a pod is a DaemonSet's or a kubelet's, and so cannot be moved.
@@ -127,7 +110,7 @@ func (a *Advisor) outranking(info fwk.NodeInfo) bool {
 			staying.AddPodInfo(other)
 		}
 	}
-	return len(promises.Insufficient(a.Pod, staying)) == 0
+	return len(a.insufficient(staying)) == 0
 }
 
 func requestOf(pod fwk.PodInfo, name v1.ResourceName) int64 {

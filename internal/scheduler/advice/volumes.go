@@ -81,7 +81,11 @@ func (in *inspector) diskObstacles(node *v1.Node) []refusal.Obstacle {
 		if shortfall == nil {
 			break
 		}
-		o := refusal.Storage{Shortfall: *shortfall}.OnNode(node.Name)
+		why := refusal.Storage{Shortfall: *shortfall}
+		if shortfall.InFlight > 0 {
+			why.Holders = refusal.ClaimsSeenFrom(in.Pod.Namespace, in.State.Ledger.Holders(&request, shortfall.Class, node))
+		}
+		o := why.OnNode(node.Name)
 		if shortfall.Obstacle == storage.NoPool {
 			o = in.withDriverLabel(o, node, shortfall.Class)
 		}
@@ -99,7 +103,7 @@ func (a *Advisor) withDriverLabel(o refusal.Obstacle, node *v1.Node, className s
 	if class == nil {
 		return o
 	}
-	for index := range min(a.fleet.Len(), mostSampled) {
+	for index := range min(a.fleet.Existing(), mostSampled) {
 		driver := a.State.Objects.DriverOn(a.fleet.Node(index).Name, class.Provisioner)
 		if driver == nil {
 			continue

@@ -158,6 +158,8 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	}
 	sched.SchedulingQueue = leadersQueue{SchedulingQueue: screened, leading: leading}
 
+	sched.FailureHandler = discreetly(sched.FailureHandler)
+
 	// All profiles share one state.
 	turns.Install(ctx, sched, shared, clock.RealClock{})
 	return completed, sched, nil

@@ -47,7 +47,7 @@ func (pl *plugin) PostFilter(
 	}
 
 	if decision.Awaited != nil {
-		return nil, candidate.Hint(fwk.Unschedulable, decision.Awaited)
+		return nil, hint(candidate, fwk.Unschedulable, slices.Insert(pl.advise(ctx, cycleState, pod), 0, decision.Awaited))
 	}
 	var hints []refusal.Refusal
 	if subject.Pin.Pinned() {
