@@ -108,7 +108,8 @@ func validate(args *berthconfig.BerthPlacementArgs) field.ErrorList {
 	errs := policy.Validate(field.NewPath("defaultPolicy"), args.DefaultPolicy)
 	for i, pattern := range args.PassingTaints {
 		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
-			errs = append(errs, field.Invalid(field.NewPath("passingTaints").Index(i), pattern, "must be a taint's key, in which * may stand for any text"))
+			const want = "must be a taint's key, in which * may stand for any text"
+			errs = append(errs, field.Invalid(field.NewPath("passingTaints").Index(i), pattern, want))
 		}
 	}
 	errs = append(errs, validateTimeout(field.NewPath("permitTimeout"), args.PermitTimeout, promises.FrameworkTimeout)...)

@@ -41,19 +41,23 @@ func (p *pool) countWish(c *charge, s *share, change int) {
 // grantWishes decides anew in each pool that the current writer has touched.
 func (l *Ledger) grantWishes() {
 	for p := range l.freeBefore {
-		p.grantWishes()
+		anyNewlyMet := p.grantWishes()
+		if anyNewlyMet {
+			// The wish takes the new room at once, so its own pod would hear of none.
+			l.freed(p.class, anySize)
+		}
 	}
 }
 
-// grantWishes decides which wishes the pool can give.
+// grantWishes decides which wishes the pool can give, and reports whether it can now give one that it could not.
 //
 // A wish that is larger than the figure is either in it already, or will fail, so it is right to drop it in both cases.
 // When several are summed, each counts without what a fall of the figure has covered. Otherwise one that the driver has
 // served would crowd out one that it is about to.
-func (p *pool) grantWishes() {
+func (p *pool) grantWishes() (anyNewlyMet bool) {
 	allAreGranted := p.unmet == 0 && p.free(allSeats) >= 0
 	if p.wishes == 0 || allAreGranted {
-		return
+		return false
 	}
 	var wishes []*charge
 	for c := range p.booked {
@@ -80,8 +84,10 @@ func (p *pool) grantWishes() {
 			p.remove(c, s)
 			s.unmet = unmet
 			p.add(c, s)
+			anyNewlyMet = anyNewlyMet || !unmet
 		}
 	}
+	return anyNewlyMet
 }
 
 // compareWishes puts the oldest first, but additions last: they must not take what a neighbour had.
