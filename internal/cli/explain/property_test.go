@@ -158,6 +158,7 @@ func (r *trial) follow(taken ...refusal.Fix) {
 
 // runTrials follows the advice in so many clusters. It returns the actions that have worked, and the reasons that were given.
 func runTrials(t *testing.T, count int, build func(uint64) *stuck) (sets.Set[refusal.Action], sets.Set[refusal.Reason]) {
+	t.Helper()
 	trials := make([]trial, count)
 	// A simulation spends most of its time waiting for its informers.
 	const workers = 16

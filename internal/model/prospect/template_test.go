@@ -48,7 +48,8 @@ func TestAPoolMeetsAPodsWishesIfItCanMakeANodeThatDoes(t *testing.T) {
 		if slices.ContainsFunc(pool.requirements, func(r v1.NodeSelectorRequirement) bool { return r.Key == customKey }) {
 			customValues = possible
 		}
-		ofPool := nodeaffinity.NewLazyErrorNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{{MatchExpressions: pool.requirements}}})
+		offered := &v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{{MatchExpressions: pool.requirements}}}
+		ofPool := nodeaffinity.NewLazyErrorNodeSelector(offered)
 		ofPod := nodeaffinity.NewLazyErrorNodeSelector(wanted)
 		want := false
 		for _, cloud := range possible {

@@ -142,12 +142,20 @@ func TestCapsCountOnTheNodesThatMayCome(t *testing.T) {
 		atOnce, later int
 		awaits        string
 	}{
-		"a laptop":                      {zones: []string{""}, atOnce: 3, later: 3},
-		"one zone and no autoscaler":    {zones: oneZone, atOnce: 3, later: 3},
-		"a pool that names three zones": {zones: []string{"a"}, objects: []string{nodePool(threeZones)}, atOnce: 1, later: 1, awaits: "zone b or c"},
-		"two of those zones have nodes": {zones: []string{"a", "b"}, objects: []string{nodePool(threeZones)}, atOnce: 2, later: 2, awaits: "zone c"},
-		"zones from subnets":            {zones: oneZone, objects: []string{nodePool(onAWS), subnets}, atOnce: 1, later: 1, awaits: "zone b or c"},
-		"a pool that names no zones":    {zones: oneZone, objects: []string{nodePool("{}")}, atOnce: 1, later: 3, awaits: "another zone"},
+		"a laptop":                   {zones: []string{""}, atOnce: 3, later: 3},
+		"one zone and no autoscaler": {zones: oneZone, atOnce: 3, later: 3},
+		"a pool that names three zones": {
+			zones: []string{"a"}, objects: []string{nodePool(threeZones)}, atOnce: 1, later: 1, awaits: "zone b or c",
+		},
+		"two of those zones have nodes": {
+			zones: []string{"a", "b"}, objects: []string{nodePool(threeZones)}, atOnce: 2, later: 2, awaits: "zone c",
+		},
+		"zones from subnets": {
+			zones: oneZone, objects: []string{nodePool(onAWS), subnets}, atOnce: 1, later: 1, awaits: "zone b or c",
+		},
+		"a pool that names no zones": {
+			zones: oneZone, objects: []string{nodePool("{}")}, atOnce: 1, later: 3, awaits: "another zone",
+		},
 		"a pool of fixed size": {
 			zones: oneZone, label: "karpenter.sh/nodepool", objects: []string{nodePool("{replicas: 3, template: {spec: {" + inThreeZones + "}}}")},
 			atOnce: 3, later: 3,
@@ -161,7 +169,8 @@ func TestCapsCountOnTheNodesThatMayCome(t *testing.T) {
 			atOnce:  3, later: 3,
 		},
 		"a pool without the label that the pods select": {
-			zones: oneZone, label: "disk", selector: map[string]string{"disk": "general"}, objects: []string{nodePool(threeZones)}, atOnce: 3, later: 3,
+			zones: oneZone, label: "disk", selector: map[string]string{"disk": "general"}, objects: []string{nodePool(threeZones)},
+			atOnce: 3, later: 3,
 		},
 		"pods that select one zone": {
 			zones: oneZone, selector: map[string]string{v1.LabelTopologyZone: "a"}, objects: []string{nodePool(threeZones)}, atOnce: 3, later: 3,
@@ -173,7 +182,9 @@ func TestCapsCountOnTheNodesThatMayCome(t *testing.T) {
 		"hosts without zones":  {zones: []string{""}, label: "karpenter.sh/nodepool", atOnce: 1, later: 3, awaits: "another node"},
 		"only a node's mark":   {zones: oneZone, label: "karpenter.sh/nodepool", atOnce: 1, later: 3, awaits: "another zone"},
 		"three zones are full": {zones: []string{"a", "b", "c"}, label: "karpenter.sh/nodepool", atOnce: 3, later: 3},
-		"GKE's node groups":    {zones: oneZone, objects: []string{autoscalerStatus("kube-system", gke)}, atOnce: 1, later: 1, awaits: "zone b or c"},
+		"GKE's node groups": {
+			zones: oneZone, objects: []string{autoscalerStatus("kube-system", gke)}, atOnce: 1, later: 1, awaits: "zone b or c",
+		},
 		"a status that a tenant could have written": {
 			zones: oneZone, objects: []string{autoscalerStatus("tools", gke)}, atOnce: 1, later: 3, awaits: "another zone",
 		},
@@ -316,7 +327,9 @@ func TestRequiredRulesBetweenPodsCountInEligibility(t *testing.T) {
 		"kept in one zone, the group takes the one with the most hosts": {
 			zones: []string{"a", "b", "b", "b", "c", "c"}, size: 3, affinity: attracted("db", v1.LabelTopologyZone), want: []string{"3", "1+1+1"},
 		},
-		"kept on one node": {zones: []string{"a", "b", "c"}, size: 3, affinity: attracted("db", v1.LabelHostname), want: []string{"3", "3"}},
+		"kept on one node": {
+			zones: []string{"a", "b", "c"}, size: 3, affinity: attracted("db", v1.LabelHostname), want: []string{"3", "3"},
+		},
 		"kept near another pod": {
 			zones: []string{"a", "b", "c", "c"}, size: 3, affinity: attracted("other", v1.LabelTopologyZone), want: []string{"3", "2+1"},
 		},

@@ -30,10 +30,12 @@ func TestAMemberWhoseVolumeCanFollowItKeepsTheCapsForAWhile(t *testing.T) {
 	}{
 		"a zonal disk":                 {affinity: zonal, want: 2 * time.Minute},
 		"a disk that reaches anywhere": {want: 2 * time.Minute},
-		"the policy's own time":        {affinity: zonal, policy: berth.Placement{ReturnTimeout: &metav1.Duration{Duration: time.Hour}}, want: time.Hour},
-		"Preferred":                    {affinity: zonal, policy: berth.Placement{Enforcement: berth.EnforcementPreferred}},
-		"survive":                      {affinity: zonal, policy: berth.Placement{Survive: v1.LabelHostname}, want: -1},
-		"no node to wait for":          {affinity: zonal, nodeGone: true},
+		"the policy's own time": {
+			affinity: zonal, policy: berth.Placement{ReturnTimeout: &metav1.Duration{Duration: time.Hour}}, want: time.Hour,
+		},
+		"Preferred":           {affinity: zonal, policy: berth.Placement{Enforcement: berth.EnforcementPreferred}},
+		"survive":             {affinity: zonal, policy: berth.Placement{Survive: v1.LabelHostname}, want: -1},
+		"no node to wait for": {affinity: zonal, nodeGone: true},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
