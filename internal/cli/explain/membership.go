@@ -43,8 +43,9 @@ type Cap struct {
 
 // Policy is what a member's policy comes to.
 type Policy struct {
-	// Name is empty if no PlacementPolicy selects the pod.
+	// Name is empty if no PlacementPolicy selects the pod. Others are those that give a field which it leaves out.
 	Name      string      `json:"name,omitempty"`
+	Others    []string    `json:"others,omitempty"`
 	Survive   string      `json:"survive,omitempty"`
 	Start     berth.Start `json:"start,omitempty"`
 	Preferred bool        `json:"preferred,omitempty"`
@@ -79,6 +80,7 @@ func describe(sim *simulate.Simulation, p *problem.Problem, rule *survival.Rule)
 		Declared:      db.Declared,
 		Policy: Policy{
 			Name:      p.Policy.Name,
+			Others:    p.Policy.Others,
 			Survive:   p.Policy.Survive,
 			Start:     p.Policy.Start,
 			Preferred: p.Policy.Preferred,

@@ -113,6 +113,8 @@ func PrintPolicy(sheet *output.Sheet, policy Policy) {
 
 func policyOrigin(policy Policy) string {
 	switch {
+	case len(policy.Others) > 0:
+		return "PlacementPolicy " + policy.Name + ", with fields of " + text.List(policy.Others, "and")
 	case policy.Name != "":
 		return "PlacementPolicy " + policy.Name
 	case policy.Unread:

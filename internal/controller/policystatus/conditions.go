@@ -65,9 +65,9 @@ func selections(p *policy.Policy, judged groups.Namespace) (selected, shadowed [
 			continue
 		}
 		selected = append(selected, "It selects members of group "+g.Name)
-		winner := policy.Resolve(judged.Policies, berth.Placement{}, policy.Operator{}, pods[0].Labels).Name
-		if winner != p.Name {
-			shadowed = append(shadowed, fmt.Sprintf("Group %s goes by policy %s, which is older or has a selector", g.Name, winner))
+		effective := policy.Resolve(judged.Policies, berth.Placement{}, policy.Operator{}, pods[0].Labels)
+		if effective.Name != p.Name && !slices.Contains(effective.Others, p.Name) {
+			shadowed = append(shadowed, fmt.Sprintf("Group %s goes by policy %s, which is older or has a selector", g.Name, effective.Name))
 		}
 	}
 	return selected, shadowed

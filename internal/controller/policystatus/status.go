@@ -19,11 +19,15 @@ import (
 func statuses(judged groups.Namespace, decisions []disruption.Decision, now time.Time) map[*policy.Policy]*berth.PlacementPolicyStatus {
 	groupsByPolicy := map[string][]*verdict.Group{}
 	for _, g := range judged.Groups {
-		groupsByPolicy[g.Policy] = append(groupsByPolicy[g.Policy], g)
+		for _, name := range governing(g) {
+			groupsByPolicy[name] = append(groupsByPolicy[name], g)
+		}
 	}
 	decisionsByPolicy := map[string][]disruption.Decision{}
 	for _, d := range decisions {
-		decisionsByPolicy[d.Group.Policy] = append(decisionsByPolicy[d.Group.Policy], d)
+		for _, name := range governing(d.Group) {
+			decisionsByPolicy[name] = append(decisionsByPolicy[name], d)
+		}
 	}
 
 	all := map[*policy.Policy]*berth.PlacementPolicyStatus{}
@@ -41,6 +45,9 @@ func statuses(judged groups.Namespace, decisions []disruption.Decision, now time
 	}
 	return all
 }
+
+// governing returns a group's first policy, and those that add a field to it.
+func governing(g *verdict.Group) []string { return append([]string{g.Policy}, g.Effective.Others...) }
 
 // newStatus counts the groups that a policy governs, and copies the conditions that it has.
 func newStatus(p *policy.Policy, governed []*verdict.Group) *berth.PlacementPolicyStatus {

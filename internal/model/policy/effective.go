@@ -18,14 +18,16 @@ const defaultReturnTimeout = 2 * time.Minute
 
 // Effective is what governs one pod.
 type Effective struct {
-	// Name is the name of the PlacementPolicy, or empty if none matches.
-	Name string
+	// Name is the first PlacementPolicy that matches, if any does. Others are those that give a field which it leaves out.
+	Name   string
+	Others []string
 	// Quorum and Start are empty where the group decides.
 	Quorum berth.Quorum
 	Start  berth.Start
 	Levels []string
-	// Survive is one of Levels, or empty.
-	Survive string
+	// Survive is one of Levels, or empty. SurviveFrom is the PlacementPolicy that says so, if it is not a default.
+	Survive     string
+	SurviveFrom string
 	// Preferred turns every cap into a preference, and overrides Survive.
 	Preferred bool
 	// ReturnTimeout is how long the caps hold against a member whose volume can follow it.

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -69,19 +70,50 @@ func precedes(a, b *Policy) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
-// Resolve picks among the policies of a pod's namespace, and completes its choice as [Complete] does. If none matches,
-// every field comes from fallback.
+// Resolve takes each field from the first of a pod's policies that sets it, and the others as [Complete] does.
 func Resolve(policies []*Policy, fallback berth.Placement, operator Operator, podLabels map[string]string) Effective {
 	matching := slices.DeleteFunc(slices.Clone(policies), func(p *Policy) bool { return !p.Selects(podLabels) })
 	if len(matching) == 0 {
 		return Complete(berth.Placement{}, fallback, operator)
 	}
-	winner := slices.MinFunc(matching, precedes)
-	e := Complete(winner.Spec.Placement, fallback, operator)
-	e.Name = winner.Name
+	slices.SortFunc(matching, precedes)
+
+	spec := matching[0].Spec.Placement
+	var others []string
+	for _, p := range matching[1:] {
+		filled := fillFrom(spec, p.Spec.Placement)
+		if !reflect.DeepEqual(filled, spec) {
+			others = append(others, p.Name)
+		}
+		spec = filled
+	}
+
+	e := Complete(spec, fallback, operator)
+	e.Name = matching[0].Name
+	e.Others = others
+	if i := slices.IndexFunc(matching, func(p *Policy) bool { return p.Spec.Survive != "" }); i >= 0 {
+		e.SurviveFrom = matching[i].Name
+	}
 	// Preferred holds from any matching policy, so that one made for an outage always works.
 	e.Preferred = e.Preferred || slices.ContainsFunc(matching, (*Policy).preferred)
 	return e
+}
+
+// fillFrom gives a spec the fields that it leaves out and another sets.
+func fillFrom(spec, other berth.Placement) berth.Placement {
+	spec.Quorum = cmp.Or(spec.Quorum, other.Quorum)
+	spec.Survive = cmp.Or(spec.Survive, other.Survive)
+	spec.Start = cmp.Or(spec.Start, other.Start)
+	spec.ReturnTimeout = cmp.Or(spec.ReturnTimeout, other.ReturnTimeout)
+	spec.DisruptionBudget = cmp.Or(spec.DisruptionBudget, other.DisruptionBudget)
+	if len(spec.Levels) == 0 {
+		spec.Levels = other.Levels
+	}
+	// Preferred is no field like the others, but an override.
+	if other.Enforcement == berth.EnforcementRequired {
+		spec.Enforcement = cmp.Or(spec.Enforcement, other.Enforcement)
+	}
+	return spec
 }
 
 // Doubt returns why it is unknown what governs a pod, or nil. Any broken policy of its namespace may be meant for it. But

@@ -103,6 +103,21 @@ func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 			name: "a policy undoes nothing of a recogniser", operator: cassandra, fallback: "quorum: Sharded, survive: " + zone,
 			policies: []string{"start: All"}, want: effective{Name: "z", Start: "All", Levels: []string{host}},
 		},
+		{
+			name: "a policy adds to another", policies: []string{"survive: " + zone + ", start: All", selected + ", start: Any", "start: Quorum"},
+			want: effective{Name: "y", Others: []string{"z"}, Survive: zone, SurviveFrom: "z", Start: "Any"},
+		},
+		{
+			name: "every field can come from another", policies: []string{selected, everyField},
+			want: effective{
+				Name: "z", Others: []string{"y"}, Quorum: "AnyCopy", Start: "All", Levels: []string{"room"}, Survive: "room", SurviveFrom: "y",
+				Preferred: true, ReturnTimeout: time.Hour, DisruptionBudget: true,
+			},
+		},
+		{
+			name: "a policy unsets another's survive", policies: []string{"survive: " + zone, selected + ", survive: None"},
+			want: effective{Name: "y", SurviveFrom: "y"},
+		},
 		{name: "the oldest", policies: []string{selected, selected}, want: effective{Name: "z"}},
 		{name: "a selector before age", policies: []string{"", "selector: {}", selected}, want: effective{Name: "x"}},
 		{
@@ -149,6 +164,9 @@ func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 				c.want.Levels = topology.DefaultLevels()
 			}
 			c.want.ReturnTimeout = cmp.Or(c.want.ReturnTimeout, 2*time.Minute)
+			if c.want.SurviveFrom == "" && len(c.policies) > 0 && strings.Contains(c.policies[0], "survive") {
+				c.want.SurviveFrom = "z"
+			}
 			for range 2 {
 				got := policy.Resolve(policies, parse(t, c.fallback).Placement, c.operator, podLabels)
 				if !reflect.DeepEqual(got, c.want) {

@@ -23,7 +23,7 @@ func (p *Problem) Summary(why survival.Exclusion) string {
 func (p *Problem) Cap(why survival.Exclusion) refusal.Cap {
 	switch {
 	case why.Missing != "":
-		return refusal.Cap{MissingLabel: why.Missing, Policy: p.Policy.Name}
+		return refusal.Cap{MissingLabel: why.Missing, Policy: p.Policy.SurviveFrom}
 	case why.Full == nil:
 		return refusal.Cap{}
 	default:

@@ -69,7 +69,7 @@ type Placement struct {
 
 	// survive is one of the levels. The group must survive the loss of any one of its domains, so the cap on the members in
 	// one domain is never relaxed, at this level or a narrower one. A member then waits for a domain that has no nodes yet.
-	// Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow. None
+	// Nodes without this label are refused. Without survive, Berth does the best that the cluster allows. None
 	// asks for that in spite of defaultPolicy.
 	// +optional
 	Survive LabelKey `json:"survive,omitempty"`
@@ -103,7 +103,7 @@ type Placement struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.survive) || has(self.levels) || self.survive in ['None', 'topology.kubernetes.io/region', 'topology.kubernetes.io/zone', 'topology.kubernetes.io/rack', 'kubernetes.io/hostname']",message="must be topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname or None, unless spec.levels lists it",fieldPath=".survive"
 type PlacementPolicySpec struct {
 	// selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
-	// match, one with a selector beats one without, and then the oldest wins.
+	// match, each field comes from the first that sets it: one with a selector before one without, and then the oldest.
 	// +optional
 	Selector *Selector `json:"selector,omitempty"`
 
