@@ -281,7 +281,7 @@ spec:
               selector:
                 description: |-
                   selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
-                  match, one with a selector beats one without, and then the oldest wins.
+                  match, each field comes from the first that sets it: one with a selector before one without, and then the oldest.
                 properties:
                   matchExpressions:
                     description: matchExpressions are up to 1,024 requirements, all
@@ -357,7 +357,7 @@ spec:
                 description: |-
                   survive is one of the levels. The group must survive the loss of any one of its domains, so the cap on the members in
                   one domain is never relaxed, at this level or a narrower one. A member then waits for a domain that has no nodes yet.
-                  Nodes without this label are refused. Without survive, Berth does the best that the existing nodes allow. None
+                  Nodes without this label are refused. Without survive, Berth does the best that the cluster allows. None
                   asks for that in spite of defaultPolicy.
                 maxLength: 317
                 type: string

@@ -13,7 +13,6 @@ image:
   pullSecrets: []
 
 # What applies where no PlacementPolicy sets a field. It has the fields of a policy's spec, without the selector.
-# Where nodes come on demand, set `survive: topology.kubernetes.io/zone`.
 defaultPolicy: {}
 # Recognisers of operators to add, replace or disable. One that reads a size needs `list` and `watch` in `rbac.extraRules`.
 recognisers: []

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -145,5 +146,19 @@ func TestOnlyBerthsOwnIssuerMayTouchSecretsAndWebhooks(t *testing.T) {
 				t.Errorf("with %q, %q is rendered: %t", values, text, got)
 			}
 		}
+	}
+}
+
+func TestEveryBuiltInRecogniserCanBeCopiedIntoTheValues(t *testing.T) {
+	builtin, err := os.ReadFile("../../internal/model/recognise/builtin.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := filepath.Join(t.TempDir(), "values.yaml")
+	if err := os.WriteFile(values, append([]byte("recognisers:\n"), builtin...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := template(t, "replicas=2", "--values", values); err != nil {
+		t.Error(err)
 	}
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -65,7 +66,8 @@ func specNotes(sim *simulate.Simulation, profiles simulate.Profiles, owner strin
 	return notes
 }
 
-// workloadNotes names the policies that are ignored in a workload's namespace, and what is assumed of its storage.
+// workloadNotes names the policies that are ignored in a workload's namespace, what is assumed of its storage, and
+// what a scale-down would do.
 func workloadNotes(sim *simulate.Simulation, workload *Workload) []string {
 	notes := sim.Snapshot.IgnoredPolicies(workload.Namespace)
 	for _, pod := range workload.Pods {
@@ -73,7 +75,24 @@ func workloadNotes(sim *simulate.Simulation, workload *Workload) []string {
 			notes = append(notes, explain.Assumptions(sim, sim.Cluster.Pod(workload.Namespace, pod.Name))...)
 		}
 	}
-	return notes
+	return append(notes, scaleDownNotes(sim, workload)...)
+}
+
+// scaleDownNotes has nothing for a workload with one member in each domain, which stays even whichever goes.
+func scaleDownNotes(sim *simulate.Simulation, workload *Workload) []string {
+	counts := slices.Collect(maps.Values(workload.Spread))
+	if len(counts) < 2 || slices.Max(counts) < 2 {
+		return nil
+	}
+	pod := sim.Cluster.Pod(workload.Namespace, workload.Pods[0].Name)
+	if pod == nil {
+		return nil
+	}
+	caveat := sim.Cluster.Resolve(sim.Cluster.KeyOf(pod), nil, sim.Cluster.Fleet()).ScaleDownCaveat()
+	if caveat == "" {
+		return nil
+	}
+	return []string{"audit " + workload.Name + " whenever it shrinks: " + caveat}
 }
 
 // rivalsOf returns the cluster's Pending pods that the simulation has placed too, though the manifest does not ask for them.

@@ -23,7 +23,7 @@ type Database struct {
 	Key Key
 	// Recogniser is nil unless a known operator runs it.
 	Recogniser *recognise.Recogniser
-	// Members are in the order of their ordinals.
+	// Members are in the order of their ordinals, or whichever puts last those that a scale-down removes.
 	Members []*Member
 	// Subject is the member of the pod that is being placed, if any.
 	Subject *Member

@@ -81,6 +81,7 @@ func templatePod(set *appsv1.StatefulSet, other *Member) *v1.Pod {
 	pod.Namespace = set.Namespace
 	pod.Name = set.Name
 	corev1.SetObjectDefaults_Pod(pod) // Requests default to limits in a pod, but not in a template.
+	pod.Spec.Priority = nil           // Nothing checks a number in a template.
 	if other != nil && other.Pod.Spec.PriorityClassName == pod.Spec.PriorityClassName {
 		pod.Spec.Priority = other.Pod.Spec.Priority
 		pod.Spec.PreemptionPolicy = other.Pod.Spec.PreemptionPolicy

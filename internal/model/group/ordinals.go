@@ -2,15 +2,18 @@ package group
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
+
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
 // An ordinal is the number at the end of a member's name, such as the 2 of "db-2". A group usually grows and shrinks at
-// its highest ordinal, so members are kept in that order.
+// its highest ordinal, so members are kept in that order. A recogniser can give another.
 
 // noOrdinal is the ordinal of a name that does not end in a number.
 const noOrdinal = -1
@@ -52,4 +55,26 @@ func splitOrdinal(name string) (prefix string, ordinal int) {
 // compareOrdinals orders members by ordinal, and then by name. Those without an ordinal come first.
 func compareOrdinals(a, b *Member) int {
 	return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.Name, b.Name))
+}
+
+// ordinalOf returns the ordinal of a member whose pod or claim has the given labels.
+func (d *Database) ordinalOf(member string, labels map[string]string) int {
+	_, ordinal := splitOrdinal(cmp.Or(labels[d.Recogniser.Order().OrdinalLabel], member))
+	return ordinal
+}
+
+// sortForScaleDown puts last the members that a scale-down removes first.
+func (d *Database) sortForScaleDown() {
+	slices.SortFunc(d.Members, compareOrdinals)
+	if d.Recogniser.Order().Removes == berthconfig.RemovesLowest {
+		slices.Reverse(d.Members)
+	}
+}
+
+// ScaleDownCaveat says that no layout can allow for the database's scale-down, or is empty if one can.
+func (d *Database) ScaleDownCaveat() string {
+	if d.Recogniser.Order().Removes != berthconfig.RemovesAny {
+		return ""
+	}
+	return "its operator removes members in no known order, so any scale-down can leave it uneven"
 }

@@ -55,7 +55,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 			r.addRetained(set, fleet)
 		}
 	}
-	slices.SortFunc(db.Members, compareOrdinals)
+	db.sortForScaleDown()
 	r.applySize()
 	r.dropPresumed()
 	return db
@@ -77,11 +77,10 @@ func (r *resolver) ensureMember(id Identity, labels map[string]string) *Member {
 	if m := r.byName[id.Member]; m != nil {
 		return m
 	}
-	_, ordinal := splitOrdinal(id.Member)
 	m := &Member{
 		Name:    id.Member,
 		Groups:  id.Groups,
-		ordinal: ordinal,
+		ordinal: r.db.ordinalOf(id.Member, labels),
 		pool:    r.db.Recogniser.Pool(labels),
 	}
 	r.byName[id.Member] = m

@@ -177,7 +177,7 @@ func (r *resolver) resize(s sizing) {
 }
 
 // drop removes up to so many members without a pod, and returns how many it could not. Within each kind it goes from the
-// highest ordinal down.
+// last member back.
 func (r *resolver) drop(s sizing, surplus int) int {
 	for _, droppable := range s.dropOrder() {
 		for i := len(r.db.Members) - 1; i >= 0 && surplus > 0; i-- {

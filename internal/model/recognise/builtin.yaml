@@ -62,6 +62,8 @@
     - name: instances
       quorum: AnyCopy
       selectors: [postgres-operator.crunchydata.com/data=postgres, postgres-operator.crunchydata.com/pgbackrest-restore]
+  # It keeps the primary, and removes any of the others.
+  scaleDown: {removes: Any}
   claims: {selector: postgres-operator.crunchydata.com/instance}
   size:
     resource: postgresclusters.v1beta1.postgres-operator.crunchydata.com
@@ -138,6 +140,7 @@
   memberLabels: [pingcap.com/instance]
   groups:
     - {name: pd, quorum: Majority, selectors: [pingcap.com/component=pd]}
+  scaleDown: {removes: Lowest}
   claims: {selector: pingcap.com/component=pd}
   size:
     resource: pdgroups.v1alpha1.core.pingcap.com
@@ -152,6 +155,7 @@
   memberLabels: [pingcap.com/instance]
   groups:
     - {name: tikv, quorum: Sharded, selectors: [pingcap.com/component=tikv]}
+  scaleDown: {removes: Lowest}
   claims: {selector: pingcap.com/component=tikv}
   size:
     resource: tikvgroups.v1alpha1.core.pingcap.com
@@ -174,6 +178,7 @@
   memberLabels: [planetscale.com/tablet-uid]
   groups:
     - {name: tablets, quorum: AnyCopy, selectors: [planetscale.com/component=vttablet]}
+  scaleDown: {removes: Highest, ordinalLabel: planetscale.com/tablet-index}
   claims: {selector: planetscale.com/component=vttablet}
   size:
     resource: vitessshards.v2.planetscale.com

@@ -79,6 +79,9 @@ func (c *compiler) recogniser(path *field.Path, declaration berthconfig.Recognis
 	c.labelKeys(path.Child("bootstrapLabels"), r.BootstrapLabels)
 	c.report(policy.ValidateLevels(path.Child("levels"), r.Levels)...)
 	r.groups = c.groups(path.Child("groups"), r.Groups)
+	if r.ScaleDown != nil {
+		c.scaleDown(path.Child("scaleDown"), r.ScaleDown)
+	}
 	if r.Claims != nil {
 		c.claims(path.Child("claims"), r)
 	}
@@ -112,6 +115,16 @@ func (c *compiler) groups(path *field.Path, groups []berthconfig.RecognisedGroup
 		}
 	}
 	return selectors
+}
+
+func (c *compiler) scaleDown(path *field.Path, order *berthconfig.RecognisedScaleDown) {
+	removals := []berthconfig.Removal{berthconfig.RemovesHighest, berthconfig.RemovesLowest, berthconfig.RemovesAny}
+	if !slices.Contains(removals, order.Removes) {
+		c.report(field.NotSupported(path.Child("removes"), order.Removes, removals))
+	}
+	if order.OrdinalLabel != "" {
+		c.report(metavalidation.ValidateLabelName(order.OrdinalLabel, path.Child("ordinalLabel"))...)
+	}
 }
 
 // claims fills in the part of r that finds claims.

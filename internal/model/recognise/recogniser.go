@@ -29,6 +29,14 @@ type Recogniser struct {
 	needed  cel.Program
 }
 
+// Order returns how the operator scales down. A nil Recogniser does so as a StatefulSet does.
+func (r *Recogniser) Order() berthconfig.RecognisedScaleDown {
+	if r == nil || r.ScaleDown == nil {
+		return berthconfig.RecognisedScaleDown{Removes: berthconfig.RemovesHighest}
+	}
+	return *r.ScaleDown
+}
+
 // Set is a list of recognisers, in the order in which they are tried.
 type Set []*Recogniser
 

@@ -36,6 +36,9 @@ func (j *Judge) decide(g *Group, standings []survival.Standing) {
 	case settled.Better != nil && !growing:
 		g.Verdict = AtRisk
 		g.Reason = g.reasonWeak(settled.Better, settled.Uneven)
+		if caveat := g.Database.ScaleDownCaveat(); caveat != "" {
+			g.Reason += "; " + caveat
+		}
 		g.Moves = g.cheapestMoves(settled.Moves, standings)
 	case unmet != nil && !growing:
 		// There is no better layout, so none meets the policy.

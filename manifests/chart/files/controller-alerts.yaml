@@ -8,7 +8,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A database does not survive a loss that it should.
-          description: "{{ $value }} groups are at risk. kubectl berth audit -A names them, and the members to move."
+          description: >-
+            {{ $value }} groups are at risk. kubectl berth audit -A names them, and the members to move.
+            A scale-down can cause this, if the operator removes members in no known order.
       - alert: BerthControllerHasNoLeader
         expr: absent(leader_election_master_status{job="berth-controller"} == 1)
         for: 10m

@@ -24,6 +24,8 @@ type Recogniser struct {
 	Groups []RecognisedGroup `json:"groups,omitempty"`
 	// Levels replaces the default levels, for a database that spreads itself over the wider ones.
 	Levels []berth.LabelKey `json:"levels,omitempty"`
+	// ScaleDown says which members the operator removes when a database shrinks. By default it is the highest ordinals.
+	ScaleDown *RecognisedScaleDown `json:"scaleDown,omitempty"`
 
 	// Claims finds the claims of a member that has no pod. A StatefulSet's claims are found without it.
 	Claims *RecognisedClaims `json:"claims,omitempty"`
@@ -40,6 +42,24 @@ type RecognisedGroup struct {
 	// Quorum says how many members it needs in order to serve.
 	Quorum berth.Quorum `json:"quorum"`
 }
+
+// RecognisedScaleDown is the order in which an operator removes members. Berth spreads those that are left at each size.
+type RecognisedScaleDown struct {
+	// Removes is Highest, Lowest or Any. Members are ordered by their ordinals and then by their names.
+	Removes Removal `json:"removes"`
+	// OrdinalLabel has a member's ordinal, on pods and claims. Without it, that is the number at the end of its name.
+	OrdinalLabel string `json:"ordinalLabel,omitempty"`
+}
+
+// Removal is which member goes first.
+type Removal string
+
+// The removals. With RemovesAny no layout can allow for a scale-down, and plan and the audit say so.
+const (
+	RemovesHighest Removal = "Highest"
+	RemovesLowest  Removal = "Lowest"
+	RemovesAny     Removal = "Any"
+)
 
 // RecognisedClaims describes the claims that an operator creates itself. They carry the GroupLabels.
 type RecognisedClaims struct {
