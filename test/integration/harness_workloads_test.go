@@ -96,6 +96,14 @@ func (w *world) scale(set string, replicas int) {
 	w.must(err)
 }
 
+// touchSet has a StatefulSet's controller look at it again.
+func (w *world) touchSet(set string) {
+	w.t.Helper()
+	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Patch(w.ctx, set, types.MergePatchType,
+		[]byte(`{"metadata": {"annotations": {"test.berth.dev/touched": "yes"}}}`), metav1.PatchOptions{})
+	w.must(err)
+}
+
 // pod creates a pod that no controller owns, after its claims. By default it has no volume and is in no group.
 func (w *world) pod(name string, options ...option) {
 	w.t.Helper()

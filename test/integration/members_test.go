@@ -126,6 +126,7 @@ func TestANewOrdinalTakesTheZoneOfTheOneThatIsLeaving(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 2, "b": 2, "c": 2})
 	w.addData("db", local, "a1", "b1", "c1")
+	w.applyPolicy("zones", surviveZone)
 	w.statefulSet("db", 3, preferring("b2", "c2"))
 	w.awaitRunning("db", 3)
 	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Patch(w.ctx, "db", types.MergePatchType,

@@ -24,7 +24,7 @@ func TestARivalDoesNotGetAGroupsSeatsWhenTheSchedulerRestarts(t *testing.T) {
 	w.wantNoVolumes("rival")
 
 	allow()
-	w.scale("db", 4) // The set's controller is backing off, and an edit wakes it.
+	w.touchSet("db") // Its controller is backing off.
 	w.wantSpread(w.awaitRunning("db", 3), byZone, 1, 1, 1)
 }
 

@@ -92,6 +92,16 @@ func TestPoliciesThatWereStoredBeforeAnUpgrade(t *testing.T) {
 		w.applyPolicy("team", "survive: None")
 		w.wantSpread(w.awaitRunning("db", 3), byZone, 2, 1)
 	})
+
+	t.Run("a policy with every field of the first release", func(t *testing.T) {
+		w := enter(t, base.cluster, base.berth)
+		w.addZones(zones{"a": 2, "b": 2})
+		w.applyPolicy("old", "selector: {matchLabels: {app: db}, matchExpressions: [{key: tier, operator: DoesNotExist}]}, "+
+			"quorum: Majority, levels: [kubernetes.io/hostname], survive: kubernetes.io/hostname, enforcement: Required, start: All, "+
+			"disruptionBudget: true")
+		w.statefulSet("db", 3)
+		w.wantSpread(w.awaitRunning("db", 3), byNode, 1, 1, 1)
+	})
 }
 
 func TestAPIServerChecksTheLargestSelector(t *testing.T) {

@@ -87,3 +87,17 @@ func TestRefusalsForASeatOrForDiskDoNotNameTheNeighbour(t *testing.T) {
 	w.awaitEvent("deep", "2Gi needed")
 	w.wantNoSecret()
 }
+
+func TestARefusalDoesNotNameTheNeighbourThatANodeIsKeptFor(t *testing.T) {
+	w := newWorld(t)
+	w.addZones(zones{"a": 1})
+	neighbour := w.inNamespace(secret)
+	w.updateNode("a1", func(node *corev1.Node) {
+		taint := corev1.Taint{Key: "tenant", Value: "team." + neighbour.namespace, Effect: corev1.TaintEffectNoSchedule}
+		node.Spec.Taints = append(node.Spec.Taints, taint)
+	})
+
+	w.statefulSet("db", 1)
+	w.awaitEvent("db-0", "the taint tenant")
+	w.wantNoSecret()
+}

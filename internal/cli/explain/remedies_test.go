@@ -201,7 +201,7 @@ func (s *stuck) setPolicy(step refusal.Step) {
 		s.addPolicy("soon", berth.Placement{ReturnTimeout: &metav1.Duration{}})
 	case step.Field == refusal.FieldReturnTimeout:
 		s.Policies[0].Spec.ReturnTimeout = &metav1.Duration{}
-	case len(s.Policies) > 0:
+	case step.Policy != "":
 		s.Policies[0].Spec.Start = berth.Start(step.Value)
 	default:
 		s.addPolicy("start", berth.Placement{Start: berth.Start(step.Value)})

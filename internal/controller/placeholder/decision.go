@@ -21,6 +21,7 @@ const (
 	endingBerthIsDefault ending = "Berth is the default scheduler"
 	endingBound          ending = "the member is bound"
 	endingOtherScheduler ending = "the member is for another scheduler"
+	endingCannotReturn   ending = "the node could never take the member's pod"
 	endingExpired        ending = "the seat has expired"
 	endingWithdrawn      ending = "the scheduler has withdrawn its promise"
 	endingOverQuota      ending = "the namespace's quota has no room for it"
@@ -57,6 +58,8 @@ func (r *Reconciler) endingOf(member *group.Member, s *seat, now time.Time) endi
 	case !r.returnsThroughBerth(member, s):
 		// A placeholder would keep a member of the default scheduler from its own data.
 		return endingOtherScheduler
+	case next != nil && r.couldNeverRun(next, s.Node):
+		return endingCannotReturn
 	case s.Promised && promiseHasExpired(member, s, now):
 		return endingExpired
 	case s.Promised:
@@ -83,6 +86,15 @@ func (r *Reconciler) returnsThroughBerth(member *group.Member, s *seat) bool {
 	}
 	set := member.StatefulSet()
 	return set != nil && serves(set.Spec.Template.Spec.SchedulerName)
+}
+
+// couldNeverRun reports whether a pod selects other nodes, or asks for more than the node has when it is empty.
+func (r *Reconciler) couldNeverRun(pod *v1.Pod, nodeName string) bool {
+	node := r.Groups.Node(nodeName)
+	if node == nil {
+		return false
+	}
+	return !r.Groups.Fleet().Admitting(pod, nil)(node) || exceeds(pod, node)
 }
 
 // hasLaterPod reports whether a node has admitted another of the member's pods than a seat's. If that one is terminating,

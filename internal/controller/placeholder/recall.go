@@ -47,7 +47,7 @@ func (r *Reconciler) recalled(db *group.Database, member *group.Member) *seat {
 	if member.Node != "" || !hasDataOnOneNode {
 		return nil
 	}
-	note, known := room.NoteOn(r.Groups.Index.Volume(member.Pin.Claim.Spec.VolumeName))
+	note, known := room.NoteOn(r.Groups.Index.Volume(member.Pin.Claim.Spec.VolumeName), member.Pin.Claim)
 	if !known {
 		note, known = likeSiblings(db, member)
 	}

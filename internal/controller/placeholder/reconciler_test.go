@@ -12,6 +12,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -155,6 +156,22 @@ func TestAPlaceholderGoesWhenItsMemberDoesNotNeedIt(t *testing.T) {
 				w.Create(pod)
 			},
 			want: endingOtherScheduler,
+		},
+		"it comes back larger than its node": {
+			change: func(w *world) {
+				pod := w.nextPod()
+				pod.Spec.Containers[0].Resources.Requests[v1.ResourceCPU] = resource.MustParse("500")
+				w.Create(pod)
+			},
+			want: endingCannotReturn,
+		},
+		"it comes back for other nodes": {
+			change: func(w *world) {
+				pod := w.nextPod()
+				pod.Spec.NodeSelector = map[string]string{"pool": "other"}
+				w.Create(pod)
+			},
+			want: endingCannotReturn,
 		},
 		"it loses its claim": {
 			change: func(w *world) {

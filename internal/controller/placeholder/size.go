@@ -17,6 +17,14 @@ func covers(pod *v1.Pod, s *seat) bool {
 	return quota.IsZero(missing)
 }
 
+// exceeds reports whether a pod asks for more CPU or memory than a node has. Devices do not count, since a node that has
+// restarted offers none until their plugin is back.
+func exceeds(pod *v1.Pod, node *v1.Node) bool {
+	limits := quota.Mask(node.Status.Allocatable, []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory})
+	fits, _ := quota.LessThanOrEqual(asked(pod), limits)
+	return !fits
+}
+
 // least returns the smaller amount of each resource.
 func least(a, b v1.ResourceList) v1.ResourceList {
 	excess := quota.SubtractWithNonNegativeResult(a, b)

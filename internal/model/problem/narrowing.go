@@ -184,17 +184,13 @@ func (p *Problem) Outlook(prospects *prospect.Prospects, classes Classes, index 
 	return prospects.For(p.Models[index].Pod, newClasses(classes, p.Models[index]))
 }
 
-// Expect adds the nodes that may come: all of them, or only the firm ones. The Problem must be on the prospects' fleet.
-func (p *Problem) Expect(prospects *prospect.Prospects, classes Classes, onlyFirm bool) *Problem {
+// Expect adds those of the nodes that may come that pick chooses. The Problem must be on the prospects' fleet.
+func (p *Problem) Expect(prospects *prospect.Prospects, classes Classes, pick func(prospect.Outlook) *topology.NodeSet) *Problem {
 	return p.withNodes(func(index int, nodes *topology.NodeSet) *topology.NodeSet {
 		// A volume that all members share keeps them where it is.
 		if nodes.Len() < p.Fleet.Eligible(p.Models[index].Pod, nil).Len() && len(p.Members[index].Shared) > 0 {
 			return nodes
 		}
-		outlook := p.Outlook(prospects, classes, index)
-		if onlyFirm {
-			return p.Fleet.Intern(nodes.Union(outlook.Firm))
-		}
-		return p.Fleet.Intern(nodes.Union(outlook.All))
+		return p.Fleet.Intern(nodes.Union(pick(p.Outlook(prospects, classes, index))))
 	})
 }

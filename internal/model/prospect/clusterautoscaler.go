@@ -1,13 +1,15 @@
 package prospect
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
+
+	"berth.dev/berth/internal/model/topology"
 )
 
 // The names of Cluster Autoscaler's objects. They are in whichever namespace it runs in.
@@ -16,8 +18,30 @@ const (
 	LeaseName  = "cluster-autoscaler"
 )
 
-// gceZone finds the zone in the name of one of GKE's node groups, which is its URL.
-var gceZone = regexp.MustCompile(`/zones/([-a-z0-9]{1,63})/instanceGroups/`)
+// gkeGroup reads the name of one of GKE's node groups, which is its URL. A node pool has a group in each of its zones. In
+// ".../zones/us-east1-b/instanceGroups/gke-prod-db-1a2b3c4d-grp" the pool is gke-prod-db, and the group's nodes have names
+// such as gke-prod-db-1a2b3c4d-x7k2.
+var gkeGroup = regexp.MustCompile(`/zones/([-a-z0-9]{1,63})/instanceGroups/(.*?)(?:-[0-9a-f]{8})?(?:-grp)?$`)
+
+// gkeNode finds the pool in the name of one of GKE's nodes.
+var gkeNode = regexp.MustCompile(`^(.*)-[0-9a-f]{8}-[a-z0-9]{4}$`)
+
+// gkePoolsOf returns the nodes of each pool, by the name that its groups give it.
+func gkePoolsOf(fleet *topology.Fleet) map[string]*topology.NodeSet {
+	nodes := map[string][]int{}
+	for i := range fleet.Existing() {
+		if match := gkeNode.FindStringSubmatch(fleet.Node(i).Name); match != nil {
+			nodes[match[1]] = append(nodes[match[1]], i)
+		}
+	}
+	pools := map[string]*topology.NodeSet{}
+	for pool, numbers := range nodes {
+		pools[pool] = topology.SetOf(numbers...)
+	}
+	return pools
+}
+
+const causeClusterAutoscaler = "Cluster Autoscaler adds nodes to this cluster"
 
 // Status is what Cluster Autoscaler's status ConfigMap says.
 type Status struct {
@@ -26,8 +50,8 @@ type Status struct {
 	trusted bool
 	// atMaximum is true if it lists node groups, and none of them can grow.
 	atMaximum bool
-	// zones are those of the groups that can grow. It is empty unless each of those names its zone.
-	zones []string
+	// zones has, by node pool, those of the groups that can grow. It is empty unless each of those names its zone.
+	zones map[string][]string
 }
 
 // ReadStatus reads the ConfigMap. A text that does not parse, as before version 1.30, says only that the autoscaler runs.
@@ -44,41 +68,54 @@ func ReadStatus(object *unstructured.Unstructured) (Status, error) {
 	text, _, _ := unstructured.NestedString(object.Object, "data", "status")
 	_ = yaml.Unmarshal([]byte(text), &stored)
 
-	zones := sets.New[string]()
+	zones := map[string][]string{}
+	growing, named := 0, 0
 	for _, group := range stored.NodeGroups {
 		if group.Health.MaxSize != nil && group.Health.Target >= *group.Health.MaxSize {
 			continue
 		}
-		zone := ""
-		if match := gceZone.FindStringSubmatch(group.Name); match != nil {
-			zone = match[1]
+		growing++
+		if match := gkeGroup.FindStringSubmatch(group.Name); match != nil {
+			zone, pool := match[1], match[2]
+			zones[pool] = append(zones[pool], zone)
+			named++
 		}
-		zones.Insert(zone)
 	}
 	status := Status{
 		trusted:   object.GetNamespace() == metav1.NamespaceSystem,
-		atMaximum: len(stored.NodeGroups) > 0 && zones.Len() == 0,
+		atMaximum: len(stored.NodeGroups) > 0 && growing == 0,
 	}
-	if status.trusted && !zones.Has("") {
-		status.zones = sets.List(zones)
+	if status.trusted && named == growing {
+		status.zones = zones
 	}
 	return status, nil
 }
 
 func (s *Signs) clusterAutoscalerOffers() []Offer {
-	const cause = "Cluster Autoscaler adds nodes to this cluster"
 	statuses := s.Statuses
 	// The autoscaler's own word on its groups says more than its lease and its marks.
 	if i := slices.IndexFunc(statuses, func(status Status) bool { return status.trusted }); i >= 0 {
 		statuses = statuses[i : i+1]
 	}
-	if len(statuses) == 0 && (s.LeaseHeld || s.Marks.ClusterAutoscaler) {
-		return []Offer{assumed(cause)}
+	if len(statuses) == 0 && (s.LeaseHeld || s.StatusUnknown || s.Marks.ClusterAutoscaler) {
+		return []Offer{assumed(causeClusterAutoscaler)}
 	}
 	for _, status := range statuses {
 		if !status.atMaximum {
-			return []Offer{{Cause: cause, Zones: status.zones, Firm: len(status.zones) > 0, OnDemand: true}}
+			return status.offers()
 		}
 	}
 	return nil
+}
+
+func (s Status) offers() []Offer {
+	if len(s.zones) == 0 {
+		return []Offer{assumed(causeClusterAutoscaler)}
+	}
+	var offers []Offer
+	for _, pool := range slices.Sorted(maps.Keys(s.zones)) {
+		zones := slices.Sorted(slices.Values(s.zones[pool]))
+		offers = append(offers, Offer{Cause: causeClusterAutoscaler, Zones: zones, Firm: true, OnDemand: true, gkePool: pool})
+	}
+	return offers
 }

@@ -66,9 +66,14 @@ func ReadPool(object *unstructured.Unstructured) (Pool, error) {
 	}, nil
 }
 
+// ofEveryNode are the resources that any new node adds to a pool.
+var ofEveryNode = []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory, v1.ResourcePods, v1.ResourceEphemeralStorage, "nodes"}
+
+// atLimit reports whether Karpenter buys nothing more. A pool that has merely used up its GPUs still gets nodes without any.
 func (p *nodePool) atLimit() bool {
 	for name, limit := range p.Spec.Limits {
-		if limit.Cmp(p.Status.Resources[name]) <= 0 {
+		left := limit.Cmp(p.Status.Resources[name])
+		if left < 0 || (left == 0 && slices.Contains(ofEveryNode, name)) {
 			return true
 		}
 	}

@@ -26,6 +26,10 @@ type Offer struct {
 	// template says what the nodes will be like. Without one, they are like those that the pod can use today.
 	template *template
 	audience *audience
+	// gkePool, if set, is the node pool that would grow. Its nodes will be like those that it has.
+	gkePool string
+	// starting, if set, is a node that exists, with the labels that it has yet to get.
+	starting *startingNode
 }
 
 // Signs are what a cluster shows of its autoscalers.
@@ -38,7 +42,9 @@ type Signs struct {
 	Statuses []Status
 	// LeaseHeld is true if Cluster Autoscaler has renewed its lease lately.
 	LeaseHeld bool
-	Marks     Marks
+	// StatusUnknown is true if the API server fails to list that lease, or the status.
+	StatusUnknown bool
+	Marks         Marks
 }
 
 // Offers returns what the autoscalers can add. With no sign of one, or with each at its limits, that is nothing.

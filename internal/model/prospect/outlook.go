@@ -3,6 +3,7 @@ package prospect
 import (
 	"maps"
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -13,8 +14,11 @@ import (
 
 // Outlook is the expected nodes on which one pod could run.
 type Outlook struct {
-	// Firm are those that it waits for without a deadline of its own. They are among All.
-	Firm, All *topology.NodeSet
+	All *topology.NodeSet
+	// Firm are those of them that it waits for without a deadline of its own.
+	Firm *topology.NodeSet
+	// Deleted are those of them that existed lately. It waits for each until that is forgotten, however long it has waited before.
+	Deleted *topology.NodeSet
 	// Causes has, for each of All, why it is expected, as in [Offer].
 	Causes map[int]string
 }
@@ -27,8 +31,9 @@ type question struct {
 	pod    *v1.Pod
 	wishes wishes
 	admits func(*v1.Node) bool
-	// today has a node that the pod can use in each zone that has one.
-	today map[string]*v1.Node
+	// eligible are the nodes that the pod can use today, and today has one of them for each of their zones.
+	eligible *topology.NodeSet
+	today    map[string]*v1.Node
 
 	firm   []int
 	causes map[int]string
@@ -46,28 +51,38 @@ func (p *Prospects) For(pod *v1.Pod, classes []*storagev1.StorageClass) Outlook 
 			allowedTopologies = append(allowedTopologies, class.AllowedTopologies)
 		}
 	}
+	eligible := p.Fleet.Eligible(pod, allowedTopologies)
 	q := &question{
 		Prospects: p,
 		pod:       pod,
 		wishes:    wishesOf(pod, allowedTopologies),
 		admits:    p.Fleet.Admitting(pod, allowedTopologies),
-		today:     p.nodeOfEachZone(p.Fleet.Eligible(pod, allowedTopologies)),
+		eligible:  eligible,
+		today:     p.nodeOfEachZone(eligible),
 		causes:    map[int]string{},
 	}
 	if len(q.today) == 0 {
 		return Outlook{}
 	}
-	q.considerDeleted(p.Fleet.Eligible(pod, allowedTopologies))
+	q.considerDeleted()
 	for i := range p.offers {
 		if p.offers[i].audience.has(pod, classes) {
 			q.consider(&p.offers[i])
 		}
 	}
-	return Outlook{
-		Firm:   topology.SetOf(q.firm...),
-		All:    topology.SetOf(slices.Collect(maps.Keys(q.causes))...),
-		Causes: q.causes,
+	all := topology.SetOf(slices.Collect(maps.Keys(q.causes))...)
+	return Outlook{All: all, Firm: topology.SetOf(q.firm...), Deleted: all.Intersect(p.deleted), Causes: q.causes}
+}
+
+// Forgotten returns when the last of some deleted nodes is no longer expected.
+func (p *Prospects) Forgotten(deleted *topology.NodeSet) time.Time {
+	var last time.Time
+	for node := range deleted.All() {
+		if at := p.Fleet.Node(node).DeletionTimestamp.Time; at.After(last) {
+			last = at
+		}
 	}
+	return last.Add(Patience)
 }
 
 func (p *Prospects) nodeOfEachZone(nodes *topology.NodeSet) map[string]*v1.Node {
@@ -84,7 +99,7 @@ func (p *Prospects) nodeOfEachZone(nodes *topology.NodeSet) map[string]*v1.Node 
 
 // considerDeleted adds the deleted nodes that the pod could use, but for those that have been replaced: by a node in the
 // same zone that it can use, and that has come since.
-func (q *question) considerDeleted(eligible *topology.NodeSet) {
+func (q *question) considerDeleted() {
 	admitted := q.deleted.Where(func(node int) bool { return q.admits(q.Fleet.Node(node)) })
 	if admitted.Len() == 0 {
 		return
@@ -96,7 +111,7 @@ func (q *question) considerDeleted(eligible *topology.NodeSet) {
 		}
 	}
 	var newcomers []*v1.Node
-	for node := range eligible.All() {
+	for node := range q.eligible.All() {
 		if earliest.Before(&q.Fleet.Node(node).CreationTimestamp) {
 			newcomers = append(newcomers, q.Fleet.Node(node))
 		}
@@ -116,12 +131,25 @@ func (q *question) considerDeleted(eligible *topology.NodeSet) {
 
 // consider adds the nodes that one offer could make for the pod.
 func (q *question) consider(offer *Offer) {
+	if offer.starting != nil && !offer.starting.willServe(q.admits) {
+		return
+	}
+	isFirm := offer.Firm
+	if offer.gkePool != "" {
+		// Only a pool's nodes show whom it is for. One that has none may be for anyone.
+		nodes := q.gkePools[offer.gkePool]
+		isFirm = nodes.Intersect(q.eligible).Len() > 0
+		if nodes.Len() > 0 && !isFirm {
+			return
+		}
+	}
+
 	for _, zone := range offer.Zones {
 		if !q.couldMake(offer, zone) {
 			continue
 		}
 		q.expect(offer, zone)
-		if offer.Firm && q.today[zone] == nil {
+		if isFirm && q.today[zone] == nil {
 			q.firm = append(q.firm, q.hosts[zone][0])
 		}
 	}

@@ -34,6 +34,8 @@ type Prospects struct {
 	hosts map[string][]int
 	// nameless are the keys in hosts of the zones that are only assumed.
 	nameless []string
+	// gkePools has the nodes of each of GKE's node pools, if an offer is about one.
+	gkePools map[string]*topology.NodeSet
 }
 
 // New returns the prospects of a fleet. deleted are the nodes that it has lost lately, each with its DeletionTimestamp.
@@ -48,6 +50,9 @@ func New(fleet *topology.Fleet, offers []Offer, deleted []*v1.Node) *Prospects {
 		numbers = append(numbers, fleet.Len()+i)
 	}
 	p.deleted = topology.SetOf(numbers...)
+	if slices.ContainsFunc(offers, func(offer Offer) bool { return offer.gkePool != "" }) {
+		p.gkePools = gkePoolsOf(fleet)
+	}
 
 	neighbours := p.zonesToExpect(fleet)
 	for _, zone := range slices.Sorted(maps.Keys(neighbours)) {

@@ -22,7 +22,7 @@ func TestAFixsWords(t *testing.T) {
 		},
 		"add a node that it can use":                                {{Action: AddDomain, Count: 1, Field: v1.LabelHostname}},
 		"add a node in each of 2 more racks, with the label rack":   {{Action: AddDomain, Count: 2, Field: "rack"}},
-		"to start with fewer, lower minMember in its PodGroup to 2": {CannotStart{Gang: true, Fit: 2}.StartWithFewer()},
+		"to start with fewer, lower minMember in its PodGroup to 2": {CannotStart{Gang: true, Fit: 2}.StartWithFewer("")},
 	} {
 		if got := (Fix{Steps: steps}).String(); got != want {
 			t.Errorf("\n got %q\nwant %q", got, want)

@@ -44,6 +44,9 @@ func Cordoned(node string) Obstacle {
 	return Obstacle{Fact: "cordoned", Steps: []Step{{Action: Uncordon, Node: node}}}
 }
 
+// Withheld stands for the value of a taint that its reader may not know. No taint can have it.
+const Withheld = "<withheld>"
+
 // Tainted is a node with a taint that the pod does not tolerate.
 func Tainted(node string, taint v1.Taint) Obstacle {
 	taint.TimeAdded = nil
@@ -56,6 +59,9 @@ func Tainted(node string, taint v1.Taint) Obstacle {
 	case taint.Key == v1.TaintNodeOutOfService:
 		steps := []Step{{Action: Repair, Node: node}, {Action: RemoveTaint, Node: node, Taint: taint}}
 		return Obstacle{Fact: fact, Steps: steps, Effort: effortOfRepair}
+	case taint.Value == Withheld:
+		// The node is another tenant's, so the pod is not told to tolerate that.
+		return Obstacle{Fact: fact, Steps: []Step{{Action: RemoveTaint, Node: node, Taint: taint}}, Effort: effortOfRule}
 	case IsCondition(taint):
 		return Obstacle{Fact: fact, Steps: []Step{{Action: Relieve, Node: node, Taint: taint}}, Effort: effortOfRepair}
 	default:

@@ -56,12 +56,14 @@ func (r CannotStart) Brief() Words {
 	return r.Words()
 }
 
-// StartWithFewer returns the step after which the members that fit are enough.
-func (r CannotStart) StartWithFewer() Step {
+// StartWithFewer returns the step after which the members that fit are enough. policy is the group's first, or "".
+func (r CannotStart) StartWithFewer(policy string) Step {
 	if r.Gang {
 		return Step{Action: LowerGang, Count: r.Fit}
 	}
-	return StartWithAny
+	step := StartWithAny
+	step.Policy = policy
+	return step
 }
 
 func (r CannotStart) preemption() Words {

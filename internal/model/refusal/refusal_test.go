@@ -37,7 +37,7 @@ var messages = []struct {
 	{SeatsInUse{Group: "db", Wanted: 2, Held: 8, Timeout: 10 * time.Minute},
 		"group db needs 2 seat(s) for members that have no pod yet, and other groups of its namespace keep 8, which is the " +
 			"namespace's share of the free room. It starts when their members have come, or their seats expire after 10m0s; " +
-			"to start without those seats, set start: Any in a PlacementPolicy"},
+			"to start without those seats, set start: Any in the group's PlacementPolicy"},
 	{PlanNotFound{Best: CannotStart{Group: "db", Size: 9, Need: 9}},
 		"group db needs room for 9 of its 9 members to start, and has it for 0, so it creates no volume. " +
 			"Berth reached its search limit, so a better plan may exist; give the members fewer different sizes"},

@@ -23,7 +23,7 @@ func (r SeatsInUse) Words() Words {
 		fmt.Sprintf("group %s needs %d seat(s) for members that have no pod yet, and other groups of its namespace keep %d, "+
 			"which is the namespace's share of the free room. It starts when their members have come, or their seats expire after %v",
 			r.Group, r.Wanted, r.Held, r.Timeout),
-		"to start without those seats, set start: Any in a PlacementPolicy")
+		"to start without those seats, set start: Any in the group's PlacementPolicy")
 }
 
 // PlanNotFound is a new group for which the search ended at its limit. Enough members may fit, in a way that it has not found.

@@ -36,13 +36,14 @@ func (n Note) String() string {
 	return string(encoded)
 }
 
-// NoteOn returns the note on a volume, which may be nil. One that is damaged, or is about an earlier claim, does not count.
-func NoteOn(pv *v1.PersistentVolume) (note Note, found bool) {
+// NoteOn returns the note on a claim's volume, which may be nil. One that is damaged, or is about another claim, does not
+// count: a tenant can name any volume in a claim.
+func NoteOn(pv *v1.PersistentVolume, claim *v1.PersistentVolumeClaim) (note Note, found bool) {
 	if pv == nil || pv.Spec.ClaimRef == nil {
 		return Note{}, false
 	}
 	err := json.Unmarshal([]byte(pv.Annotations[NoteKey]), &note)
-	if err != nil || note.Claim != pv.Spec.ClaimRef.UID {
+	if err != nil || note.Claim != pv.Spec.ClaimRef.UID || note.Claim != claim.UID {
 		return Note{}, false
 	}
 	return note, true

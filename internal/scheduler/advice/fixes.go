@@ -97,7 +97,7 @@ func (a *Advisor) withWaysToStart(ctx context.Context, fixes []refusal.Fix, s se
 	}
 	s.wanted = 1
 	if why.Fit > 0 && a.layout(ctx, s)[0].ready() {
-		fixes = append(fixes, refusal.Fix{Steps: []refusal.Step{why.StartWithFewer()}})
+		fixes = append(fixes, refusal.Fix{Steps: []refusal.Step{why.StartWithFewer(a.decision.Problem.Policy.Name)}})
 	}
 	return fixes
 }

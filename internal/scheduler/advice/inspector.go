@@ -147,7 +147,7 @@ func (in *inspector) behind(ctx context.Context, rule refusal.Rule, status *fwk.
 	node := info.Node()
 	switch rule {
 	case refusal.RuleCordon, refusal.RuleNotReady, refusal.RuleTaint:
-		return taintObstacles(in.Pod, node)
+		return in.taintObstacles(node)
 	case refusal.RuleNodeAffinity:
 		return append(selectorObstacles(in.Pod, node), in.hiddenSpread(ctx, info)...)
 	case refusal.RuleHostPort:

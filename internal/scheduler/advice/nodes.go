@@ -3,6 +3,7 @@ package advice
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,9 +35,28 @@ func untolerated(pod *v1.Pod, node *v1.Node) []v1.Taint {
 	return found
 }
 
-func taintObstacles(pod *v1.Pod, node *v1.Node) []refusal.Obstacle {
+// namesAnotherNamespace reports whether a taint's value has such a name among its words, as when a node is kept for a tenant.
+func (a *Advisor) namesAnotherNamespace(value string) bool {
+	namespaces := a.Handle.SharedInformerFactory().Core().V1().Namespaces().Lister()
+	words := strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return strings.ContainsRune("-_.", r) })
+	for first := range words {
+		for last := first; last < len(words); last++ {
+			name := strings.Join(words[first:last+1], "-")
+			_, err := namespaces.Get(name)
+			if err == nil && name != a.Pod.Namespace {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (a *Advisor) taintObstacles(node *v1.Node) []refusal.Obstacle {
 	var obstacles []refusal.Obstacle
-	for _, taint := range untolerated(pod, node) {
+	for _, taint := range untolerated(a.Pod, node) {
+		if a.namesAnotherNamespace(taint.Value) {
+			taint.Value = refusal.Withheld
+		}
 		obstacles = append(obstacles, refusal.Tainted(node.Name, taint))
 	}
 	return obstacles

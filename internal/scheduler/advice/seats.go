@@ -16,23 +16,17 @@ import (
 	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
-// newcomer is a form of the pod, as the seats see it.
-func (a *Advisor) newcomer(form *v1.Pod) promises.Newcomer {
-	c := a.candidate
-	return promises.Newcomer{Subject: c.Subject, Model: form, Priority: c.Storage.Priority, Pinned: c.Storage.Pinned}
-}
-
 // closedBySeats returns the domains that an anti-affinity keeps for a member to come. None is closed to a member with data.
 func (a *Advisor) closedBySeats() map[promises.Domain]promises.Taking {
 	if a.candidate.Storage.Pinned {
 		return nil
 	}
-	return a.State.Promises.Closed(a.newcomer(a.Pod))
+	return a.State.Promises.Closed(a.candidate.Newcomer(a.Pod))
 }
 
 // seatsOn returns the seats that hold against the pod. Against a member with data they hold only if it has grown into them.
 func (in *inspector) seatsOn(info fwk.NodeInfo) []promises.HeldSeat {
-	if in.aside.Storage.Pinned && in.State.Promises.TakenOn(in.newcomer(in.Pod), info) == nil {
+	if in.aside.Storage.Pinned && in.State.Promises.TakenOn(in.candidate.Newcomer(in.Pod), info) == nil {
 		return nil
 	}
 	return in.aside.HeldSeats(info)
@@ -80,7 +74,7 @@ func (in *inspector) takenBesidesResources(info fwk.NodeInfo) *promises.Taking {
 		})
 	}
 
-	taking := in.State.Promises.TakenOn(in.newcomer(bare), portless)
+	taking := in.State.Promises.TakenOn(in.candidate.Newcomer(bare), portless)
 	if taking == nil || taking.What == v1.ResourcePods {
 		return nil
 	}

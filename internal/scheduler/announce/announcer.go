@@ -73,7 +73,8 @@ func (a *Announcer) Announce(ctx context.Context, cycleState fwk.CycleState, sub
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if !a.controllerIsLive(ctx) {
+	isInstalled, isLive := a.controllerState(ctx)
+	if !isInstalled {
 		return
 	}
 	view := a.view(subject.Key)
@@ -89,6 +90,9 @@ func (a *Announcer) Announce(ctx context.Context, cycleState fwk.CycleState, sub
 	if err != nil {
 		logger.Info("Going on without placeholders", "reason", "the pod's status cannot be written", "err", err)
 		return
+	}
+	if !isLive {
+		return // The next controller to lead finds the announcement, perhaps while the volumes are still being made.
 	}
 	err = a.awaitPlaceholders(ctx, subject, made)
 	if err != nil {

@@ -157,7 +157,6 @@ func TestNothingIsWrittenOrAwaitedWithoutNeed(t *testing.T) {
 			w.must(w.csiNodes.Add(&storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: "n0"}, Spec: storagev1.CSINodeSpec{Drivers: drivers}}))
 		}},
 		"there is no controller": {change: func(w *world) { w.namespace = func() string { return "empty" } }, wantReads: 1},
-		"the controller is dead": {change: func(*world) { time.Sleep(15 * time.Second) }, wantReads: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, 3, func(w *world) {
@@ -173,6 +172,18 @@ func TestNothingIsWrittenOrAwaitedWithoutNeed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestADeadControllerIsNotAwaitedButItsSuccessorIsTold(t *testing.T) {
+	inWorld(t, 3, func(w *world) {
+		time.Sleep(15 * time.Second)
+		if took := w.announce(); took > 0 {
+			t.Errorf("the member waited for %v", took)
+		}
+		if promised := w.stored().Promises; len(promised) != 3 {
+			t.Errorf("announced are %v, want three members", promised)
+		}
+	})
 }
 
 func TestOnlyThePromisesThatHaveEndedAreRetracted(t *testing.T) {

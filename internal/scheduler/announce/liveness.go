@@ -25,8 +25,8 @@ type liveness struct {
 	expires time.Time
 }
 
-// controllerIsLive reports whether a controller will act on an announcement.
-func (a *Announcer) controllerIsLive(ctx context.Context) bool {
+// controllerState reports whether a controller has ever run, and whether one is running now.
+func (a *Announcer) controllerState(ctx context.Context) (isInstalled, isLive bool) {
 	l := &a.liveness
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -35,10 +35,11 @@ func (a *Announcer) controllerIsLive(ctx context.Context) bool {
 		l.expires = a.readExpiry(ctx)
 		l.read = a.clock.Now()
 	}
-	return now.Before(l.expires)
+	return !l.expires.IsZero(), now.Before(l.expires)
 }
 
-// readExpiry returns when the controller's lease runs out, or the zero time if that is not known.
+// readExpiry returns when the controller's lease runs out, or the zero time if there is none. If it cannot be read, the
+// last answer stands.
 func (a *Announcer) readExpiry(ctx context.Context) time.Time {
 	lease, err := a.client.CoordinationV1().Leases(a.namespace()).Get(ctx, room.ControllerLease, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
@@ -46,7 +47,7 @@ func (a *Announcer) readExpiry(ctx context.Context) time.Time {
 	}
 	if err != nil {
 		klog.FromContext(ctx).V(2).Info("Going on without placeholders", "reason", "the controller's lease cannot be read", "err", err)
-		return time.Time{}
+		return a.liveness.expires
 	}
 	return expiryOf(&lease.Spec)
 }

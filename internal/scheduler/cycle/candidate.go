@@ -34,6 +34,8 @@ type Candidate struct {
 	Probe bool
 	// PartOfStart is true if it waits at Permit for the other planned members of a new group.
 	PartOfStart bool
+	// SparesData is as in promises.Newcomer.
+	SparesData bool
 	// Evicts, if set, are the only members that it may preempt.
 	Evicts sets.Set[types.UID]
 

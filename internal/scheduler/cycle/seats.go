@@ -15,6 +15,11 @@ func (c *Candidate) HeldSeats(info fwk.NodeInfo) []promises.HeldSeat {
 	return c.state.Promises.HeldAgainst(c.Subject, c.Storage.Priority, info)
 }
 
+// Newcomer returns the candidate as the seats see it, in the form of the given pod.
+func (c *Candidate) Newcomer(form *v1.Pod) promises.Newcomer {
+	return promises.Newcomer{Subject: c.Subject, Model: form, Priority: c.Storage.Priority, Pinned: c.Storage.Pinned, SparesData: c.SparesData}
+}
+
 // SeatCheck checks one pod against the seats, for one cycle or probe. It is safe for concurrent use.
 type SeatCheck struct {
 	candidate *Candidate
@@ -26,7 +31,7 @@ type SeatCheck struct {
 // CheckSeats returns a check for the candidate's own pod or, in a probe, for a sibling's.
 func (c *Candidate) CheckSeats(pod *v1.Pod) *SeatCheck {
 	check := &SeatCheck{candidate: c, pod: pod}
-	check.closed = sync.OnceValue(func() map[promises.Domain]promises.Taking { return c.state.Promises.Closed(check.newcomer()) })
+	check.closed = sync.OnceValue(func() map[promises.Domain]promises.Taking { return c.state.Promises.Closed(c.Newcomer(pod)) })
 	return check
 }
 
@@ -36,7 +41,7 @@ func (s *SeatCheck) Clone() fwk.StateData { return s }
 // Takes returns what the pod would take from a seat if it had a node, or "". The candidate is then tried again when that
 // seat ends.
 func (s *SeatCheck) Takes(info fwk.NodeInfo) v1.ResourceName {
-	taking := s.candidate.state.Promises.TakenOn(s.newcomer(), info)
+	taking := s.candidate.state.Promises.TakenOn(s.candidate.Newcomer(s.pod), info)
 	if taking == nil && !s.candidate.Storage.Pinned {
 		taking = s.takenAround(info.Node())
 	}
@@ -45,11 +50,6 @@ func (s *SeatCheck) Takes(info fwk.NodeInfo) v1.ResourceName {
 	}
 	s.candidate.findings.noteSeat(s.describe(taking, info.Node()))
 	return taking.What
-}
-
-func (s *SeatCheck) newcomer() promises.Newcomer {
-	c := s.candidate
-	return promises.Newcomer{Subject: c.Subject, Model: s.pod, Priority: c.Storage.Priority, Pinned: c.Storage.Pinned}
 }
 
 // takenAround is for the seats whose members need a whole domain free of the pod.

@@ -31,8 +31,8 @@ type Decision struct {
 
 	// Awaited, if set, is why the member has no node although it would fit on one. Unlike Refusal, it lets preemption try.
 	Awaited refusal.Refusal
-	// BreaksCaps is true if the member has data, and has waited in vain for a node that keeps the caps.
-	BreaksCaps bool
+	// DoublesUp is true if the member's data could follow it elsewhere, and it breaks the caps or shares a node.
+	DoublesUp bool
 	// PartOfStart is true if the member waits at Permit for its planned siblings.
 	PartOfStart bool
 	// Unplanned is true if the member is refused because the search for a plan has reached its limit.

@@ -111,9 +111,16 @@ func autoscalerStatus(namespace, groups string) string {
 		namespace, "nodeGroups: ["+groups+"]")
 }
 
-func gkeGroup(zone string, target, most int) string {
-	return fmt.Sprintf("{name: 'https://www.googleapis.com/compute/v1/projects/p/zones/%s/instanceGroups/g', "+
-		"health: {cloudProviderTarget: %d, maxSize: %d}},", zone, target, most)
+func gkeGroup(pool, zone string, target, most int) string {
+	return fmt.Sprintf("{name: 'https://www.googleapis.com/compute/v1/projects/p/zones/%s/instanceGroups/gke-prod-%s-0123abc%[1]s-grp', "+
+		"health: {cloudProviderTarget: %[3]d, maxSize: %d}},", zone, pool, target, most)
+}
+
+// inGKEPool names a node as GKE would.
+func inGKEPool(node *v1.Node, pool string) {
+	node.Name = "gke-prod-" + pool + "-0123abc" + node.Labels[v1.LabelTopologyZone] + "-" + node.Name[1:]
+	node.Labels[v1.LabelHostname] = node.Name
+	node.Labels["pool"] = pool
 }
 
 func autoscalerLease(age time.Duration) string {
@@ -131,9 +138,12 @@ func TestCapsCountOnTheNodesThatMayCome(t *testing.T) {
 			"status: {subnets: [{zone: a}, {zone: b}, {zone: b}, {zone: c}]}}"
 	)
 	oneZone := []string{"a", "a", "a"}
-	gke := gkeGroup("a", 3, 5) + gkeGroup("b", 0, 5) + gkeGroup("c", 0, 5)
+	gke := gkeGroup("db", "a", 3, 5) + gkeGroup("db", "b", 0, 5) + gkeGroup("db", "c", 0, 5)
+	webElsewhere := autoscalerStatus("kube-system", gkeGroup("web", "b", 1, 5)+gkeGroup("web", "c", 1, 5))
+	allDB := []string{"db", "db", "db"}
 	cases := map[string]struct {
 		zones    []string
+		gkePools []string
 		objects  []string
 		label    string
 		selector map[string]string
@@ -183,13 +193,26 @@ func TestCapsCountOnTheNodesThatMayCome(t *testing.T) {
 		"only a node's mark":   {zones: oneZone, label: "karpenter.sh/nodepool", atOnce: 1, later: 3, awaits: "another zone"},
 		"three zones are full": {zones: []string{"a", "b", "c"}, label: "karpenter.sh/nodepool", atOnce: 3, later: 3},
 		"GKE's node groups": {
-			zones: oneZone, objects: []string{autoscalerStatus("kube-system", gke)}, atOnce: 1, later: 1, awaits: "zone b or c",
+			zones: oneZone, gkePools: allDB, objects: []string{autoscalerStatus("kube-system", gke)}, atOnce: 1, later: 1, awaits: "zone b or c",
+		},
+		"the zones of a GKE pool that the pods cannot use": {
+			zones: []string{"a", "a", "a", "b", "c"}, gkePools: []string{"db", "db", "db", "web", "web"},
+			selector: map[string]string{"pool": "db"}, objects: []string{webElsewhere}, atOnce: 3, later: 3,
+		},
+		"the zones of a GKE pool that has no node": {
+			zones: oneZone, gkePools: allDB, objects: []string{webElsewhere}, atOnce: 1, later: 3, awaits: "zone b or c",
+		},
+		"a pool that has used up only its GPUs": {
+			zones:   oneZone,
+			objects: []string{nodePool("{limits: {cpu: 1000, nvidia.com/gpu: 0}, template: {spec: {" + inThreeZones + "}}}")},
+			atOnce:  1, later: 1, awaits: "zone b or c",
 		},
 		"a status that a tenant could have written": {
 			zones: oneZone, objects: []string{autoscalerStatus("tools", gke)}, atOnce: 1, later: 3, awaits: "another zone",
 		},
 		"every node group at its maximum": {
-			zones: oneZone, objects: []string{autoscalerStatus("kube-system", gkeGroup("a", 3, 3)), autoscalerLease(0)}, atOnce: 3, later: 3,
+			zones: oneZone, objects: []string{autoscalerStatus("kube-system", gkeGroup("db", "a", 3, 3)), autoscalerLease(0)},
+			atOnce: 3, later: 3,
 		},
 		"a fresh lease": {zones: oneZone, objects: []string{autoscalerLease(0)}, atOnce: 1, later: 3, awaits: "another zone"},
 		"a stale lease": {zones: oneZone, objects: []string{autoscalerLease(time.Hour)}, atOnce: 3, later: 3},
@@ -209,6 +232,9 @@ func TestCapsCountOnTheNodesThatMayCome(t *testing.T) {
 				if c.label != "" {
 					node.Labels[c.label] = "general"
 				}
+			}
+			for i, pool := range c.gkePools {
+				inGKEPool(nodes[i], pool)
 			}
 			set := fixture.StatefulSet("db", 3, "1", "1Gi")
 			set.Spec.Template.Spec.NodeSelector = c.selector
@@ -250,6 +276,80 @@ func TestADeletedNodeIsRememberedForAWhile(t *testing.T) {
 				t.Errorf("%s still waits", refused.Pod.Name)
 			}
 		})
+	}
+}
+
+func TestANodeThatIsDeletedAfterALongWaitIsWaitedForAgain(t *testing.T) {
+	t.Parallel()
+	nodes := fixture.Nodes("a", "a", "b", "c")
+	nodes[3].Spec.Unschedulable = true
+	s := newScene(t, fixture.StatefulSet("db", 3, "1", "1Gi"), rig.Config{Nodes: nodes, Disk: "10Gi"})
+	s.advance()
+	s.pass(2 * prospect.Patience)
+	s.RemoveNode(nodes[3])
+	s.pass(0)
+
+	s.pass(prospect.Patience - time.Second)
+	s.advance()
+	s.wantSpread(t, v1.LabelTopologyZone, "1+1")
+	s.pass(time.Second)
+	s.advance()
+	s.wantSpread(t, v1.LabelTopologyZone, "2+1")
+}
+
+func TestANodeThatHasYetToGetItsLabelsIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	const driverZone = "topology.ebs.csi.aws.com/zone"
+	uninitialised := func(node *v1.Node) {
+		delete(node.Labels, v1.LabelTopologyZone)
+		delete(node.Labels, driverZone)
+		node.Spec.Taints = []v1.Taint{{Key: "node.cloudprovider.kubernetes.io/uninitialized", Effect: v1.TaintEffectNoSchedule}}
+	}
+	unregistered := func(node *v1.Node) { delete(node.Labels, driverZone) }
+	forOthers := func(node *v1.Node) {
+		unregistered(node)
+		node.Spec.Taints = []v1.Taint{{Key: "dedicated", Effect: v1.TaintEffectNoSchedule}}
+	}
+	for name, c := range map[string]struct {
+		third  func(*v1.Node)
+		atOnce string
+	}{
+		"from the cloud":             {third: uninitialised, atOnce: "1+1"},
+		"from the driver":            {third: unregistered, atOnce: "1+1"},
+		"but not if it is of no use": {third: forOthers, atOnce: "2+1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			nodes := fixture.Nodes("a", "a", "b", "c")
+			for _, node := range nodes {
+				node.Labels[driverZone] = node.Labels[v1.LabelTopologyZone]
+			}
+			c.third(nodes[3])
+			nodes[3].CreationTimestamp = metav1.Now()
+			classes, drivers, pools := fixture.LocalDisks(nodes, "10Gi")
+			classes[0].AllowedTopologies = []v1.TopologySelectorTerm{{
+				MatchLabelExpressions: []v1.TopologySelectorLabelRequirement{{Key: driverZone, Values: []string{"a", "b", "c"}}},
+			}}
+			config := rig.Config{Nodes: nodes, Objects: []runtime.Object{classes[0], drivers[0], pools[0], pools[1], pools[2]}}
+			s := newScene(t, fixture.StatefulSet("db", 3, "1", "1Gi"), config)
+
+			s.advance()
+			s.wantSpread(t, v1.LabelTopologyZone, c.atOnce)
+			s.pass(supply.Grace + time.Second)
+			s.advance()
+			s.wantSpread(t, v1.LabelTopologyZone, "2+1")
+		})
+	}
+}
+
+func TestAzuresZoneZeroIsUsedLast(t *testing.T) {
+	t.Parallel()
+	nodes := fixture.Nodes("0", "eastus-1", "eastus-2", "eastus-3")
+	s := newScene(t, fixture.StatefulSet("db", 3, "1", "1Gi"), rig.Config{Nodes: nodes, Disk: "10Gi"})
+	s.advance()
+	s.wantSpread(t, v1.LabelTopologyZone, "1+1+1")
+	if slices.Contains(s.nodes, fixture.NodeName(0)) {
+		t.Errorf("the members are on %v, of which %s is in no zone", s.nodes, fixture.NodeName(0))
 	}
 }
 

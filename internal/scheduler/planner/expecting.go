@@ -12,6 +12,7 @@ import (
 	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
+	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -27,17 +28,7 @@ func (p *Planner) hasNodesToExpect() bool {
 // what narrow has made of whole.
 func (p *Planner) placeExpecting(ctx context.Context, whole *problem.Problem, narrow func(*problem.Problem) *problem.Problem) *Decision {
 	present, presentRule := p.problem, p.rule
-	expect := func(onlyFirm bool) { p.use(narrow(whole.Expect(p.Prospects, p.State.Objects, onlyFirm))) }
-
-	expect(false)
-	var deadline time.Time
-	if !p.sameCaps(presentRule) {
-		deadline = p.beganToWait().Add(prospect.Patience)
-		if p.hasPassed(deadline) || p.hasSettledForLess() {
-			deadline = time.Time{}
-			expect(true)
-		}
-	}
+	deadline := p.expectWhatIsWorthWaitingFor(whole, narrow)
 	if p.sameCaps(presentRule) {
 		p.problem, p.rule = present, presentRule
 		return p.decide(ctx)
@@ -63,6 +54,40 @@ func (p *Planner) placeExpecting(ctx context.Context, whole *problem.Problem, na
 	}
 	return decision
 }
+
+// expectWhatIsWorthWaitingFor moves the planner to the problem with the nodes that the subject still waits for, and returns
+// when it gives up on some of them. That is the zero time if it never does.
+func (p *Planner) expectWhatIsWorthWaitingFor(whole *problem.Problem, narrow func(*problem.Problem) *problem.Problem) time.Time {
+	presentRule := p.rule
+	expect := func(pick func(prospect.Outlook) *topology.NodeSet) {
+		p.use(narrow(whole.Expect(p.Prospects, p.State.Objects, pick)))
+	}
+
+	expect(allExpected)
+	if p.sameCaps(presentRule) {
+		return time.Time{}
+	}
+	deadline := p.beganToWait().Add(prospect.Patience)
+	if !p.hasPassed(deadline) && !p.hasSettledForLess() {
+		return deadline
+	}
+
+	// A node may be deleted, in order to be replaced, just because the subject has waited so long for it.
+	deleted := whole.Outlook(p.Prospects, p.State.Objects, whole.Subject).Deleted
+	if deleted.Len() > 0 {
+		expect(firmOrDeleted)
+		if !p.hasSettledForLess() {
+			return p.Prospects.Forgotten(deleted)
+		}
+	}
+
+	expect(onlyFirm)
+	return time.Time{}
+}
+
+func allExpected(o prospect.Outlook) *topology.NodeSet   { return o.All }
+func firmOrDeleted(o prospect.Outlook) *topology.NodeSet { return o.Firm.Union(o.Deleted) }
+func onlyFirm(o prospect.Outlook) *topology.NodeSet      { return o.Firm }
 
 func (p *Planner) hasPassed(deadline time.Time) bool { return !p.State.Clock.Now().Before(deadline) }
 

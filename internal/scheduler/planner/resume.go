@@ -140,7 +140,7 @@ func selectedAt(claim *v1.PersistentVolumeClaim) time.Time {
 func (p *Planner) resume(ctx context.Context, age time.Duration) {
 	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
 	whole := problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
-	p.use(whole.Expect(p.Prospects, p.State.Objects, false).Narrow(p.surroundings(), nil))
+	p.use(whole.Expect(p.Prospects, p.State.Objects, allExpected).Narrow(p.surroundings(), nil))
 	p.start = p.startRule()
 
 	// The members of a group that overlaps this one, and is still new, must be planned by their own rule.

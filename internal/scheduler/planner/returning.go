@@ -2,8 +2,10 @@ package planner
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/topology"
@@ -12,48 +14,71 @@ import (
 // returnToData places a member that has data. It counts on no node that may come.
 //
 // If several nodes reach its volumes, it waits for returnTimeout for one that keeps the caps, and then takes any. Without
-// that wait, draining three nodes in turn would leave two voters on one of them.
+// that wait, draining three nodes in turn would leave two voters on one of them. For as long, it leaves alone the seats of
+// members that can go nowhere else.
 func (p *Planner) returnToData(ctx context.Context, whole *problem.Problem) *Decision {
-	pin := p.View.Subject.Pin
 	p.use(whole.Returning(false))
-	free := &Decision{Ranking: p.rank(), Nodes: pin.Nodes}
-	if free.Ranking.Nodes().Len() < 2 {
-		return free
+	ranking := p.rank()
+	if ranking.Nodes().Len() < 2 {
+		return &Decision{Ranking: ranking, Nodes: p.View.Subject.Pin.Nodes}
 	}
-	p.subject = p.Prober.Subject(ctx)
-	freeProblem := p.problem
 
-	p.use(whole.Returning(true))
-	capped := &Decision{Ranking: p.rank(), Nodes: pin.Nodes}
-	if p.findNode(ctx, capped) {
-		return capped
-	}
-	fitsElsewhere := p.findNode(ctx, free)
 	deadline := p.Candidate.Pod.CreationTimestamp.Add(whole.Policy.ReturnTimeout)
-	canKeepCaps := capped.Ranking.Nodes().Where(capped.Ranking.Allows).Len() > 0
-	if canKeepCaps && !p.hasPassed(deadline) {
-		p.State.Horizon.WakeAt(p.View.Key, deadline)
-		if fitsElsewhere {
-			capped.Awaited = refusal.KeepsCaps{Member: p.View.Subject.Name, Until: deadline.Truncate(time.Second)}
-		}
-		return capped
+	p.Candidate.SparesData = true
+	decision := p.chooseAmongReachable(ctx, whole, deadline)
+	if decision.Fits {
+		return decision
 	}
-	p.problem = freeProblem
-	free.BreaksCaps = canKeepCaps
-	return free
+	if !p.hasPassed(deadline) && !whole.Policy.Preferred {
+		p.State.Horizon.WakeAt(p.View.Key, deadline)
+		return decision
+	}
+	p.Candidate.SparesData = false
+	return p.chooseAmongReachable(ctx, whole, deadline)
 }
 
-// findNode gives a decision the best node that its ranking allows, if the subject fits on any. Seats never hold back a
-// member with data, but it takes one only if it must. So it looks first as a member without data would, and then as itself.
-func (p *Planner) findNode(ctx context.Context, decision *Decision) bool {
+// chooseAmongReachable holds the subject to the caps until a deadline.
+func (p *Planner) chooseAmongReachable(ctx context.Context, whole *problem.Problem, deadline time.Time) *Decision {
+	nodes := p.View.Subject.Pin.Nodes
+	p.subject = p.Prober.Subject(ctx)
+	p.use(whole.Returning(true))
+	cappedProblem := p.problem
+	capped := p.findNode(ctx, nodes)
+	if capped.Fits {
+		capped.DoublesUp = p.sharesNode(capped)
+		return capped
+	}
+
+	p.use(whole.Returning(false))
+	free := p.findNode(ctx, nodes)
+	canKeepCaps := capped.Ranking.Nodes().Where(capped.Ranking.Allows).Len() > 0
+	if !canKeepCaps || p.hasPassed(deadline) {
+		free.DoublesUp = canKeepCaps
+		return free
+	}
+	p.use(cappedProblem)
+	if free.Fits {
+		capped.Awaited = refusal.KeepsCaps{Member: p.View.Subject.Name, Until: deadline.Truncate(time.Second)}
+	}
+	return capped
+}
+
+// findNode decides on the best node that the planner's problem allows, or on all that reach the subject's data if it fits on
+// none. It takes a seat only if it must, so it looks first as a member without data would, and then as itself.
+func (p *Planner) findNode(ctx context.Context, reaching *topology.NodeSet) *Decision {
+	ranking := p.rank()
 	for _, ignoreSeats := range []bool{false, true} {
 		p.subject.Storage().Pinned = ignoreSeats
-		node, found := p.subject.Best(ctx, p.query(p.problem.Subject, decision.Ranking))
+		node, found := p.subject.Best(ctx, p.query(p.problem.Subject, ranking))
 		if found {
-			decision.Nodes = topology.SetOf(node)
-			decision.Fits = true
-			return true
+			return &Decision{Ranking: ranking, Nodes: topology.SetOf(node), Fits: true}
 		}
 	}
-	return false
+	return &Decision{Ranking: ranking, Nodes: reaching}
+}
+
+// sharesNode reports whether a decision puts the subject beside a sibling. The caps allow that once a node has been deleted.
+func (p *Planner) sharesNode(decision *Decision) bool {
+	node := p.View.Fleet.Node(decision.Nodes.First()).Name
+	return slices.ContainsFunc(p.View.Members, func(member *group.Member) bool { return member != p.View.Subject && member.Node == node })
 }

@@ -77,6 +77,36 @@ func TestAMemberWhoseVolumeCanFollowItKeepsTheCapsForAWhile(t *testing.T) {
 			if node, placed := attempt.Decision.Problem.Fleet.Index(attempt.Node); placed && attempt.Decision.Problem.Warning(node) == "" {
 				t.Error("it shares a node without a warning")
 			}
+			if attempt.Node != "" && !attempt.Decision.DoublesUp {
+				t.Error("it will not be told when it can spread again")
+			}
 		})
+	}
+}
+
+// Both members had 2 of a node's 4 CPUs, and the zone's other node is full. The one with the zonal disk returns with 3.
+func TestAMemberThatCouldGoElsewhereSparesTheSeatOfOneThatCannot(t *testing.T) {
+	t.Parallel()
+	nodes := fixture.Nodes("a", "a")
+	local, zonal := fixture.StatefulSet("local", 1, "2", "1Gi"), fixture.StatefulSet("zonal", 1, "3", "1Gi")
+	_, localClaims := fixture.Member(local, 0)
+	pod, zonalClaims := fixture.Member(zonal, 0)
+	localVolume, zonalVolume := fixture.Bind(localClaims[0], nodes[0].Name), fixture.Bind(zonalClaims[0], "")
+	zonalVolume.Spec.NodeAffinity.Required = fixture.OnNodes(nodes[0].Name, nodes[1].Name)
+	zonalClaims[0].Annotations = map[string]string{volume.AnnBindCompleted: "yes"}
+	zonalClaims[0].Status.Phase = v1.ClaimBound
+	zonalVolume.ResourceVersion, zonalClaims[0].ResourceVersion = "1", "1"
+	objects := []runtime.Object{local, localVolume, localClaims[0], zonalVolume, zonalClaims[0]}
+	s := newScene(t, zonal, rig.Config{Nodes: nodes, Disk: "10Gi", Objects: objects})
+	s.Run(fixture.Pod("filler", "4"), nodes[1].Name)
+	pod.CreationTimestamp = metav1.NewTime(s.State.Clock.Now())
+	s.Add(pod)
+
+	if node := s.Try(pod).Node; node != "" {
+		t.Errorf("at once, it got node %s", node)
+	}
+	s.pass(2 * time.Minute)
+	if node := s.Try(pod).Node; node != nodes[0].Name {
+		t.Errorf("after returnTimeout it got node %q, want %s", node, nodes[0].Name)
 	}
 }

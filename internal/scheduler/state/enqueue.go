@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/klog/v2"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 
 	"berth.dev/berth/internal/scheduler/events"
 )
+
+const patchTimeout = 5 * time.Second
 
 // MayEnqueue reports whether a pod may enter the queue. A member whose place is still open may not until Berth knows what
 // governs it, and is activated then. It runs under the queue's lock, and never blocks.
@@ -49,18 +51,9 @@ func (s *State) followsPlan(pod *v1.Pod) bool {
 // HasVolumes reports whether a pod has claims that outlast it, and all of them are bound. It may be a member that is
 // restarting, which no doubt may keep down, and its placement creates nothing that lasts.
 func (s *State) HasVolumes(pod *v1.Pod) bool {
-	claims, complete := s.Objects.ClaimsOf(pod)
-	isEphemeral := func(claim *v1.PersistentVolumeClaim) bool { return endsWith(pod, claim) }
+	claims, complete := s.Objects.LastingClaimsOf(pod)
 	isUnbound := func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" }
-	lasting := slices.DeleteFunc(claims, isEphemeral)
-	return complete && len(lasting) > 0 && !slices.ContainsFunc(lasting, isUnbound)
-}
-
-// endsWith reports whether a claim is that of one of a pod's generic ephemeral volumes.
-func endsWith(pod *v1.Pod, claim *v1.PersistentVolumeClaim) bool {
-	return slices.ContainsFunc(pod.Spec.Volumes, func(volume v1.Volume) bool {
-		return volume.Ephemeral != nil && ephemeral.VolumeClaimName(pod, &volume) == claim.Name
-	})
+	return complete && len(claims) > 0 && !slices.ContainsFunc(claims, isUnbound)
 }
 
 // warnOfDelay tells why a pod is held, in an event and, since events expire, in its condition. The scheduler itself writes
@@ -85,7 +78,10 @@ func (s *State) warnOfDelay(ctx context.Context, pod *v1.Pod, err error) {
 		Reason:  v1.PodReasonSchedulerError,
 		Message: failure.Error(),
 	})
-	err = schedulerutil.PatchPodStatus(ctx, s.handle.ClientSet(), pod.Name, pod.Namespace, &latest.Status, status)
+	// The pod is tried again only once this has returned.
+	patching, cancel := context.WithTimeout(ctx, patchTimeout)
+	defer cancel()
+	err = schedulerutil.PatchPodStatus(patching, s.handle.ClientSet(), pod.Name, pod.Namespace, &latest.Status, status)
 	if err != nil && ctx.Err() == nil {
 		logger.Error(err, "Cannot note on a pod why it is held")
 	}

@@ -31,7 +31,7 @@ func (s *State) followMembers(ctx context.Context, leading <-chan struct{}) erro
 // addNotes makes the Notes, and has them written if there is an API server. Their client has a rate limit of its own, so
 // that no binding waits behind a note.
 func (s *State) addNotes(ctx context.Context, leading <-chan struct{}) error {
-	s.Notes = notes.New(s.Objects, s.Clock)
+	s.Notes = notes.New(s.Objects, s.Profiles, s.Clock)
 	server := s.handle.KubeConfig()
 	if server == nil {
 		return nil

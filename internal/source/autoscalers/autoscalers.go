@@ -108,10 +108,11 @@ func readRenewal(object *unstructured.Unstructured) (time.Time, error) {
 // Signs returns what the objects show at a moment. It leaves the marks on nodes to the caller.
 func (w *Watcher) Signs(now time.Time) prospect.Signs {
 	signs := prospect.Signs{
-		Pools:        valuesOf(w.pools),
-		PoolsUnknown: w.pools.Status().Availability == watch.Unknown,
-		Statuses:     valuesOf(w.statuses),
-		Subnets:      map[prospect.ClassRef][]string{},
+		Pools:         valuesOf(w.pools),
+		PoolsUnknown:  isUnknown(w.pools),
+		StatusUnknown: isUnknown(w.statuses) || isUnknown(w.leases),
+		Statuses:      valuesOf(w.statuses),
+		Subnets:       map[prospect.ClassRef][]string{},
 	}
 	signs.LeaseHeld = slices.ContainsFunc(valuesOf(w.leases), func(renewed time.Time) bool {
 		return now.Sub(renewed).Abs() < leasePatience
@@ -123,6 +124,8 @@ func (w *Watcher) Signs(now time.Time) prospect.Signs {
 	}
 	return signs
 }
+
+func isUnknown(source anySource) bool { return source.Status().Availability == watch.Unknown }
 
 // classesOf returns the source of a kind of node class, or nil for one that names no zones.
 func (w *Watcher) classesOf(class prospect.ClassRef) source[[]string] {
@@ -143,22 +146,27 @@ func (w *Watcher) classesOf(class prospect.ClassRef) source[[]string] {
 // is no error: what could not be read shows in the Signs.
 func (w *Watcher) CatchUp(ctx context.Context) {
 	for _, source := range []anySource{w.pools, w.statuses, w.leases} {
-		availability := source.Status().Availability
-		isUntried := availability == watch.Pending
-		if isUntried || (availability == watch.Absent && w.isRecheckDue()) {
+		switch source.Status().Availability {
+		case watch.Pending:
 			_ = source.CatchUp(ctx, metav1.NamespaceAll)
+		case watch.Absent:
+			w.recheck(ctx, source)
+		default:
 		}
 	}
 }
 
-func (w *Watcher) isRecheckDue() bool {
+// recheck asks for a resource that was not served, unless that has just been done.
+func (w *Watcher) recheck(ctx context.Context, source anySource) {
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	if time.Since(w.checked) < recheckInterval {
-		return false
+	isDue := time.Since(w.checked) >= recheckInterval
+	if isDue {
+		w.checked = time.Now()
 	}
-	w.checked = time.Now()
-	return true
+	w.mu.Unlock()
+	if isDue {
+		_ = source.CatchUp(ctx, metav1.NamespaceAll)
+	}
 }
 
 // valuesOf returns all of a source's values, in the order of their namespaces and names.

@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,31 @@ profiles:
 		if got := settings.DefaultPolicy(scheduler).Quorum; got != want {
 			t.Errorf("the pods of %s get %q, want %q", scheduler, got, want)
 		}
+	}
+}
+
+func TestAFileWithEveryArgumentOfTheFirstReleaseOpensWhole(t *testing.T) {
+	settings, err := fromText(t, withArgs(`permitTimeout: 2m, seatTimeout: 20m,
+  defaultPolicy: {quorum: AnyCopy, levels: [room], survive: room, enforcement: Required, start: All, disruptionBudget: true},
+  recognisers: [{name: rabbitmq, disabled: true}, {
+    name: acme, selector: acme, groupLabels: [acme], memberLabels: [member], levels: [room],
+    groups: [{name: servers, selectors: [role=server], quorum: Majority}],
+    claims: {selector: acme, namePattern: "data-(.*)", poolLabel: pool},
+    size: {resource: databases.v1.example.com, members: '[{"count": 3, "labels": {}}]'}}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := berth.Placement{
+		Quorum: "AnyCopy", Levels: []berth.LabelKey{"room"}, Survive: "room", Enforcement: "Required", Start: "All", DisruptionBudget: new(true),
+	}
+	if got := settings.DefaultPolicy("berth"); !reflect.DeepEqual(got, want) || settings.SeatTimeout != 20*time.Minute {
+		t.Errorf("got the default policy %+v and a seat timeout of %v", got, settings.SeatTimeout)
+	}
+	if acme := settings.Recognisers.Named("acme"); acme == nil || acme.Claims.PoolLabel != "pool" || acme.Resource.Resource != "databases" {
+		t.Errorf("got the recogniser %+v", acme)
+	}
+	if settings.Recognisers.Named("rabbitmq") != nil {
+		t.Error("the disabled recogniser is on")
 	}
 }
 

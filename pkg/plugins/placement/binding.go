@@ -90,7 +90,7 @@ func (pl *plugin) PostBind(ctx context.Context, cycleState fwk.CycleState, pod *
 	if decision == nil {
 		return
 	}
-	if decision.BreaksCaps {
+	if decision.DoublesUp {
 		pl.doubledUp.add(pod)
 	}
 	p := decision.Problem

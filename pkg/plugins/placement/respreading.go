@@ -76,9 +76,13 @@ func (pl *plugin) placeOfItsOwn(pod *v1.Pod) string {
 	p := problem.New(db, pl.state.Profiles.Policy(db, pod), fleet, objects).Returning(true)
 	p.Survival.Preferred = false
 	ranking := survival.New(p.Survival).Rank(p.Subject)
+	current, known := fleet.Index(pod.Spec.NodeName)
+	if !known || ranking.Allows(current) {
+		return "" // The nodes that exist allow nothing better.
+	}
 	for node := range ranking.Allowed() {
 		name := fleet.Node(node).Name
-		if name != pod.Spec.NodeName && topology.InService(objects.Node(name)) && pl.hasRoom(name, pod) {
+		if topology.InService(objects.Node(name)) && pl.hasRoom(name, pod) {
 			return name
 		}
 	}

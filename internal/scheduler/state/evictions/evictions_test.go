@@ -122,11 +122,14 @@ func TestOnlyAGroupWithDataIsSpared(t *testing.T) {
 	emptyDir := v1.Volume{VolumeSource: v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}}
 	for storage, c := range map[string]struct {
 		volumes []v1.Volume
+		mounts  []v1.VolumeMount
 		want    int
 	}{
-		"none":        {want: 3},
-		"an emptyDir": {volumes: []v1.Volume{emptyDir}, want: 3},
-		"a hostPath":  {volumes: []v1.Volume{hostPath}, want: 1},
+		"a hostPath that is only read":    {volumes: []v1.Volume{hostPath}, mounts: []v1.VolumeMount{{ReadOnly: true}}, want: 3},
+		"a hostPath that is also written": {volumes: []v1.Volume{hostPath}, mounts: []v1.VolumeMount{{ReadOnly: true}, {}}, want: 1},
+		"none":                            {want: 3},
+		"an emptyDir":                     {volumes: []v1.Volume{emptyDir}, want: 3},
+		"a hostPath":                      {volumes: []v1.Volume{hostPath}, want: 1},
 	} {
 		r := newRig(t, berth.QuorumMajority, 3)
 		if err := r.objects.Claims.Replace(nil, ""); err != nil {
@@ -134,6 +137,7 @@ func TestOnlyAGroupWithDataIsSpared(t *testing.T) {
 		}
 		for _, pod := range r.members {
 			pod.Spec.Volumes = c.volumes
+			pod.Spec.Containers[0].VolumeMounts = c.mounts
 		}
 		if got := r.mayEvict(r.members); got != c.want {
 			t.Errorf("with %s for storage, %d members may go, want %d", storage, got, c.want)

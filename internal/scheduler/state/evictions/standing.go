@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/survival"
@@ -70,14 +72,32 @@ func (e *Evictions) standingOf(key group.Key) *standing {
 	return s
 }
 
-// holdsData reports whether a member has a claim, or mounts its node's disk. A database in which none does loses nothing
-// when its pods start elsewhere. In any other, even a member without data may have a vote.
+// holdsData reports whether a member has a claim that outlasts its pod, or writes to its node's disk. A database in which
+// none does loses nothing when its pods start elsewhere. In any other, even a member without data may have a vote.
 func holdsData(member *group.Member) bool {
-	if len(member.Claims) > 0 {
-		return true
+	if member.Pod == nil {
+		return len(member.Claims) > 0
 	}
-	isHostPath := func(volume v1.Volume) bool { return volume.HostPath != nil }
-	return member.Pod != nil && slices.ContainsFunc(member.Pod.Spec.Volumes, isHostPath)
+	outlastsPod := func(claim *v1.PersistentVolumeClaim) bool { return !metav1.IsControlledBy(claim, member.Pod) }
+	writesToNode := func(volume v1.Volume) bool { return volume.HostPath != nil && !isOnlyRead(member.Pod, volume.Name) }
+	return slices.ContainsFunc(member.Claims, outlastsPod) || slices.ContainsFunc(member.Pod.Spec.Volumes, writesToNode)
+}
+
+// isOnlyRead reports whether a pod mounts a volume, and always read-only, as it would /etc/localtime.
+func isOnlyRead(pod *v1.Pod, volume string) bool {
+	isRead := false
+	for container := range podutil.ContainerIter(&pod.Spec, podutil.AllContainers) {
+		for _, mount := range container.VolumeMounts {
+			if mount.Name != volume {
+				continue
+			}
+			if !mount.ReadOnly {
+				return false
+			}
+			isRead = true
+		}
+	}
+	return isRead
 }
 
 func sizes(db *group.Database) (size byGroup) {

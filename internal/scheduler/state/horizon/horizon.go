@@ -37,10 +37,11 @@ type Horizon struct {
 	clock   clock.PassiveClock
 
 	mu sync.Mutex
-	// fleet is the latest that has been seen. marks and zones are what its nodes have.
-	fleet *topology.Fleet
-	marks prospect.Marks
-	zones map[string]bool
+	// fleet is the latest that has been seen. marks, zones and starting are what its nodes show.
+	fleet    *topology.Fleet
+	starting prospect.Starting
+	marks    prospect.Marks
+	zones    map[string]bool
 	// deleted are the nodes that earlier fleets had, by name. Each has the time as its DeletionTimestamp.
 	deleted map[string]*v1.Node
 	// emptyZones has the offers of each zone that has volumes and no node.
@@ -88,7 +89,8 @@ func (h *Horizon) refresh() {
 	}
 	signs := h.Autoscalers.Signs(now)
 	signs.Marks = h.marks
-	offers := append(signs.Offers(), h.volumeOffers()...)
+	h.starting = h.starting.Young(now)
+	offers := slices.Concat(signs.Offers(), h.volumeOffers(), h.starting.Offers())
 	if !reflect.DeepEqual(offers, h.offers) {
 		h.offers = offers
 		h.outdate()
@@ -113,6 +115,7 @@ func (h *Horizon) follow(fleet *topology.Fleet, now time.Time) {
 		}
 	}
 	h.fleet = fleet
+	h.starting = prospect.StartingIn(fleet)
 	h.marks = prospect.Marks{}
 	h.zones = map[string]bool{}
 	for i := range fleet.Len() {

@@ -22,14 +22,20 @@ const idleLifetime = 24 * time.Hour
 
 // Watch has notes queued for Run, and keeps them true between bindings. Call it once, before the informers start.
 //
-// Between bindings Berth only changes notes that exist, so it leaves alone the claims of pods that it has never placed.
+// Berth makes notes only for its own pods, and otherwise only changes those that exist.
 func (n *Notes) Watch(factory informers.SharedInformerFactory) error {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](firstRetry, time.Minute)
 	n.queue = workqueue.NewTypedRateLimitingQueue(backoff)
-	_, claimsErr := factory.Core().V1().PersistentVolumeClaims().Informer().AddEventHandler(watch.Handler(n.claimChanged))
-	_, podsErr := factory.Core().V1().Pods().Informer().AddEventHandler(watch.Handler(n.podChanged))
-	_, setsErr := factory.Apps().V1().StatefulSets().Informer().AddEventHandler(watch.Handler(n.setChanged))
-	return errors.Join(claimsErr, podsErr, setsErr)
+	core := factory.Core().V1()
+	claims, pods, sets := core.PersistentVolumeClaims().Informer(), core.Pods().Informer(), factory.Apps().V1().StatefulSets().Informer()
+	n.synced = []cache.InformerSynced{
+		claims.HasSynced, pods.HasSynced, sets.HasSynced, core.PersistentVolumes().Informer().HasSynced, core.Nodes().Informer().HasSynced,
+	}
+	_, claimsErr := claims.AddEventHandler(watch.Handler(n.claimChanged))
+	_, labelsErr := pods.AddEventHandler(watch.Handler(n.podChanged))
+	_, sizesErr := pods.AddEventHandler(watch.Handler(n.podResized))
+	_, setsErr := sets.AddEventHandler(watch.Handler(n.setChanged))
+	return errors.Join(claimsErr, labelsErr, sizesErr, setsErr)
 }
 
 // claimChanged ends a draft that has served, or queues one whose claim has become bound.

@@ -19,10 +19,13 @@ import (
 
 // Notes are the notes that are still to be written. It is safe for concurrent use.
 type Notes struct {
-	objects *objects.Cache
-	clock   clock.PassiveClock
+	objects  *objects.Cache
+	profiles Profiles
+	clock    clock.PassiveClock
 	// queue has the claims that are due for a write, to themselves or to their volumes. It is nil until Watch.
 	queue workqueue.TypedRateLimitingInterface[cache.ObjectName]
+	// synced are the informers that the notes are derived from.
+	synced []cache.InformerSynced
 
 	// mu guards volumes, and every change of the drafts in objects.
 	mu sync.Mutex
@@ -50,14 +53,16 @@ func (v *volumeNotes) annotationsFor(pv *v1.PersistentVolume) map[string]string 
 }
 
 // New returns Notes that are only drafted. See Watch and Run.
-func New(objects *objects.Cache, clock clock.PassiveClock) *Notes {
-	return &Notes{objects: objects, clock: clock, volumes: map[cache.ObjectName]*volumeNotes{}}
+func New(objects *objects.Cache, profiles Profiles, clock clock.PassiveClock) *Notes {
+	return &Notes{objects: objects, profiles: profiles, clock: clock, volumes: map[cache.ObjectName]*volumeNotes{}}
 }
 
 // Binding notes the claims of a database's subject, which is being bound.
-func (n *Notes) Binding(db *group.Database) {
-	for _, claim := range db.Subject.Claims {
-		if note, needed := n.objects.NoteFor(db.Key, db.Subject, claim); needed {
+func (n *Notes) Binding(db *group.Database) { n.noteClaims(db.Key, db.Subject) }
+
+func (n *Notes) noteClaims(key group.Key, member *group.Member) {
+	for _, claim := range member.Claims {
+		if note, needed := n.objects.NoteFor(key, member, claim); needed {
 			n.draft(claim, note.String())
 		}
 	}

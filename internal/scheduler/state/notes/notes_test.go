@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
@@ -33,13 +34,19 @@ type desk struct {
 	refusing bool
 }
 
+type berthProfile struct{}
+
+func (berthProfile) Serves(pod *v1.Pod) bool { return pod.Spec.SchedulerName == berth.SchedulerName }
+
+func (berthProfile) Levels(*group.Database, *v1.Pod) []string { return nil }
+
 func newDesk(t *testing.T) *desk {
 	t.Helper()
 	d := &desk{t: t, client: fake.NewSimpleClientset(), time: clocktesting.NewFakePassiveClock(time.Unix(1, 0))}
 	factory := informers.NewSharedInformerFactory(d.client, 0)
 	stores, err := objects.NewCache(factory)
 	d.must(err)
-	d.Notes = New(stores, d.time)
+	d.Notes = New(stores, berthProfile{}, d.time)
 	d.must(d.Watch(factory))
 	t.Cleanup(d.queue.ShutDown)
 	d.client.PrependReactor("update", "*", d.update)
@@ -132,7 +139,7 @@ func TestABindingIsNotedOnceAndAgainOnlyIfItDiffers(t *testing.T) {
 		t.Errorf("the claim has %v", got)
 	}
 	pv := d.objects.Volume("pv")
-	if got, _ := room.NoteOn(pv); got.Requests.Cpu().Value() != 1 {
+	if got, _ := room.NoteOn(pv, d.claim()); got.Requests.Cpu().Value() != 1 {
 		t.Errorf("the volume has %v", got)
 	}
 	if got := pv.Annotations[group.SiteKey]; got != `{"topology.kubernetes.io/zone":"a"}` {
@@ -144,6 +151,45 @@ func TestABindingIsNotedOnceAndAgainOnlyIfItDiffers(t *testing.T) {
 	d.pod.Spec.PriorityClassName = "high"
 	d.bind()
 	d.wantWrites(1)
+}
+
+func TestARunningMemberGetsTheNotesThatItLacks(t *testing.T) {
+	d := newDesk(t)
+	d.noteRunning(t.Context())
+	d.wantWrites(0)
+
+	d.pod.Status.Phase = v1.PodRunning
+	d.pod.Spec.SchedulerName = v1.DefaultSchedulerName
+	d.noteRunning(t.Context())
+	d.wantWrites(0)
+
+	d.pod.Spec.SchedulerName = berth.SchedulerName
+	d.noteRunning(t.Context())
+	d.wantWrites(2)
+	if got := d.written(); got.Member != "db-0" {
+		t.Errorf("the claim has %v", got)
+	}
+	d.noteRunning(t.Context())
+	d.wantWrites(0)
+}
+
+func TestAResizeIsNoted(t *testing.T) {
+	d := newDesk(t)
+	d.pod.Status.Phase = v1.PodRunning
+	d.bind()
+	d.wantWrites(2)
+
+	resized := d.pod.DeepCopy()
+	resized.Generation = 2
+	granted := v1.ResourceList{v1.ResourceCPU: resource.MustParse("3")}
+	resized.Spec.Containers[0].Resources.Requests = granted
+	resized.Status.ContainerStatuses = []v1.ContainerStatus{{Name: resized.Spec.Containers[0].Name, AllocatedResources: granted}}
+	d.must(d.objects.Pods.Update(resized))
+	d.podResized(d.pod, resized)
+	d.wantWrites(1)
+	if got, _ := room.NoteOn(d.objects.Volume("pv"), d.claim()); got.Requests.Cpu().Value() != 3 {
+		t.Errorf("the volume has %v", got)
+	}
 }
 
 func TestAClaimIsLeftToTheBinderUntilItIsBound(t *testing.T) {

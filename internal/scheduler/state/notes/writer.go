@@ -37,6 +37,10 @@ func (n *Notes) Run(ctx context.Context, client kubernetes.Interface, leading <-
 	for range workers {
 		go n.work(ctx, client)
 	}
+	if !cache.WaitForCacheSync(ctx.Done(), n.synced...) {
+		return
+	}
+	n.noteRunning(ctx)
 
 	ticker := time.NewTicker(idleCheck)
 	defer ticker.Stop()

@@ -96,3 +96,6 @@ func (p *Profiles) SizeUnreadable(db *group.Database) error {
 	}
 	return p.Resources.SizeUnreadable(db.Recogniser)
 }
+
+// Levels returns the levels over which a pod's group is spread.
+func (p *Profiles) Levels(db *group.Database, pod *v1.Pod) []string { return p.Policy(db, pod).Levels }

@@ -38,7 +38,7 @@ func (p *Promises) Closed(n Newcomer) map[Domain]Taking {
 		}
 		keys := own.Against(s.namespace(), s.labels)
 		mayRepel := s.mayRepel(n.Model.Namespace)
-		if (len(keys) == 0 && !mayRepel) || p.isPresent(s) {
+		if (len(keys) == 0 && !mayRepel) || p.isPresent(s) || !p.couldCome(s, set) {
 			continue
 		}
 		for _, key := range append(keys, s.repels(set, n.Model.Namespace, n.Model.Labels)...) {
@@ -76,6 +76,16 @@ func (p *Promises) isPresent(s *seat) bool {
 	}
 	pod := p.objects.Pod(s.namespace(), s.podName)
 	return pod != nil && pod.Spec.NodeName != ""
+}
+
+// couldCome reports whether any of its nodes could take a seat's member.
+func (p *Promises) couldCome(s *seat, set *filters.Set) bool {
+	for node := range p.nodesOf(s) {
+		if p.isOfUseOn(s, node, set) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayRepel reports, without parsing it, whether a seat's anti-affinity can concern the pods of a namespace.

@@ -2,12 +2,8 @@ package promises
 
 import (
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -45,7 +41,7 @@ func (p *Promises) heldOn(subject Subject, priority int32, info fwk.NodeInfo) []
 	}
 	var held []*seat
 	for _, s := range node.seats {
-		if s.holdsAgainst(subject, priority) && !s.isFilledOn(info) && s.isOfUseOn(info.Node(), p.FiltersOf(subject.Pod)) {
+		if s.holdsAgainst(subject, priority) && !s.isFilledOn(info) && p.isOfUseOn(s, info.Node(), p.FiltersOf(subject.Pod)) {
 			held = append(held, s)
 		}
 	}
@@ -59,11 +55,11 @@ func (s *seat) holdsAgainst(subject Subject, priority int32) bool {
 }
 
 // isOfUseOn reports whether a seat's member could run on its node if that had no other pod.
-func (s *seat) isOfUseOn(node *v1.Node, set *filters.Set) bool {
+func (p *Promises) isOfUseOn(s *seat, node *v1.Node, set *filters.Set) bool {
 	if s.phase == seatPlanned {
 		return true
 	}
-	if s.pending != nil && !accepts(node, s.pending) {
+	if s.pending != nil && !p.objects.Fleet().Admitting(s.pending, nil)(node) {
 		return false
 	}
 	empty := framework.NewNodeInfo()
@@ -81,18 +77,6 @@ func (s *seat) isOfUseOn(node *v1.Node, set *filters.Set) bool {
 		return !hadDevice
 	}
 	return !slices.ContainsFunc(lacking, isBeyondHope)
-}
-
-// accepts reports whether a pod selects a node and tolerates it. Kubernetes' own taints pass, and do not count.
-func accepts(node *v1.Node, pod *v1.Pod) bool {
-	selected, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node) // A selector that does not parse matches no node.
-	keepsOff := func(taint *v1.Taint) bool {
-		return taint.Effect != v1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
-	}
-	const comparisonOperators = true
-	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(
-		klog.Background(), node.Spec.Taints, pod.Spec.Tolerations, keepsOff, comparisonOperators)
-	return selected && !untolerated
 }
 
 // comingPod returns the pod that a seat waits for, or else its phantom.

@@ -127,7 +127,7 @@ func (s *seat) await(pod *v1.Pod, asked *footprint) {
 // noteOf returns what a member's volumes say that it was last admitted with.
 func (p *Promises) noteOf(member *group.Member) (note room.Note, found bool) {
 	for _, claim := range member.Claims {
-		note, found = room.NoteOn(p.objects.Volume(claim.Spec.VolumeName))
+		note, found = room.NoteOn(p.objects.Volume(claim.Spec.VolumeName), claim)
 		if found {
 			break
 		}

@@ -14,7 +14,9 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/scheduler/state/ledger"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
@@ -51,6 +53,27 @@ func TestHowMuchAPinnedMembersSeatKeeps(t *testing.T) {
 			m.leave().comeBack(func(pod *v1.Pod) { pod.Spec.NodeSelector = map[string]string{"pool": "other"} })
 		}},
 		"it does not tolerate its node": {want: 0, then: func(m *resident) { m.leave().comeBack().editNode0(tainted("dedicated")) }},
+		"its node is starting": {want: 1000, then: func(m *resident) {
+			m.leave().comeBack().editNode0(tainted("node.cilium.io/agent-not-ready"))
+		}},
+		"its template gains a group, long before its pod is rolled": {want: 1000, then: func(m *resident) {
+			old := m.key
+			m.set = m.set.DeepCopy()
+			m.set.Spec.Template.Labels[berth.LabelGroup] = "orders"
+			m.must(m.objects.StatefulSets.Update(m.set))
+			relabelled, _ := fixture.Member(m.set, 0)
+			m.key = m.objects.KeyOf(relabelled)
+			m.Mark(old)
+			m.changed()
+			m.pass(2 * seatTimeout)
+			m.Mark(old)
+			m.leave()
+		}},
+		"a restart, with the note of another claim": {want: 1000, then: func(m *resident) {
+			m.note()
+			m.objects.Claim(fixture.Namespace, "data0-a-0").UID = "a copy"
+			m.restart(m.leave())
+		}},
 		"its node is cordoned": {want: 1000, then: func(m *resident) {
 			m.leave().comeBack().editNode0(tainted(v1.TaintNodeUnschedulable))
 		}},
@@ -82,6 +105,38 @@ func TestHowMuchAPinnedMembersSeatKeeps(t *testing.T) {
 			r := newRig(t)
 			c.then(r.settle("a", cpu("2")))
 			r.wantKept(c.want)
+		})
+	}
+}
+
+func TestAMemberOfWhichOnlyANoteSpeaksKeepsItsSeat(t *testing.T) {
+	t.Parallel()
+	for ending, end := range map[string]func(*resident, *v1.PersistentVolumeClaim){
+		"until it expires":           func(m *resident, _ *v1.PersistentVolumeClaim) { m.pass(seatTimeout) },
+		"until its claim is deleted": func(m *resident, claim *v1.PersistentVolumeClaim) { m.must(m.objects.Claims.Delete(claim)) },
+	} {
+		t.Run(ending, func(t *testing.T) {
+			t.Parallel()
+			m := newRig(t).settle("a", func(pod *v1.Pod) {
+				pod.OwnerReferences = nil
+				pod.Labels = map[string]string{berth.LabelGroup: "orders"}
+			})
+			m.must(m.objects.StatefulSets.Delete(m.set))
+			m.changed()
+			m.key = m.objects.KeyOf(m.pod())
+			m.changed()
+			claim := m.objects.Claim(fixture.Namespace, "data0-a-0").DeepCopy()
+			note, _ := m.objects.NoteFor(m.key, m.View(m.key).Members[0], claim)
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, group.NoteKey, note.String())
+			m.must(m.objects.Claims.Update(claim))
+
+			m.leave().wantKept(1000)
+			end(m, claim)
+			m.changed()
+			m.wantKept(0)
+			if m.records[m.key] != nil {
+				t.Error("the database's record is kept")
+			}
 		})
 	}
 }

@@ -118,6 +118,8 @@ func (p *Promises) alignSeats(rec *record, db *group.Database) {
 		case s != nil && isStillPlanned(s, member):
 		case member.Pin.Nodes.Len() > 0 && !isGone(member):
 			p.seatPinned(rec, db, member)
+		case s != nil && member.Presumed && p.mayReturn(s, db):
+			p.vacate(s)
 		default:
 			p.dropSeat(rec, member.Name)
 		}
@@ -125,6 +127,10 @@ func (p *Promises) alignSeats(rec *record, db *group.Database) {
 
 	for name, s := range rec.seats {
 		if members.Has(name) {
+			continue
+		}
+		if p.mayReturn(s, db) {
+			p.vacate(s)
 			continue
 		}
 		if s.phase == seatPlanned && rec.waiting() > 0 {
@@ -136,6 +142,23 @@ func (p *Promises) alignSeats(rec *record, db *group.Database) {
 
 // isGone reports whether a member is lost or only presumed, and no pod has come to replace it.
 func isGone(member *group.Member) bool { return (member.Lost || member.Presumed) && member.Pod == nil }
+
+// mayReturn reports whether a seat is that of a member that has run, and of which only the notes on its claims now speak.
+// Without a declared size nothing tells a restart from a scale-down, so it keeps its seat until that expires.
+func (p *Promises) mayReturn(s *seat, db *group.Database) bool {
+	if db.Declared || s.had == nil || s.phase == seatExpired {
+		return false
+	}
+	isLive := func(pod *v1.Pod) bool { return !group.Finished(pod) && pod.DeletionTimestamp == nil }
+	return slices.ContainsFunc(s.claims, func(name string) bool {
+		claim := p.objects.Claim(s.namespace(), name)
+		if claim == nil || claim.DeletionTimestamp != nil || slices.ContainsFunc(p.objects.Mounting(claim), isLive) {
+			return false
+		}
+		note, found := p.objects.NoteOn(claim)
+		return found && note.Set.Name == "" && note.Member == s.member && note.Identity(claim.Namespace).Key == db.Key
+	})
+}
 
 // isStillPlanned reports whether a member still needs the seat that a plan gave it.
 func isStillPlanned(s *seat, member *group.Member) bool {
@@ -189,10 +212,13 @@ func (p *Promises) ageSeats(rec *record, elapsed time.Duration) {
 }
 
 // isPaused reports whether a pinned member would come back if it could: its pod is being bound or waits for room, or its
-// node is being serviced. That time is not held against it.
+// node is being serviced. Or it has not left at all. That time is not held against it.
 func (p *Promises) isPaused(s *seat) bool {
 	if s.phase == seatPlanned {
 		return false
+	}
+	if s.phase == seatAbsent && p.runsUnderAnotherName(s) {
+		return true
 	}
 	if s.pending != nil && (s.awaitsRoom || p.reservations[s.pending.UID] != nil) {
 		return true
@@ -203,6 +229,13 @@ func (p *Promises) isPaused(s *seat) bool {
 		}
 	}
 	return true
+}
+
+// runsUnderAnotherName reports whether an absent member's pod is there after all. A StatefulSet whose template gains a label
+// is another database at once, while its pods stay in the old one until they are rolled.
+func (p *Promises) runsUnderAnotherName(s *seat) bool {
+	pod := p.objects.Pod(s.namespace(), s.podName)
+	return pod != nil && pod.Spec.NodeName != "" && !group.Finished(pod)
 }
 
 func (p *Promises) expire(s *seat) {

@@ -21,6 +21,8 @@ type Newcomer struct {
 	Priority int32
 	// Pinned is true for a member with data. Seats hold only against what it asks for beyond what it had.
 	Pinned bool
+	// SparesData is true for such a member while it can wait for another node. It takes no seat of a member with data.
+	SparesData bool
 }
 
 // Taking is what a pod would take from a seat.
@@ -42,10 +44,13 @@ func (p *Promises) TakenOn(n Newcomer, info fwk.NodeInfo) *Taking {
 	}
 	c := &contest{set: p.FiltersOf(n.Pod), info: info, namespace: n.Model.Namespace, pod: n.Model}
 	var taking *Taking
-	if n.Pinned {
+	switch {
+	case !n.Pinned:
+		taking = c.taken(seats, anything)
+	case n.SparesData:
+		taking = c.takenFromData(seats)
+	default:
 		taking = c.takenByGrowth(p.seatOf(n.Subject), seats)
-	} else {
-		taking = c.taken(seats, func(v1.ResourceName) bool { return true })
 	}
 	if taking != nil {
 		p.waker.Subscribe(n.Pod, requeue.SeatOn(info.Node().Name))
@@ -72,6 +77,17 @@ func (c *contest) taken(seats []*seat, counts func(v1.ResourceName) bool) *Takin
 		return s.taking(filters.Distance)
 	}
 	return nil
+}
+
+func anything(v1.ResourceName) bool { return true }
+
+// takenFromData is taken, for the seats of members with data.
+func (c *contest) takenFromData(seats []*seat) *Taking {
+	seats = slices.DeleteFunc(seats, func(s *seat) bool { return s.phase == seatPlanned })
+	if len(seats) == 0 {
+		return nil
+	}
+	return c.taken(seats, anything)
 }
 
 func (s *seat) taking(what v1.ResourceName) *Taking {

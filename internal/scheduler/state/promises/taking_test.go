@@ -186,6 +186,10 @@ func TestASeatClosesTheZoneThatItsMemberNeedsFree(t *testing.T) {
 			},
 			stranger: stranger(labelled("b")),
 		},
+		"its pod can never fit": {
+			arrange:  func(r *rig) { r.settle("a", avoiding("b", zone)).leave().comeBack(avoiding("b", zone), cpu("500")) },
+			stranger: stranger(labelled("b")),
+		},
 		"it has expired": {
 			arrange: func(r *rig) {
 				r.settle("a", avoiding("b", zone)).leave()
