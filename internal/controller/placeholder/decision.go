@@ -21,7 +21,6 @@ const (
 	endingBerthIsDefault ending = "Berth is the default scheduler"
 	endingBound          ending = "the member is bound"
 	endingOtherScheduler ending = "the member is for another scheduler"
-	endingCannotReturn   ending = "the node could never take the member's pod"
 	endingExpired        ending = "the seat has expired"
 	endingWithdrawn      ending = "the scheduler has withdrawn its promise"
 	endingOverQuota      ending = "the namespace's quota has no room for it"
@@ -58,9 +57,7 @@ func (r *Reconciler) endingOf(member *group.Member, s *seat, now time.Time) endi
 	case !r.returnsThroughBerth(member, s):
 		// A placeholder would keep a member of the default scheduler from its own data.
 		return endingOtherScheduler
-	case next != nil && r.couldNeverRun(next, s.Node):
-		return endingCannotReturn
-	case s.Promised && promiseHasExpired(member, s, now):
+	case s.Promised && r.promiseHasExpired(member, s, now):
 		return endingExpired
 	case s.Promised:
 		return notEnding
@@ -88,15 +85,6 @@ func (r *Reconciler) returnsThroughBerth(member *group.Member, s *seat) bool {
 	return set != nil && serves(set.Spec.Template.Spec.SchedulerName)
 }
 
-// couldNeverRun reports whether a pod selects other nodes, or asks for more than the node has when it is empty.
-func (r *Reconciler) couldNeverRun(pod *v1.Pod, nodeName string) bool {
-	node := r.Groups.Node(nodeName)
-	if node == nil {
-		return false
-	}
-	return !r.Groups.Fleet().Admitting(pod, nil)(node) || exceeds(pod, node)
-}
-
 // hasLaterPod reports whether a node has admitted another of the member's pods than a seat's. If that one is terminating,
 // its own departure may be yet to be noted, since the index is ahead of the handlers.
 func hasLaterPod(member *group.Member, s *seat) bool {
@@ -117,12 +105,24 @@ func (r *Reconciler) absent(s *seat) bool {
 	return pod == nil || pod.UID != s.UID || group.Finished(pod)
 }
 
-// stopped reports whether time does not count against a seat: its node is being serviced, or its member is back and
-// waits, with a pod that is charged to the tenant's quota for as much as the seat keeps.
+// stopped reports whether time does not count against a seat: its node is being serviced, or its member waits for it.
 func (r *Reconciler) stopped(member *group.Member, s *seat) bool {
 	node := r.Groups.Node(s.Node)
 	beingServiced := node != nil && !topology.InService(node)
+	return beingServiced || r.isWaitedFor(member, s)
+}
+
+// isWaitedFor reports whether a seat's member is back, with a pod that is charged to the tenant's quota for as much as the
+// seat keeps. One that its node could never take does not count, or it would close that node for ever.
+func (r *Reconciler) isWaitedFor(member *group.Member, s *seat) bool {
 	next := successor(member, s)
-	paidFor := next != nil && covers(next, s)
-	return beingServiced || paidFor
+	if next == nil || !covers(next, s) {
+		return false
+	}
+	node := r.Groups.Node(s.Node)
+	if node == nil {
+		return true
+	}
+	admits := r.Groups.Fleet().Admitting(next, nil)
+	return admits(node) && !exceeds(next, node)
 }

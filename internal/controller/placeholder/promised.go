@@ -77,9 +77,8 @@ func (s *seat) isUnnamed() bool { return s.Promised && group.Unnamed(s.Member) }
 
 // promiseHasExpired never stops the clock, which would cost a write for every new member. But the seat outlasts its time
 // while the member's volume is on the node and its pod waits, charged to the tenant's quota.
-func promiseHasExpired(member *group.Member, s *seat, now time.Time) bool {
-	next := successor(member, s)
-	paidFor := member.Pin.Node == s.Node && next != nil && covers(next, s)
+func (r *Reconciler) promiseHasExpired(member *group.Member, s *seat, now time.Time) bool {
+	paidFor := member.Pin.Node == s.Node && r.isWaitedFor(member, s)
 	return !now.Before(s.Expires) && !paidFor
 }
 

@@ -157,22 +157,6 @@ func TestAPlaceholderGoesWhenItsMemberDoesNotNeedIt(t *testing.T) {
 			},
 			want: endingOtherScheduler,
 		},
-		"it comes back larger than its node": {
-			change: func(w *world) {
-				pod := w.nextPod()
-				pod.Spec.Containers[0].Resources.Requests[v1.ResourceCPU] = resource.MustParse("500")
-				w.Create(pod)
-			},
-			want: endingCannotReturn,
-		},
-		"it comes back for other nodes": {
-			change: func(w *world) {
-				pod := w.nextPod()
-				pod.Spec.NodeSelector = map[string]string{"pool": "other"}
-				w.Create(pod)
-			},
-			want: endingCannotReturn,
-		},
 		"it loses its claim": {
 			change: func(w *world) {
 				_, claims := fixture.Member(w.set, 0)
@@ -240,6 +224,20 @@ func TestASeatExpires(t *testing.T) {
 			w.Create(pod)
 			controllertest.Advance(time.Hour)
 			w.Delete(pod)
+			return seatTimeout
+		}},
+		"though its member waits with a pod that is larger than the node": {leave: func(w *world) time.Duration {
+			w.Delete(w.pods[0])
+			pod := w.nextPod()
+			pod.Spec.Containers[0].Resources.Requests[v1.ResourceCPU] = resource.MustParse("500")
+			w.Create(pod)
+			return seatTimeout
+		}},
+		"though its member waits for other nodes": {leave: func(w *world) time.Duration {
+			w.Delete(w.pods[0])
+			pod := w.nextPod()
+			pod.Spec.NodeSelector = map[string]string{"pool": "other"}
+			w.Create(pod)
 			return seatTimeout
 		}},
 		"though its member waits with a smaller pod": {leave: func(w *world) time.Duration {
