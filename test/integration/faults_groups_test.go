@@ -30,6 +30,8 @@ type stormGroup struct {
 	confined bool
 	// checked is set once its layout has been. Until then it is not deleted.
 	checked bool
+	// hasShrunk is true if it has three members that were once five.
+	hasShrunk bool
 }
 
 func (g *stormGroup) target() string { return "set " + g.name }
@@ -106,6 +108,7 @@ func (s *storm) scaleGroup(g *stormGroup) {
 		return
 	}
 	g.size = 3 + 5 - g.size
+	g.hasShrunk = g.size == 3
 	s.note("  scale %s to %d", g.name, g.size)
 	s.scale(g.name, g.size)
 }

@@ -142,7 +142,9 @@ func (s *storm) wantSafeLayouts(running map[string][]*corev1.Pod) {
 		}
 		want := map[int][]int{3: {1, 1, 1}, 5: {2, 2, 1}}[g.size]
 		spread := observe.SpreadOf(running[name], func(pod *corev1.Pod) string { return domainOf(s.nodes[pod.Spec.NodeName]) })
-		if !slices.Equal(want, spread.Shares()) {
+		// Five members start without a zone that is out, and the one that waits for it need not be among the first three.
+		isBestEffort := g.hasShrunk && slices.Equal(spread.Shares(), []int{2, 1})
+		if !slices.Equal(want, spread.Shares()) && !isBestEffort {
 			s.t.Errorf("set %s is spread %v, want %v", name, spread, want)
 		}
 	}
