@@ -6,5 +6,5 @@
 // write. It then waits until its own informer shows a placeholder for each. If the binding fails, it says which have ended.
 //
 // All of that happens in the pod's binding goroutine, and none of it can fail a binding: without placeholders the member goes
-// on as if there were no controller. Nothing is written or awaited unless a controller is live.
+// on as if there were no controller. Nothing is written unless a controller has ever run, nor awaited unless one is live.
 package announce

@@ -85,7 +85,8 @@ spec:
           spec:
             description: |-
               spec selects member pods and says what their groups must survive. Every field is optional. One that is left out
-              comes from defaultPolicy in the scheduler's configuration, and else has the default that its description gives.
+              comes from another matching policy, else from defaultPolicy in the scheduler's configuration, and else has the
+              default that its description gives.
             properties:
               disruptionBudget:
                 description: |-

@@ -133,7 +133,8 @@ type PlacementPolicy struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec selects member pods and says what their groups must survive. Every field is optional. One that is left out
-	// comes from defaultPolicy in the scheduler's configuration, and else has the default that its description gives.
+	// comes from another matching policy, else from defaultPolicy in the scheduler's configuration, and else has the
+	// default that its description gives.
 	// +optional
 	Spec PlacementPolicySpec `json:"spec,omitempty"`
 
