@@ -68,11 +68,11 @@ func TestAMemberKeepsItsSeatFromTheDefaultScheduler(t *testing.T) {
 	w.awaitRefused("other", "Insufficient cpu")
 }
 
-func TestMembersKeepTheirSeatsThroughARollingUpdate(t *testing.T) {
-	w := newControlledWorld(t)
-	homes := w.contestedDatabase()
+// rollWithSeatsKept patches the template of a contested database, and sees each member leave a placeholder and come home.
+func (w *world) rollWithSeatsKept(homes []string, patch string) {
+	w.t.Helper()
 	old := w.podsOf("db")
-	w.patchTemplate("db", `{"metadata": {"annotations": {"version": "2"}}}`)
+	w.patchTemplate("db", patch)
 	for i := 2; i >= 0; i-- {
 		w.awaitPlaceholder(old[i].Name, homes[i])
 		w.letStop(old[i].Name)
@@ -80,6 +80,12 @@ func TestMembersKeepTheirSeatsThroughARollingUpdate(t *testing.T) {
 		w.wantOn(w.awaitPod(old[i].Name), homes[i])
 	}
 	w.awaitNoPlaceholder()
+}
+
+func TestMembersKeepTheirSeatsThroughARollingUpdate(t *testing.T) {
+	w := newControlledWorld(t)
+	homes := w.contestedDatabase()
+	w.rollWithSeatsKept(homes, `{"metadata": {"annotations": {"version": "2"}}}`)
 	w.awaitRefused("other", "Insufficient cpu")
 }
 

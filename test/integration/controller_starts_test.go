@@ -48,15 +48,7 @@ func TestAMemberWhoseVolumeFailsLeavesNoPlaceholderOnThatNode(t *testing.T) {
 func TestAMemberKeepsItsSeatWhenItsTemplateGainsAGroup(t *testing.T) {
 	w := newControlledWorld(t)
 	homes := w.contestedDatabase()
-	old := w.podsOf("db")
-	w.patchTemplate("db", `{"metadata": {"labels": {"`+groupLabel+`": "orders"}}}`)
-	for i := 2; i >= 0; i-- {
-		w.awaitPlaceholder(old[i].Name, homes[i])
-		w.letStop(old[i].Name)
-		w.awaitGone(old[i])
-		w.wantOn(w.awaitPod(old[i].Name), homes[i])
-	}
-	w.awaitNoPlaceholder()
+	w.rollWithSeatsKept(homes, `{"metadata": {"labels": {"`+groupLabel+`": "orders"}}}`)
 }
 
 // giveUpStockLease writes the lease that a default scheduler leaves when it stops. The sandbox's takes none.

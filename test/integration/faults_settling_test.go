@@ -13,7 +13,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"berth.dev/berth/test/internal/observe"
@@ -87,7 +86,8 @@ func (s *storm) runningGroups() (bySet map[string][]*corev1.Pod, amiss string) {
 	}
 	for name, g := range s.groups {
 		if len(bySet[name]) != g.size {
-			s.promptController(name)
+			// No pod waits, so this cannot make up for a wake-up that Berth has missed.
+			s.touchSet(name)
 			return nil, fmt.Sprintf("set %s has %d pods of %d", name, len(bySet[name]), g.size)
 		}
 	}
@@ -122,15 +122,6 @@ func (s *storm) clearAway(pods []corev1.Pod) (member string) {
 		}
 	}
 	return member
-}
-
-// promptController has the StatefulSet controller look at a set again. While its caches are stale after a restart of the
-// API server, each event doubles its back-off, up to 1000 seconds. Call this only while no pod waits, so that it cannot
-// make up for a wake-up that Berth has missed.
-func (s *storm) promptController(set string) {
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"prompted": %q}}}`, time.Now().Format(time.RFC3339))
-	_, err := s.Client.AppsV1().StatefulSets(s.namespace).Patch(s.ctx, set, types.MergePatchType, patch, metav1.PatchOptions{})
-	s.must(err)
 }
 
 func (s *storm) wantSafeLayouts(running map[string][]*corev1.Pod) {

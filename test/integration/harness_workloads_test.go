@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -96,11 +97,12 @@ func (w *world) scale(set string, replicas int) {
 	w.must(err)
 }
 
-// touchSet has a StatefulSet's controller look at it again.
+// touchSet has a StatefulSet's controller look at it again. Each failure doubles its back-off, up to 1000 seconds, as does
+// each event while its caches are stale after a restart of the API server.
 func (w *world) touchSet(set string) {
 	w.t.Helper()
-	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Patch(w.ctx, set, types.MergePatchType,
-		[]byte(`{"metadata": {"annotations": {"test.berth.dev/touched": "yes"}}}`), metav1.PatchOptions{})
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"touched": %q}}}`, time.Now().Format(time.RFC3339))
+	_, err := w.Client.AppsV1().StatefulSets(w.namespace).Patch(w.ctx, set, types.MergePatchType, patch, metav1.PatchOptions{})
 	w.must(err)
 }
 

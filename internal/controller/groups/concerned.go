@@ -69,7 +69,8 @@ func (m *Model) ofSetAndClaims(set *appsv1.StatefulSet) concerned {
 	first, end := group.Ordinals(set)
 	for ordinal := first; ordinal < min(end, first+group.MaxMembers); ordinal++ {
 		for i := range set.Spec.VolumeClaimTemplates {
-			c.claims = append(c.claims, set.Namespace+"/"+set.Spec.VolumeClaimTemplates[i].Name+"-"+group.PodName(set, ordinal))
+			name := group.TemplateClaimName(&set.Spec.VolumeClaimTemplates[i], group.PodName(set, ordinal))
+			c.claims = append(c.claims, set.Namespace+"/"+name)
 		}
 	}
 	return c

@@ -133,8 +133,7 @@ func (f *finder) standIn(s *seat, claims []*v1.PersistentVolumeClaim) *group.Mem
 func ownClaims(claims []*v1.PersistentVolumeClaim) []string {
 	var own, shared []string
 	for _, claim := range claims {
-		modes := claim.Spec.AccessModes
-		if slices.Contains(modes, v1.ReadWriteMany) || slices.Contains(modes, v1.ReadOnlyMany) {
+		if group.Shareable(claim) {
 			shared = append(shared, claim.Name)
 		} else {
 			own = append(own, claim.Name)

@@ -66,7 +66,7 @@ func selections(p *policy.Policy, judged groups.Namespace) (selected, shadowed [
 		}
 		selected = append(selected, "It selects members of group "+g.Name)
 		effective := policy.Resolve(judged.Policies, berth.Placement{}, policy.Operator{}, pods[0].Labels)
-		if effective.Name != p.Name && !slices.Contains(effective.Others, p.Name) {
+		if !slices.Contains(effective.Policies(), p.Name) {
 			shadowed = append(shadowed, fmt.Sprintf("Group %s goes by policy %s, which is older or has a selector", g.Name, effective.Name))
 		}
 	}

@@ -19,13 +19,13 @@ import (
 func statuses(judged groups.Namespace, decisions []disruption.Decision, now time.Time) map[*policy.Policy]*berth.PlacementPolicyStatus {
 	groupsByPolicy := map[string][]*verdict.Group{}
 	for _, g := range judged.Groups {
-		for _, name := range governing(g) {
+		for _, name := range g.Effective.Policies() {
 			groupsByPolicy[name] = append(groupsByPolicy[name], g)
 		}
 	}
 	decisionsByPolicy := map[string][]disruption.Decision{}
 	for _, d := range decisions {
-		for _, name := range governing(d.Group) {
+		for _, name := range d.Group.Effective.Policies() {
 			decisionsByPolicy[name] = append(decisionsByPolicy[name], d)
 		}
 	}
@@ -45,9 +45,6 @@ func statuses(judged groups.Namespace, decisions []disruption.Decision, now time
 	}
 	return all
 }
-
-// governing returns a group's first policy, and those that add a field to it.
-func governing(g *verdict.Group) []string { return append([]string{g.Policy}, g.Effective.Others...) }
 
 // newStatus counts the groups that a policy governs, and copies the conditions that it has.
 func newStatus(p *policy.Policy, governed []*verdict.Group) *berth.PlacementPolicyStatus {

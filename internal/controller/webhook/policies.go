@@ -26,7 +26,7 @@ func (w *Webhooks) check(ctx context.Context, namespace string, object *berth.Pl
 		return admission.Response{}, fmt.Errorf("it could not be checked: %w", err)
 	}
 	governed := slices.DeleteFunc(judged.Groups, func(g *verdict.Group) bool {
-		return g.Policy != proposed.Name && !slices.Contains(g.Effective.Others, proposed.Name)
+		return !slices.Contains(g.Effective.Policies(), proposed.Name)
 	})
 	found := warnings(proposed, w.Groups.Settings.DefaultPolicy(berth.SchedulerName), w.Groups.Fleet(), governed)
 	klog.FromContext(ctx).V(4).Info("Checked a policy", "policy", klog.KRef(namespace, proposed.Name),

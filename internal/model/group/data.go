@@ -16,6 +16,9 @@ func (m *Member) HasData() bool {
 	return m.used || (m.Pin.Pinned() && !askedInVain)
 }
 
+// Returns reports whether the member is placed as one that comes back: it has data, or a claim has pinned it all the same.
+func (m *Member) Returns() bool { return m.Pin.Pinned() || m.HasData() }
+
 // wasUsed reports whether a pod has used one of a member's volumes. No object says so, and in doubt one has.
 func (x *Index) wasUsed(m *Member) bool {
 	madeForAPod := func(claim *v1.PersistentVolumeClaim) bool {

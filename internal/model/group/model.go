@@ -102,7 +102,7 @@ func (d *Database) modelClaims(m, like *Member) []*v1.PersistentVolumeClaim {
 	}
 	for i, claim := range like.Claims {
 		// A claim that many may mount is probably one that all members will share.
-		if !shareable(claim) {
+		if !Shareable(claim) {
 			claims = d.expect(claims, fmt.Sprint(d.Key, "/", m.Name, "/", i), claim.Spec)
 		}
 	}

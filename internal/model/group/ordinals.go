@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
@@ -29,6 +30,11 @@ func Ordinals(set *appsv1.StatefulSet) (first, end int) {
 // PodName returns the name that a StatefulSet gives its pod of an ordinal.
 func PodName(set *appsv1.StatefulSet, ordinal int) string {
 	return set.Name + "-" + strconv.Itoa(ordinal)
+}
+
+// TemplateClaimName returns the name that a StatefulSet gives the claim of a template, for one of its pods.
+func TemplateClaimName(template *v1.PersistentVolumeClaim, podName string) string {
+	return template.Name + "-" + podName
 }
 
 // splitOrdinal splits "db-2" into "db" and 2. A name that is only a number has an empty prefix. A name without an

@@ -119,7 +119,7 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 		m.podName = podName
 		r.byName[podName] = m
 		for i := range set.Spec.VolumeClaimTemplates {
-			name := set.Spec.VolumeClaimTemplates[i].Name + "-" + podName
+			name := TemplateClaimName(&set.Spec.VolumeClaimTemplates[i], podName)
 			if claim := r.Claim(set.Namespace, name); claim != nil {
 				m.Claims = addClaim(m.Claims, claim)
 			}
@@ -134,7 +134,7 @@ func (r *resolver) addSet(set *appsv1.StatefulSet) {
 func (r *resolver) commonClaims(set *appsv1.StatefulSet) []*v1.PersistentVolumeClaim {
 	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace}, Spec: set.Spec.Template.Spec}
 	claims, _ := r.ClaimsOf(pod)
-	return slices.DeleteFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return !shareable(claim) })
+	return slices.DeleteFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return !Shareable(claim) })
 }
 
 // addPods adds the database's pods, oldest first, so that a member's latest pod comes to stand for it. The subject, which
@@ -204,7 +204,7 @@ func (r *resolver) addPod(pod *v1.Pod) *Member {
 // pod's one claim.
 func sharesClaim(ofMember, ofPod []*v1.PersistentVolumeClaim) bool {
 	return slices.ContainsFunc(ofMember, func(claim *v1.PersistentVolumeClaim) bool {
-		holdsData := len(ofPod) == 1 || !shareable(claim)
+		holdsData := len(ofPod) == 1 || !Shareable(claim)
 		return holdsData && hasClaim(ofPod, claim.Name)
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"berth.dev/berth/internal/model/topology"
 )
 
-// shareable reports whether many nodes may mount a claim at once.
-func shareable(claim *v1.PersistentVolumeClaim) bool {
+// Shareable reports whether many nodes may mount a claim at once.
+func Shareable(claim *v1.PersistentVolumeClaim) bool {
 	return slices.Contains(claim.Spec.AccessModes, v1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, v1.ReadOnlyMany)
 }
 
@@ -20,7 +20,7 @@ func (r *resolver) separateShared(fleet *topology.Fleet) {
 	holders := map[*v1.PersistentVolumeClaim]int{}
 	for _, m := range r.db.Members {
 		for _, claim := range m.Claims {
-			if shareable(claim) {
+			if Shareable(claim) {
 				holders[claim]++
 			}
 		}
@@ -53,7 +53,7 @@ func (m *Member) separateShared(holders map[*v1.PersistentVolumeClaim]int) {
 
 // owns reports whether one of the member's claims is certainly for it alone.
 func (m *Member) owns(claim *v1.PersistentVolumeClaim) bool {
-	if !shareable(claim) {
+	if !Shareable(claim) {
 		return true
 	}
 	fromTemplate := m.set != nil && strings.HasSuffix(claim.Name, "-"+m.podName)

@@ -38,6 +38,9 @@ type Effective struct {
 	BudgetByDefault bool
 }
 
+// Policies returns Name and Others.
+func (e Effective) Policies() []string { return append([]string{e.Name}, e.Others...) }
+
 // Operator is what a recogniser says of a database. The zero value is for a database of no known operator.
 type Operator struct {
 	Known  bool

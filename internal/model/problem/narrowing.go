@@ -29,7 +29,7 @@ type Surroundings struct {
 
 // isOpen reports whether a member's place is still to be chosen.
 func isOpen(member *group.Member) bool {
-	return member.Node == "" && !member.Pin.Pinned() && !member.HasData()
+	return member.Node == "" && !member.Returns()
 }
 
 // withNodes returns a copy in which each member whose place is open has the nodes that change gives for it. Members that

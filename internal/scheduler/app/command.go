@@ -160,7 +160,6 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 
 	sched.FailureHandler = discreetly(sched.FailureHandler)
 
-	// All profiles share one state.
 	turns.Install(ctx, sched, shared, clock.RealClock{})
 	return completed, sched, nil
 }

@@ -97,7 +97,7 @@ func (c *Candidate) Join() *promises.View {
 
 	view := c.state.Promises.Refresh(c.Key, c.Pod)
 	c.Member = view.Subject.Name
-	c.Storage.Pinned = view.Subject.Pin.Pinned() || view.Subject.HasData()
+	c.Storage.Pinned = view.Subject.Returns()
 	c.Storage.AddsDisk = view.AddsDisk
 	c.Storage.Seat = view.Planned[c.Member].Hold
 	return view

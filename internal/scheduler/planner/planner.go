@@ -42,7 +42,7 @@ func (p *Planner) Decide(ctx context.Context) *Decision {
 	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
 	whole := problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
 	var decision *Decision
-	if p.View.Subject.Pin.Pinned() || p.View.Subject.HasData() {
+	if p.View.Subject.Returns() {
 		decision = p.returnToData(ctx, whole)
 	} else {
 		decision = p.placeNew(ctx, whole)

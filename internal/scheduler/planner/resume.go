@@ -13,7 +13,6 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/internal/model/allowance"
@@ -110,10 +109,7 @@ func placedAt(s *state.State, member *group.Member) (_ time.Time, placed bool) {
 	if member.Pod == nil || member.Node == "" {
 		return time.Time{}, false
 	}
-	if _, scheduled := podutil.GetPodCondition(&member.Pod.Status, v1.PodScheduled); scheduled != nil {
-		return scheduled.LastTransitionTime.Time, true
-	}
-	return member.Pod.CreationTimestamp.Time, true
+	return scheduledAt(member.Pod), true
 }
 
 // boundAt allows for a pre-made volume, which is older than its binding.

@@ -56,7 +56,7 @@ func (p *Planner) chooseAmongReachable(ctx context.Context, whole *problem.Probl
 		free.DoublesUp = canKeepCaps
 		return free
 	}
-	p.use(cappedProblem)
+	p.problem = cappedProblem
 	if free.Fits {
 		capped.Awaited = refusal.KeepsCaps{Member: p.View.Subject.Name, Until: deadline.Truncate(time.Second)}
 	}

@@ -18,7 +18,7 @@ import (
 // permanent, so in doubt it waits. But a member with data is never kept from it.
 func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal {
 	invalid := pl.checkInput(pod, view.Err)
-	if view.Subject.Pin.Pinned() || view.Subject.HasData() {
+	if view.Subject.Returns() {
 		return nil
 	}
 	if invalid != nil {

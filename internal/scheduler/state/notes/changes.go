@@ -87,7 +87,8 @@ func (n *Notes) setChanged(before, after *appsv1.StatefulSet) {
 	}
 	for i := range last.Replicas {
 		for t := range set.Spec.VolumeClaimTemplates {
-			claim := n.objects.Claim(set.Namespace, set.Spec.VolumeClaimTemplates[t].Name+"-"+group.PodName(set, last.Start+i))
+			name := group.TemplateClaimName(&set.Spec.VolumeClaimTemplates[t], group.PodName(set, last.Start+i))
+			claim := n.objects.Claim(set.Namespace, name)
 			if claim == nil {
 				continue
 			}
