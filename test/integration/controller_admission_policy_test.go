@@ -48,12 +48,19 @@ func randomPod(random *rand.Rand, r berthconfig.Recogniser) *corev1.Pod {
 			}
 		}
 	}
-	if random.IntN(2) == 0 {
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "db", UID: "db", Controller: new(true)}}
+	if random.IntN(4) == 0 {
+		pod.Labels = nil
 	}
-	if random.IntN(2) == 0 {
-		pod.Annotations = map[string]string{"example.com/note": "x"}
+	owners := []string{"", "", "apps/v1 StatefulSet", "apps/v1 StatefulSet", "batch/v1 Job", "apps/v1 ReplicaSet", "example.com/v1 Store"}
+	if version, kind, owned := strings.Cut(owners[random.IntN(len(owners))], " "); owned {
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: version, Kind: kind, Name: "db", UID: "db", Controller: new(true)}}
 	}
+	pod.Annotations = []map[string]string{nil, nil, {"example.com/note": "x"}, {"helm.sh/hook": "test"}}[random.IntN(4)]
+	pod.Spec.RestartPolicy = []corev1.RestartPolicy{corev1.RestartPolicyAlways, corev1.RestartPolicyNever}[random.IntN(2)]
+	claims := []string{"", "", "data", "data-1", "data-db-01", "data-db-1", "data-db-1 wal-db-1", "data-db-1 data-db-2"}
+	mounting := &workload{}
+	mountingClaims(strings.Fields(claims[random.IntN(len(claims))])...)(mounting)
+	pod.Spec.Volumes = mounting.Spec.Volumes
 	return pod
 }
 
@@ -90,13 +97,17 @@ func TestWithoutTheWebhookExactlyTheMembersAreKeptFromTheDefaultScheduler(t *tes
 	for _, r := range settings.Recognisers {
 		for range 12 {
 			pod := randomPod(random, r.Recogniser)
-			_, isMember := index.Identify(pod)
+			_, isMember := index.CandidateKey(pod)
 			if isMember {
 				members++
 			}
-			like := func(l *workload) { l.ObjectMeta = pod.ObjectMeta }
+			like := func(l *workload) {
+				l.ObjectMeta = pod.ObjectMeta
+				l.Spec.RestartPolicy = pod.Spec.RestartPolicy
+				l.Spec.Volumes = pod.Spec.Volumes
+			}
 			if got := w.isKeptFromDefault(like); got != isMember {
-				t.Errorf("a pod with the labels %v and the owners %v is kept: %t, and is a member: %t", pod.Labels, pod.OwnerReferences, got, isMember)
+				t.Errorf("this pod is kept: %t, and may be a member: %t\n%v", got, isMember, pod)
 			}
 		}
 	}

@@ -21,6 +21,8 @@ type Options struct {
 	PassingTaints []string
 	// DefaultPolicy, if set, returns the policy for the pods that name a scheduler, where no PlacementPolicy selects them.
 	DefaultPolicy func(scheduler string) berth.Placement
+	// Serves, if set, reports whether a scheduler's name is Berth's. By default only "berth" is.
+	Serves func(scheduler string) bool
 	// Namespace, if set, is the only one to report.
 	Namespace string
 	// Selector, if set, keeps the groups of which it matches a member.
@@ -48,6 +50,7 @@ func Run(cluster *snapshot.Snapshot, options Options) (*Report, error) {
 		TypeMeta:  output.TypeMeta("Audit"),
 		Groups:    groups,
 		Domains:   exposure.Worst(),
+		Ungrouped: ungrouped(cluster.Pods, judge.Index, options),
 		Missing:   cluster.Missing,
 		Map:       exposure,
 		LostNodes: lostNodes,

@@ -145,6 +145,7 @@ func (r *runner) Run(ctx context.Context) error {
 	}
 	r.options.Recognisers = settings.Recognisers
 	r.options.PassingTaints = settings.PassingTaints
+	r.options.Serves = settings.Serves
 	r.options.DefaultPolicy = settings.DefaultPolicy
 	report, err := Run(cluster, r.options)
 	if err != nil {
@@ -195,6 +196,7 @@ func (r *runner) warn(cluster *snapshot.Snapshot, report *Report) {
 	for _, ignored := range cluster.IgnoredPolicies(r.options.Namespace) {
 		output.Warn(r.env.ErrOut, "%s", ignored)
 	}
+	warnOfUngrouped(r.env.ErrOut, report.Ungrouped)
 	if report.StrayNode != "" {
 		output.Warn(r.env.ErrOut, "pods are on nodes that are not in the file, such as %q, and count as down.", report.StrayNode)
 	}

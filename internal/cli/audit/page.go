@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	_ "embed"
 	"html/template"
 	"io"
@@ -76,7 +77,7 @@ func newPageGroup(group *verdict.Group) pageGroup {
 		Needed:  group.Needed,
 		Ready:   group.Ready,
 		Layout:  group.Layout(),
-		Reason:  group.Reason,
+		Reason:  cmp.Or(group.Reason, group.Beside),
 		Advice:  group.Advice(),
 		Members: describeMembers(group),
 		Loss:    group.AfterLoss,

@@ -46,7 +46,8 @@ func (p printer) render(report *Report) string {
 	if report.LostNodes > 0 {
 		return p.lossTable(report.Groups) + p.lossSummary(report) + verdictSummary(report.Groups)
 	}
-	return p.verdictTable(report.Groups) + moveList(report.Groups) + p.domainTable(report.Domains) + "\n" + verdictSummary(report.Groups)
+	advice := moveList(report.Groups) + besideList(report.Groups)
+	return p.verdictTable(report.Groups) + advice + p.domainTable(report.Domains) + "\n" + verdictSummary(report.Groups)
 }
 
 func (p printer) noGroups() string {
@@ -169,6 +170,20 @@ func moveList(groups []*verdict.Group) string {
 		return ""
 	}
 	return "\nFewest changes that survive more (free room is not checked):\n" + strings.Join(lines, "")
+}
+
+// besideList has a line for each group that could be more apart from its relatives, unless its reason says so.
+func besideList(groups []*verdict.Group) string {
+	var lines []string
+	for _, group := range groups {
+		if !strings.Contains(group.Reason, group.Beside) {
+			lines = append(lines, "  "+terminal.Line(group.Namespace+"/"+group.Name+": "+group.Beside)+"\n")
+		}
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return "\nGroups that may be one database, and are not as far apart as they could be:\n" + strings.Join(lines, "")
 }
 
 func (p printer) domainTable(domains []*verdict.Exposure) string {

@@ -15,6 +15,8 @@ type Report struct {
 	Groups []*verdict.Group `json:"groups"`
 	// Domains are those of each level whose loss would hurt most.
 	Domains []*verdict.Exposure `json:"domains"`
+	// Ungrouped are the pods for Berth that have a claim and no group. No verdict covers them.
+	Ungrouped []Ungrouped `json:"ungrouped,omitempty"`
 	// Missing says, by resource, why it could not be read.
 	Missing map[string]string `json:"missing,omitempty"`
 

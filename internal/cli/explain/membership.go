@@ -91,7 +91,7 @@ func describe(sim *simulate.Simulation, p *problem.Problem, rule *survival.Rule)
 		if !db.Subject.Groups.Has(i) {
 			continue
 		}
-		described := Group{Name: db.GroupName(i), Size: p.Size(i), Quorum: quorum, Needed: p.Needed(i)}
+		described := Group{Name: db.GroupName(i), Size: p.Copies(i), Quorum: quorum, Needed: p.Needed(i)}
 		if rule != nil {
 			described.Caps = capsOf(p, rule, i)
 		}
@@ -149,6 +149,10 @@ func inferredFrom(key group.Key) string {
 		return "its label " + berth.LabelGroup
 	case group.KindStatefulSet:
 		return "its StatefulSet"
+	case group.KindOwner:
+		return "its controller, and a claim of its own"
+	case group.KindClaims:
+		return "the name of its claim"
 	default:
 		return "its operator's labels (recogniser " + key.Kind + ")"
 	}

@@ -71,8 +71,13 @@ func specNotes(sim *simulate.Simulation, profiles simulate.Profiles, owner strin
 func workloadNotes(sim *simulate.Simulation, workload *Workload) []string {
 	notes := sim.Snapshot.IgnoredPolicies(workload.Namespace)
 	for _, pod := range workload.Pods {
-		if pod.State == Placed {
-			notes = append(notes, explain.Assumptions(sim, sim.Cluster.Pod(workload.Namespace, pod.Name))...)
+		if pod.State != Placed {
+			continue
+		}
+		placed := sim.Cluster.Pod(workload.Namespace, pod.Name)
+		notes = append(notes, explain.Assumptions(sim, placed)...)
+		if finding := sim.Cluster.Ungrouped(placed); finding != "" {
+			notes = append(notes, "pod "+pod.Name+" "+finding)
 		}
 	}
 	return append(notes, scaleDownNotes(sim, workload)...)

@@ -8,21 +8,24 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 
 	"berth.dev/berth/internal/cli/plan"
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/source/config"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-func forecastOf(t *testing.T, pods []*v1.Pod) *plan.Forecast {
+func forecastOf(t *testing.T, pods []*v1.Pod, policies ...*berth.PlacementPolicy) *plan.Forecast {
 	t.Helper()
 	config.InstallDefaults()
 	configuration, err := latest.Default()
 	if err != nil {
 		t.Fatal(err)
 	}
-	forecast, err := plan.Make(t.Context(), clusterOf("a", "a", "b", "b", "c", "c"), &objects{Pods: pods}, configuration.Profiles)
+	manifest := &objects{Pods: pods, Policies: policies}
+	forecast, err := plan.Make(t.Context(), clusterOf("a", "a", "b", "b", "c", "c"), manifest, configuration.Profiles)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,6 +90,44 @@ func TestAScaleDownInNoKnownOrderIsNotedIfItCanMatter(t *testing.T) {
 		notes := strings.Join(forecastOf(t, pods).Notes, "\n")
 		if got := strings.Contains(notes, "no known order"); got != want {
 			t.Errorf("for %d members the notes are %q", size, notes)
+		}
+	}
+}
+
+// TestEveryScaleDownThatAPolicyDeclaresStaysEven creates members in random order, and then tries each smaller size.
+func TestEveryScaleDownThatAPolicyDeclaresStaysEven(t *testing.T) {
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		size := 4 + random.IntN(3)
+		order := berth.ScaleDown{Removes: []berth.Removal{berth.RemovesHighest, berth.RemovesLowest}[random.IntN(2)], OrdinalLabel: "index"}
+		// lasting has the members' names, those that stay longest first.
+		lasting := make([]string, size)
+		var pods []*v1.Pod
+		for i, index := range random.Perm(size) {
+			pod := fixture.Pod(fmt.Sprint("db-", i), "1")
+			pod.Labels = map[string]string{berth.LabelGroup: "db", "index": fmt.Sprint(index)}
+			pods = append(pods, pod)
+			lasting[index] = pod.Name
+		}
+		if order.Removes == berth.RemovesLowest {
+			slices.Reverse(lasting)
+		}
+		policy := &berth.PlacementPolicy{
+			ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: "order"},
+			Spec:       berth.PlacementPolicySpec{Shape: berth.Shape{ScaleDown: &order}},
+		}
+
+		zones := map[string]string{}
+		for _, pod := range forecastOf(t, pods, policy).Workloads[0].Pods {
+			zones[pod.Name] = pod.Domain
+		}
+
+		counts := map[string]int{}
+		for i, name := range lasting {
+			counts[zones[name]]++
+			if zones[name] == "" || counts[zones[name]] > i/3+1 {
+				t.Fatalf("seed %d: %v are left of %v, which is not even", seed, lasting[:i+1], zones)
+			}
 		}
 	}
 }

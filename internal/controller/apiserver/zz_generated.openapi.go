@@ -221,7 +221,7 @@ func schema_pkg_apis_status_v1alpha1_ReplicaGroupStatus(ref common.ReferenceCall
 					},
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "source says how the group was found: Label, StatefulSet or the name of a recogniser.",
+							Description: "source says how the group was found: Label, StatefulSet, Owner, Claims or the name of a recogniser.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",

@@ -56,11 +56,8 @@ func (m *Model) ofVolume(volume *v1.PersistentVolume) concerned {
 	return m.ofClaim(claim)
 }
 
-func (m *Model) ofSet(set *appsv1.StatefulSet) (c concerned) {
-	if id, isDatabase := m.Index.IdentifySet(set, 0); isDatabase {
-		c.databases = []group.Key{id.Key}
-	}
-	return c
+func (m *Model) ofSet(set *appsv1.StatefulSet) concerned {
+	return concerned{databases: m.Index.DatabasesOfSet(set)}
 }
 
 // ofSetAndClaims costs a step for each replica, so it is not for a change of a set's status.

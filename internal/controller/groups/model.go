@@ -69,6 +69,7 @@ func New(ctx context.Context, mgr manager.Manager, settings *config.Settings) (*
 		StatefulSets: informers.statefulSets.GetIndexer(),
 		Recognisers:  settings.Recognisers,
 		Declared:     m.declared.Declared,
+		Policies:     m.declared.Policies,
 		Gang:         m.declared.MinMember,
 	}
 	if err := m.Index.AddIndexers(); err != nil {

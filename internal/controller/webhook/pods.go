@@ -38,24 +38,25 @@ func (w *Webhooks) schedule(ctx context.Context, namespace string, pod *v1.Pod) 
 	pod.Name = cmp.Or(pod.Name, pod.GenerateName)
 	logger := klog.FromContext(ctx).WithValues("pod", klog.KObj(pod))
 
-	id, isMember := w.Groups.Index.Identify(pod)
-	if !isMember {
+	// The pod's claims may not have been seen yet, and the chart's admission policy never sees them.
+	key, mayBeMember := w.Groups.Index.CandidateKey(pod)
+	if !mayBeMember {
 		logger.V(4).Info("Leaving a pod to its scheduler", "reason", "it is in no group")
 		return admission.Allowed(""), nil
 	}
 	wasHandedOver := pod.Annotations[admissionKey] == handedOver && w.Groups.Settings.Serves(pod.Spec.SchedulerName)
 	askedForDefault := pod.Spec.SchedulerName == v1.DefaultSchedulerName || wasHandedOver
 	if pod.Spec.NodeName != "" || !askedForDefault {
-		logger.V(4).Info("Leaving a pod to its scheduler", "group", id.Key, "reason", "it names a node or a scheduler")
+		logger.V(4).Info("Leaving a pod to its scheduler", "group", key, "reason", "it names a node or a scheduler")
 		return admission.Allowed(""), nil
 	}
 	if w.hasItsVolumes(pod) && w.schedulerIsDown(ctx) {
-		logger.Info("Leaving a pod to the default scheduler", "group", id.Key, "reason", "it has its volumes, and Berth's is down")
+		logger.Info("Leaving a pod to the default scheduler", "group", key, "reason", "it has its volumes, and Berth's is down")
 		return fallBack(pod), nil
 	}
 
 	scheduler := w.Groups.Settings.Configuration.Profiles[0].SchedulerName
-	logger.V(2).Info("Handing a pod to Berth", "group", id.Key, "reason", "it is a member for the default scheduler")
+	logger.V(2).Info("Handing a pod to Berth", "group", key, "reason", "it is a member for the default scheduler")
 	return admission.Patched("", setScheduler(scheduler)), nil
 }
 

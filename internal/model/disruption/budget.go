@@ -9,6 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/survival"
@@ -50,8 +51,10 @@ func Managed(budget *policyv1.PodDisruptionBudget) bool {
 	return controlledByPolicy || budget.Labels[managedBy] == controllerName
 }
 
-// Name returns that of a group's budget.
-func Name(g *verdict.Group) string { return "berth-" + g.Database.Key.UniqueSlug(g.Index) }
+// Name returns that of a group's budget. The shards of a database share one.
+func Name(g *verdict.Group) string {
+	return "berth-" + g.Database.Key.UniqueSlug(g.Database.Whole(g.Index))
+}
 
 // Decide decides for the groups of one namespace, given all the budgets there. Of two groups that share pods, the earlier
 // gets the budget, since the API server evicts no pod that two budgets cover.
@@ -60,11 +63,32 @@ func Decide(index *group.Index, groups []*verdict.Group, existing []policyv1.Pod
 		return nil
 	}
 	p := newPlanner(index, groups, existing)
-	decisions := make([]Decision, len(groups))
-	for i, g := range groups {
-		decisions[i] = p.decide(g)
+	var decisions []Decision
+	decided := sets.New[string]()
+	for _, g := range groups {
+		if !decided.Has(Name(g)) {
+			decided.Insert(Name(g))
+			decision := p.decide(wholeOf(g))
+			decision.Group = g
+			decisions = append(decisions, decision)
+		}
 	}
 	return decisions
+}
+
+// wholeOf returns the group that a shard is a part of, as far as a budget needs it. A pod can be under one budget only, and a shard's
+// would leave out the primaries' vote. It returns any other group as it is.
+func wholeOf(g *verdict.Group) *verdict.Group {
+	index := g.Database.Whole(g.Index)
+	if index == g.Index {
+		return g
+	}
+	whole := *g
+	whole.Index = index
+	whole.Name = g.Database.GroupName(index)
+	whole.Quorum = berth.QuorumSharded
+	whole.Needed = survival.Needed(whole.Quorum, 0)
+	return &whole
 }
 
 // planner decides for one group after another, and keeps track of the pods that have a budget so far.
@@ -115,9 +139,10 @@ func (p *planner) decide(g *verdict.Group) Decision {
 	}
 
 	minimum := p.minAvailable(g)
-	spare := g.Size - minimum
+	size := g.Database.Size(g.Index)
+	spare := size - minimum
 	if spare <= 0 {
-		return refuse(g, ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", minimum, g.Size)
+		return refuse(g, ReasonBlocksDrains, "it needs %d of its %d members, so a budget would block every drain; add members", minimum, size)
 	}
 	fewest := fewestOnANode(g)
 	if fewest > spare {
@@ -179,12 +204,12 @@ func (p *planner) covering(selector *metav1.LabelSelector) (names []string) {
 
 // minAvailable returns how many members a group's budget must keep. It is never less than the group needs.
 func (p *planner) minAvailable(g *verdict.Group) int {
-	needed := survival.NeededDuringEvictions(g.Quorum, g.Size, g.Needed)
+	needed := g.Database.NeededDuringEvictions(g.Index, g.Quorum, g.Needed)
 	if !g.NeedsUnknown {
 		return needed
 	}
 	// What cannot be read at the moment is no reason to lower a budget, unless the group has shrunk.
-	present := min(p.kept[Name(g)], g.Size-1)
+	present := min(p.kept[Name(g)], g.Database.Size(g.Index)-1)
 	return max(present, needed)
 }
 

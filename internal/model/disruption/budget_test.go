@@ -75,6 +75,20 @@ func (c *cluster) strictPatroni(size int) {
 	}})
 }
 
+func (c *cluster) shape(shape berth.Shape) {
+	c.Policies = append(c.Policies, &berth.PlacementPolicy{
+		ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: "shape"}, Spec: berth.PlacementPolicySpec{Shape: shape},
+	})
+}
+
+// copies adds whole copies of two members each.
+func (c *cluster) copies(count int) {
+	c.shape(berth.Shape{Copies: &berth.Copies{Label: "copy"}})
+	for i := range count {
+		c.pods(fmt.Sprint("copy", i), 2, 2*count, fmt.Sprint("berth.dev/group=db,copy=", i))
+	}
+}
+
 func (c *cluster) budget(selector *metav1.LabelSelector) {
 	c.budgets = append(c.budgets, policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: "theirs"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: selector},
@@ -164,6 +178,22 @@ func TestDecide(t *testing.T) {
 					Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt(2))},
 				}}
 			}, "2 of 3",
+		},
+		"one for all shards": {
+			func(c *cluster) {
+				c.set(6, 6)
+				c.shape(berth.Shape{Shards: &berth.Shards{Count: 3, Primaries: berth.QuorumMajority}})
+			}, "5 of 6",
+		},
+		"one member of three copies":   {func(c *cluster) { c.copies(3) }, "5 of 6"},
+		"a majority of two copies":     {func(c *cluster) { c.copies(2) }, ReasonBlocksDrains},
+		"what a policy says is needed": {func(c *cluster) { c.set(5, 5); c.shape(berth.Shape{Needed: 4}) }, "4 of 5"},
+		"a pod that a policy says is no copy": {
+			func(c *cluster) {
+				c.shape(berth.Shape{BootstrapLabels: []string{"cloning"}})
+				c.pods("db", 2, 3, "berth.dev/group=db")
+				c.pods("clone", 1, 3, "berth.dev/group=db,cloning=yes")
+			}, "2 of 2",
 		},
 		"groups that share pods": {
 			func(c *cluster) {

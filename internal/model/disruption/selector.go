@@ -17,8 +17,14 @@ import (
 // member, and so would a bootstrap pod, which is Ready while it runs and holds no copy.
 func (p *planner) selector(g *verdict.Group) *metav1.LabelSelector {
 	copies := p.copiesOf(g)
+	marks := p.index.Recognisers.BootstrapKeys(g.Pod.Labels)
+	for _, key := range g.Database.Shape.BootstrapLabels {
+		if !slices.Contains(marks, key) {
+			marks = append(marks, key)
+		}
+	}
 	for _, candidate := range candidates(g) {
-		for _, key := range p.index.Recognisers.BootstrapKeys(g.Pod.Labels) {
+		for _, key := range marks {
 			absent := metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpDoesNotExist}
 			candidate.MatchExpressions = append(candidate.MatchExpressions, absent)
 		}
@@ -33,7 +39,7 @@ func (p *planner) selector(g *verdict.Group) *metav1.LabelSelector {
 func (p *planner) copiesOf(g *verdict.Group) []*v1.Pod {
 	var pods []*v1.Pod
 	for _, member := range g.Database.Members {
-		if member.Groups.Has(g.Index) && member.Pod != nil && !p.index.Bootstraps(member.Pod) {
+		if member.Groups.Has(g.Index) && member.Pod != nil && !p.index.Bootstraps(g.Database, member.Pod) {
 			pods = append(pods, member.Pod)
 		}
 	}
@@ -73,6 +79,8 @@ func candidates(g *verdict.Group) []*metav1.LabelSelector {
 		return setCandidates(g.Database)
 	case group.KindLabel:
 		return []*metav1.LabelSelector{{MatchLabels: map[string]string{berth.LabelGroup: g.Database.Key.Name}}}
+	case group.KindOwner, group.KindClaims:
+		return nil
 	default:
 		return recogniserCandidates(g)
 	}

@@ -17,6 +17,16 @@ func ClaimKeys(pod *v1.Pod) (names []string) {
 	return names
 }
 
+// LastingClaimNames returns the names of the claims that a pod mounts and that outlast it, unlike those of ephemeral volumes.
+func LastingClaimNames(pod *v1.Pod) (names []string) {
+	for i := range pod.Spec.Volumes {
+		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
+			names = append(names, source.ClaimName)
+		}
+	}
+	return names
+}
+
 // ClaimName returns the name of the claim behind one of a pod's volumes, or "".
 func ClaimName(pod *v1.Pod, volume *v1.Volume) string {
 	switch {

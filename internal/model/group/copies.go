@@ -15,24 +15,27 @@ func (m *Member) Serving() bool {
 	return live(m.Pod) && !m.Bootstrapping && podutil.IsPodReady(m.Pod)
 }
 
-// Bootstraps reports whether a pod only works on its member's volumes, and serves no copy.
-func (x *Index) Bootstraps(pod *v1.Pod) bool { return x.Recognisers.Bootstraps(&pod.ObjectMeta) }
+// Bootstraps reports whether a pod of a database only works on its member's volumes, and serves no copy.
+func (x *Index) Bootstraps(db *Database, pod *v1.Pod) bool {
+	isMarked := slices.ContainsFunc(db.Shape.BootstrapLabels, func(key string) bool { return metav1.HasLabel(pod.ObjectMeta, key) })
+	return isMarked || x.Recognisers.Bootstraps(&pod.ObjectMeta) || x.onlyByClaims(pod)
+}
 
 // bootstrapping works out Member.Bootstrapping.
-func (x *Index) bootstrapping(m *Member) bool {
-	if m.Pod != nil && x.Bootstraps(m.Pod) {
+func (r *resolver) bootstrapping(m *Member) bool {
+	if m.Pod != nil && r.Bootstraps(r.db, m.Pod) {
 		return true
 	}
 	if m.Pod != nil && podutil.IsPodReady(m.Pod) {
 		return false // An operator can be late to mark the claims of a database that runs.
 	}
-	return slices.ContainsFunc(m.Claims, func(claim *v1.PersistentVolumeClaim) bool { return x.Recognisers.Unfilled(&claim.ObjectMeta) })
+	return slices.ContainsFunc(m.Claims, func(claim *v1.PersistentVolumeClaim) bool { return r.Recognisers.Unfilled(&claim.ObjectMeta) })
 }
 
 // outranks reports whether a member's pod stays the one that stands for it when a later one is found. A Job that runs
 // beside the database, on its volumes, must not hide the copy.
-func (x *Index) outranks(current, later *v1.Pod) bool {
-	return live(current) && !x.Bootstraps(current) && x.Bootstraps(later)
+func (r *resolver) outranks(current, later *v1.Pod) bool {
+	return live(current) && !r.Bootstraps(r.db, current) && r.Bootstraps(r.db, later)
 }
 
 // live reports whether a pod exists and is not terminating.

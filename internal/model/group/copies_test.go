@@ -32,13 +32,13 @@ func TestOnlyAMemberThatRunsOnItsDataIsACopy(t *testing.T) {
 	}{
 		"an instance": {sibling: cnpg("db-1"), wantServing: true, build: func(s *store) { ready(s.pod("db-2", cnpg("db-2"))) }},
 		"a join Job": {sibling: cnpg("db-1"), wantBootstrapping: true, build: func(s *store) {
-			ready(ofAJob(s.pod("db-2-join", cnpg("db-2"))))
+			ready(ofAJob(s.pod("db-2-join", cnpg("db-2"), "db-2")))
 		}},
 		"a pod that its operator marks": {sibling: cnpg("db-1"), wantBootstrapping: true, build: func(s *store) {
 			ready(s.pod("db-2-join", cnpg("db-2")+" cnpg.io/jobRole=join"))
 		}},
 		"a Job in a group by label": {sibling: inGroup, wantBootstrapping: true, build: func(s *store) {
-			ready(ofAJob(s.pod("restore", byLabel)))
+			ready(ofAJob(s.pod("restore", byLabel, "db-2")))
 		}},
 		"an operator's pod in a group by label": {sibling: inGroup, wantBootstrapping: true, build: func(s *store) {
 			ready(s.pod("db-2-join", byLabel+" "+cnpg("db-2")+" cnpg.io/jobRole=join"))

@@ -24,19 +24,21 @@ func (d *Database) Awaited(m *Member) bool {
 
 // Vacancies gives, for each of the members that count and by group, how many right before it do not count and will come
 // back under their ordinals, as those of a StatefulSet do. counted must be in the order of Members.
-func (d *Database) Vacancies(counted []*Member) [][survival.MaxGroups]int {
-	vacancies := make([][survival.MaxGroups]int, len(counted))
+func (d *Database) Vacancies(counted []*Member) []map[int]int {
+	vacancies := make([]map[int]int, len(counted))
 	var run [survival.MaxGroups]int
 	next := 0
 	for _, m := range d.Members {
 		counts := next < len(counted) && counted[next] == m
-		for g := range run {
+		for g := range m.Groups.All() {
 			switch {
-			case !m.Groups.Has(g):
-			case counts:
+			case counts && run[g] > 0:
+				if vacancies[next] == nil {
+					vacancies[next] = map[int]int{}
+				}
 				vacancies[next][g] = run[g]
 				run[g] = 0
-			case m.set != nil:
+			case !counts && m.set != nil:
 				run[g]++
 			}
 		}

@@ -1,6 +1,7 @@
 package group_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
@@ -10,7 +11,6 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/group"
-	"berth.dev/berth/internal/model/survival"
 )
 
 func TestWhichMembersHaveData(t *testing.T) {
@@ -107,9 +107,9 @@ func TestAVacancyIsOnlyInTheGroupsOfItsMember(t *testing.T) {
 	db := s.resolve(s.podOf(voters, "1"))
 
 	counted := db.Counted()
-	want := make([][survival.MaxGroups]int, len(counted))
-	want[slices.IndexFunc(counted, func(m *group.Member) bool { return m.Name == "a-1" })][0] = 1
-	if got := db.Vacancies(counted); !slices.Equal(got, want) {
+	want := make([]map[int]int, len(counted))
+	want[slices.IndexFunc(counted, func(m *group.Member) bool { return m.Name == "a-1" })] = map[int]int{0: 1}
+	if got := db.Vacancies(counted); !slices.EqualFunc(got, want, maps.Equal) {
 		t.Errorf("in %q: got %v, want %v", describe(db), got, want)
 	}
 }

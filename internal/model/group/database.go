@@ -35,9 +35,20 @@ type Database struct {
 	// Outside is true if its operator's resource lists members that are no pods of this cluster.
 	Outside bool
 	// Needs are, by group, what its operator's resource says that it needs. Its quorum may ask for more.
-	Needs [survival.MaxGroups]recognise.Need
-	// Err is set if the database is too large. Members is then incomplete.
+	Needs [recognise.MaxGroups]recognise.Need
+	// Shape is what its policies and its recogniser say of how it keeps its copies. See shape.go.
+	Shape berth.Shape
+	// Copied has the group in which several members make one copy, if there is one.
+	Copied survival.Groups
+	// TooManyShards is true if it has more shards than Berth tells apart, and is therefore spread as a Sharded group.
+	TooManyShards bool
+	// Err is set if the database is too large, or does not fit its Shape. Members may then be incomplete.
 	Err error
+
+	// shaped is the group that the shards, copies and needed of Shape are about.
+	shaped int
+	// shards are the names of the shards that it is split into.
+	shards []string
 }
 
 // Member is an identity that holds a copy of the data, with or without a pod.
@@ -60,7 +71,13 @@ type Member struct {
 	// Bootstrapping is true while it holds a place and is no copy: its pod only fills its volumes, or its operator says that
 	// they have never been filled.
 	Bootstrapping bool
+	// Copy numbers, from 1, the copy that it is a part of, in a group that is [Database.Copied].
+	Copy int
 
+	// labels are those of its pod, else of its template, else of a claim.
+	labels map[string]string
+	// part names its shard or its copy, if the database has any.
+	part string
 	// ordinal is the number at the end of its name, or noOrdinal.
 	ordinal int
 	// pool is the part of the database, as its operator sizes it, that the member is in. Most operators have none.
@@ -89,6 +106,17 @@ func (d *Database) Member(name string) *Member {
 	return nil
 }
 
+// Size returns the number of members of a group.
+func (d *Database) Size(group int) int {
+	size := 0
+	for _, m := range d.Members {
+		if m.Groups.Has(group) {
+			size++
+		}
+	}
+	return size
+}
+
 // Quorums returns the quorum of each group. An override, from a policy, is for the last group of the given member: its
 // data group, if it is a voter too.
 func (d *Database) Quorums(override berth.Quorum, of *Member) []berth.Quorum {
@@ -100,15 +128,11 @@ func (d *Database) Quorums(override berth.Quorum, of *Member) []berth.Quorum {
 		}
 	}
 	if override == "" {
-		return quorums
+		return d.withShards(quorums, false)
 	}
-	for i := range slices.Backward(quorums) {
-		if of.Groups.Has(i) {
-			quorums[i] = override
-			break
-		}
-	}
-	return quorums
+	overridden := d.lastListed(of.Groups)
+	quorums[overridden] = override
+	return d.withShards(quorums, overridden == d.shaped)
 }
 
 // Operator returns what the database's recogniser contributes to its policy.
@@ -121,14 +145,40 @@ func (d *Database) Operator() policy.Operator {
 
 // GroupName names one of the groups for people. It is the database's name unless there are members of another group.
 func (d *Database) GroupName(group int) string {
+	if d.isShard(group) {
+		return d.Key.Name + " (shard " + d.shards[group-d.listedGroups()] + ")"
+	}
+	if kind := d.kindOf(group); kind != "" {
+		return d.Key.Name + " (" + kind + ")"
+	}
+	return d.Key.Name
+}
+
+// Noun returns the word for what a group's size counts, such as "members" or "controllers".
+func (d *Database) Noun(group int) string {
+	switch {
+	case d.Copied.Has(group):
+		return d.Counting(group)
+	case d.isShard(group):
+		return "members of shard " + d.shards[group-d.listedGroups()]
+	default:
+		return cmp.Or(d.kindOf(group), "members")
+	}
+}
+
+// kindOf returns the word that tells the members of a group, which is no shard, from the others. It is "" if there are no others.
+func (d *Database) kindOf(group int) string {
+	if group >= d.listedGroups() {
+		return "primaries"
+	}
 	var all survival.Groups
 	for _, m := range d.Members {
-		all |= m.Groups
+		all |= d.listed(m.Groups)
 	}
 	if all == 1<<group {
-		return d.Key.Name
+		return ""
 	}
-	return d.Key.Name + " (" + d.Recogniser.Groups[group].Name + ")"
+	return d.Recogniser.Groups[group].Name
 }
 
 // StatefulSet returns the set that wants the member, or nil.

@@ -11,6 +11,8 @@
 // before any of its objects exists. A member is pinned if a claim confines it to some nodes, and lost if its data is gone
 // or going. A note is what the scheduler wrote on a claim or a volume when it bound the member. Live objects overrule it.
 //
+// A shape says how a database keeps its copies: in shards, say. Relatives are databases that may really be one.
+//
 // [Index.Identify] says whose a pod is, and [Index.Resolve] gathers a whole [Database].
 //
 // # Concurrency

@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/model/recognise"
 	"berth.dev/berth/internal/model/survival"
@@ -18,6 +19,9 @@ const MaxMembers = 2000
 const (
 	KindLabel       = "Label"
 	KindStatefulSet = "StatefulSet"
+	// KindOwner and KindClaims are inferred. See inferred.go.
+	KindOwner  = "Owner"
+	KindClaims = "Claims"
 )
 
 // onlyGroup is the set of groups of a member whose database has just one.
@@ -26,7 +30,7 @@ const onlyGroup survival.Groups = 1
 // Key names a database: one group, or several that overlap.
 type Key struct {
 	Namespace string
-	// Kind says how the database was found: KindLabel, KindStatefulSet or the name of a recogniser.
+	// Kind says how the database was found: one of the kinds above, or the name of a recogniser.
 	Kind string
 	Name string
 }
@@ -42,7 +46,27 @@ type Identity struct {
 
 // Identify returns the identity of a pod, if it is a member.
 func (x *Index) Identify(pod *v1.Pod) (Identity, bool) {
+	if id, isMember := x.identifyPlainly(pod); isMember {
+		return id, true
+	}
+	return x.infer(pod)
+}
+
+// identifyPlainly returns the identity that a pod's own labels or its StatefulSet give it.
+func (x *Index) identifyPlainly(pod *v1.Pod) (Identity, bool) {
+	if isHook(pod) {
+		return Identity{}, false
+	}
 	return x.identify(pod.Namespace, pod.Name, pod.Labels, setOf(pod))
+}
+
+// helmHook is the annotation of what a chart runs at an install, an upgrade or a test.
+const helmHook = "helm.sh/hook"
+
+// isHook reports whether a pod only runs to an end, and has no claim to fill. Charts give such pods their database's labels.
+func isHook(pod *v1.Pod) bool {
+	isTask := controlledBy(pod, "batch", "Job") || (metav1.HasAnnotation(pod.ObjectMeta, helmHook) && setOf(pod) == "")
+	return isTask && len(LastingClaimNames(pod)) == 0
 }
 
 // IdentifySet returns the identity of a StatefulSet's pod with the given ordinal, whether that exists or not.

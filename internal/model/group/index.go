@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/recognise"
 	"berth.dev/berth/internal/model/topology"
 )
@@ -22,6 +23,8 @@ const (
 	byClaim = "berth.dev/claim"
 	// byNote files claims under the Key that their notes name. It is apart from byDatabase, because notes alone make no database.
 	byNote = "berth.dev/note"
+	// byTie files pods and StatefulSets under what they share with their relatives.
+	byTie = "berth.dev/tie"
 )
 
 // Index finds the objects of one database without a scan. Its stores may be those of informers, which update their
@@ -40,6 +43,8 @@ type Index struct {
 	Recognisers recognise.Set
 	// Declared, if set, returns what an operator's resources declare for a database.
 	Declared func(*recognise.Recogniser, Key) []recognise.Declared
+	// Policies, if set, returns the PlacementPolicies of a namespace.
+	Policies func(namespace string) []*policy.Policy
 	// Gang, if set, returns the minMember of a pod's PodGroup, or 0.
 	Gang func(*v1.Pod) int
 }
@@ -53,7 +58,8 @@ func (x *Index) AddIndexers() error {
 	}
 	return errors.Join(
 		x.Pods.AddIndexers(cache.Indexers{
-			byDatabase: indexFunc(func(pod *v1.Pod) []string { return indexValues(x.Identify(pod)) }),
+			byDatabase: indexFunc(x.indexValuesOfPod),
+			byTie:      indexFunc(tiesOfPod),
 			byClaim:    indexFunc(ClaimKeys),
 		}),
 		x.Claims.AddIndexers(cache.Indexers{
@@ -64,6 +70,7 @@ func (x *Index) AddIndexers() error {
 		x.StatefulSets.AddIndexers(cache.Indexers{
 			byDatabase: indexFunc(func(set *appsv1.StatefulSet) []string { return indexValues(x.IdentifySet(set, 0)) }),
 			byPrefix:   indexFunc(claimPrefixes),
+			byTie:      indexFunc(tiesOfSet),
 		}),
 	)
 }
@@ -96,6 +103,12 @@ func indexValues(id Identity, ok bool) []string {
 		return nil
 	}
 	return []string{id.Key.String()}
+}
+
+// indexValuesOfPod must depend on nothing but the pod, or the index would go wrong when another object changes.
+func (x *Index) indexValuesOfPod(pod *v1.Pod) []string {
+	key, found := x.CandidateKey(pod)
+	return indexValues(Identity{Key: key}, found)
 }
 
 func lookup[T any](store cache.Indexer, index, value string) []T {
@@ -154,6 +167,10 @@ func (x *Index) DatabasesOf(claim *v1.PersistentVolumeClaim) []Key {
 	sets, ordinal := x.setsOf(claim)
 	for _, set := range sets {
 		add(x.IdentifySet(set, ordinal))
+	}
+	if prefix, _ := splitOrdinal(claim.Name); ordinal != noOrdinal && len(sets) == 0 {
+		key := Key{Namespace: claim.Namespace, Kind: KindClaims, Name: prefix}
+		add(Identity{Key: key}, len(lookup[*v1.Pod](x.Pods, byDatabase, key.String())) > 0)
 	}
 	for _, pod := range x.Mounting(claim) {
 		add(x.Identify(pod))

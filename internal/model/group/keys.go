@@ -26,7 +26,7 @@ func (x *Index) Keys() []Key {
 func (x *Index) KeysIn(namespace string) []Key {
 	var names []string
 	for _, pod := range x.PodsIn(namespace) {
-		names = append(names, indexValues(x.Identify(pod))...)
+		names = append(names, x.indexValuesOfPod(pod)...)
 	}
 	for _, claim := range lookup[*v1.PersistentVolumeClaim](x.Claims, cache.NamespaceIndex, namespace) {
 		names = append(names, indexValues(x.identifyClaim(claim))...)

@@ -34,12 +34,12 @@ func (r *resolver) readResource(declared []recognise.Declared) {
 // Needed returns how many members must be left for a group to go on serving, whichever others are lost. A policy's quorum
 // cannot lower what the operator asks for, and the result can exceed the size.
 func (d *Database) Needed(group int, quorum berth.Quorum, size int) int {
-	return max(survival.Needed(quorum, size), d.Needs[group].Most())
+	return max(survival.Needed(quorum, size), d.Need(group).Most())
 }
 
 // NeededWithPrimary is Needed for a group that keeps its primary, and so has no failover to agree on.
 func (d *Database) NeededWithPrimary(group int, quorum berth.Quorum, size int) int {
-	return max(survival.Needed(quorum, size), d.Needs[group].Write)
+	return max(survival.Needed(quorum, size), d.Need(group).Write)
 }
 
 // NeedsUnseen reports whether the database has an operator's resource that says what it needs, and that was not read: a

@@ -2,6 +2,7 @@ package group
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -28,6 +29,8 @@ type Note struct {
 	Member string          `json:"member"`
 	Groups survival.Groups `json:"groups"`
 	Pool   string          `json:"pool,omitempty"`
+	// Part is its shard or its copy, if the database has any.
+	Part string `json:"part,omitempty"`
 	// Set is zero unless a StatefulSet made the pod.
 	Set SetNote `json:"set,omitzero"`
 }
@@ -58,9 +61,12 @@ func (n Note) Identity(namespace string) Identity {
 }
 
 // NoteFor returns the note for one of the claims of a member that has a pod. needed is false where a note would add
-// nothing: the claim ends with the pod, or its labels say as much, or would overrule it.
+// nothing: the claim ends with the pod, or its labels or its name say as much, or would overrule it.
 func (x *Index) NoteFor(key Key, m *Member, claim *v1.PersistentVolumeClaim) (note Note, needed bool) {
-	note = Note{Claim: claim.UID, Kind: key.Kind, Name: key.Name, Member: m.Name, Groups: m.Groups, Pool: m.pool}
+	note = Note{Claim: claim.UID, Kind: key.Kind, Name: key.Name, Member: m.Name, Pool: m.pool, Part: m.part}
+	// A note that named the groups of shards would not outlast a change of the policy.
+	db := Database{Recogniser: x.Recognisers.Named(key.Kind)}
+	note.Groups = db.listed(m.Groups)
 	switch {
 	case m.set != nil:
 		note.Set = NewSetNote(m.set)
@@ -72,7 +78,8 @@ func (x *Index) NoteFor(key Key, m *Member, claim *v1.PersistentVolumeClaim) (no
 
 	labelled, hasLabels := x.identifyClaim(claim)
 	overruled := hasLabels && labelled.Key != key
-	repeated := hasLabels && labelled.Member == m.Name && note.Set.Name == ""
+	saidByLabels := hasLabels && labelled.Member == m.Name && note.Set.Name == "" && note.Part == ""
+	repeated := saidByLabels || key.Kind == KindClaims
 	return note, !overruled && !repeated && !metav1.IsControlledBy(claim, m.Pod)
 }
 
@@ -112,7 +119,7 @@ func (x *Index) readNote(claim *v1.PersistentVolumeClaim) (note Note, found bool
 // isPlausible reports whether a pod could have the identity that a note gives.
 func (x *Index) isPlausible(note Note) bool {
 	groups := 0
-	if note.Kind == KindLabel || note.Kind == KindStatefulSet {
+	if slices.Contains([]string{KindLabel, KindStatefulSet, KindOwner}, note.Kind) {
 		groups = 1
 	} else if recogniser := x.Recognisers.Named(note.Kind); recogniser != nil {
 		groups = len(recogniser.Groups)

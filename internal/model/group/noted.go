@@ -80,7 +80,7 @@ func (r *resolver) reusesClaim(pod *v1.Pod) bool {
 	if id, isMember := r.Identify(pod); isMember {
 		return id.Key != r.db.Key
 	}
-	return pod.Spec.RestartPolicy != v1.RestartPolicyNever && pod.Spec.RestartPolicy != v1.RestartPolicyOnFailure
+	return !runsToAnEnd(pod)
 }
 
 func (r *resolver) addNotedClaim(claim notedClaim) {

@@ -10,11 +10,11 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	berthconfig "berth.dev/berth/pkg/apis/config/v1"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // An ordinal is the number at the end of a member's name, such as the 2 of "db-2". A group usually grows and shrinks at
-// its highest ordinal, so members are kept in that order. A recogniser can give another.
+// its highest ordinal, so members are kept in that order. The database's shape can give another.
 
 // noOrdinal is the ordinal of a name that does not end in a number.
 const noOrdinal = -1
@@ -63,23 +63,28 @@ func compareOrdinals(a, b *Member) int {
 	return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.Name, b.Name))
 }
 
+// scaleDown returns the order in which the database's members are removed.
+func (d *Database) scaleDown() berth.ScaleDown {
+	return ptr.Deref(d.Shape.ScaleDown, berth.ScaleDown{Removes: berth.RemovesHighest})
+}
+
 // ordinalOf returns the ordinal of a member whose pod or claim has the given labels.
 func (d *Database) ordinalOf(member string, labels map[string]string) int {
-	_, ordinal := splitOrdinal(cmp.Or(labels[d.Recogniser.Order().OrdinalLabel], member))
+	_, ordinal := splitOrdinal(cmp.Or(labels[d.scaleDown().OrdinalLabel], member))
 	return ordinal
 }
 
 // sortForScaleDown puts last the members that a scale-down removes first.
 func (d *Database) sortForScaleDown() {
 	slices.SortFunc(d.Members, compareOrdinals)
-	if d.Recogniser.Order().Removes == berthconfig.RemovesLowest {
+	if d.scaleDown().Removes == berth.RemovesLowest {
 		slices.Reverse(d.Members)
 	}
 }
 
 // ScaleDownCaveat says that no layout can allow for the database's scale-down, or is empty if one can.
 func (d *Database) ScaleDownCaveat() string {
-	if d.Recogniser.Order().Removes != berthconfig.RemovesAny {
+	if d.scaleDown().Removes != berth.RemovesAny {
 		return ""
 	}
 	return "its operator removes members in no known order, so any scale-down can leave it uneven"

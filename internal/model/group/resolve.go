@@ -23,13 +23,15 @@ type resolver struct {
 	byName map[string]*Member
 	// declared are the numbers of members that the operator's resource asks for.
 	declared []recognise.Declared
+	// splitByPolicy is true if the shards or the copies of the database's shape are a policy's.
+	splitByPolicy bool
 }
 
 // Resolve derives a database from the stores. The pod that is being placed, if any, stands in for its stored version.
 //
 // Members come from several sources, each of which only adds what the earlier ones have not explained: the ordinals of
-// StatefulSets, pods, the ordinals of sets that have orphaned their pods, labelled claims, noted claims, and last the
-// declared size, which also drops what a scale-down has left behind.
+// StatefulSets, pods, the ordinals of sets that have orphaned their pods, labelled claims, claims that are named
+// alike, noted claims, and last the declared size, which also drops what a scale-down has left behind.
 func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Database {
 	db := &Database{Key: key, Recogniser: x.Recognisers.Named(key.Kind)}
 	r := &resolver{Index: x, db: db, byName: map[string]*Member{}}
@@ -37,17 +39,20 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 		r.readResource(x.Declared(db.Recogniser, key))
 	}
 	statefulSets := lookup[*appsv1.StatefulSet](x.StatefulSets, byDatabase, key.String())
+	pods := r.podsOf(statefulSets, subject)
+	r.chooseShape(statefulSets, pods)
 	for _, set := range statefulSets {
 		r.addSet(set)
 	}
-	r.addPods(subject)
+	r.addPods(pods, subject)
 	r.addOrphanedSets()
 	r.addLabelledClaims()
+	r.addClaimsByName()
 	r.addNotedClaims()
 
 	r.separateShared(fleet)
 	for _, m := range db.Members {
-		x.examine(m, fleet)
+		r.examine(m, fleet)
 	}
 	for _, set := range statefulSets {
 		r.markLeaving(set)
@@ -58,18 +63,19 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	db.sortForScaleDown()
 	r.applySize()
 	r.dropPresumed()
+	r.split()
 	return db
 }
 
 // examine works out what follows from a member's pod and claims.
-func (x *Index) examine(m *Member, fleet *topology.Fleet) {
-	m.Pin = x.pinOfMember(m, fleet)
+func (r *resolver) examine(m *Member, fleet *topology.Fleet) {
+	m.Pin = r.pinOfMember(m, fleet)
 	if m.Pin.Gone != "" {
-		m.Pin.Site = x.siteOfGone(m)
+		m.Pin.Site = r.siteOfGone(m)
 	}
-	m.used = x.wasUsed(m)
+	m.used = r.wasUsed(m)
 	m.Lost = m.lost()
-	m.Bootstrapping = x.bootstrapping(m)
+	m.Bootstrapping = r.bootstrapping(m)
 }
 
 // ensureMember returns the member with an identity. If that is new, it gets its pool from the labels.
@@ -80,6 +86,7 @@ func (r *resolver) ensureMember(id Identity, labels map[string]string) *Member {
 	m := &Member{
 		Name:    id.Member,
 		Groups:  id.Groups,
+		labels:  labels,
 		ordinal: r.db.ordinalOf(id.Member, labels),
 		pool:    r.db.Recogniser.Pool(labels),
 	}
@@ -137,19 +144,36 @@ func (r *resolver) commonClaims(set *appsv1.StatefulSet) []*v1.PersistentVolumeC
 	return slices.DeleteFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return !Shareable(claim) })
 }
 
-// addPods adds the database's pods, oldest first, so that a member's latest pod comes to stand for it. The subject, which
-// may be nil, always stands for its member.
-func (r *resolver) addPods(subject *v1.Pod) {
+// podsOf returns the database's pods, given its StatefulSets. The subject, which may be nil, stands in for its stored version.
+func (r *resolver) podsOf(sets []*appsv1.StatefulSet, subject *v1.Pod) []*v1.Pod {
 	pods := lookup[*v1.Pod](r.Pods, byDatabase, r.db.Key.String())
-	if subject != nil {
-		pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Name == subject.Name })
-		pods = append(pods, subject)
+	for _, set := range sets {
+		for _, key := range claimsKeys(set) {
+			pods = append(pods, lookup[*v1.Pod](r.Pods, byDatabase, key.String())...)
+		}
 	}
+	if subject == nil {
+		return pods
+	}
+	pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Name == subject.Name })
+	return append(pods, subject)
+}
+
+// addPods adds pods, oldest first, so that a member's latest pod comes to stand for it. The subject, which may be nil, always
+// stands for its member.
+func (r *resolver) addPods(pods []*v1.Pod, subject *v1.Pod) {
 	slices.SortFunc(pods, oldestFirst)
 	for _, pod := range pods {
-		m := r.addPod(pod)
-		if pod == subject {
-			r.db.Subject = m
+		// An inferred identity depends on claims and StatefulSets, and may have changed since the pod was filed.
+		id, isMember := r.Identify(pod)
+		belongs := isMember && id.Key == r.db.Key
+		switch {
+		case pod == subject && belongs:
+			r.db.Subject = r.addPod(pod, id)
+		case pod == subject:
+			r.db.Subject = r.addPod(pod, Identity{Key: r.db.Key, Member: pod.Name, Groups: 1 << r.db.shaped})
+		case belongs:
+			r.addPod(pod, id)
 		}
 	}
 	if r.db.Subject != nil {
@@ -163,11 +187,10 @@ func oldestFirst(a, b *v1.Pod) int {
 }
 
 // addPod adds a pod to its member, and returns that. It returns nil for a pod that does not count.
-func (r *resolver) addPod(pod *v1.Pod) *Member {
+func (r *resolver) addPod(pod *v1.Pod, id Identity) *Member {
 	if Finished(pod) {
 		return nil
 	}
-	id, _ := r.Identify(pod)
 	claims, _ := r.ClaimsOf(pod)
 	m := r.byName[id.Member]
 	slot := r.byName[pod.Name]
@@ -192,12 +215,20 @@ func (r *resolver) addPod(pod *v1.Pod) *Member {
 	if !r.outranks(m.Pod, pod) {
 		m.Pod = pod
 		m.Groups = id.Groups
+		m.takeLabels(pod)
 		m.Node = cmp.Or(pod.Spec.NodeName, m.Node)
 	}
 	for _, claim := range claims {
 		m.Claims = addClaim(m.Claims, claim)
 	}
 	return m
+}
+
+// takeLabels gives a member the labels of its pod. A pod that only fills the volumes of a StatefulSet's member has others.
+func (m *Member) takeLabels(pod *v1.Pod) {
+	if m.set == nil || m.podName == pod.Name {
+		m.labels = pod.Labels
+	}
 }
 
 // sharesClaim reports whether a pod works on a member's data. A claim that many may mount shows that only if it is the

@@ -36,6 +36,8 @@ type Effective struct {
 	DisruptionBudget bool
 	// BudgetByDefault is true if it is the default policy that asks for that budget.
 	BudgetByDefault bool
+	// Shape is what the policies say of it. Package group applies it, since it is one for the whole database.
+	Shape berth.Shape
 }
 
 // Policies returns Name and Others.

@@ -29,7 +29,9 @@ func Compile(p *berth.PlacementPolicy) *Policy {
 	if err != nil {
 		return Broken(p, fmt.Errorf("spec.selector: %w", err))
 	}
-	if err := Validate(field.NewPath("spec"), p.Spec.Placement).ToAggregate(); err != nil {
+	spec := field.NewPath("spec")
+	errs := append(Validate(spec, p.Spec.Placement), ValidateShape(spec, p.Spec.Shape, false)...)
+	if err := errs.ToAggregate(); err != nil {
 		return Broken(p, err)
 	}
 	return &Policy{PlacementPolicy: p, selector: selector}
@@ -54,7 +56,7 @@ func (p *Policy) OnlyOverrides() bool {
 	s := &p.Spec
 	noLayout := s.Quorum == "" && s.Levels == nil && s.Survive == ""
 	nothingElse := s.Start == "" && s.ReturnTimeout == nil && s.DisruptionBudget == nil
-	return p.preferred() && noLayout && nothingElse
+	return p.preferred() && noLayout && nothingElse && !p.HasShape()
 }
 
 func (p *Policy) preferred() bool { return p.Spec.Enforcement == berth.EnforcementPreferred }
@@ -78,17 +80,20 @@ func Resolve(policies []*Policy, fallback berth.Placement, operator Operator, po
 	}
 	slices.SortFunc(matching, precedes)
 
-	spec := matching[0].Spec.Placement
+	spec := matching[0].Spec
 	var others []string
 	for _, p := range matching[1:] {
-		filled := fillFrom(spec, p.Spec.Placement)
+		filled := spec
+		filled.Placement = fillFrom(spec.Placement, p.Spec.Placement)
+		filled.Shape = FillShape(spec.Shape, p.Spec.Shape)
 		if !reflect.DeepEqual(filled, spec) {
 			others = append(others, p.Name)
 		}
 		spec = filled
 	}
 
-	e := Complete(spec, fallback, operator)
+	e := Complete(spec.Placement, fallback, operator)
+	e.Shape = spec.Shape
 	e.Name = matching[0].Name
 	e.Others = others
 	if i := slices.IndexFunc(matching, func(p *Policy) bool { return p.Spec.Survive != "" }); i >= 0 {

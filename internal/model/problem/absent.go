@@ -90,7 +90,7 @@ func (p *Problem) withAwaited() *Problem {
 	next := 0
 	for _, member := range p.Database.Members {
 		if p.Database.Awaited(member) {
-			entry := survival.Member{Groups: member.Groups, Pinned: true, Nodes: p.heldBy(member)}
+			entry := survival.Member{Groups: member.Groups, Copy: member.Copy, Pinned: true, Nodes: p.heldBy(member)}
 			with.Members = slices.Insert(with.Members, next, member)
 			with.Models = slices.Insert(with.Models, next, p.Database.Models([]*group.Member{member})...)
 			with.Survival.Members = slices.Insert(with.Survival.Members, next, entry)

@@ -43,18 +43,21 @@ func New(db *group.Database, effective policy.Effective, fleet *topology.Fleet, 
 		Survival: survival.Problem{
 			Tree:      fleet.Tree(effective.Levels),
 			Groups:    db.Quorums(effective.Quorum, db.Subject),
+			Uncapped:  db.Uncapped(),
+			Copied:    db.Copied,
+			AtLeast:   map[int]int{},
 			Members:   make([]survival.Member, len(members)),
 			Survive:   effective.Survive,
 			Preferred: effective.Preferred,
 		},
 	}
-	for g, need := range db.Needs {
-		p.Survival.AtLeast[g] = need.Most()
+	for g := range p.Survival.Groups {
+		p.Survival.AtLeast[g] = db.Need(g).Most()
 	}
 
 	eligibility := NewEligibility(fleet, classes)
 	for i, member := range members {
-		entry := survival.Member{Groups: member.Groups, Pinned: member.Pin.Pinned()}
+		entry := survival.Member{Groups: member.Groups, Copy: member.Copy, Pinned: member.Pin.Pinned()}
 		if node, placed := fleet.Index(member.Node); placed {
 			entry.At = p.Survival.Tree.Leaf(node)
 		} else {
@@ -93,7 +96,7 @@ func (p *Problem) Group() int {
 	return g
 }
 
-// Size returns the size of a group.
+// Size returns the number of members of a group.
 func (p *Problem) Size(g int) int {
 	size := 0
 	for _, member := range p.Members {
@@ -104,7 +107,10 @@ func (p *Problem) Size(g int) int {
 	return size
 }
 
-// Needed returns how many members a group needs in order to go on serving.
+// Copies returns the number of copies in a group. That is its Size, unless several members make one.
+func (p *Problem) Copies(g int) int { return p.Database.CopiesAmong(p.Members, g) }
+
+// Needed returns how many copies a group needs in order to go on serving.
 func (p *Problem) Needed(g int) int {
-	return p.Database.Needed(g, p.Survival.Groups[g], p.Size(g))
+	return p.Database.Needed(g, p.Survival.Groups[g], p.Copies(g))
 }

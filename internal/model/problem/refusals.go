@@ -175,11 +175,7 @@ func (p *Problem) domainsOf(nodes *topology.NodeSet, level int) []*topology.Doma
 
 // share names the members of a group that one domain holds. occupants are indexes into Members.
 func (p *Problem) share(group int, occupants []int) refusal.Share {
-	share := refusal.Share{Size: p.Size(group), Noun: "members"}
-	hasSeveralGroups := p.Database.GroupName(group) != p.Database.Key.Name
-	if hasSeveralGroups {
-		share.Noun = p.Database.Recogniser.Groups[group].Name
-	}
+	share := refusal.Share{Size: p.Copies(group), Noun: p.Database.Noun(group)}
 	for _, index := range occupants {
 		member := p.Members[index]
 		occupant := refusal.Occupant{Name: member.Title(), By: refusal.ByPlan}

@@ -30,10 +30,10 @@ type rehearsal struct {
 
 // rehearse sets the least caps of the subject's group.
 func (p *Problem) rehearse() {
-	if len(p.rules) == 0 {
+	g := p.Group()
+	if len(p.rules) == 0 || p.Survival.Copied.Has(g) {
 		return
 	}
-	g := p.Group()
 	tree := p.Survival.Tree
 	r := &rehearsal{tree: tree, rules: slices.Clone(p.rules), target: p.target(g), members: make([]int, len(tree.Domains))}
 	for i := range r.rules {
@@ -60,7 +60,7 @@ func (p *Problem) rehearse() {
 		}
 		r.place(node)
 	}
-	p.Survival.LeastCaps[g] = r.fullest
+	p.Survival.LeastCaps = map[int][topology.MaxLevels]int{g: r.fullest}
 }
 
 // target returns the most members that a group can lose at once. A Sharded one only wants to be even.

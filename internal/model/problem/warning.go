@@ -53,10 +53,10 @@ func (p *Problem) usableDomains(level int) int {
 
 func (p *Problem) describeRisk(risk survival.Risk) string {
 	name := p.Database.GroupName(risk.Group)
-	size := p.Size(risk.Group)
+	size := p.Copies(risk.Group)
 	level := p.levelName(risk.Level)
 	switch {
-	case p.Database.Needs[risk.Group].Most() >= size:
+	case p.Database.Need(risk.Group).Most() >= size:
 		return fmt.Sprintf("Group %s will not survive the loss of any member: it has %d, and its synchronous replication needs %d; "+
 			"add members", name, size, p.Needed(risk.Group))
 	case risk.Unproven:
@@ -70,8 +70,8 @@ func (p *Problem) describeRisk(risk survival.Risk) string {
 		return fmt.Sprintf("Group %s will not survive the loss of either member: a majority of 2 is both; add a third, or "+
 			"set quorum: AnyCopy in a PlacementPolicy if one copy is enough", name)
 	default:
-		return fmt.Sprintf("Group %s will not survive the loss of a %s: its %d members have %d to spread over; %s",
-			name, level, size, risk.Domains, p.widening(risk))
+		return fmt.Sprintf("Group %s will not survive the loss of a %s: its %d %s have %d to spread over; %s",
+			name, level, size, p.Database.Counting(risk.Group), risk.Domains, p.widening(risk))
 	}
 }
 
@@ -112,7 +112,7 @@ func (p *Problem) widening(risk survival.Risk) string {
 // domainsLacking returns how many more domains a group needs, if none is to hold more members than it can spare.
 func (p *Problem) domainsLacking(risk survival.Risk) int {
 	most := max(p.spare(risk.Group), 1)
-	return (p.Size(risk.Group)+most-1)/most - risk.Domains
+	return (p.Copies(risk.Group)+most-1)/most - risk.Domains
 }
 
-func (p *Problem) spare(group int) int { return p.Size(group) - p.Needed(group) }
+func (p *Problem) spare(group int) int { return p.Copies(group) - p.Needed(group) }

@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"berth.dev/berth/internal/model/policy"
-	"berth.dev/berth/internal/model/survival"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
@@ -76,12 +75,9 @@ func (c *compiler) recogniser(path *field.Path, declaration berthconfig.Recognis
 	}
 	c.labelKeys(path.Child("groupLabels"), r.GroupLabels)
 	c.labelKeys(path.Child("memberLabels"), r.MemberLabels)
-	c.labelKeys(path.Child("bootstrapLabels"), r.BootstrapLabels)
 	c.report(policy.ValidateLevels(path.Child("levels"), r.Levels)...)
 	r.groups = c.groups(path.Child("groups"), r.Groups)
-	if r.ScaleDown != nil {
-		c.scaleDown(path.Child("scaleDown"), r.ScaleDown)
-	}
+	c.shape(path, r)
 	if r.Claims != nil {
 		c.claims(path.Child("claims"), r)
 	}
@@ -96,8 +92,8 @@ func (c *compiler) groups(path *field.Path, groups []berthconfig.RecognisedGroup
 	if len(groups) == 0 {
 		c.report(field.Required(path, "declare at least one group, with its quorum"))
 	}
-	if len(groups) > survival.MaxGroups {
-		c.report(field.TooMany(path, len(groups), survival.MaxGroups))
+	if len(groups) > MaxGroups {
+		c.report(field.TooMany(path, len(groups), MaxGroups))
 	}
 	selectors := make([][]labels.Selector, len(groups))
 	names := sets.New[string]()
@@ -115,16 +111,6 @@ func (c *compiler) groups(path *field.Path, groups []berthconfig.RecognisedGroup
 		}
 	}
 	return selectors
-}
-
-func (c *compiler) scaleDown(path *field.Path, order *berthconfig.RecognisedScaleDown) {
-	removals := []berthconfig.Removal{berthconfig.RemovesHighest, berthconfig.RemovesLowest, berthconfig.RemovesAny}
-	if !slices.Contains(removals, order.Removes) {
-		c.report(field.NotSupported(path.Child("removes"), order.Removes, removals))
-	}
-	if order.OrdinalLabel != "" {
-		c.report(metavalidation.ValidateLabelName(order.OrdinalLabel, path.Child("ordinalLabel"))...)
-	}
 }
 
 // claims fills in the part of r that finds claims.

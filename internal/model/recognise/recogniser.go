@@ -10,6 +10,9 @@ import (
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
+// MaxGroups is the most groups that a recogniser may declare.
+const MaxGroups = 8
+
 // Recogniser is a compiled declaration.
 type Recogniser struct {
 	berthconfig.Recogniser
@@ -27,14 +30,8 @@ type Recogniser struct {
 	// members and needed are the expressions of Size. Either may be nil.
 	members cel.Program
 	needed  cel.Program
-}
-
-// Order returns how the operator scales down. A nil Recogniser does so as a StatefulSet does.
-func (r *Recogniser) Order() berthconfig.RecognisedScaleDown {
-	if r == nil || r.ScaleDown == nil {
-		return berthconfig.RecognisedScaleDown{Removes: berthconfig.RemovesHighest}
-	}
-	return *r.ScaleDown
+	// shardOf is the expression ShardOf, or nil.
+	shardOf cel.Program
 }
 
 // Set is a list of recognisers, in the order in which they are tried.

@@ -22,6 +22,8 @@ type Standing struct {
 	Open func(node int) bool
 	// Weight breaks ties between members of which one has to move: the lightest does.
 	Weight int
+	// Copy numbers the copy that it is a part of, from 1. It is 0 throughout a group in which each member is a copy.
+	Copy int
 }
 
 // Outcome says whether a group outlives the loss of any one domain of a level.
@@ -41,7 +43,7 @@ type LevelAssessment struct {
 	// Domains is how many the group could use, and Unlabelled is true if it could also use nodes that lack the label.
 	Domains    int
 	Unlabelled bool
-	// Spread counts the members that are up in each domain that has any, largest first, and Fullest is the first of these.
+	// Spread counts the copies that are up in each domain that has any, largest first, and Fullest is the first of these.
 	Spread  []int
 	Fullest *topology.Domain
 }
@@ -60,9 +62,12 @@ type Assessment struct {
 
 // Assess judges one group, which needs so many members. survive is the level that its policy names, or empty.
 func Assess(tree *topology.Tree, quorum berth.Quorum, needed int, survive string, members []Standing) Assessment {
+	if len(members) > 0 && members[0].Copy != 0 {
+		return assessCopies(tree, quorum, needed, survive, members)
+	}
 	afresh, withHomes := problemsOf(tree, quorum, members)
 	r := newRule(withHomes)
-	a := Assessment{Levels: r.assessLevels(members, needed, survive)}
+	a := Assessment{Levels: r.assessLevels(eachAlone(members), needed, survive)}
 	if quorum == berth.QuorumSharded {
 		a.evenOut(r, New(afresh), members)
 	}
@@ -90,11 +95,11 @@ func problemsOf(tree *topology.Tree, quorum berth.Quorum, members []Standing) (a
 
 // assessLevels judges each level that is worth reporting. Levels nest, so a group that fails a level fails every wider
 // one, and a group that survives a level survives every narrower one.
-func (r *Rule) assessLevels(members []Standing, needed int, survive string) []LevelAssessment {
+func (r *Rule) assessLevels(copies [][]Standing, needed int, survive string) []LevelAssessment {
 	levels := make([]LevelAssessment, len(r.tree.Levels))
 	narrowerFails := false
 	for level := range slices.Backward(levels) {
-		levels[level] = r.assessLevel(level, members, needed)
+		levels[level] = r.assessLevel(level, copies, needed)
 		if narrowerFails {
 			levels[level].Outcome = Fails
 		}
@@ -116,13 +121,13 @@ func (r *Rule) assessLevels(members []Standing, needed int, survive string) []Le
 }
 
 // assessLevel judges one level alone, by what is left after the loss of its fullest known domain.
-func (r *Rule) assessLevel(level int, members []Standing, needed int) LevelAssessment {
+func (r *Rule) assessLevel(level int, copies [][]Standing, needed int) LevelAssessment {
 	l := LevelAssessment{Level: level, Unlabelled: true}
 	if r.carried(level) {
 		l.Domains = len(r.known[level])
 		l.Unlabelled = r.unknown[level]
 	}
-	up, known, fullest := l.count(members)
+	up, known, fullest := l.count(copies)
 	// A member in an unknown domain may be in any other, so it proves nothing by being outside the fullest.
 	leftAtBest := up - fullest
 	leftForCertain := known - fullest
@@ -137,24 +142,37 @@ func (r *Rule) assessLevel(level int, members []Standing, needed int) LevelAsses
 	return l
 }
 
-// count fills in Spread and Fullest. It returns the members that are up, those of them in known domains, and the most in
-// one of those.
-func (l *LevelAssessment) count(members []Standing) (up, known, fullest int) {
+// eachAlone returns the copies of a group in which each member is one.
+func eachAlone(members []Standing) [][]Standing { return slices.Collect(slices.Chunk(members, 1)) }
+
+// count fills in Spread and Fullest. It returns the copies that are up, those of them that are wholly in known domains, and
+// the most in one of those.
+func (l *LevelAssessment) count(copies [][]Standing) (up, known, fullest int) {
 	held := map[*topology.Domain]int{}
-	for _, m := range members {
-		if !m.Up {
+	// latest has, for each domain, the number of the last copy that was counted in it.
+	latest := map[*topology.Domain]int{}
+	for _, members := range copies {
+		if slices.ContainsFunc(members, func(m Standing) bool { return !m.Up }) {
 			continue
 		}
-		d := m.Home.At(l.Level)
 		up++
-		held[d]++
-		if d.Unknown || l.Domains == 0 {
-			continue
+		isKnown := true
+		for _, m := range members {
+			d := m.Home.At(l.Level)
+			if latest[d] == up {
+				continue
+			}
+			latest[d] = up
+			held[d]++
+			if d.Unknown || l.Domains == 0 {
+				isKnown = false
+			} else if held[d] > fullest {
+				fullest = held[d]
+				l.Fullest = d
+			}
 		}
-		known++
-		if held[d] > fullest {
-			fullest = held[d]
-			l.Fullest = d
+		if isKnown {
+			known++
 		}
 	}
 	l.Spread = slices.AppendSeq(make([]int, 0, len(held)), maps.Values(held))
@@ -189,7 +207,7 @@ func (a *Assessment) evenOut(r, afresh *Rule, members []Standing) {
 		if most == 0 {
 			continue
 		}
-		if _, _, fullest := l.count(members); fullest <= most {
+		if _, _, fullest := l.count(eachAlone(members)); fullest <= most {
 			continue
 		}
 		if moves, ok := newMover(r, members, l.Level).solve(most); ok {

@@ -49,6 +49,9 @@ type capSearch struct {
 //
 // A Sharded group only gets the smallest cap, and only at the widest level with several domains.
 func (r *Rule) fixCaps(group int, orbits *orbits) caps {
+	if r.uncapped.Has(group) {
+		return caps{}
+	}
 	s := &capSearch{rule: r, orbits: orbits, group: group, size: r.Size(group)}
 	for d, members := range r.occupants(group, noMember) {
 		s.fullest[d.Level] = max(s.fullest[d.Level], len(members))

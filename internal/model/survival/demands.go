@@ -15,6 +15,9 @@ func (m *member) demand() demand { return demand{reach: m.reach, pinned: m.Pinne
 
 // demands returns the members of a group that are still to place, but for one.
 func (r *Rule) demands(group, except int) []demand {
+	if r.copied.Has(group) {
+		return r.demandsOfCopies(group, except)
+	}
 	var demands []demand
 	for i := range r.members {
 		m := &r.members[i]

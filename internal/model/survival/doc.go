@@ -22,6 +22,8 @@
 // to its root (flow.go). The flow runs on a tree in which interchangeable domains are folded into one (survey.go,
 // orbits.go), so its cost does not grow with the cluster.
 //
+// Where several members make one copy, the same rule counts copies (copies.go, and gathering.go for a group that is placed).
+//
 // For example, three voters may use zones a, b and c, and the first is in a. The cap is one to a zone. If the third is
 // pinned to c, the second may only take b: in c it would keep the cap, but leave the third with no place.
 //

@@ -188,7 +188,7 @@ func (f *flow) relaxAll() (improved bool) {
 // relaxUp tries the edge on which an orbit takes one more member, into one of its emptiest copies.
 func (f *flow) relaxUp(i int) bool {
 	o := &f.orbits[i]
-	held := int(o.held[f.group])
+	held := o.held.of(f.group)
 	taken := f.taken[i]
 	s := step{kind: up, to: o.parent, room: unlimited}
 	if most := f.caps[o.Level].most; most > 0 {
@@ -216,7 +216,7 @@ func (f *flow) relaxDown(i int) bool {
 		return f.relax(o.parent, s, o.Level, 0)
 	}
 	// This refunds what the last member paid, for as many copies as are that full.
-	beforeLast := int(o.held[f.group]) + (taken-1)/o.copies
+	beforeLast := o.held.of(f.group) + (taken-1)/o.copies
 	s.room = (taken-1)%o.copies + 1
 	return f.relax(o.parent, s, o.Level, -oneMore(beforeLast))
 }

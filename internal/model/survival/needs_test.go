@@ -11,7 +11,7 @@ import (
 func TestSurviveKeepsOutOfAZoneMoreThanTheGroupCanSpare(t *testing.T) {
 	for needed, want := range map[int]bool{2: true, 3: true, 4: false} {
 		p := problemOf(berth.QuorumAnyCopy, 5, "a", "a", "b", "b", "c", "c")
-		p.Survive, p.AtLeast[0] = v1.LabelTopologyZone, needed
+		p.Survive, p.AtLeast = v1.LabelTopologyZone, map[int]int{0: needed}
 		p.Members[0].At = p.Tree.Leaf(0)
 		got := New(p).Rank(1).Allows(1)
 		if got != want {
@@ -23,7 +23,7 @@ func TestSurviveKeepsOutOfAZoneMoreThanTheGroupCanSpare(t *testing.T) {
 func TestThreeOnTwoZonesAreAtRiskOnlyIfTheyNeedTwo(t *testing.T) {
 	for needed, want := range map[int]int{1: 0, 2: 1} {
 		p := problemOf(berth.QuorumAnyCopy, 3, "a", "a", "b")
-		p.AtLeast[0] = needed
+		p.AtLeast = map[int]int{0: needed}
 		risks := New(p).Risks()
 		if len(risks) != want {
 			t.Errorf("three that need %d have the risks %+v, want %d", needed, risks, want)

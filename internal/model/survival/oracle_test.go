@@ -35,12 +35,36 @@ func newOracle(p Problem) *oracle {
 	return o
 }
 
-// spread returns the fullest domain of a level, and the sum of the squares of all.
+// copyOf returns the copy that a member is, or is a part of, in a group.
+func copyOf(p Problem, member, group int) int {
+	if p.Copied.Has(group) {
+		return p.Members[member].Copy
+	}
+	return member
+}
+
+// spread returns the copies in the fullest domain of a level, and the sum of the squares of all.
 func spread(p Problem, layout []*topology.Domain, group, level int) (fullest, squares int) {
-	for i, a := range layout {
+	// repeats reports whether a member adds nothing to its domain.
+	repeats := func(i int) bool {
+		for j := range i {
+			if p.Members[j].Groups.Has(group) && copyOf(p, i, group) == copyOf(p, j, group) && layout[i].At(level) == layout[j].At(level) {
+				return true
+			}
+		}
+		return false
+	}
+	var buffer [16]*topology.Domain
+	held := buffer[:0]
+	for i, leaf := range layout {
+		if p.Members[i].Groups.Has(group) && (!p.Copied.Has(group) || !repeats(i)) {
+			held = append(held, leaf.At(level))
+		}
+	}
+	for _, a := range held {
 		together := 0
-		for j, b := range layout {
-			if p.Members[i].Groups.Has(group) && p.Members[j].Groups.Has(group) && a.At(level) == b.At(level) {
+		for _, b := range held {
+			if a == b {
 				together++
 			}
 		}
@@ -57,7 +81,13 @@ func (o *oracle) within(layouts [][]*topology.Domain, group, level, most int) []
 }
 
 func (o *oracle) size(group int) int {
-	return len(slices.DeleteFunc(slices.Clone(o.Members), func(m Member) bool { return !m.Groups.Has(group) }))
+	copies := map[int]bool{}
+	for i, m := range o.Members {
+		if m.Groups.Has(group) {
+			copies[copyOf(o.Problem, i, group)] = true
+		}
+	}
+	return len(copies)
 }
 
 func (o *oracle) domains(level int) int {

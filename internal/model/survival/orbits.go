@@ -39,8 +39,18 @@ type orbit struct {
 	children []int
 	// copies is how many domains it stands for in the whole tree, under all the copies of its parent.
 	copies int
-	// held counts the placed members in each copy, by group.
-	held [MaxGroups]int32
+	// held counts the placed members in each copy.
+	held headcount
+}
+
+// headcount has a number for each group. It is nil where all are 0.
+type headcount []int32
+
+func (h headcount) of(group int) int {
+	if h == nil {
+		return 0
+	}
+	return int(h[group])
 }
 
 // orbits is a tree folded by its symmetries. It is immutable once fold has returned it.
@@ -61,8 +71,8 @@ type touchedDomain struct {
 	*topology.Domain
 	// children are only the touched ones. After reshape they are in the order of their shapes.
 	children []*touchedDomain
-	// held counts its placed members, by group.
-	held [MaxGroups]int32
+	// held counts its placed members.
+	held headcount
 	// unique gives it an orbit of its own, whatever else is like it.
 	unique bool
 	shape  int32
@@ -81,8 +91,12 @@ func (r *Rule) fold(apart ...*topology.Domain) *orbits {
 		o.touch(d).unique = true
 	}
 	for i := range r.members {
-		o.count(&r.members[i], len(r.quorums))
+		m := &r.members[i]
+		for d := m.At; d != nil; d = d.Parent {
+			o.count(d, m.Groups&^r.copied, len(r.quorums))
+		}
 	}
+	r.countCopies(o)
 	o.reshape(root, &numbering{})
 
 	// The list is its own queue: each orbit appends its children.
@@ -93,15 +107,14 @@ func (r *Rule) fold(apart ...*topology.Domain) *orbits {
 	return o
 }
 
-// count enters a member, if it is placed, in its leaf and in every domain around that.
-func (o *orbits) count(m *member, groups int) {
-	for d := m.At; d != nil; d = d.Parent {
-		t := o.touch(d)
-		for group := range groups {
-			if m.Groups.Has(group) {
-				t.held[group]++
-			}
+// count enters a member of some groups in one domain. all is the number of groups in the problem.
+func (o *orbits) count(d *topology.Domain, groups Groups, all int) {
+	t := o.touch(d)
+	for group := range groups.All() {
+		if t.held == nil {
+			t.held = make(headcount, all)
 		}
+		t.held[group]++
 	}
 }
 
@@ -139,7 +152,7 @@ func (o *orbits) reshape(t *touchedDomain, shapes *numbering) {
 	if t.unique {
 		identity = int32(t.ID)
 	}
-	traits := append([]int32{o.survey.shapes[t.ID], labelling(t.Domain), identity}, t.held[:]...)
+	traits := append([]int32{o.survey.shapes[t.ID], labelling(t.Domain), identity, int32(len(t.held))}, t.held...)
 	for _, child := range t.children {
 		traits = append(traits, child.shape)
 	}

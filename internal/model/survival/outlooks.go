@@ -8,6 +8,14 @@ type outlook struct {
 	cost cost
 }
 
+// outlooksOf judges every leaf orbit for one member of a group, the subject. The orbits must be those of foldFor.
+func (r *Rule) outlooksOf(o *orbits, group int, c caps, subject int) []outlook {
+	if r.copied.Has(group) {
+		return r.outlooksInCopy(o, group, c, subject)
+	}
+	return r.outlooks(o, group, c, subject, r.demands(group, subject))
+}
+
 // outlooks judges every leaf orbit for one member of a group, the subject, given the demands of the others. The result
 // is by orbit.
 //

@@ -12,14 +12,20 @@ import "slices"
 // to be allowed: it does keep each group's caps meetable.
 const overlapSteps = 64
 
+// overlapWork bounds it for all leaf orbits together, in steps times members. A database of many shards has many of both.
+const overlapWork = 40_000
+
 type overlapSearch struct {
 	rule      *Rule
 	stepsLeft int
 }
 
-// leavesAllMeetable reports whether, with the member on a leaf, one layout can keep the caps of all groups.
-func (r *Rule) leavesAllMeetable(subject int, leaf *orbit) bool {
-	s := overlapSearch{rule: r, stepsLeft: overlapSteps}
+// links reports whether a member is still to place, and is held to the caps of several groups.
+func (r *Rule) links(m *member) bool { return m.At == nil && (m.Groups &^ r.uncapped).several() }
+
+// leavesAllMeetable reports whether, with the member on one of so many leaves, one layout can keep the caps of all groups.
+func (r *Rule) leavesAllMeetable(subject int, leaf *orbit, leaves int) bool {
+	s := overlapSearch{rule: r, stepsLeft: min(overlapSteps, overlapWork/(leaves*len(r.members)))}
 	return s.completes(subject, leaf, 0)
 }
 
@@ -31,14 +37,14 @@ func (s *overlapSearch) completes(placed int, leaf *orbit, from int) bool {
 	defer r.Remove(placed)
 	for next := from; next < len(r.members); next++ {
 		m := &r.members[next]
-		if m.At != nil || !m.Groups.several() {
+		if !r.links(m) {
 			continue
 		}
 		if s.stepsLeft == 0 {
 			return true
 		}
 		s.stepsLeft--
-		o := r.fold()
+		o := r.foldFor(next)
 		allowed, placeable := r.allowedByEach(o, next)
 		if !placeable {
 			continue // It waits for a domain that does not exist, wherever the others go.
@@ -57,11 +63,8 @@ func (s *overlapSearch) completes(placed int, leaf *orbit, from int) bool {
 // placeable is false if one of them has no place for it.
 func (r *Rule) allowedByEach(o *orbits, subject int) (allowed []bool, placeable bool) {
 	allowed = slices.Repeat([]bool{true}, len(o.list))
-	for group := range r.quorums {
-		if !r.members[subject].Groups.Has(group) {
-			continue
-		}
-		outlooks := r.outlooks(o, group, r.caps[group], subject, r.demands(group, subject))
+	for group := range (r.members[subject].Groups &^ r.uncapped).All() {
+		outlooks := r.outlooksOf(o, group, r.caps[group], subject)
 		if !slices.ContainsFunc(outlooks, func(ol outlook) bool { return ol.allowed }) {
 			return nil, false
 		}

@@ -62,7 +62,7 @@ func (p *prefixes) roomPenalty(orbit int) uint64 {
 // prefixes works out the penalties of a member in one of its groups.
 func (r *Rule) prefixes(subject, group int) prefixes {
 	spread := r.spreadLevel()
-	if spread == noLevel {
+	if spread == noLevel || r.copied.Has(group) {
 		return prefixes{}
 	}
 	ordered := r.byOrdinal(group)

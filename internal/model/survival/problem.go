@@ -1,18 +1,35 @@
 package survival
 
 import (
+	"iter"
+	"math/bits"
+
 	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// MaxGroups is the most groups that may overlap.
-const MaxGroups = 4
+// MaxGroups is the most groups that one problem may have.
+const MaxGroups = 64
 
 // Groups is a set of indexes into [Problem.Groups].
-type Groups uint8
+type Groups uint64
 
 // Has reports whether the group is in the set.
 func (s Groups) Has(group int) bool { return s&(1<<group) != 0 }
+
+// Len returns the number of groups in the set.
+func (s Groups) Len() int { return bits.OnesCount64(uint64(s)) }
+
+// All yields the groups in order.
+func (s Groups) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for left := s; left != 0; left &^= left.first() {
+			if !yield(bits.TrailingZeros64(uint64(left))) {
+				return
+			}
+		}
+	}
+}
 
 // first returns the set of only the lowest group.
 func (s Groups) first() Groups { return s & -s }
@@ -32,7 +49,9 @@ type Member struct {
 	Pinned bool
 	// Vacancies counts, by group, the ordinals right before its own whose members are lost, and so are not in the Problem.
 	// Their replacements will have those ordinals again.
-	Vacancies [MaxGroups]int
+	Vacancies map[int]int
+	// Copy numbers the copy that it is a part of, in the groups of [Problem.Copied].
+	Copy int
 }
 
 // Retained is an ordinal beyond the last member's whose volumes remain. It is no member, and only breaks ties.
@@ -49,10 +68,14 @@ type Problem struct {
 	Tree *topology.Tree
 	// Groups gives the quorum of each group. Where not all can keep their caps, the earlier one does.
 	Groups []berth.Quorum
+	// Uncapped are the groups that are only spread as evenly as the others allow, as is a set of shards.
+	Uncapped Groups
+	// Copied are the groups in which several members make one copy. See copies.go.
+	Copied Groups
 	// AtLeast is, by group, how many members it needs where that is more than its quorum says.
-	AtLeast [MaxGroups]int
+	AtLeast map[int]int
 	// LeastCaps are, by group and level, the tightest caps that rules unknown to this package leave meetable, or 0.
-	LeastCaps [MaxGroups][topology.MaxLevels]int
+	LeastCaps map[int][topology.MaxLevels]int
 	// Members are in the order of their ordinals, those that do not exist yet included. They give each group's size.
 	Members []Member
 	// Retained are the ordinals that come back with their data if the groups grow.

@@ -23,7 +23,7 @@ func randomProblem(rng *rand.Rand, groups int) Problem {
 		paths = append(paths, fmt.Sprintf("r%d/z%d%d/k%d", region, region, rng.IntN(zones), rng.IntN(racks)))
 	}
 	tree, all := treeOf(fixture.Nodes(paths...))
-	p := Problem{Tree: tree}
+	p := Problem{Tree: tree, AtLeast: map[int]int{}}
 	for range groups {
 		p.Groups = append(p.Groups,
 			[]berth.Quorum{berth.QuorumMajority, berth.QuorumAnyCopy, berth.QuorumSharded}[rng.IntN(3)])
@@ -171,11 +171,11 @@ func TestAGroupThatGrowsPastALostMemberCanShrinkAgain(t *testing.T) {
 		p := problemOf(berth.QuorumMajority, 5, paths...)
 		replacement, lost := p.Members[0], rng.IntN(3)
 		p.Members = slices.Delete(p.Members, lost, lost+1)
-		p.Members[lost].Vacancies[0] = 1
+		p.Members[lost].Vacancies = map[int]int{0: 1}
 		for _, subject := range []int{0, 1, 2 + int(seed%2), 3 - int(seed%2)} {
 			place(p, subject)
 		}
-		p.Members[lost].Vacancies[0] = 0
+		p.Members[lost].Vacancies = nil
 		p.Members = slices.Insert(p.Members, lost, replacement)
 		place(p, lost)
 

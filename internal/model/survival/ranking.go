@@ -39,6 +39,7 @@ type Ranking struct {
 type groupView struct {
 	group     int
 	caps      caps
+	spare     int
 	occupants map[*topology.Domain][]int
 }
 
@@ -51,7 +52,7 @@ func (r *Rule) Rank(subject int) *Ranking {
 	k := &Ranking{
 		tree:      r.tree,
 		nodes:     m.Nodes,
-		orbits:    r.fold(),
+		orbits:    r.foldFor(subject),
 		strict:    r.strict,
 		pinned:    m.Pinned,
 		preferred: r.preferred,
@@ -59,22 +60,23 @@ func (r *Rule) Rank(subject int) *Ranking {
 	}
 	// Leaves that break the caps are compared by the layouts that are possible without any.
 	var capped, uncapped groupOutlooks
-	for group := range r.quorums {
-		if !m.Groups.Has(group) {
-			continue
-		}
-		k.groups = append(k.groups, groupView{group: group, caps: r.caps[group], occupants: r.occupants(group, subject)})
-		others := r.demands(group, subject)
-		capped = append(capped, r.outlooks(k.orbits, group, r.caps[group], subject, others))
+	for group := range m.Groups.All() {
+		k.groups = append(k.groups, groupView{
+			group:     group,
+			caps:      r.caps[group],
+			spare:     r.spare(group, r.Size(group)),
+			occupants: r.occupants(group, subject),
+		})
+		capped = append(capped, r.outlooksOf(k.orbits, group, r.caps[group], subject))
 		if k.mayBreakCaps() {
-			uncapped = append(uncapped, r.outlooks(k.orbits, group, caps{}, subject, others))
+			uncapped = append(uncapped, r.outlooksOf(k.orbits, group, caps{}, subject))
 		}
 	}
-	k.meetable = r.meetableOrbits(k.orbits, subject, capped)
+	k.meetable = r.meetableOrbits(k, subject, capped)
 
 	keys := make([][]int32, len(k.orbits.list))
 	for _, leaf := range k.orbits.leaves {
-		keys[leaf] = r.sortKey(k, leaf, capped, uncapped)
+		keys[leaf] = k.sortKey(leaf, capped, uncapped)
 	}
 	k.orbitRanks = denseRanks(keys)
 	k.prefixes = r.prefixes(subject, k.groups[0].group)
@@ -89,17 +91,20 @@ func (g groupOutlooks) allAllow(leaf int) bool {
 }
 
 // meetableOrbits marks the leaves that keep the caps of every overlapping group meetable. If none does, the groups'
-// caps contradict each other, and those of the member's first group decide.
-func (r *Rule) meetableOrbits(o *orbits, subject int, capped groupOutlooks) []bool {
+// caps contradict each other, and those of the member's first group that has any decide.
+func (r *Rule) meetableOrbits(k *Ranking, subject int, capped groupOutlooks) []bool {
+	o := k.orbits
 	meetable := make([]bool, len(o.list))
 	for _, leaf := range o.leaves {
-		meetable[leaf] = capped.allAllow(leaf) && r.leavesAllMeetable(subject, &o.list[leaf])
+		meetable[leaf] = capped.allAllow(leaf) && r.leavesAllMeetable(subject, &o.list[leaf], len(o.leaves))
 	}
 	if slices.Contains(meetable, true) {
 		return meetable
 	}
+	hasCaps := func(view groupView) bool { return !r.uncapped.Has(view.group) }
+	deciding := max(slices.IndexFunc(k.groups, hasCaps), 0)
 	for _, leaf := range o.leaves {
-		meetable[leaf] = capped[0][leaf].allowed
+		meetable[leaf] = capped[deciding][leaf].allowed
 	}
 	return meetable
 }
@@ -115,7 +120,7 @@ const overruled int32 = 1 << (topology.MaxLevels + 1)
 
 // sortKey returns a list by which leaves are compared from left to right, lowest best: whether the leaf keeps the caps,
 // then each group's lost levels, and then each group's cost.
-func (r *Rule) sortKey(k *Ranking, leaf int, capped, uncapped groupOutlooks) []int32 {
+func (k *Ranking) sortKey(leaf int, capped, uncapped groupOutlooks) []int32 {
 	key := []int32{keepsCaps}
 	judgedBy := capped
 	if !k.meetable[leaf] {
@@ -123,7 +128,7 @@ func (r *Rule) sortKey(k *Ranking, leaf int, capped, uncapped groupOutlooks) []i
 		judgedBy = uncapped
 	}
 	for i := range k.groups {
-		lost := r.lostLevels(&k.groups[i], k.orbits.list[leaf].Domain)
+		lost := k.groups[i].lostLevels(k.orbits.list[leaf].Domain)
 		if k.meetable[leaf] && !capped[i][leaf].allowed {
 			lost |= overruled
 		}
@@ -137,15 +142,14 @@ func (r *Rule) sortKey(k *Ranking, leaf int, capped, uncapped groupOutlooks) []i
 
 // lostLevels has a bit, the widest highest, for each level whose cap promises less with one more member on a leaf. Leaves
 // that keep the caps lose none, unless the promise would then rest on an unknown domain.
-func (r *Rule) lostLevels(view *groupView, leaf *topology.Domain) int32 {
-	spare := r.spare(view.group, r.Size(view.group))
+func (view *groupView) lostLevels(leaf *topology.Domain) int32 {
 	var lost int32
 	for d := leaf; !d.IsRoot(); d = d.Parent {
 		limit := view.caps[d.Level]
 		if limit.most == 0 {
 			continue
 		}
-		survivable := limit.most <= spare
+		survivable := limit.most <= view.spare
 		unproven := survivable && d.Unknown
 		if unproven || limit.full(len(view.occupants[d])) {
 			lost |= 1 << (topology.MaxLevels - d.Level)

@@ -16,8 +16,10 @@ const (
 type Rule struct {
 	tree      *topology.Tree
 	quorums   []berth.Quorum
-	atLeast   [MaxGroups]int
-	leastCaps [MaxGroups][topology.MaxLevels]int
+	uncapped  Groups
+	copied    Groups
+	atLeast   map[int]int
+	leastCaps map[int][topology.MaxLevels]int
 	members   []member
 	retained  []Retained
 	preferred bool
@@ -64,6 +66,8 @@ func newRule(p Problem) *Rule {
 	r := &Rule{
 		tree:      p.Tree,
 		quorums:   p.Groups,
+		uncapped:  p.Uncapped,
+		copied:    p.Copied,
 		atLeast:   p.AtLeast,
 		leastCaps: p.LeastCaps,
 		retained:  p.Retained,
@@ -137,8 +141,11 @@ func (r *Rule) Place(member, node int) { r.members[member].At = r.tree.Leaf(node
 // Remove takes back a Place.
 func (r *Rule) Remove(member int) { r.members[member].At = nil }
 
-// Size returns the number of members of a group.
+// Size returns the number of copies in a group. That is the number of its members, unless several make one copy.
 func (r *Rule) Size(group int) int {
+	if r.copied.Has(group) {
+		return len(r.copies(group))
+	}
 	size := 0
 	for i := range r.members {
 		if r.members[i].Groups.Has(group) {
@@ -154,14 +161,15 @@ func (r *Rule) Cap(group, level int) int { return r.caps[group][level].most }
 // MostPlaceable returns a number that no layout within the caps exceeds, of the given members on the given nodes.
 //
 // It solves an easier problem, whose answer can only be higher: each of these members is held to the caps of its first
-// group alone, and the other members that are still to place are left out.
+// group that counts members, and the other members that are still to place are left out.
 func (r *Rule) MostPlaceable(fits map[int]*topology.NodeSet) int {
 	p := Problem{Tree: r.tree, Groups: r.quorums}
 	for i := range r.members {
 		m := r.members[i].Member
 		if nodes, ok := fits[i]; ok {
 			// It is called pinned, so that unknown domains are open to it.
-			p.Members = append(p.Members, Member{Groups: m.Groups.first(), Nodes: nodes, Pinned: true})
+			capped := m.Groups &^ (r.uncapped | r.copied)
+			p.Members = append(p.Members, Member{Groups: capped.first(), Nodes: nodes, Pinned: true})
 		} else if m.At != nil {
 			p.Members = append(p.Members, m)
 		}
@@ -178,6 +186,9 @@ func (r *Rule) MostPlaceable(fits map[int]*topology.NodeSet) int {
 
 // occupants lists, for each domain, the members of a group that are certain to be in it, but for one.
 func (r *Rule) occupants(group, except int) map[*topology.Domain][]int {
+	if r.copied.Has(group) {
+		return r.occupyingCopies(group, except)
+	}
 	occupants := map[*topology.Domain][]int{}
 	for i := range r.members {
 		if i == except || !r.members[i].Groups.Has(group) {

@@ -60,22 +60,13 @@ func (j *Judge) Expose(groups []*Group) *Exposure {
 	return fleet.exposures[0]
 }
 
-// unlabelled counts a group's ready members that seem to be outside a domain, on nodes that may really be in it.
+// unlabelled counts a group's ready copies that seem to be outside a domain, on nodes that may really be in it.
 func (j *Judge) unlabelled(g *Group, tree *topology.Tree, domain *topology.Domain) int {
 	if tree.Levels[domain.Level] == v1.LabelHostname {
 		return 0 // No node is inside another.
 	}
-	count := 0
-	for _, member := range g.Members {
-		if member.State != Ready {
-			continue
-		}
-		outside := tree.Leaf(member.node).At(domain.Level) != domain
-		if outside && j.lacksLabel(tree, member.node, domain.Level) {
-			count++
-		}
-	}
-	return count
+	isOutside := func(member Member) bool { return member.isReady() && tree.Leaf(member.node).At(domain.Level) != domain }
+	return g.copiesHit(isOutside, func(member Member) bool { return j.lacksLabel(tree, member.node, domain.Level) })
 }
 
 func (e *Exposure) add(hit Hit, primaries int) {

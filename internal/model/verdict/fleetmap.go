@@ -58,7 +58,7 @@ func shownDomains(tree *topology.Tree) []*topology.Domain {
 	return shown
 }
 
-// holding is how many of a group's ready members one domain holds, and how many of those are primaries.
+// holding is how many of a group's ready copies one domain holds, and how many of their members there are primaries.
 type holding struct {
 	domain    *topology.Domain
 	ready     int
@@ -84,6 +84,13 @@ func (m *fleetMap) holdings(g *Group) map[int]holding {
 			}
 			holdings[domain.ID] = held
 		}
+	}
+	if !g.Database.Copied.Has(g.Index) {
+		return holdings
+	}
+	for id, held := range holdings {
+		held.ready = g.copiesHit(Member.isReady, func(member Member) bool { return held.domain.Contains(m.tree.Leaf(member.node)) })
+		holdings[id] = held
 	}
 	return holdings
 }

@@ -31,11 +31,12 @@ func Verdicts() []Verdict { return []Verdict{AtRisk, Unknown, Limited, Safe} }
 type Group struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// Source is "Label", "StatefulSet" or the name of a recogniser.
+	// Source is "Label", "StatefulSet", "Owner", "Claims" or the name of a recogniser.
 	Source string       `json:"source"`
 	Policy string       `json:"policy,omitempty"`
 	Quorum berth.Quorum `json:"quorum"`
-	Size   int          `json:"size"`
+	// Size, Needed and Ready count copies, which are members unless several make one.
+	Size int `json:"size"`
 	// Needed is how many members must be left, whichever others are lost, and Ready how many copies are up.
 	Needed int `json:"needed"`
 	Ready  int `json:"ready"`
@@ -48,6 +49,8 @@ type Group struct {
 	Reason string `json:"reason,omitempty"`
 	// Missing names, for people, what the verdict depends on and is not known.
 	Missing []string `json:"missing,omitempty"`
+	// Beside says, for people, where it shares a domain with a relative and need not.
+	Beside string `json:"beside,omitempty"`
 	// Levels are widest first.
 	Levels  []Level  `json:"levels"`
 	Members []Member `json:"members"`
@@ -119,6 +122,8 @@ type Member struct {
 	State   State  `json:"state"`
 	Node    string `json:"node,omitempty"`
 	Primary bool   `json:"primary,omitempty"`
+	// Copy numbers the copy that it is a part of, from 1, where several members make one.
+	Copy int `json:"copy,omitempty"`
 
 	// node is its index in the fleet. It is noNode for a member that is Unplaced or Lost.
 	node int

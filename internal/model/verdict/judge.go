@@ -40,6 +40,7 @@ type Judge struct {
 
 	// These are kept between databases, so a Judge is for one goroutine and one moment.
 	neighbours      *neighbours
+	resolved        map[group.Key]*group.Database
 	unservedByClass map[string]*topology.NodeSet
 }
 
@@ -52,6 +53,8 @@ type evidence struct {
 	eligible []*topology.NodeSet
 	// missing names what keeps the view of the database from being whole.
 	missing []string
+	// relatives are the members of the databases that may hold copies of the same data.
+	relatives []*group.Member
 	// needsUnknown is true if the database may need more members than could be read.
 	needsUnknown bool
 }
@@ -75,7 +78,8 @@ func (j *Judge) judgeGroups(known *evidence) []*Group {
 	db := known.db
 	var groups []*Group
 	for index := range db.Quorums("", nil) {
-		if speaker := speakerOf(db, index); speaker >= 0 {
+		// A group that is split into shards is as safe as they are.
+		if speaker := speakerOf(db, index); speaker >= 0 && !db.Uncapped().Has(index) {
 			groups = append(groups, j.judgeGroup(known, index, speaker))
 		}
 	}
@@ -111,6 +115,7 @@ func (j *Judge) gather(db *group.Database) *evidence {
 		models:       models,
 		eligible:     j.eligible(models),
 		missing:      j.missing(db, operatorUnread),
+		relatives:    j.relativesOf(db),
 		needsUnknown: operatorUnread && db.Recogniser.ReadsNeed(),
 	}
 }
@@ -119,7 +124,7 @@ func (j *Judge) gather(db *group.Database) *evidence {
 // members. A member can be in several groups, and a policy's quorum is for the last of them. So the speaker is, if there
 // is one, a member whose last group this is.
 func speakerOf(db *group.Database, index int) int {
-	isLastGroup := func(member *group.Member) bool { return member.Groups>>index == 1 }
+	isLastGroup := func(member *group.Member) bool { return db.IsLast(member, index) }
 	if speaker := slices.IndexFunc(db.Members, isLastGroup); speaker >= 0 {
 		return speaker
 	}
@@ -156,14 +161,18 @@ func (j *Judge) judgeGroup(known *evidence, index, speaker int) *Group {
 			continue
 		}
 		member := j.member(source)
+		if db.Copied.Has(index) {
+			member.Copy = source.Copy
+		}
 		g.Members = append(g.Members, member)
 		standings = append(standings, j.standing(g.tree, source, member, source.Within(known.eligible[i])))
 	}
-	g.Size = len(g.Members)
-	g.Ready = g.count(Ready)
+	g.Size = db.CopiesAmong(db.Members, index)
+	g.Ready = g.copiesWhere(Member.isReady)
 	g.Needed = db.Needed(index, g.Quorum, g.Size)
 	g.NeededWithPrimary = db.NeededWithPrimary(index, g.Quorum, g.Size)
 	j.decide(g, standings)
+	j.compareWithRelatives(known, g, standings)
 	return g
 }
 

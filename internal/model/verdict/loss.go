@@ -120,15 +120,11 @@ func (l Label) nodesOf(fleet *topology.Fleet) ([]int, error) {
 }
 
 func (j *Judge) afterLoss(g *Group, loss Loss, lost *topology.NodeSet) *AfterLoss {
-	rest := remainder{needed: g.NeededAfterLoss}
-	for _, member := range g.Members {
-		if member.State != Ready || lost.Has(member.node) {
-			continue
-		}
-		rest.ready++
-		if j.mayHaveAny(g.tree, member.node, loss.Labels) {
-			rest.unlabelled++
-		}
+	isLeft := func(member Member) bool { return member.isReady() && !lost.Has(member.node) }
+	rest := remainder{
+		ready:      g.copiesWhere(isLeft),
+		unlabelled: g.copiesHit(isLeft, func(member Member) bool { return j.mayHaveAny(g.tree, member.node, loss.Labels) }),
+		needed:     g.NeededAfterLoss,
 	}
 	if j.Cluster.Lacks(resourcePods, g.Namespace) {
 		// No member seems to be ready, which proves nothing.

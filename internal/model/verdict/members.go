@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"math/bits"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -78,7 +77,7 @@ func (j *Judge) stateOf(source *group.Member) State {
 
 // standing is a member as the survival rule needs it.
 func (j *Judge) standing(tree *topology.Tree, source *group.Member, member Member, eligible *topology.NodeSet) survival.Standing {
-	standing := survival.Standing{Nodes: eligible, Open: j.inService, Weight: weightOf(source, member)}
+	standing := survival.Standing{Nodes: eligible, Open: j.inService, Weight: weightOf(source, member), Copy: member.Copy}
 	switch member.State {
 	case Lost:
 		// It has no home, and its replacement may go anywhere.
@@ -93,7 +92,7 @@ func (j *Judge) standing(tree *topology.Tree, source *group.Member, member Membe
 }
 
 func weightOf(source *group.Member, member Member) int {
-	weight := weightPerGroup * bits.OnesCount8(uint8(source.Groups))
+	weight := weightPerGroup * source.Groups.Len()
 	if member.Primary {
 		weight += weightPrimary
 	}

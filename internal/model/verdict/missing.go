@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -47,6 +48,9 @@ func (j *Judge) missing(db *group.Database, operatorUnread bool) []string {
 	missing = append(missing, j.brokenPolicies(db)...)
 	if !db.Declared {
 		missing = append(missing, "its size (annotate its pods with "+berth.AnnotationMembers+")")
+	}
+	if db.TooManyShards {
+		missing = append(missing, fmt.Sprintf("a check of each shard (Berth tells %d apart)", berth.MaxShards))
 	}
 	if db.Outside {
 		missing = append(missing, "the members outside this cluster")

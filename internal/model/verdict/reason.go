@@ -15,13 +15,13 @@ func (g *Group) reasonMissing() string {
 
 // reasonWeak says what is wrong with a group's layout at a level. uneven is for a Sharded group that could be more even.
 func (g *Group) reasonWeak(level *survival.LevelAssessment, uneven bool) string {
-	down := g.count(Unplaced, Lost)
-	placed := g.Size - down
+	placed := g.copiesWhere(Member.isPlaced)
+	down := g.Size - placed
 	tooFew := placed < g.Needed && !uneven
 	if level.Fullest == nil || tooFew {
-		return fmt.Sprintf("%d of %d members are placed, and it needs %d", placed, g.Size, g.Needed)
+		return fmt.Sprintf("%d of %d %s are placed, and it needs %d", placed, g.Size, g.Database.Counting(g.Index), g.Needed)
 	}
-	reason := fmt.Sprintf("%s holds %d of %d", g.tree.Describe(level.Fullest), g.placedIn(level.Fullest), g.Size)
+	reason := fmt.Sprintf("%s holds %d of %s", g.tree.Describe(level.Fullest), g.placedIn(level.Fullest), g.counted(g.Size))
 	if uneven {
 		return reason + ", more than its share"
 	}
@@ -31,15 +31,9 @@ func (g *Group) reasonWeak(level *survival.LevelAssessment, uneven bool) string 
 	return reason + g.synchronousNeed()
 }
 
-// placedIn counts the members that are on a node of a domain, ready or not.
+// placedIn counts the copies that have a member on a node of a domain, ready or not.
 func (g *Group) placedIn(domain *topology.Domain) int {
-	count := 0
-	for _, member := range g.Members {
-		if member.node != noNode && domain.Contains(g.tree.Leaf(member.node)) {
-			count++
-		}
-	}
-	return count
+	return g.copiesHit(Member.isPlaced, func(member Member) bool { return domain.Contains(g.tree.Leaf(member.node)) })
 }
 
 // reasonUnmeetable says why no layout survives the level that the group's policy names.
@@ -51,11 +45,14 @@ func (g *Group) reasonUnmeetable(level *survival.LevelAssessment) string {
 func (g *Group) reasonLimited(level *survival.LevelAssessment) string {
 	name := topology.LevelName(g.tree.Levels[level.Level])
 	synchronous := g.synchronousNeed()
+	counting := g.Database.Counting(g.Index)
 	switch {
+	case g.Size == 1 && len(g.Members) > 1:
+		return "its members are one copy together"
 	case g.Size == 1:
 		return "it has one member"
 	case g.Size <= g.Needed && synchronous != "":
-		return fmt.Sprintf("it has %d members%s", g.Size, synchronous)
+		return fmt.Sprintf("it has %d %s%s", g.Size, counting, synchronous)
 	case g.Size == g.Needed:
 		return "a majority of 2 is both" // No larger group's quorum is all of it.
 	case level.Domains == 1:
@@ -63,7 +60,8 @@ func (g *Group) reasonLimited(level *survival.LevelAssessment) string {
 	case level.Domains == 0:
 		return g.reasonWeak(level, false)
 	default:
-		return fmt.Sprintf("no layout of its %d members on the %d %ss that they can use outlives one%s", g.Size, level.Domains, name, synchronous)
+		return fmt.Sprintf("no layout of its %d %s on the %d %ss that they can use outlives one%s",
+			g.Size, counting, level.Domains, name, synchronous)
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 	GrowthDoesNotFit Reason = "GrowthDoesNotFit"
 	// GroupSizeUnknown is for a group whose operator's resource or PodGroup cannot be read.
 	GroupSizeUnknown Reason = "GroupSizeUnknown"
+	// NoGroup is for a pod that has a claim and is no member, so that no rule keeps it apart from any copies of its data.
+	NoGroup Reason = "NoGroup"
 	// KeptFromData is for a member that its own spread or anti-affinity keeps from its volume.
 	KeptFromData Reason = "KeptFromData"
 	// SchedulingGroupIgnored is for a pod that asks for a native gang, in a scheduler without that feature.

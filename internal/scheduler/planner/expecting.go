@@ -156,7 +156,7 @@ func (p *Planner) hasSettledForLess() bool {
 	anew.Members = slices.Clone(anew.Members)
 	subject := anew.Members[p.problem.Subject]
 	for i := range anew.Members {
-		anew.Members[i] = survival.Member{Groups: anew.Members[i].Groups, Nodes: subject.Nodes}
+		anew.Members[i] = survival.Member{Groups: anew.Members[i].Groups, Copy: anew.Members[i].Copy, Nodes: subject.Nodes}
 	}
 	ideal := survival.New(anew)
 	for g := range anew.Groups {

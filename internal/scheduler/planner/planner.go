@@ -35,12 +35,15 @@ type Planner struct {
 	rule    *survival.Rule
 	subject *probe.Probe
 	start   startRule
+	// relatives is nil, or has the crowding of each domain by the database's relatives.
+	relatives topology.Crowding
 }
 
 // Decide says where the subject goes. It may give seats to the subject's siblings, or withdraw their plan.
 func (p *Planner) Decide(ctx context.Context) *Decision {
 	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
 	whole := problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
+	p.findRelatives(whole.Survival.Tree)
 	var decision *Decision
 	if p.View.Subject.Returns() {
 		decision = p.returnToData(ctx, whole)
@@ -108,9 +111,10 @@ func (p *Planner) rank() *survival.Ranking {
 
 func (p *Planner) query(member int, ranking *survival.Ranking) probe.Query {
 	return probe.Query{
-		Ranking: ranking,
-		Tree:    p.problem.Survival.Tree,
-		First:   member == 0 && len(p.problem.Members) > 1,
+		Ranking:   ranking,
+		Tree:      p.problem.Survival.Tree,
+		Relatives: p.relatives,
+		First:     member == 0 && len(p.problem.Members) > 1,
 	}
 }
 

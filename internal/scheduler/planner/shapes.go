@@ -26,7 +26,7 @@ func (p *Planner) shapesOf(members []int) map[int]int {
 		if podShapes[model.Pod] == "" {
 			podShapes[model.Pod] = p.podShape(model.Pod)
 		}
-		shape := fmt.Sprint(p.problem.Members[i].Groups, podShapes[model.Pod], claimsShape(model.Claims))
+		shape := fmt.Sprintln(p.problem.Members[i].Groups, p.problem.Members[i].Copy, podShapes[model.Pod], claimsShape(model.Claims))
 		if _, known := numbers[shape]; !known {
 			numbers[shape] = len(numbers)
 		}

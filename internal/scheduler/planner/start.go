@@ -46,8 +46,8 @@ func (p *Planner) startRule() startRule {
 	case berth.StartAll:
 		return everyone
 	case berth.StartQuorum:
-		quorum := p.problem.Database.NeededWithPrimary(g, p.problem.Survival.Groups[g], rule.size)
-		rule.need = min(quorum, rule.size)
+		quorum := p.problem.Database.NeededWithPrimary(g, p.problem.Survival.Groups[g], p.problem.Copies(g))
+		rule.need = p.problem.Database.FewestFor(p.problem.Members, g, quorum)
 	}
 	return rule
 }

@@ -156,8 +156,8 @@ func (s *State) setChanged(before, after *appsv1.StatefulSet) {
 		if version == nil {
 			continue
 		}
-		if id, isDatabase := s.Objects.IdentifySet(version, 0); isDatabase {
-			s.Promises.Mark(id.Key)
+		for _, key := range s.Objects.DatabasesOfSet(version) {
+			s.Promises.Mark(key)
 		}
 	}
 }

@@ -146,6 +146,7 @@ func (s *State) AddProfile(ctx context.Context, name string, args *berthconfig.B
 	s.Objects.PassingTaints = args.PassingTaints
 	s.Objects.Recognisers = s.Profiles.Recognisers()
 	s.Objects.Declared = resources.Declared
+	s.Objects.Policies = resources.Policies
 	s.Objects.Gang = resources.MinMember
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 func (s *Snapshot) Index(recognisers recognise.Set) (*group.Index, error) {
 	declared := s.declared(recognisers)
 	minMembers := s.minMembers()
+	policies := s.CompiledPolicies()
 	index := &group.Index{
 		Pods:         storeOf(s.Pods),
 		Claims:       storeOf(s.Claims),
@@ -25,6 +26,7 @@ func (s *Snapshot) Index(recognisers recognise.Set) (*group.Index, error) {
 		StatefulSets: storeOf(s.StatefulSets),
 		Recognisers:  recognisers,
 		Declared:     func(_ *recognise.Recogniser, key group.Key) []recognise.Declared { return declared[key] },
+		Policies:     func(namespace string) []*policy.Policy { return policies[namespace] },
 		Gang: func(pod *v1.Pod) int {
 			return minMembers[cache.NewObjectName(pod.Namespace, pod.Labels[coscheduling.PodGroupLabel])]
 		},

@@ -34,6 +34,7 @@ func (pl *plugin) PreFilter(
 		return pl.preFilterMember(ctx, cycleState, candidate, nodes)
 	}
 
+	pl.warnIfUngrouped(pod)
 	why := pl.checkInput(pod, nil)
 	if why != nil {
 		return nil, candidate.Refuse(fwk.UnschedulableAndUnresolvable, why)

@@ -47,6 +47,16 @@ func (pl *plugin) warnOfWhatIsIgnored(pod *v1.Pod, view *promises.View) {
 	}
 }
 
+// warnIfUngrouped is for a pod that is no member. It waits for the pod's claims, which may yet make it one.
+func (pl *plugin) warnIfUngrouped(pod *v1.Pod) {
+	if _, complete := pl.state.Objects.LastingClaimsOf(pod); !complete {
+		return
+	}
+	if finding := pl.state.Objects.Ungrouped(pod); finding != "" {
+		pl.warnOnce(pod.UID, pod, events.NoGroup, "This pod "+finding)
+	}
+}
+
 func (pl *plugin) warnOfIgnoredGang(pod *v1.Pod) {
 	pl.warn(pod, events.SchedulingGroupIgnored, "spec.schedulingGroup is ignored, because this scheduler runs without the "+
 		"GenericWorkload feature gate; use start in a PlacementPolicy instead")

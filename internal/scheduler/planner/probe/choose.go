@@ -24,6 +24,8 @@ const (
 type Query struct {
 	Ranking *survival.Ranking
 	Tree    *topology.Tree
+	// Relatives, if set, is the crowding of the tree by the databases that may hold copies of the same data.
+	Relatives topology.Crowding
 	// First is true for the first member of a database, which is kept away from other first members.
 	First bool
 	// Evict adds, after all free nodes, those that preemption could clear.
@@ -43,8 +45,8 @@ func (b *Probe) Best(ctx context.Context, q Query) (node int, found bool) {
 	return 0, false
 }
 
-// Choices yields the allowed nodes that fit, best first: by the survival rule, then by the pod's own preferences, then
-// away from other first members, then by the profile's other scores. It looks at no more nodes than the caller needs.
+// Choices yields the allowed nodes that fit, best first: by the survival rule, then away from relatives, then by the pod's own
+// preferences, then away from other first members, then by the profile's other scores. It looks at no more nodes than the caller needs.
 func (b *Probe) Choices(ctx context.Context, q Query) iter.Seq[Choice] {
 	return func(yield func(Choice) bool) {
 		// full are the nodes that preemption might clear.
@@ -78,7 +80,7 @@ func (b *Probe) feasible(ctx context.Context, q Query, noteFull func(entry)) ite
 		size := b.batchSize(q)
 		var batch []entry
 		for e := range b.ordered(q) {
-			isComplete := len(batch) == size || (len(batch) > 0 && e.rank != batch[0].rank)
+			isComplete := len(batch) == size || (len(batch) > 0 && !e.asSafeAs(&batch[0]))
 			if isComplete {
 				if !yield(batch) {
 					return

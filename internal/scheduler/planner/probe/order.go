@@ -24,6 +24,8 @@ const shortlist = 2 * sample
 type entry struct {
 	// rank is the survival rule's.
 	rank uint64
+	// relatives counts the members of the database's relatives in the node's domains, widest first.
+	relatives uint64
 	// firsts counts the first members in the node's domains, widest first. It is 0 for any other member than a first.
 	firsts uint64
 	// dislike is low where the pod's preferred node affinity and tolerations would have it.
@@ -38,6 +40,8 @@ func (a *entry) compare(b *entry) int {
 	switch {
 	case a.rank != b.rank:
 		return cmp.Compare(a.rank, b.rank)
+	case a.relatives != b.relatives:
+		return cmp.Compare(a.relatives, b.relatives)
 	case a.dislike != b.dislike:
 		return cmp.Compare(a.dislike, b.dislike)
 	case a.firsts != b.firsts:
@@ -47,6 +51,9 @@ func (a *entry) compare(b *entry) int {
 	}
 	return cmp.Compare(a.node, b.node)
 }
+
+// asSafeAs reports whether two entries are alike for the database's survival, so that scores may choose between them.
+func (a *entry) asSafeAs(b *entry) bool { return a.rank == b.rank && a.relatives == b.relatives }
 
 func compareEntries(a, b entry) int { return a.compare(&b) }
 
@@ -143,6 +150,9 @@ func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
 		e := entry{rank: rank, load: p.loads[node] + p.pickedLoad(node) + diskLoad, node: int32(node)}
 		if needs.dislikes != nil {
 			e.dislike = needs.dislikes[node]
+		}
+		if q.Relatives != nil {
+			e.relatives = q.Relatives[q.Tree.Leaf(node).ID]
 		}
 		if firsts != nil {
 			e.firsts = firsts[q.Tree.Leaf(node).ID]
@@ -241,25 +251,13 @@ func untoleratedSoftTaints(pod *v1.Pod, node *v1.Node) int32 {
 	return count
 }
 
-// firsts returns, by domain ID, a number that orders the leaves by how many first members their domains hold, widest
-// level first. Each level has a bit field, so a node with 2 in its zone and 1 on itself has 2<<width | 1.
-func (p *Prober) firsts(tree *topology.Tree) []uint64 {
-	counts := make([]uint64, len(tree.Domains))
-	p.state.Promises.EachFirst(func(name string, count int) {
-		node, known := p.fleet.Index(name)
-		if !known {
-			return
-		}
-		for domain := tree.Leaf(node); domain.Parent != nil; domain = domain.Parent {
-			counts[domain.ID] += uint64(count)
-		}
+// firsts returns the crowding of a tree by first members.
+func (p *Prober) firsts(tree *topology.Tree) topology.Crowding {
+	return tree.Crowding(func(add func(*topology.Domain, int)) {
+		p.state.Promises.EachFirst(func(name string, count int) {
+			if node, known := p.fleet.Index(name); known {
+				add(tree.Leaf(node), count)
+			}
+		})
 	})
-
-	// A parent comes before its children, so its fields are complete when they are shifted.
-	width := 64 / max(len(tree.Levels), 2)
-	for _, domain := range tree.Domains[1:] {
-		own := min(counts[domain.ID], 1<<width-1)
-		counts[domain.ID] = counts[domain.Parent.ID]<<width | own
-	}
-	return counts
 }

@@ -12,6 +12,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state/profiles"
 	"berth.dev/berth/internal/scheduler/state/promises"
@@ -101,6 +102,34 @@ func TestHowManyMembersAGroupSpares(t *testing.T) {
 			}
 			if got := r.mayEvict(r.members[c.unready:]); got != c.want {
 				t.Errorf("%d ready members may go, want %d", got, c.want)
+			}
+		})
+	}
+}
+
+func TestAShapeSaysHowManyMembersAGroupSpares(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		shape berth.Shape
+		want  int
+	}{
+		"none":               {want: 5},
+		"four are needed":    {shape: berth.Shape{Needed: 4}, want: 2},
+		"pairs":              {shape: berth.Shape{Shards: &berth.Shards{Count: 3}}, want: 1},
+		"pairs that need 2":  {shape: berth.Shape{Shards: &berth.Shards{Count: 3}, Needed: 2}},
+		"copies":             {shape: berth.Shape{Copies: &berth.Copies{Label: "copy"}}, want: 1},
+		"copies, all needed": {shape: berth.Shape{Copies: &berth.Copies{Label: "copy"}, Needed: 3}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, berth.QuorumAnyCopy, 6)
+			for i, pod := range r.members {
+				pod.Labels["copy"] = fmt.Sprint(i % 3)
+			}
+			shaping := policy.Compile(&berth.PlacementPolicy{Spec: berth.PlacementPolicySpec{Shape: c.shape}})
+			r.objects.Policies = func(string) []*policy.Policy { return []*policy.Policy{shaping} }
+			if got := r.mayEvict(r.members); got != c.want {
+				t.Errorf("%d members may go, want %d", got, c.want)
 			}
 		})
 	}

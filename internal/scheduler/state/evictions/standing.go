@@ -6,11 +6,13 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/scheduler/state/promises"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // byGroup has a number for each group of a database.
@@ -40,6 +42,11 @@ func (e *Evictions) standingOf(key group.Key) *standing {
 		return s
 	}
 
+	type demand struct {
+		group  int
+		quorum berth.Quorum
+	}
+	reckoned := sets.New[demand]()
 	var up, needed byGroup
 	for _, member := range view.Members {
 		if !isCopy(view, member) {
@@ -53,8 +60,12 @@ func (e *Evictions) standingOf(key group.Key) *standing {
 				continue
 			}
 			p.groups |= 1 << g
-			toServe := view.Needed(g, quorum, size[g])
-			needed[g] = max(needed[g], survival.NeededDuringEvictions(quorum, size[g], toServe))
+			asked := demand{group: g, quorum: quorum}
+			if !reckoned.Has(asked) {
+				reckoned.Insert(asked)
+				toServe := view.Needed(g, quorum, view.CopiesAmong(view.Members, g))
+				needed[g] = max(needed[g], view.NeededDuringEvictions(g, quorum, toServe))
+			}
 			if p.up {
 				up[g]++
 			}
@@ -102,10 +113,8 @@ func isOnlyRead(pod *v1.Pod, volume string) bool {
 
 func sizes(db *group.Database) (size byGroup) {
 	for _, member := range db.Members {
-		for g := range size {
-			if member.Groups.Has(g) {
-				size[g]++
-			}
+		for g := range member.Groups.All() {
+			size[g]++
 		}
 	}
 	return size

@@ -88,6 +88,43 @@ spec:
               comes from another matching policy, else from defaultPolicy in the scheduler's configuration, and else has the
               default that its description gives.
             properties:
+              bootstrapLabels:
+                description: |-
+                  bootstrapLabels mark a pod that fills a member's volumes, and serves no copy: any one of them does, with any value.
+                  A Job's pod is taken for one without them.
+                items:
+                  maxLength: 317
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be the key of a pod label
+                    rule: '!format.qualifiedName().validate(self).hasValue()'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              copies:
+                description: |-
+                  copies says that several members are one copy together, as are the ingesters of one zone of Mimir. The quorum and the
+                  caps then count copies. A copy stays together, and copies keep apart.
+                properties:
+                  count:
+                    description: count is how many copies there will be at least.
+                      With it, the first copy leaves room for those that do not exist
+                      yet.
+                    format: int32
+                    maximum: 50
+                    minimum: 1
+                    type: integer
+                  label:
+                    description: label is a pod label whose value names a member's
+                      copy.
+                    maxLength: 317
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be the key of a pod label
+                      rule: '!format.qualifiedName().validate(self).hasValue()'
+                required:
+                - label
+                type: object
               disruptionBudget:
                 description: |-
                   disruptionBudget makes berth-controller keep a PodDisruptionBudget for each group, with minAvailable at the quorum
@@ -125,6 +162,14 @@ spec:
                     comes last
                   rule: '!(''kubernetes.io/hostname'' in self) || self[size(self)
                     - 1] == ''kubernetes.io/hostname'''
+              needed:
+                description: |-
+                  needed is how many copies must be up for the database to take writes, if that is more than its quorum. It is 2 for a
+                  primary that waits for one synchronous standby. With shards, it holds for each.
+                format: int32
+                maximum: 2000
+                minimum: 1
+                type: integer
               quorum:
                 description: |-
                   quorum says how many members the group needs in order to serve. Majority needs more than half, as etcd does.
@@ -145,6 +190,29 @@ spec:
                 - message: must be a duration from 0s to 168h, such as 2m
                   rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
                     && duration(self) >= duration('0s') && duration(self) <= duration('168h')
+              scaleDown:
+                description: scaleDown says which members go when the database shrinks.
+                  By default it is the highest ordinals.
+                properties:
+                  ordinalLabel:
+                    description: ordinalLabel has a member's ordinal, on pods and
+                      claims. Without it, that is the number at the end of its name.
+                    maxLength: 317
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be the key of a pod label
+                      rule: '!format.qualifiedName().validate(self).hasValue()'
+                  removes:
+                    description: removes says which member goes first. Members are
+                      ordered by their ordinals and then by their names.
+                    enum:
+                    - Highest
+                    - Lowest
+                    - Any
+                    type: string
+                required:
+                - removes
+                type: object
               selector:
                 description: |-
                   selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
@@ -211,6 +279,59 @@ spec:
                   rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                     (e.operator in [''In'', ''NotIn'']) == (has(e.values) && size(e.values)
                     > 0))'
+              shards:
+                description: |-
+                  shards splits the members into shards, which hold different data. Each shard becomes a group of its own, whose quorum
+                  is AnyCopy unless one is given.
+                properties:
+                  count:
+                    description: count is the number of shards, if a member's shard
+                      is its ordinal modulo that number.
+                    format: int32
+                    maximum: 50
+                    minimum: 1
+                    type: integer
+                  label:
+                    description: label is a pod label whose value names a member's
+                      shard.
+                    maxLength: 317
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be the key of a pod label
+                      rule: '!format.qualifiedName().validate(self).hasValue()'
+                  ordinals:
+                    description: ordinals lists the ordinals of each shard, as in
+                      [[0, 4], [1, 5], [2, 3]].
+                    items:
+                      items:
+                        format: int32
+                        type: integer
+                      maxItems: 9
+                      minItems: 1
+                      type: array
+                    maxItems: 50
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: must have each ordinal in one shard, and none below
+                        0
+                      rule: self.all(a, a.all(n, n >= 0 && self.exists_one(b, n in
+                        b)))
+                  primaries:
+                    description: |-
+                      primaries makes a further group of each shard's first member, with this quorum. It is Majority for Redis Cluster, whose
+                      masters vote on a failover.
+                    enum:
+                    - Majority
+                    - AnyCopy
+                    - Sharded
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: must have exactly one of label, count and ordinals
+                  rule: '[has(self.label), has(self.count), has(self.ordinals)].exists_one(set,
+                    set)'
               start:
                 description: |-
                   start says how many members must fit before a new group is started: Quorum, All or Any. The default is Quorum for
@@ -240,6 +361,9 @@ spec:
               rule: '!has(self.survive) || has(self.levels) || self.survive in [''None'',
                 ''topology.kubernetes.io/region'', ''topology.kubernetes.io/zone'',
                 ''topology.kubernetes.io/rack'', ''kubernetes.io/hostname'']'
+            - fieldPath: .copies
+              message: cannot be set together with shards
+              rule: '!has(self.shards) || !has(self.copies)'
             - fieldPath: .survive
               message: must be one of spec.levels, or None
               rule: '!has(self.survive) || self.survive == ''None'' || !has(self.levels)

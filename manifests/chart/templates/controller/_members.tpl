@@ -1,6 +1,6 @@
 {{/*
-The variables of an admission policy, of which `member` says whether the pod is one. It is what the controller's Identify
-says, in CEL, so that the API server can tell without the controller. `make generate` copies the built-in recognisers to
+The variables of an admission policy, of which `member` says whether the pod may be one. It is what the controller's
+CandidateKey says, in CEL, so that the API server can tell without the controller. `make generate` copies the built-in recognisers to
 files/recognisers.yaml.
 */}}
 {{- define "berth.members.variables" -}}
@@ -22,12 +22,35 @@ files/recognisers.yaml.
   expression: {{ join " || " $known | quote }}
 - name: recognised
   expression: {{ join " || " $members | quote }}
+- name: controllers
+  expression: object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
 - name: ofStatefulSet
-  expression: object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'StatefulSet' && o.?controller.orValue(false))
+  expression: variables.controllers.exists(o, o.kind == 'StatefulSet')
+- name: ofJob
+  expression: variables.controllers.exists(o, o.kind == 'Job' && o.apiVersion.startsWith('batch/'))
+- name: runsToAnEnd
+  expression: object.spec.?restartPolicy.orValue('Always') != 'Always'
+- name: claims
+  expression: object.spec.?volumes.orValue([]).filter(v, has(v.persistentVolumeClaim)).map(v, v.persistentVolumeClaim.claimName)
+- name: isHook
+  expression: >-
+    size(variables.claims) == 0 &&
+    (variables.ofJob || !variables.ofStatefulSet && object.metadata.?annotations[?'helm.sh/hook'].hasValue())
+- name: ofOtherController
+  expression: >-
+    size(variables.claims) > 0 && !variables.runsToAnEnd && !variables.ofKnownOperator &&
+    variables.controllers.exists(o, !o.apiVersion.matches('^(apps/|batch/)?[^/]*$'))
+- name: ordinals
+  expression: variables.claims.filter(c, c.matches('-.*-(0|[1-9][0-9]{0,17})$')).map(c, c.substring(c.lastIndexOf('-')))
+- name: fillsNumberedClaim
+  expression: >-
+    (variables.ofJob || size(variables.controllers) == 0 && variables.runsToAnEnd) &&
+    size(variables.ordinals) > 0 && variables.ordinals.all(o, o == variables.ordinals[0])
 - name: member
   expression: >-
+    variables.ofOtherController || variables.fillsNumberedClaim || !variables.isHook && (
     variables.labels[?'berth.dev/group'].orValue('') != '' ||
-    (variables.ofKnownOperator ? variables.recognised : variables.ofStatefulSet)
+    (variables.ofKnownOperator ? variables.recognised : variables.ofStatefulSet))
 {{- end }}
 
 {{/* Whether one recogniser takes the pod for a member. */}}

@@ -108,6 +108,7 @@ type PlacementPolicySpec struct {
 	Selector *Selector `json:"selector,omitempty"`
 
 	Placement `json:",inline"`
+	Shape     `json:",inline"`
 }
 
 // PlacementPolicy says what the databases in its namespace must survive. A group is the replicas that hold copies of the

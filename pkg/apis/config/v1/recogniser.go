@@ -17,15 +17,18 @@ type Recogniser struct {
 	// MemberLabels name the member, on pods and claims: the first that is present does. If there are any, a member has
 	// one. If there are none, the member is the pod's name.
 	MemberLabels []string `json:"memberLabels,omitempty"`
-	// BootstrapLabels mark a pod that fills a member's volumes, and serves no copy: any one of them does, with any value.
-	// A Job's pod is taken for one without them.
-	BootstrapLabels []string `json:"bootstrapLabels,omitempty"`
 	// Groups are the groups of one database. A pod may be in several. List a quorum group before the data group.
 	Groups []RecognisedGroup `json:"groups,omitempty"`
 	// Levels replaces the default levels, for a database that spreads itself over the wider ones.
 	Levels []berth.LabelKey `json:"levels,omitempty"`
-	// ScaleDown says which members the operator removes when a database shrinks. By default it is the highest ordinals.
-	ScaleDown *RecognisedScaleDown `json:"scaleDown,omitempty"`
+
+	// Shape is as in a PlacementPolicy. Its shards, copies and needed are about the last of Groups. Shards and copies that
+	// go by a label apply only to a database whose members have it.
+	berth.Shape `json:",inline"`
+	// ShardOf is a CEL expression that gives a member's shard, as a number or a name, in place of the label, count and
+	// ordinals of shards. It may use `ordinal`, `size`, which is the number of members, the pod's `labels`, and `env`, which
+	// has the values that the pod's containers give literally. An empty name, for every member, means no shards.
+	ShardOf string `json:"shardOf,omitempty"`
 
 	// Claims finds the claims of a member that has no pod. A StatefulSet's claims are found without it.
 	Claims *RecognisedClaims `json:"claims,omitempty"`
@@ -42,24 +45,6 @@ type RecognisedGroup struct {
 	// Quorum says how many members it needs in order to serve.
 	Quorum berth.Quorum `json:"quorum"`
 }
-
-// RecognisedScaleDown is the order in which an operator removes members. Berth spreads those that are left at each size.
-type RecognisedScaleDown struct {
-	// Removes is Highest, Lowest or Any. Members are ordered by their ordinals and then by their names.
-	Removes Removal `json:"removes"`
-	// OrdinalLabel has a member's ordinal, on pods and claims. Without it, that is the number at the end of its name.
-	OrdinalLabel string `json:"ordinalLabel,omitempty"`
-}
-
-// Removal is which member goes first.
-type Removal string
-
-// The removals. With RemovesAny no layout can allow for a scale-down, and plan and the audit say so.
-const (
-	RemovesHighest Removal = "Highest"
-	RemovesLowest  Removal = "Lowest"
-	RemovesAny     Removal = "Any"
-)
 
 // RecognisedClaims describes the claims that an operator creates itself. They carry the GroupLabels.
 type RecognisedClaims struct {

@@ -20,7 +20,7 @@ type ReplicaGroup struct {
 type ReplicaGroupStatus struct {
 	// group is the name that events and kubectl berth use.
 	Group string `json:"group"`
-	// source says how the group was found: Label, StatefulSet or the name of a recogniser.
+	// source says how the group was found: Label, StatefulSet, Owner, Claims or the name of a recogniser.
 	Source string `json:"source"`
 	// policy names the PlacementPolicy that governs the group, if any does.
 	Policy string `json:"policy,omitempty"`
