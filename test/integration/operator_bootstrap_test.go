@@ -51,3 +51,24 @@ func TestAJobThatIsStillCloningIsNoCopy(t *testing.T) {
 		})
 	}
 }
+
+func TestTheDefaultSchedulerCannotTakeTheRoomThatABootstrapJobLeaves(t *testing.T) {
+	w := newControlledWorld(t)
+	w.addZones(zones{"a": 1})
+	w.declare(cnpgCluster, "db", "", "instances: 1")
+	instance := []option{cnpgLabels("db-1"), mountingClaims("db-1"), oneANode}
+	w.labelledClaims(cnpgLabels("db-1"), "db-1")
+	initdb := w.startJob("db-1-initdb", append(instance, annotated(kubelet.HoldAnnotation, kubelet.HoldRunning))...)
+	w.awaitPod(initdb.Name)
+	w.pod("other", oneANode, forDefault)
+	w.awaitRefused("other", "Insufficient cpu")
+	w.awaitPlaceholder(initdb.Name, "a1")
+
+	w.updatePod(initdb.Name, annotated(kubelet.HoldAnnotation, ""))
+	w.awaitSucceeded(initdb)
+	w.wantRefusedAgain("other", "Insufficient cpu")
+
+	w.pod("db-1", instance...)
+	w.awaitPod("db-1")
+	w.awaitNoPlaceholder()
+}

@@ -52,7 +52,7 @@ func (r *Reconciler) endingOf(member *group.Member, s *seat, now time.Time) endi
 		return endingNotPinned
 	case r.Groups.Settings.Serves(v1.DefaultSchedulerName):
 		return endingBerthIsDefault
-	case next != nil && next.Spec.NodeName != "":
+	case r.stays(next) && next.Spec.NodeName != "":
 		return endingBound
 	case !r.returnsThroughBerth(member, s):
 		// A placeholder would keep a member of the default scheduler from its own data.
@@ -105,11 +105,12 @@ func (r *Reconciler) absent(s *seat) bool {
 	return pod == nil || pod.UID != s.UID || group.Finished(pod)
 }
 
-// stopped reports whether time does not count against a seat: its node is being serviced, or its member waits for it.
+// stopped reports whether time does not count against a seat: its node is being serviced, its pod still bootstraps, or its member
+// waits for it.
 func (r *Reconciler) stopped(member *group.Member, s *seat) bool {
 	node := r.Groups.Node(s.Node)
 	beingServiced := node != nil && !topology.InService(node)
-	return beingServiced || r.isWaitedFor(member, s)
+	return beingServiced || r.isAhead(s) || r.isWaitedFor(member, s)
 }
 
 // isWaitedFor reports whether a seat's member is back, with a pod that is charged to the tenant's quota for as much as the

@@ -58,6 +58,9 @@ func (o *podObserver) memberChanged(id group.Identity, before, after *v1.Pod) {
 		o.departed(o.seatLeftBy(id, after, expires), "the pod is terminating")
 	case admitted(after) && !admitted(before):
 		o.arrived(id, after)
+		if o.bootstraps(after) {
+			o.beganToBootstrap(id, after, expires)
+		}
 	}
 }
 

@@ -118,7 +118,11 @@ func (k quotaKeeper) usage(limit *v1.ResourceQuota, pods ...*v1.Pod) v1.Resource
 }
 
 // payersOf returns the pods that are charged for a seat's room already: the one that is leaving it, or the one that waits.
+// A bootstrap pod that runs pays only for its own room, since it can run for ever.
 func (k quotaKeeper) payersOf(s *seat) []*v1.Pod {
+	if k.isAhead(s) {
+		return nil
+	}
 	var pods []*v1.Pod
 	if pod := k.Groups.Index.Pod(s.Namespace, s.Pod); pod != nil {
 		pods = append(pods, pod)

@@ -79,7 +79,7 @@ func (r *Reconciler) decide(key group.Key, seats []*seat, now time.Time) []decis
 		switch {
 		case member == nil:
 			d.ending = endingNoMember
-		case decided.Has(member) || hasLaterPod(member, s):
+		case decided.Has(member) || (r.stays(member.Pod) && hasLaterPod(member, s)):
 			// Only the last pod that a member had speaks for it, even if that one gets no seat.
 			d.ending = endingSuperseded
 		default:

@@ -58,6 +58,10 @@ func (r *Reconciler) tellOfKept(ctx context.Context, s *seat) {
 		klog.FromContext(ctx).Info("Keeping a promised seat", "reason", "the scheduler is about to ask for the group's volumes")
 		return
 	}
+	if r.isAhead(s) {
+		klog.FromContext(ctx).Info("Keeping a seat", "reason", "the member's bootstrap pod may end at any moment")
+		return
+	}
 	klog.FromContext(ctx).Info("Keeping a seat", "reason", "the member is away")
 	r.recordKept(s)
 }
