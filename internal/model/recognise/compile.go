@@ -75,6 +75,9 @@ func (c *compiler) recogniser(path *field.Path, declaration berthconfig.Recognis
 	}
 	c.labelKeys(path.Child("groupLabels"), r.GroupLabels)
 	c.labelKeys(path.Child("memberLabels"), r.MemberLabels)
+	if r.PrimarySelector != "" {
+		r.primary = c.selector(path.Child("primarySelector"), r.PrimarySelector)
+	}
 	c.report(policy.ValidateLevels(path.Child("levels"), r.Levels)...)
 	r.groups = c.groups(path.Child("groups"), r.Groups)
 	c.shape(path, r)

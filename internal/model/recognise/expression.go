@@ -26,6 +26,7 @@ type entry struct {
 	Count    int               `json:"count"`
 	Failover int               `json:"failover"`
 	Outside  int               `json:"outside"`
+	Stopped  bool              `json:"stopped"`
 	Labels   map[string]string `json:"labels"`
 }
 

@@ -25,6 +25,8 @@ type Recogniser struct {
 	groups [][]labels.Selector
 	// claims matches the members' claims, or nothing if none are declared.
 	claims labels.Selector
+	// primary matches a primary's pod or claims. It may be nil.
+	primary labels.Selector
 	// claimName captures the member from a claim's name. It may be nil.
 	claimName *regexp.Regexp
 	// members and needed are the expressions of Size. Either may be nil.

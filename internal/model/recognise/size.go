@@ -33,6 +33,8 @@ type Declared struct {
 	Need     Need
 	// Outside is how many more it lists that are no pods of this cluster.
 	Outside int
+	// Stopped is true if the database is shut down on purpose, and keeps its data.
+	Stopped bool
 }
 
 // ReadsSize reports whether the operator's resource says how many members there are. r may be nil.
@@ -94,6 +96,7 @@ func (r *Recogniser) about(e entry) Declared {
 		Pool:     r.Pool(e.Labels),
 		Groups:   r.groupsOf(e.Labels),
 		Outside:  e.Outside,
+		Stopped:  e.Stopped,
 	}
 }
 

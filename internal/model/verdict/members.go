@@ -33,7 +33,7 @@ func (j *Judge) member(source *group.Member) Member {
 	member := Member{
 		State:   j.stateOf(source),
 		Node:    source.Node,
-		Primary: source.Pod != nil && isPrimary(source.Pod),
+		Primary: source.Pod != nil && j.Index.Recognisers.MarksPrimary(source.Pod.Labels),
 		node:    noNode,
 	}
 	if !group.Unnamed(source.Name) {
@@ -159,12 +159,4 @@ func Selects(selector labels.Selector, db *group.Database) bool {
 		return true
 	}
 	return slices.ContainsFunc(modelsOf(db), func(model group.Model) bool { return selector.Matches(labels.Set(model.Pod.Labels)) })
-}
-
-// roleLabels are those with which CloudNativePG, Zalando and Crunchy mark a primary. Placement has no use for them,
-// since they come only once a pod runs.
-var roleLabels = []string{"cnpg.io/instanceRole", "spilo-role", "postgres-operator.crunchydata.com/role"}
-
-func isPrimary(pod *v1.Pod) bool {
-	return slices.ContainsFunc(roleLabels, func(key string) bool { return pod.Labels[key] == "primary" || pod.Labels[key] == "master" })
 }

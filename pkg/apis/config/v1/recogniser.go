@@ -17,6 +17,11 @@ type Recogniser struct {
 	// MemberLabels name the member, on pods and claims: the first that is present does. If there are any, a member has
 	// one. If there are none, the member is the pod's name.
 	MemberLabels []string `json:"memberLabels,omitempty"`
+	// PrimarySelector matches the pod, or the claims, of a primary. Only reports use it.
+	PrimarySelector string `json:"primarySelector,omitempty"`
+	// OneAtATime says that the operator makes no other pod of a database while one is Pending, not even to bring a member
+	// back. Berth then places that pod beyond the caps rather than keep the member away.
+	OneAtATime bool `json:"oneAtATime,omitempty"`
 	// Groups are the groups of one database. A pod may be in several. List a quorum group before the data group.
 	Groups []RecognisedGroup `json:"groups,omitempty"`
 	// Levels replaces the default levels, for a database that spreads itself over the wider ones.
@@ -68,6 +73,7 @@ type RecognisedSize struct {
 	Kind string `json:"kind,omitempty"`
 	// Members is a CEL expression over `object`. It gives a list of {"count": n, "labels": {...}}: that many members
 	// will have those labels, which must include the GroupLabels and whatever the groups' Selectors ask for.
+	// An entry may add "stopped": true for a database that is shut down on purpose.
 	// It may be left out if there is Needed. The size is then that of the StatefulSets.
 	Members string `json:"members,omitempty"`
 	// Needed is a CEL expression like Members. Each count is how many members of the groups with those labels must be up for
