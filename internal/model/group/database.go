@@ -42,6 +42,8 @@ type Database struct {
 	Copied survival.Groups
 	// TooManyShards is true if it has more shards than Berth tells apart, and is therefore spread as a Sharded group.
 	TooManyShards bool
+	// Stopped is true if it is shut down on purpose, as by hibernation or a scale to zero.
+	Stopped bool
 	// Err is set if the database is too large, or does not fit its Shape. Members may then be incomplete.
 	Err error
 

@@ -64,6 +64,7 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	r.applySize()
 	r.dropPresumed()
 	r.split()
+	db.Stopped = r.isStopped(statefulSets)
 	return db
 }
 

@@ -15,7 +15,9 @@ func (k *Ranking) Allows(node int) bool {
 	case !k.nodes.Has(node):
 		return false
 	case k.preferred:
-		return true
+		// No level is strict, unless the problem is OnlyStrict.
+		leaf := k.tree.Leaf(node)
+		return !lacksStrictLabel(leaf, k.strict) && k.full(leaf, k.strict) == nil
 	case k.pinned:
 		// Only the caps that are never relaxed bind it, and only at the levels that its volumes leave open.
 		firstBinding := max(k.strict, k.anchor.Level+1)
@@ -74,8 +76,8 @@ func (w *walk) visit(parent *topology.Domain, parentOrbit, parentRoomOrbit int, 
 			rank |= w.prefixes.mates[d]
 		}
 		for _, node := range d.Nodes {
-			// An open orbit settles it for all but a pinned member.
-			allowed := w.nodes.Has(node) && (!w.pinned || w.Allows(node))
+			// An open orbit settles it for all but a member that may break the caps.
+			allowed := w.nodes.Has(node) && (!w.mayBreakCaps() || w.Allows(node))
 			if allowed && !w.yield(node, rank) {
 				return false
 			}

@@ -87,9 +87,11 @@ func (r *Rule) fixCaps(group int, orbits *orbits) caps {
 // targetCap is the most members that a domain may hold if a majority, and all that the group needs, are to outlive it.
 // It is never below 1, or nothing could be placed.
 func (s *capSearch) targetCap(size int) int {
-	minority := (size - 1) / 2
-	return max(min(minority, s.rule.spare(s.group, size)), 1)
+	return max(min(Minority(size), s.rule.spare(s.group, size)), 1)
 }
+
+// Minority returns the most members that a group can lose and keep a majority, but at least 1.
+func Minority(size int) int { return max((size-1)/2, 1) }
 
 // fixStrict gives a level the target cap. An even size that cannot meet that gets the next odd size's: four members on
 // three zones are on their way from three to five.

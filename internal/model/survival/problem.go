@@ -82,6 +82,8 @@ type Problem struct {
 	Retained []Retained
 	// Survive is the level from which caps are never relaxed, or empty.
 	Survive string
+	// OnlyStrict turns every cap into a preference, but those that Survive fixes.
+	OnlyStrict bool
 	// Preferred turns every cap into a preference, and overrides Survive.
 	Preferred bool
 }

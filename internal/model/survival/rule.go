@@ -71,7 +71,7 @@ func newRule(p Problem) *Rule {
 		atLeast:   p.AtLeast,
 		leastCaps: p.LeastCaps,
 		retained:  p.Retained,
-		preferred: p.Preferred,
+		preferred: p.Preferred || p.OnlyStrict,
 		strict:    len(p.Tree.Levels),
 	}
 	if level := slices.Index(p.Tree.Levels, p.Survive); level >= 0 && !p.Preferred {

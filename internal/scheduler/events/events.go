@@ -15,6 +15,8 @@ const (
 	PlacementDegraded Reason = "PlacementDegraded"
 	// CanSpreadAgain is for a member that had to share a failure domain, and that a restart would now bring to its own.
 	CanSpreadAgain Reason = "CanSpreadAgain"
+	// HoldsUpMembers is for a member that gets no node, although another gets no pod until it does.
+	HoldsUpMembers Reason = "HoldsUpMembers"
 	// InvalidPlacementInput is for a malformed label, annotation or policy.
 	InvalidPlacementInput Reason = "InvalidPlacementInput"
 	// PlanAbandoned is for a group that waits because the search for a plan has reached its limit.

@@ -33,6 +33,9 @@ type Decision struct {
 	Awaited refusal.Refusal
 	// DoublesUp is true if the member's data could follow it elsewhere, and it breaks the caps or shares a node.
 	DoublesUp bool
+	// HeldUp names the members that get no pod while this one waits. Yields is true if it is placed beyond the caps for them.
+	HeldUp []string
+	Yields bool
 	// PartOfStart is true if the member waits at Permit for its planned siblings.
 	PartOfStart bool
 	// Unplanned is true if the member is refused because the search for a plan has reached its limit.
@@ -65,6 +68,8 @@ func (d *Decision) Basis() string {
 	switch {
 	case d.Problem.Database.Subject.Pin.Pinned():
 		return "its data is there"
+	case d.Yields:
+		return "its wait holds up other members"
 	case d.PartOfStart:
 		return "its group starts there"
 	default:

@@ -44,12 +44,17 @@ func (p *Planner) Decide(ctx context.Context) *Decision {
 	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
 	whole := problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
 	p.findRelatives(whole.Survival.Tree)
+	heldUp := whole.HeldUp(p.State.Objects.Node)
 	var decision *Decision
-	if p.View.Subject.Returns() {
-		decision = p.returnToData(ctx, whole)
-	} else {
+	switch {
+	case p.View.Subject.Returns():
+		decision = p.returnToData(ctx, whole, len(heldUp) > 0)
+	case len(heldUp) > 0:
+		decision = p.yield(ctx, whole, p.placeNew(ctx, whole))
+	default:
 		decision = p.placeNew(ctx, whole)
 	}
+	decision.HeldUp = heldUp
 	decision.Problem = p.problem
 	return decision
 }

@@ -15,8 +15,8 @@ import (
 //
 // If several nodes reach its volumes, it waits for returnTimeout for one that keeps the caps, and then takes any. Without
 // that wait, draining three nodes in turn would leave two voters on one of them. For as long, it leaves alone the seats of
-// members that can go nowhere else.
-func (p *Planner) returnToData(ctx context.Context, whole *problem.Problem) *Decision {
+// members that can go nowhere else. One that holds other members up has no such time.
+func (p *Planner) returnToData(ctx context.Context, whole *problem.Problem, holdsUp bool) *Decision {
 	p.use(whole.Returning(false))
 	ranking := p.rank()
 	if ranking.Nodes().Len() < 2 {
@@ -24,9 +24,14 @@ func (p *Planner) returnToData(ctx context.Context, whole *problem.Problem) *Dec
 	}
 
 	deadline := p.Candidate.Pod.CreationTimestamp.Add(whole.Policy.ReturnTimeout)
+	cutShort := holdsUp && !p.hasPassed(deadline)
+	if cutShort {
+		deadline = p.State.Clock.Now()
+	}
 	p.Candidate.SparesData = true
 	decision := p.chooseAmongReachable(ctx, whole, deadline)
 	if decision.Fits {
+		decision.Yields = cutShort && decision.DoublesUp
 		return decision
 	}
 	if !p.hasPassed(deadline) && !whole.Policy.Preferred {

@@ -95,10 +95,7 @@ func (pl *plugin) PostBind(ctx context.Context, cycleState fwk.CycleState, pod *
 	}
 	p := decision.Problem
 	pl.state.Notes.Bound(pod, nodeName, p.Database.Subject.Claims, p.Policy.Levels)
-	warning := ""
-	if node, known := p.Fleet.Index(nodeName); known {
-		warning = p.Warning(node)
-	}
+	warning := degradation(decision, nodeName)
 	klog.FromContext(ctx).V(3).Info("Placed a member", "pod", klog.KObj(pod), "group", p.Database.Key, "node", nodeName,
 		"reason", decision.Basis(), "warning", warning)
 	if warning != "" {

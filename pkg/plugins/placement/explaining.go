@@ -27,6 +27,7 @@ func (pl *plugin) PostFilter(
 	candidate := cycle.In(cycleState)
 	decision := planner.DecisionIn(cycleState)
 	metrics.Refusals.WithLabelValues(metricLabel(pod, candidate, decision)).Inc()
+	pl.warnOfHeldUp(pod, decision)
 	clearNomination := framework.NewPostFilterResultWithNominatedNode("")
 
 	if decision == nil || decision.Refusal != nil {
