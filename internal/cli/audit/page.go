@@ -77,7 +77,7 @@ func newPageGroup(group *verdict.Group) pageGroup {
 		Needed:  group.Needed,
 		Ready:   group.Ready,
 		Layout:  group.Layout(),
-		Reason:  cmp.Or(group.Reason, group.Beside),
+		Reason:  cmp.Or(group.Remarks(), group.Beside),
 		Advice:  group.Advice(),
 		Members: describeMembers(group),
 		Loss:    group.AfterLoss,

@@ -70,7 +70,7 @@ func (p printer) verdictTable(groups []*verdict.Group) string {
 			string(group.Quorum),
 			group.Layout(),
 			survivedLevels(group),
-			group.Reason,
+			group.Remarks(),
 		)...)
 	}
 	return table.Render(p.painter)

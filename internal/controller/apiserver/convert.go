@@ -49,7 +49,7 @@ func statusOf(g *verdict.Group) status.ReplicaGroupStatus {
 		Ready:   int32(g.Ready),
 		Layout:  g.Layout(),
 		Verdict: string(g.Verdict),
-		Reason:  g.Reason,
+		Reason:  g.Remarks(),
 	}
 	for _, level := range g.Levels {
 		var spread []int32

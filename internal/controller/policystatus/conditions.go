@@ -106,7 +106,7 @@ func satisfied(governed []*verdict.Group) metav1.Condition {
 func describe(governed []*verdict.Group, wanted verdict.Verdict) (findings []string) {
 	for _, g := range governed {
 		if g.Verdict == wanted {
-			findings = append(findings, "Group "+g.Name+": "+g.Reason)
+			findings = append(findings, "Group "+g.Name+": "+g.Remarks())
 		}
 	}
 	return findings

@@ -22,14 +22,11 @@ func (g *Group) onceFilled(standings []survival.Standing) []survival.Standing {
 	return filled
 }
 
-// onlyGrowing reports whether all that stands between a bootstrapping group and a better layout is members that do not
-// exist yet. An operator creates those when the present one is done. unmet is the policy's level, if the group fails it.
+// onlyGrowing reports whether all that stands between a group and a better layout is members that are coming: see
+// [group.Index.Coming]. unmet is the policy's level, if the group fails it.
 func (g *Group) onlyGrowing(settled survival.Assessment, unmet *survival.LevelAssessment) bool {
-	if g.count(Bootstrapping) == 0 || len(settled.Moves) == 0 {
-		return false
-	}
-	movesExisting := func(move survival.Move) bool { return g.Members[move.Member].Name != "" }
-	if slices.ContainsFunc(settled.Moves, movesExisting) {
+	movesAnother := func(move survival.Move) bool { return !g.Members[move.Member].coming }
+	if len(settled.Moves) == 0 || slices.ContainsFunc(settled.Moves, movesAnother) {
 		return false
 	}
 	// Members still to come do not excuse a policy that would be unmet with them too. Wider levels have lower numbers.
@@ -45,9 +42,12 @@ func sameOutcomes(a, b survival.Assessment) bool {
 func (g *Group) awaitedCopies() string {
 	var names []string
 	for _, member := range g.Members {
-		if member.State == Bootstrapping {
+		if member.State == Bootstrapping || (member.coming && member.Name != "") {
 			names = append(names, member.Name)
 		}
+	}
+	if len(names) == 0 {
+		return "the members still to be created (still bootstrapping)"
 	}
 	return "a copy on " + text.List(names, "and") + " (still bootstrapping)"
 }

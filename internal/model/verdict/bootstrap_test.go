@@ -67,6 +67,9 @@ func TestVerdictsWhileTheLastInstanceBootstraps(t *testing.T) {
 func TestBootstrappingMembersMatchBruteForce(t *testing.T) {
 	eachTrial(t, func(seed uint64, random *rand.Rand, c *trial) {
 		filling := random.IntN(len(c.at))
+		if c.at[filling] == world.Pending {
+			return // TestAClusterIsNoRiskAtAnyStepOfItsBootstrap has those.
+		}
 		c.pods[filling].Labels[batchv1.JobNameLabel] = "fill"
 		copies := slices.Clone(c.at)
 		copies[filling] = world.Pending

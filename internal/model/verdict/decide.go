@@ -19,7 +19,7 @@ func (j *Judge) decide(g *Group, standings []survival.Standing) {
 	}
 	unmet := g.unmetLevel(settled)
 	failed := g.failedLevel(settled)
-	growing := g.onlyGrowing(settled, unmet)
+	growing := g.onlyGrowing(settled, unmet) && uprooted(settled.Moves, standings) == 0
 
 	g.Levels = g.levelsOf(now)
 	g.Missing = append(g.Missing, j.missingOfNodes(g, settled.Levels)...)
@@ -33,13 +33,16 @@ func (j *Judge) decide(g *Group, standings []survival.Standing) {
 		g.Verdict = Unknown
 		g.Reason = g.reasonMissing()
 		g.Levels = []Level{}
+	case g.Stopped:
+		g.Verdict = Unknown
+		g.Reason = "it is stopped, and is judged again when it starts"
 	case settled.Better != nil && !growing:
 		g.Verdict = AtRisk
 		g.Reason = g.reasonWeak(settled.Better, settled.Uneven)
 		if caveat := g.Database.ScaleDownCaveat(); caveat != "" {
 			g.Reason += "; " + caveat
 		}
-		g.Moves = g.cheapestMoves(settled.Moves, standings)
+		g.Moves = g.cheapestMoves(g.withinCaps(settled, g.onceFilled(standings)), standings)
 	case unmet != nil && !growing:
 		// There is no better layout, so none meets the policy.
 		g.Verdict = AtRisk
@@ -50,6 +53,7 @@ func (j *Judge) decide(g *Group, standings []survival.Standing) {
 		g.Reason = g.reasonMissing()
 	case failed == nil:
 		g.Verdict = Safe
+		g.noteExcess(standings)
 	default:
 		g.Verdict = Limited
 		g.Reason = g.reasonLimited(failed)
@@ -131,6 +135,8 @@ func (g *Group) movesOf(moves []survival.Move, standings []survival.Standing) []
 			Action: actionFor(g.tree, member, standings[move.Member], move),
 			Member: member.Name,
 			To:     domainOf(g.tree, move.To),
+			member: move.Member,
+			to:     move.To,
 		})
 	}
 	return named

@@ -51,11 +51,19 @@ type Group struct {
 	Missing []string `json:"missing,omitempty"`
 	// Beside says, for people, where it shares a domain with a relative and need not.
 	Beside string `json:"beside,omitempty"`
+	// Notes are for people, and say what matters although it does not change the verdict.
+	Notes []string `json:"notes,omitempty"`
+	// Outages are the domains, wholly down or cordoned, that a member or a move waits for.
+	Outages []Domain `json:"outages,omitempty"`
+	// Stopped is true if its database is shut down on purpose.
+	Stopped bool `json:"stopped,omitempty"`
 	// Levels are widest first.
 	Levels  []Level  `json:"levels"`
 	Members []Member `json:"members"`
 	// Moves are the fewest that lead to the best layout. Only a group that is AtRisk has any.
 	Moves []Move `json:"moves,omitempty"`
+	// Spreading are the fewest moves that bring a Safe group within the scheduler's caps.
+	Spreading []Move `json:"spreading,omitempty"`
 	// AfterLoss is set by [Judge.Lose].
 	AfterLoss *AfterLoss `json:"afterLoss,omitempty"`
 	// NeededAfterLoss is whichever of Needed and NeededWithPrimary applies then.
@@ -125,6 +133,9 @@ type Member struct {
 	// Copy numbers the copy that it is a part of, from 1, where several members make one.
 	Copy int `json:"copy,omitempty"`
 
+	source *group.Member
+	// coming is true if it is Unplaced only because its database is still being built.
+	coming bool
 	// node is its index in the fleet. It is noNode for a member that is Unplaced or Lost.
 	node int
 	// volumesReach reports whether its volumes can follow it into a domain. It is nil if it has none, or no node.
@@ -142,6 +153,8 @@ const (
 	ActionRestart Action = "Restart"
 	ActionStart   Action = "Start"
 	ActionReplace Action = "Replace"
+	// ActionWait is for any of those while no node could take the member there.
+	ActionWait Action = "Wait"
 )
 
 // Move is one step towards a better layout.
@@ -149,6 +162,13 @@ type Move struct {
 	Action Action `json:"action"`
 	Member string `json:"member,omitempty"`
 	To     Domain `json:"to"`
+	// For is the outage that a wait is for, and Then the action that follows it.
+	For  *Domain `json:"for,omitempty"`
+	Then Action  `json:"then,omitempty"`
+
+	// member is an index into the group's members.
+	member int
+	to     *topology.Domain
 }
 
 // Domain is a failure domain.

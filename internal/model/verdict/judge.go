@@ -5,6 +5,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/policy"
@@ -55,6 +56,8 @@ type evidence struct {
 	missing []string
 	// relatives are the members of the databases that may hold copies of the same data.
 	relatives []*group.Member
+	// coming are the members that are on no node only because it is still being built.
+	coming sets.Set[*group.Member]
 	// needsUnknown is true if the database may need more members than could be read.
 	needsUnknown bool
 }
@@ -116,6 +119,7 @@ func (j *Judge) gather(db *group.Database) *evidence {
 		eligible:     j.eligible(models),
 		missing:      j.missing(db, operatorUnread),
 		relatives:    j.relativesOf(db),
+		coming:       sets.New(j.Index.Coming(db)...),
 		needsUnknown: operatorUnread && db.Recogniser.ReadsNeed(),
 	}
 }
@@ -164,6 +168,7 @@ func (j *Judge) judgeGroup(known *evidence, index, speaker int) *Group {
 		if db.Copied.Has(index) {
 			member.Copy = source.Copy
 		}
+		member.coming = known.coming.Has(source)
 		g.Members = append(g.Members, member)
 		standings = append(standings, j.standing(g.tree, source, member, source.Within(known.eligible[i])))
 	}
@@ -171,8 +176,10 @@ func (j *Judge) judgeGroup(known *evidence, index, speaker int) *Group {
 	g.Ready = g.copiesWhere(Member.isReady)
 	g.Needed = db.Needed(index, g.Quorum, g.Size)
 	g.NeededWithPrimary = db.NeededWithPrimary(index, g.Quorum, g.Size)
+	g.Stopped = db.Stopped
 	j.decide(g, standings)
 	j.compareWithRelatives(known, g, standings)
+	j.noteOutages(g, standings)
 	return g
 }
 

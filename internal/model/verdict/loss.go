@@ -159,6 +159,8 @@ type remainder struct {
 // effect says what a remainder means for a group.
 func (g *Group) effect(rest remainder) Effect {
 	switch {
+	case g.Stopped:
+		return Unaffected
 	case g.onlySeemsToServe(rest):
 		return Doubtful
 	case g.isDown():

@@ -34,6 +34,7 @@ func (j *Judge) member(source *group.Member) Member {
 		State:   j.stateOf(source),
 		Node:    source.Node,
 		Primary: source.Pod != nil && j.Index.Recognisers.MarksPrimary(source.Pod.Labels),
+		source:  source,
 		node:    noNode,
 	}
 	if !group.Unnamed(source.Name) {

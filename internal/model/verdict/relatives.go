@@ -73,7 +73,7 @@ func (f family) emptierThan(d *topology.Domain, reach *topology.Reach) *topology
 
 // compareWithRelatives sets a group's Beside, for the widest level that has anything to say, and puts it at risk if need be.
 func (j *Judge) compareWithRelatives(known *evidence, g *Group, standings []survival.Standing) {
-	if len(known.relatives) == 0 || g.Database.Copied.Has(g.Index) {
+	if len(known.relatives) == 0 || g.Stopped || g.Database.Copied.Has(g.Index) {
 		return
 	}
 	f := j.familyOf(g, standings, known.relatives)

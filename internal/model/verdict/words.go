@@ -38,14 +38,39 @@ func joinCounts(spread []int) string {
 }
 
 // Advice gives the moves in words: "move db-2 to zone c; start a new member on node n1".
-func (g *Group) Advice() string {
-	steps := make([]string, len(g.Moves))
-	for i, move := range g.Moves {
-		verb := strings.ToLower(string(move.Action))
-		member := cmp.Or(move.Member, "a new member")
-		steps[i] = fmt.Sprintf("%s %s %s %s", verb, member, move.preposition(), move.To.Name)
+func (g *Group) Advice() string { return inWords(g.Moves) }
+
+func inWords(moves []Move) string {
+	steps := make([]string, len(moves))
+	for i, move := range moves {
+		steps[i] = move.words()
 	}
 	return strings.Join(steps, "; ")
+}
+
+func (m Move) words() string {
+	member := cmp.Or(m.Member, "a new member")
+	switch {
+	case m.Action != ActionWait:
+		return fmt.Sprintf("%s %s %s %s", strings.ToLower(string(m.Action)), member, m.preposition(), m.To.Name)
+	case m.Then == ActionStart:
+		return fmt.Sprintf("wait for %s, which %s needs", m.For.Name, member)
+	default:
+		return fmt.Sprintf("wait for %s, and only then %s", m.For.Name, Move{Action: m.Then, Member: m.Member, To: m.To}.words())
+	}
+}
+
+// Remarks gives the reason, the notes and the moves that would spread it, in one line.
+func (g *Group) Remarks() string {
+	var remarks []string
+	if g.Reason != "" {
+		remarks = append(remarks, g.Reason)
+	}
+	remarks = append(remarks, g.Notes...)
+	if len(g.Spreading) > 0 {
+		remarks = append(remarks, "to spread it, "+inWords(g.Spreading))
+	}
+	return strings.Join(remarks, "; ")
 }
 
 func (m Move) preposition() string {
