@@ -40,7 +40,7 @@ func NewCommand(env *command.Env) *cobra.Command {
 		Long: `Say why a pod is Pending, or what holds it where it is: its group, its policy, the
 caps, what stands in its way in each failure domain, and the smallest change that
 would let it run. The answer comes from Berth's own plugins, run on a copy of the
-cluster.
+cluster. You can also name a member that has only a bootstrap Job or claims.
 
 The exit status is 0 whenever there is an answer, and 2 on an error.`,
 		Example: `  # Why is it Pending?
@@ -92,11 +92,7 @@ func (r *runner) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pod, err := findPod(cluster, r.namespace, name)
-	if err != nil {
-		return err
-	}
-	explanation, err := Pod(ctx, cluster, settings.Configuration.Profiles, pod)
+	explanation, err := Named(ctx, cluster, settings.Configuration.Profiles, r.namespace, name)
 	if err != nil {
 		return err
 	}

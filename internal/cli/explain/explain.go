@@ -10,6 +10,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
@@ -21,6 +22,8 @@ type Explanation struct {
 	Name      string `json:"name"`
 	// Node is empty for a pod that has not been scheduled.
 	Node string `json:"node,omitempty"`
+	// Absent is true for a member that has claims and no pod. Name is then the one that its pod would have.
+	Absent bool `json:"absent,omitempty"`
 	// Membership is nil for a pod that is in no group.
 	Membership *Membership `json:"membership,omitempty"`
 	// Held says what keeps a placed pod on its node, and Move how to move it.
@@ -59,6 +62,7 @@ func Pod(ctx context.Context, cluster *snapshot.Snapshot, profiles simulate.Prof
 	if unknown := Blind(sim, subject); unknown != "" {
 		e.Membership = Describe(sim, subject, nil)
 		e.explainUnknown(pod, unknown)
+		e.explainPrimary(sim.Cluster, pod)
 		return e, nil
 	}
 
@@ -77,6 +81,10 @@ func Pod(ctx context.Context, cluster *snapshot.Snapshot, profiles simulate.Prof
 	case attempt.Node != "" && !gated:
 		e.explainFit(sim, attempt, pod)
 	}
+	if e.Node == "" && attempt.Decision != nil && len(attempt.Decision.HeldUp) > 0 {
+		e.Notes = append(e.Notes, problem.HoldsUp(attempt.Decision.HeldUp))
+	}
+	e.explainPrimary(sim.Cluster, pod)
 	return e, nil
 }
 

@@ -16,6 +16,8 @@ type Membership struct {
 	Member string `json:"member"`
 	// Bootstrapping is true while the member holds a place and is no copy.
 	Bootstrapping bool `json:"bootstrapping,omitempty"`
+	// Primary is true if its operator has labelled it so.
+	Primary bool `json:"primary,omitempty"`
 	// InferredFrom says how its groups were found.
 	InferredFrom string `json:"inferredFrom"`
 	// Declared is false if nothing gives a size, so that the members known so far are counted.

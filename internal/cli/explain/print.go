@@ -22,6 +22,9 @@ type printer struct {
 
 func (p printer) render(explanation *Explanation) string {
 	state := p.painter.Paint(terminal.Yellow, "Pending")
+	if explanation.Absent {
+		state = p.painter.Paint(terminal.Yellow, "absent")
+	}
 	if explanation.Node != "" {
 		state = p.painter.Paint(terminal.Green, "on node "+terminal.Line(explanation.Node))
 	}
@@ -61,6 +64,9 @@ func groupLines(membership *Membership) []string {
 			quorum += fmt.Sprintf(" (needs %d)", group.Needed)
 		}
 		lines = append(lines, fmt.Sprintf("%s, from %s: %s, %s", group.Name, membership.InferredFrom, size, quorum))
+	}
+	if membership.Primary {
+		lines = append(lines, "member "+membership.Member+" is the primary")
 	}
 	if membership.Bootstrapping {
 		lines = append(lines, "member "+membership.Member+" is bootstrapping: it holds a place, and does not count as a copy")
