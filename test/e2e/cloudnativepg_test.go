@@ -34,7 +34,7 @@ func TestCloudNativePGRunsPostgreSQLThatSurvivesItsPrimarysZone(t *testing.T) {
 	s.run("a destroyed instance is replaced", func(s *site) {
 		primary := pg.primary(s)
 		victim := observe.Only(s.pods(instancePods), func(pod *corev1.Pod) bool { return pod.Name != primary })[0]
-		s.kubectl("delete", "persistentvolumeclaims,pods", "--selector=cnpg.io/instanceName="+victim.Name, "--wait=false")
+		s.reader(names{"pg-3": victim.Name}).types("replace-a-member.md", "delete pvc,pod")
 		s.await("the instance is gone", func() error {
 			left := observe.Only(s.pods(instancePods), func(pod *corev1.Pod) bool { return pod.UID == victim.UID })
 			return wantCount("such pods", len(left), 0)
@@ -100,6 +100,9 @@ func checkPassingAudit(s *site, pg *postgres) {
 		// While it shrinks, the instances that have yet to go are still members.
 		if group.Size < pg.instances || group.Size > max(pg.instances, len(readyBefore)+1) {
 			s.t.Errorf("audit gives the size as %d, with %d instances declared and %d ready", group.Size, pg.instances, len(readyBefore))
+		}
+		if len(readyBefore) == 0 && group.Verdict == verdict.AtRisk {
+			s.t.Errorf("audit calls a database that is only starting AtRisk: %s", group.Reason)
 		}
 		for _, member := range group.Members {
 			serves := slices.ContainsFunc(ready, func(pod *corev1.Pod) bool { return pod.Name == member.Name })

@@ -65,3 +65,48 @@ func (s *site) leaderKiller() (identity string, kill func()) {
 		s.must(ownLab.KillContainer(s.ctx, pod.Spec.NodeName, pod.Status.ContainerStatuses[0].ContainerID))
 	}
 }
+
+// cordon closes nodes to new pods until uncordon is called, or the test ends.
+func (s *site) cordon(nodes ...string) (uncordon func()) {
+	s.t.Helper()
+	uncordon = func() {
+		_, err := s.Kubectl(context.WithoutCancel(s.ctx), append([]string{"uncordon"}, nodes...)...)
+		s.must(err)
+	}
+	s.t.Cleanup(uncordon)
+	s.kubectl(append([]string{"cordon"}, nodes...)...)
+	return uncordon
+}
+
+// smallestZone returns the one of three zones that has the fewest nodes.
+func (s *site) smallestZone() string {
+	s.t.Helper()
+	return slices.MinFunc(s.needThreeZones(), func(a, b string) int { return len(s.zones[a]) - len(s.zones[b]) })
+}
+
+// stopBerth stops one of Berth's programs, until start is called or the test ends.
+func (s *site) stopBerth(program string) (start func()) {
+	s.t.Helper()
+	namespace, deployment := "--namespace="+lab.BerthNamespace, "deployment/berth-"+program
+	replicas := s.kubectl("get", deployment, namespace, "--output=jsonpath={.spec.replicas}")
+	start = func() {
+		_, err := s.Kubectl(context.WithoutCancel(s.ctx), "scale", deployment, namespace, "--replicas="+replicas)
+		s.must(err)
+	}
+	s.t.Cleanup(start)
+	s.kubectl("scale", deployment, namespace, "--replicas=0")
+	itsPods := metav1.ListOptions{LabelSelector: "app.kubernetes.io/component=" + program}
+	s.await("the "+program+" has stopped", func() error {
+		pods, err := s.Client.CoreV1().Pods(lab.BerthNamespace).List(s.ctx, itsPods)
+		if err != nil {
+			return err
+		}
+		return wantCount("pods", len(pods.Items), 0)
+	})
+	return start
+}
+
+// reinstallBerthAfterwards is for a test that removes Berth, or a part of it.
+func (s *site) reinstallBerthAfterwards() {
+	s.t.Cleanup(func() { s.must(lab.InstallBerth(context.WithoutCancel(s.ctx), s.Admin, *registry)) })
+}

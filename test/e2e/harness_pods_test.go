@@ -16,6 +16,7 @@ import (
 	"berth.dev/berth/internal/model/verdict"
 	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/lab"
+	"berth.dev/berth/test/lab/image"
 )
 
 // pods returns those that a label selector matches, sorted by name.
@@ -81,4 +82,55 @@ func (s *site) audit(flags ...string) []*verdict.Group {
 		s.t.Fatalf("kubectl berth audit %s exited with %d: %v\n%s", strings.Join(flags, " "), result.Status, err, result.Stderr)
 	}
 	return report.Groups
+}
+
+// startExample creates the runbooks' StatefulSet db.
+func (s *site) startExample(with values) {
+	s.t.Helper()
+	with["Image"] = image.Idle.Reference(*registry)
+	s.apply("example.yaml", with)
+}
+
+// inZone returns the one pod that a selector matches in a zone.
+func (s *site) inZone(selector, zone string) *corev1.Pod {
+	s.t.Helper()
+	pods := observe.Only(s.pods(selector), func(pod *corev1.Pod) bool { return observe.IsBound(pod) && s.zoneOf(pod) == zone })
+	s.must(wantCount("pods with "+selector+" in zone "+zone, len(pods), 1))
+	return pods[0]
+}
+
+// awaitRefused waits until a scheduler has refused one of the pods that a selector matches, and returns that.
+func (s *site) awaitRefused(selector string) *corev1.Pod {
+	s.t.Helper()
+	var refused []*corev1.Pod
+	s.await("a pod with "+selector+" is refused", func() error {
+		refused = observe.Only(s.pods(selector), observe.IsRefused)
+		return wantCount("such pods", len(refused), 1)
+	})
+	return refused[0]
+}
+
+// awaitScheduledBy waits until a selector matches so many pods, all ready and of one scheduler.
+func (s *site) awaitScheduledBy(scheduler, selector string, count int) {
+	s.t.Helper()
+	s.await("every pod with "+selector+" runs under "+scheduler, func() error {
+		pods := s.pods(selector)
+		moved := observe.Only(pods, func(pod *corev1.Pod) bool { return observe.IsReady(pod) && pod.Spec.SchedulerName == scheduler })
+		return errors.Join(wantCount("pods", len(pods), count), wantCount("such pods", len(moved), count))
+	})
+}
+
+// awaitEvent waits for an event with a reason and a phrase, about an object whose name has a prefix.
+func (s *site) awaitEvent(reason, prefix, phrase string) {
+	s.t.Helper()
+	s.await(fmt.Sprintf("%s has a %s event that says %q", prefix, reason, phrase), func() error {
+		var messages []string
+		for _, event := range s.events(reason) {
+			if strings.HasPrefix(event.InvolvedObject.Name, prefix) && strings.Contains(event.Message, phrase) {
+				return nil
+			}
+			messages = append(messages, event.InvolvedObject.Name+": "+event.Message)
+		}
+		return fmt.Errorf("there are only %q", messages)
+	})
 }
