@@ -53,7 +53,7 @@ func (p *Problem) lacksQuorum(member *group.Member) bool {
 				up++
 			}
 		}
-		if up < survival.NeededDuringEvictions(quorum, p.Size(g), p.Needed(g)) {
+		if up < p.Database.NeededDuringEvictions(g, quorum, p.Needed(g)) {
 			return true
 		}
 	}

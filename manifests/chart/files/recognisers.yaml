@@ -15,6 +15,8 @@
   groupLabels: [cnpg.io/cluster]
   memberLabels: [cnpg.io/instanceName] # On bootstrap Jobs too, and not on poolers.
   bootstrapLabels: [cnpg.io/jobRole]
+  primarySelector: cnpg.io/instanceRole=primary # On claims too, where it outlasts the pod.
+  oneAtATime: true
   groups:
     - {name: instances, quorum: AnyCopy}
   claims:
@@ -23,7 +25,11 @@
   size:
     resource: clusters.v1.postgresql.cnpg.io
     kind: Cluster
-    members: '[{"count": object.spec.instances, "labels": {"cnpg.io/cluster": object.metadata.name}}]'
+    # The operator puts hibernation off until the cluster is healthy.
+    members: |
+      [{"count": object.spec.instances, "labels": {"cnpg.io/cluster": object.metadata.name},
+        "stopped": object.metadata.?annotations[?"cnpg.io/hibernation"].orValue("") == "on" &&
+          !object.?status.conditions.orValue([]).exists(c, c.?reason.orValue("") == "WaitingForHealthy")}]
     # A commit waits for synchronous.number standbys, of which those named beside the instances are outside. The operator
     # lowers the number to the standbys that are left under dataDurability: preferred, and under minSyncReplicas too.
     # With failoverQuorum it promotes only if the standbys that it cannot reach are fewer than the number.
@@ -40,6 +46,7 @@
 - name: zalando
   selector: application in (spilo, spilo-logical-backup, db-connection-pooler), cluster-name
   groupLabels: [cluster-name]
+  primarySelector: spilo-role in (master, primary)
   groups:
     - {name: instances, quorum: AnyCopy, selectors: [application=spilo]}
   size:
@@ -58,6 +65,7 @@
   # A restore Job binds the volumes of the instance that it names.
   memberLabels: [postgres-operator.crunchydata.com/instance, postgres-operator.crunchydata.com/startup-instance]
   bootstrapLabels: [postgres-operator.crunchydata.com/pgbackrest-restore]
+  primarySelector: postgres-operator.crunchydata.com/role in (master, primary)
   groups:
     - name: instances
       quorum: AnyCopy
