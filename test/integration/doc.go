@@ -48,7 +48,7 @@
 // It is in the files named harness_*_test.go:
 //
 //   - cluster, world: the clusters, and a test's part of one.
-//   - nodes, storage: nodes and zones; classes, pools, claims and volumes.
+//   - nodes, storage, drivers: nodes and zones; classes, pools, claims and volumes; classes of each kind of driver.
 //   - workloads, options: StatefulSets and pods, and what can be set on them.
 //   - waiting, refusals, rest: conditions on pods and events, the later cycle, and Berth's queue at rest.
 //   - contention, faults: full nodes and priorities; requests that the API server denies.

@@ -63,6 +63,7 @@ var checks = []struct {
 	{name: "topology", run: (*checker).topology, needs: []string{snapshot.Nodes}},
 	{name: "binding", run: (*checker).binding, needs: []string{snapshot.Classes}},
 	{name: "capacity", run: (*checker).capacity, needs: []string{snapshot.Classes, snapshot.Drivers, snapshot.Capacities}},
+	{name: "classes", run: (*checker).classes, needs: []string{snapshot.Classes}},
 	{name: "autoscaler", run: (*checker).autoscaler, needs: []string{snapshot.Nodes}},
 	{name: "schedulers", run: (*checker).schedulers},
 }

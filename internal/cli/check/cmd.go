@@ -30,6 +30,7 @@ func NewCommand(env *command.Env) *cobra.Command {
 		Short: "Check that a cluster is ready for Berth",
 		Long: `Check the server's version, the nodes' topology labels, the storage classes and
 their drivers, signs of an autoscaler, and that the schedulers which pods name run.
+It also says how Berth reads each storage class.
 
 The exit status is 1 if a check has Failed, and 2 on an error.`,
 		Example: `  # Before installing, with the configuration that Berth will have

@@ -8,6 +8,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/text"
 )
 
@@ -44,9 +45,13 @@ func (c *checker) capacity() {
 		if immediate(class) || class.Provisioner == volume.NotSupportedProvisioner {
 			continue
 		}
-		if !c.publishesCapacity(class.Provisioner) {
+		reading := drivers.Read(class)
+		publishes := c.publishesCapacity(class.Provisioner)
+		switch {
+		case reading.Capacity == drivers.Ignore:
+		case !publishes && reading.Volumes != drivers.Network:
 			silentDrivers.Insert(class.Provisioner)
-		} else if !c.hasCapacity(class.Name) {
+		case publishes && !c.hasCapacity(class.Name):
 			emptyClasses = append(emptyClasses, class.Name)
 		}
 	}
@@ -58,7 +63,7 @@ func (c *checker) capacity() {
 		c.report(Warning, "storage class %s: the driver sets storageCapacity and has published none, which means no room anywhere; "+
 			"look at the driver's provisioner", text.List(emptyClasses, "and"))
 	}
-	c.otherwise("no class that waits for its consumer lacks published capacity")
+	c.otherwise("no class that needs published capacity lacks it")
 }
 
 // publishesCapacity reports whether a driver says that it publishes its free room.

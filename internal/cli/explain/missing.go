@@ -9,6 +9,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/simulate"
@@ -64,7 +65,8 @@ func assumptionAbout(sim *simulate.Simulation, claim *v1.PersistentVolumeClaim) 
 
 	driver := sim.Cluster.Driver(class.Provisioner)
 	publishesCapacity := driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
-	if storage.Unplaced(claim) && !publishesCapacity {
+	isKnown := publishesCapacity && drivers.Read(class).Capacity != drivers.Ignore
+	if storage.Unplaced(claim) && !isKnown {
 		return "the free space of class " + class.Name + " is not known, so its volumes are taken to fit"
 	}
 	return ""

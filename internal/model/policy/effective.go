@@ -13,8 +13,8 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// defaultReturnTimeout outlasts the drain and the restart of a node.
-const defaultReturnTimeout = 2 * time.Minute
+// DefaultReturnTimeout outlasts the drain and the restart of a node.
+const DefaultReturnTimeout = 2 * time.Minute
 
 // Effective is what governs one pod.
 type Effective struct {
@@ -57,7 +57,7 @@ func Complete(spec, fallback berth.Placement, operator Operator) Effective {
 	if survive == berth.SurviveNone {
 		survive = ""
 	}
-	returnTimeout := cmp.Or(spec.ReturnTimeout, base.ReturnTimeout, &metav1.Duration{Duration: defaultReturnTimeout})
+	returnTimeout := cmp.Or(spec.ReturnTimeout, base.ReturnTimeout, &metav1.Duration{Duration: DefaultReturnTimeout})
 	budget := ptr.Deref(cmp.Or(spec.DisruptionBudget, base.DisruptionBudget), false)
 	return Effective{
 		Quorum:           cmp.Or(spec.Quorum, base.Quorum),

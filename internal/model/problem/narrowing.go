@@ -25,6 +25,8 @@ type Surroundings struct {
 	Classes Classes
 	// Unserved returns the nodes that cannot have a volume of a class.
 	Unserved func(*storagev1.StorageClass) *topology.NodeSet
+	// AtSources, if set, returns those of the nodes on which the claims that are clones can be made.
+	AtSources func([]*v1.PersistentVolumeClaim, *topology.Fleet, *topology.NodeSet) *topology.NodeSet
 }
 
 // isOpen reports whether a member's place is still to be chosen.
@@ -38,6 +40,8 @@ func (p *Problem) withNodes(change func(index int, nodes *topology.NodeSet) *top
 	type kind struct {
 		pod   *v1.Pod
 		nodes *topology.NodeSet
+		// sources are the claims that theirs are clones of.
+		sources string
 	}
 	known := map[kind]*topology.NodeSet{}
 	changed := *p
@@ -48,6 +52,9 @@ func (p *Problem) withNodes(change func(index int, nodes *topology.NodeSet) *top
 			continue
 		}
 		k := kind{pod: guides[i], nodes: p.Survival.Members[i].Nodes}
+		for _, claim := range p.Models[i].Claims {
+			k.sources += storage.CloneOf(claim)
+		}
 		if _, done := known[k]; !done {
 			known[k] = change(i, k.nodes)
 		}
@@ -99,6 +106,9 @@ func (p *Problem) Narrow(s Surroundings, planned map[string]string) *Problem {
 func (s Surroundings) Narrow(fleet *topology.Fleet, model group.Model, siblings []Neighbour, nodes *topology.NodeSet) *topology.NodeSet {
 	for _, class := range newClasses(s.Classes, model) {
 		nodes = without(fleet, nodes, s.Unserved(class))
+	}
+	if s.AtSources != nil {
+		nodes = s.AtSources(model.Claims, fleet, nodes)
 	}
 	return s.CompanyOf(model.Pod, siblings).Narrow(fleet, nodes)
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/text"
 )
 
 // Storage is a pod whose new claims do not fit. Its Words are for the node that came closest.
@@ -21,8 +22,25 @@ func (Storage) Reason() Reason { return ReasonStorage }
 
 // Words implements Refusal.
 func (r Storage) Words() Words {
+	words := r.words()
+	words.Fact += r.ofMove()
+	words.Message += r.ofMove()
+	return words
+}
+
+// ofMove says why a claim that has its volume needs room, or is empty.
+func (r Storage) ofMove() string {
+	if !r.Moves {
+		return ""
+	}
+	return " (its data is rebuilt on the pod's new node, so the pod waits a while for one with room)"
+}
+
+func (r Storage) words() Words {
 	subject := r.subject()
 	switch r.Obstacle {
+	case storage.AwayFromSource:
+		return fact(subject + ": its driver makes a clone only where claim " + r.Source + " has its volume")
 	case storage.NoVolume:
 		return fact(subject + ": no free PersistentVolume matches, for " + formatDisk(r.Needed))
 	case storage.NoPool:
@@ -43,6 +61,10 @@ func (r Storage) OnNode(node string) Obstacle {
 	switch r.Obstacle {
 	case storage.NoVolume:
 		step.Action = AddVolume
+	case storage.AwayFromSource:
+		step = Step{Action: CopyVolume, Node: node, Claims: []string{r.Source}}
+		o.Effort = effortOfRule
+		o.Wide = true
 	case storage.NoPool:
 		step = Step{Action: StartDriver, Node: node, Class: r.Class}
 	case storage.Failed:
@@ -53,7 +75,7 @@ func (r Storage) OnNode(node string) Obstacle {
 	default:
 		step.Action = AddDisk
 		step.Amount = r.Needed - r.Available
-		o.Fact = r.amounts("free")
+		o.Fact = r.amounts("free") + r.ofMove()
 		o.Effort = float64(step.Amount) / float64(r.Needed)
 	}
 	o.Steps = []Step{step}
@@ -65,6 +87,8 @@ func (r Storage) Summary() string {
 	switch r.Obstacle {
 	case storage.NoVolume:
 		return "node(s) didn't find available persistent volumes to bind"
+	case storage.AwayFromSource:
+		return "node(s) didn't have the volume to be cloned"
 	case storage.NoPool:
 		return "node(s) had no published capacity of the storage class"
 	case storage.Failed:
@@ -81,7 +105,11 @@ func (r Storage) subject() string {
 	if len(r.Claims) > 1 {
 		noun = "claims "
 	}
-	return noun + strings.Join(r.Claims, " and ") + " of class " + r.Class
+	subject := noun + strings.Join(r.Claims, " and ") + " of class " + r.Class
+	if len(r.Beside) > 0 {
+		subject += ", which shares its pool with " + text.List(r.Beside, "and")
+	}
+	return subject
 }
 
 // amounts gives "claim a of class b: 10Gi needed, 4Gi free", with the given word for "free".

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"math"
 
 	v1 "k8s.io/api/core/v1"
@@ -37,4 +38,21 @@ func Plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
 // Delayed reports whether a class, which may be nil, leaves the place of its volumes to the scheduler.
 func Delayed(class *storagev1.StorageClass) bool {
 	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// CloneOf returns the name of the claim that a claim is to be a clone of, or "". A source in another namespace does not count,
+// since nothing may be told of it.
+func CloneOf(claim *v1.PersistentVolumeClaim) string {
+	const kind = "PersistentVolumeClaim"
+	if ref := claim.Spec.DataSourceRef; ref != nil {
+		isHere := cmp.Or(ptr.Deref(ref.Namespace, ""), claim.Namespace) == claim.Namespace
+		if isHere && ref.Kind == kind && ptr.Deref(ref.APIGroup, "") == "" {
+			return ref.Name
+		}
+		return ""
+	}
+	if source := claim.Spec.DataSource; source != nil && source.Kind == kind && ptr.Deref(source.APIGroup, "") == "" {
+		return source.Name
+	}
+	return ""
 }

@@ -5,7 +5,7 @@
 // calls this package.
 //
 // A pool is one storage class in one topology segment, as a CSIStorageCapacity describes it. A site is a place, given
-// as node labels. Sizes are in bytes.
+// as node labels. Sizes are in bytes. What a figure means, and which classes share their disks, is for package drivers to say.
 //
 // [Segments] and [Stocks] may be read by many goroutines at once, but a change needs exclusive access.
 package storage

@@ -74,34 +74,3 @@ func (f Figures) Check(need *Need, free int64) (shortfall Shortfall, fits bool) 
 	}
 	return Shortfall{}, true
 }
-
-// Need is what a pod's new claims of one class ask of one pool.
-type Need struct {
-	Class string
-	// Claims are their names, and Bytes is the sum of their sizes.
-	Claims []string
-	Bytes  int64
-
-	largestClaim string
-	largestBytes int64
-}
-
-// NeedOf sums claims of one class.
-func NeedOf(class string, claims []*v1.PersistentVolumeClaim) Need {
-	need := Need{Class: class}
-	for _, claim := range claims {
-		size := Size(claim)
-		need.Claims = append(need.Claims, claim.Name)
-		need.Bytes = Plus(need.Bytes, size)
-		if size >= need.largestBytes {
-			need.largestClaim = claim.Name
-			need.largestBytes = size
-		}
-	}
-	return need
-}
-
-// Unmet returns the shortfall of the whole need.
-func (n *Need) Unmet(obstacle Obstacle) Shortfall {
-	return Shortfall{Obstacle: obstacle, Class: n.Class, Claims: n.Claims, Needed: n.Bytes}
-}

@@ -21,7 +21,9 @@ func claimFor(bytes int64) *v1.PersistentVolumeClaim {
 }
 
 func TestClaimsMustFitTheFreeSpaceTogetherAndTheLargestVolumeEach(t *testing.T) {
-	need := NeedOf("fast", []*v1.PersistentVolumeClaim{claimFor(80), claimFor(40)})
+	need := Need{Class: "fast"}
+	need.Add("fast", "of-80", 80)
+	need.Add("fast", "of-40", 40)
 	both := []string{"of-80", "of-40"}
 	for name, test := range map[string]struct {
 		figures Figures

@@ -10,13 +10,15 @@ type Obstacle int
 const (
 	// NoVolume means that the class only has pre-made volumes, and none on the node is free and matches.
 	NoVolume Obstacle = iota
+	// AwayFromSource means that the claim is a clone, which its driver makes only where its source is.
+	AwayFromSource
 	// NoPool means that the driver publishes capacity, but none for the node.
 	NoPool
 	// Failed means that provisioning the claim on the node has just failed.
 	Failed
 	// TooLarge means that one claim exceeds maximumVolumeSize.
 	TooLarge
-	// NoRoom means that the claims of one class together exceed the free space.
+	// NoRoom means that the claims of one pool together exceed the free space.
 	NoRoom
 )
 
@@ -24,8 +26,14 @@ const (
 type Shortfall struct {
 	Obstacle Obstacle
 	Class    string
+	// Beside are the other classes of those claims, which share the pool.
+	Beside []string
 	// Claims are the names of the claims concerned.
 	Claims []string
+	// Source is the claim that is cloned, for AwayFromSource.
+	Source string
+	// Moves is true if a volume that exists is among them, and would be rebuilt on the node.
+	Moves bool
 	// Needed is their size and Available the most that could be had. InFlight is how much is promised to others.
 	Needed, Available, InFlight int64
 }

@@ -7,14 +7,19 @@ import (
 )
 
 // Stocks sums the volumes that drivers have provisioned, by class and site. A driver publishes only what is free, so
-// these sums are what tells how large a pool is.
+// these sums are what tells how large a pool is, and how much a node holds where the driver publishes nothing.
 type Stocks struct {
 	byKey    map[stockKey]*stock
 	byVolume map[string]*stock
 	byClass  map[string]*Segments[*stock]
+	// unconfined counts, by class, the stocks of volumes without node affinity.
+	unconfined map[string]int
 }
 
-type stockKey struct{ class, site string }
+type stockKey struct {
+	class, site string
+	unconfined  bool
+}
 
 // stock is the provisioned volumes of one class at one site.
 type stock struct {
@@ -28,37 +33,43 @@ type stock struct {
 // NewStocks returns empty stocks.
 func NewStocks() *Stocks {
 	return &Stocks{
-		byKey:    map[stockKey]*stock{},
-		byVolume: map[string]*stock{},
-		byClass:  map[string]*Segments[*stock]{},
+		byKey:      map[stockKey]*stock{},
+		byVolume:   map[string]*stock{},
+		byClass:    map[string]*Segments[*stock]{},
+		unconfined: map[string]int{},
 	}
 }
 
 // Set counts a volume in place of any earlier one of its name, if a driver made it.
-func (s *Stocks) Set(pv *v1.PersistentVolume) {
+func (s *Stocks) Set(pv *v1.PersistentVolume) { s.SetAt(pv, RequiredByVolume(pv)) }
+
+// SetAt is Set for a volume whose site is not in its node affinity.
+func (s *Stocks) SetAt(pv *v1.PersistentVolume, site map[string]string) {
 	s.Remove(pv.Name)
 	if pv.Annotations[volume.AnnDynamicallyProvisioned] == "" {
 		return
 	}
 	size := BytesOf(pv.Spec.Capacity)
-	st := s.stockAt(volume.GetPersistentVolumeClass(pv), RequiredByVolume(pv))
+	key := stockKey{class: volume.GetPersistentVolumeClass(pv), site: labels.Set(site).String(), unconfined: len(affinityTerms(pv)) == 0}
+	st := s.ensureStock(key, site)
 	st.volumes[pv.Name] = size
 	st.bytes += size
 	s.byVolume[pv.Name] = st
 }
 
-// stockAt returns the stock of a class at a site, and makes it if there is none.
-func (s *Stocks) stockAt(class string, site map[string]string) *stock {
-	key := stockKey{class: class, site: labels.Set(site).String()}
+func (s *Stocks) ensureStock(key stockKey, site map[string]string) *stock {
 	if st := s.byKey[key]; st != nil {
 		return st
 	}
 	st := &stock{key: key, site: site, volumes: map[string]int64{}}
 	s.byKey[key] = st
-	if s.byClass[class] == nil {
-		s.byClass[class] = &Segments[*stock]{}
+	if s.byClass[key.class] == nil {
+		s.byClass[key.class] = &Segments[*stock]{}
 	}
-	s.byClass[class].Add(site, st)
+	s.byClass[key.class].Add(site, st)
+	if key.unconfined {
+		s.unconfined[key.class]++
+	}
 	return st
 }
 
@@ -71,10 +82,23 @@ func (s *Stocks) Remove(name string) {
 	st.bytes -= st.volumes[name]
 	delete(st.volumes, name)
 	delete(s.byVolume, name)
-	if len(st.volumes) == 0 {
-		delete(s.byKey, st.key)
-		s.byClass[st.key.class].Remove(st.site, st)
+	if len(st.volumes) > 0 {
+		return
 	}
+	delete(s.byKey, st.key)
+	s.byClass[st.key.class].Remove(st.site, st)
+	if st.key.unconfined {
+		s.unconfined[st.key.class]--
+	}
+}
+
+// AnyUnconfined reports whether a driver has made a volume of a class without node affinity.
+func (s *Stocks) AnyUnconfined(class string) bool { return s.unconfined[class] > 0 }
+
+// AnyKey reports whether the site of some volume of a class has a label whose key passes the test.
+func (s *Stocks) AnyKey(class string, test func(key string) bool) bool {
+	stocks := s.byClass[class]
+	return stocks != nil && stocks.AnyKey(test)
 }
 
 // Near returns the bytes of a class's volumes at the sites around a node. Volumes that are at no one site count only if

@@ -19,7 +19,7 @@ func (a *Advisor) newNodes(s search, stops []stop, needsOne func(stop) bool) (st
 		obstacles := slices.Concat(stop.Obstacles, stop.around)
 		wide := refusal.Place{Obstacles: slices.DeleteFunc(obstacles, func(o refusal.Obstacle) bool { return !o.Wide })}
 		lifts := refusal.Fix{Steps: lifting(wide.Obstacles, false)}
-		tiedToNodes := s.atData && !a.newNodeReachesData()
+		tiedToNodes := (s.atData && !a.newNodeReachesData()) || a.State.Ledger.TiedToSource(a.claims)
 		if wide.Hopeless() || tiedToNodes || lifts.Has(refusal.CopyVolume) {
 			return nil, false
 		}

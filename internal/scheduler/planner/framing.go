@@ -51,6 +51,7 @@ func (p *Planner) surroundings() problem.Surroundings {
 	return problem.Surroundings{
 		Neighbourhood: p.Prober.Neighbourhood(),
 		Classes:       p.State.Objects,
+		AtSources:     p.State.Ledger.AtSources,
 		Unserved: func(class *storagev1.StorageClass) *topology.NodeSet {
 			return p.State.Horizon.Unserved(p.View.Fleet, class)
 		},

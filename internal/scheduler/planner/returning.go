@@ -15,19 +15,23 @@ import (
 //
 // If several nodes reach its volumes, it waits for returnTimeout for one that keeps the caps, and then takes any. Without
 // that wait, draining three nodes in turn would leave two voters on one of them. For as long, it leaves alone the seats of
-// members that can go nowhere else. One that holds other members up has no such time.
+// members that can go nowhere else, and the nodes that lack the room for a volume that follows it. One that holds other
+// members up has no such time.
 func (p *Planner) returnToData(ctx context.Context, whole *problem.Problem, holdsUp bool) *Decision {
+	deadline := p.Candidate.Pod.CreationTimestamp.Add(whole.Policy.ReturnTimeout)
+	cutShort := holdsUp && !p.hasPassed(deadline)
+	if cutShort {
+		deadline = p.State.Clock.Now()
+	}
+	if !whole.Policy.Preferred {
+		p.Candidate.WaitForRoomUntil(deadline)
+	}
 	p.use(whole.Returning(false))
 	ranking := p.rank()
 	if ranking.Nodes().Len() < 2 {
 		return &Decision{Ranking: ranking, Nodes: p.View.Subject.Pin.Nodes}
 	}
 
-	deadline := p.Candidate.Pod.CreationTimestamp.Add(whole.Policy.ReturnTimeout)
-	cutShort := holdsUp && !p.hasPassed(deadline)
-	if cutShort {
-		deadline = p.State.Clock.Now()
-	}
 	p.Candidate.SparesData = true
 	decision := p.chooseAmongReachable(ctx, whole, deadline)
 	if decision.Fits {
@@ -74,7 +78,11 @@ func (p *Planner) findNode(ctx context.Context, reaching *topology.NodeSet) *Dec
 	ranking := p.rank()
 	for _, ignoreSeats := range []bool{false, true} {
 		p.subject.Storage().Pinned = ignoreSeats
-		node, found := p.subject.Best(ctx, p.query(p.problem.Subject, ranking))
+		// To leave its home costs a copy of all its data, which no better spread within the caps is worth.
+		node, found := p.subject.Home(ctx, ranking)
+		if !found {
+			node, found = p.subject.Best(ctx, p.query(p.problem.Subject, ranking))
+		}
 		if found {
 			return &Decision{Ranking: ranking, Nodes: topology.SetOf(node), Fits: true}
 		}

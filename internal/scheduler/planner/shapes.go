@@ -56,6 +56,7 @@ func claimsShape(claims []*v1.PersistentVolumeClaim) string {
 			parts = append(parts,
 				volume.GetPersistentVolumeClaimClass(claim),
 				claim.Spec.Resources.Requests.Storage(),
+				storage.CloneOf(claim),
 				claim.Spec.Selector,
 				claim.Spec.AccessModes)
 		}

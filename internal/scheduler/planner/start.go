@@ -1,15 +1,9 @@
 package planner
 
 import (
-	"slices"
-
-	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/component-helpers/storage/volume"
-
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/survival"
-	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -67,34 +61,9 @@ func (p *Planner) hasLocalVolumes() bool {
 		for _, claim := range p.problem.Models[i].Claims {
 			class := p.State.Objects.ClassOf(claim)
 			isOursToPlace := storage.Unplaced(claim) && storage.Delayed(class)
-			if isOursToPlace && p.isNodeLocal(class, p.problem.Survival.Members[i].Nodes) {
+			if isOursToPlace && p.State.Ledger.NodeLocal(class, p.View.Fleet, p.problem.Survival.Members[i].Nodes) {
 				return true
 			}
-		}
-	}
-	return false
-}
-
-// isNodeLocal reports whether the volumes of a class belong to single nodes. It goes by the class's pools and pre-made
-// volumes, and failing those by how its driver has registered on one of the first few of the given nodes.
-func (p *Planner) isNodeLocal(class *storagev1.StorageClass, nodes *topology.NodeSet) bool {
-	fleet := p.View.Fleet
-	if class.Provisioner == volume.NotSupportedProvisioner || p.State.Ledger.NodeLocal(class.Name, fleet) {
-		return true
-	}
-
-	const enoughNodes = 16
-	asked := 0
-	for node := range nodes.All() {
-		driver := p.State.Objects.DriverOn(fleet.Node(node).Name, class.Provisioner)
-		if driver != nil {
-			// A driver with a zone key and a node key may serve both kinds of class. Its pools would have told.
-			isWider := func(key string) bool { return !fleet.NamesNode(key) }
-			return len(driver.TopologyKeys) > 0 && !slices.ContainsFunc(driver.TopologyKeys, isWider)
-		}
-		asked++
-		if asked == enoughNodes {
-			break
 		}
 	}
 	return false

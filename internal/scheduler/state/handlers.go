@@ -54,6 +54,10 @@ func (s *State) podChanged(before, after *v1.Pod) {
 		return
 	}
 
+	if after != nil && (before == nil || before.Spec.NodeName == "") {
+		s.observeUse(after)
+	}
+
 	pod := cmp.Or(after, before)
 	deleted := after == nil || after.DeletionTimestamp != nil
 	if deleted || pod.Spec.NodeName != "" {
@@ -68,6 +72,19 @@ func (s *State) podChanged(before, after *v1.Pod) {
 			s.Promises.Mark(s.Objects.KeyOf(version))
 		}
 	}
+}
+
+// observeUse tells the ledger where a pod uses its volumes, if it does.
+func (s *State) observeUse(pod *v1.Pod) {
+	if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil {
+		return
+	}
+	since := pod.CreationTimestamp.Time
+	if _, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); scheduled != nil {
+		since = scheduled.LastTransitionTime.Time
+	}
+	claims, _ := s.Objects.ClaimsOf(pod) // One that is missing has no volume.
+	s.Ledger.ObserveUse(claims, pod.Spec.NodeName, since)
 }
 
 func isReady(pod *v1.Pod) bool { return pod != nil && podutil.IsPodReady(pod) }
@@ -90,7 +107,10 @@ func (s *State) nodeChanged(before, after *v1.Node) {
 	s.Waker.Wake(requeue.Nodes{})
 }
 
-func (s *State) classChanged(_, _ *storagev1.StorageClass) { s.Waker.Wake(requeue.Nodes{}) }
+func (s *State) classChanged(before, after *storagev1.StorageClass) {
+	s.Ledger.ObserveClass(cmp.Or(after, before).Name)
+	s.Waker.Wake(requeue.Nodes{})
+}
 
 func (s *State) driverChanged(_, _ *storagev1.CSIDriver) { s.Waker.Wake(requeue.Nodes{}) }
 

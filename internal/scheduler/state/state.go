@@ -169,6 +169,9 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, 
 		claim := obj.(*v1.PersistentVolumeClaim)
 		s.Ledger.ObserveClaim(claim)
 		s.markUsersOf(claim)
+		for _, pod := range s.Objects.Mounting(claim) {
+			s.observeUse(pod)
+		}
 	}
 	close(s.synced)
 

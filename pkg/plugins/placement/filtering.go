@@ -14,7 +14,7 @@ import (
 )
 
 // PreFilter has the planner choose a member's node, and narrows the cycle to that. Of any other pod it checks only Berth's
-// labels and annotations.
+// labels and annotations, and keeps it near its data.
 func (pl *plugin) PreFilter(
 	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo,
 ) (*fwk.PreFilterResult, *fwk.Status) {
@@ -39,7 +39,7 @@ func (pl *plugin) PreFilter(
 	if why != nil {
 		return nil, candidate.Refuse(fwk.UnschedulableAndUnresolvable, why)
 	}
-	return nil, fwk.NewStatus(fwk.Skip)
+	return pl.keepNearData(ctx, candidate, nodes)
 }
 
 func (pl *plugin) preFilterMember(
@@ -105,6 +105,9 @@ func (pl *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 // Filter applies the survival rule. It does not rely on PreFilter's narrowing, which a nominated node bypasses.
 func (pl *plugin) Filter(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, info fwk.NodeInfo) *fwk.Status {
 	decision := planner.DecisionIn(cycleState)
+	if candidate := cycle.In(cycleState); candidate != nil && !candidate.IsMember() {
+		return nil
+	}
 	if decision == nil {
 		return fwk.AsStatus(fmt.Errorf("%s is enabled for Filter but not for PreFilter", Name))
 	}

@@ -62,6 +62,9 @@ func (pl *plugin) checkInput(pod *v1.Pod, databaseErr error) refusal.Refusal {
 		err = databaseErr
 	}
 	if err == nil {
+		err = pl.checkClasses(pod)
+	}
+	if err == nil {
 		return nil
 	}
 	pl.warn(pod, events.InvalidPlacementInput, err.Error())

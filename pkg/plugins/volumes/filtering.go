@@ -19,8 +19,8 @@ type preFilterState struct {
 	candidate *cycle.Candidate
 	// stock is false in a probe for claims that may not exist.
 	stock bool
-	// unplaced is true if a claim still needs a volume.
-	unplaced bool
+	// takesDisk is true if a claim still needs a volume, or has one that follows the pod.
+	takesDisk bool
 }
 
 func (s *preFilterState) Clone() fwk.StateData { return s }
@@ -49,13 +49,15 @@ func (pl *plugin) PreFilter(
 		// VolumeBinding has found a claim that was missing a moment ago, when the candidate was made.
 		return nil, candidate.Refuse(fwk.UnschedulableAndUnresolvable, refusal.ClaimUnseen{})
 	}
+	candidate.Storage.AnySize = pl.hasOwnShape
+	claims := candidate.Storage.Claims
 	s := &preFilterState{
 		candidate: candidate,
 		stock:     !status.IsSkip(),
-		unplaced:  slices.ContainsFunc(candidate.Storage.Claims, storage.Unplaced),
+		takesDisk: slices.ContainsFunc(claims, storage.Unplaced) || pl.state.Ledger.Follows(claims...),
 	}
 	cycleState.Write(stateKey, s)
-	if !s.stock && !s.unplaced {
+	if !s.stock && !s.takesDisk {
 		return nil, status
 	}
 	return result, nil
@@ -76,7 +78,7 @@ func (pl *plugin) Filter(ctx context.Context, cycleState fwk.CycleState, pod *v1
 			return status
 		}
 	}
-	if s.unplaced {
+	if s.takesDisk {
 		_, shortfall := pl.state.Ledger.Fit(&s.candidate.Storage, info.Node())
 		if shortfall != nil {
 			return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, refusal.Storage{Shortfall: *shortfall}.Summary())

@@ -27,6 +27,8 @@ type plugin struct {
 	stock  *volumebinding.VolumeBinding
 	state  *state.State
 	client kubernetes.Interface
+	// hasOwnShape is true if the profile says how pre-made volumes are to be scored.
+	hasOwnShape bool
 }
 
 var (
@@ -62,7 +64,7 @@ func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
 		if err != nil {
 			return nil, err
 		}
-		return &plugin{stock: stock, state: s, client: handle.ClientSet()}, nil
+		return &plugin{stock: stock, state: s, client: handle.ClientSet(), hasOwnShape: hasOwnShape(args)}, nil
 	}
 }
 

@@ -3,58 +3,56 @@ package volumes
 import (
 	"context"
 	"math"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	schedulerv1 "k8s.io/kube-scheduler/config/v1"
 	fwk "k8s.io/kube-scheduler/framework"
+	configv1 "k8s.io/kubernetes/pkg/scheduler/apis/config/v1"
 
-	"berth.dev/berth/internal/scheduler/state/ledger"
+	"berth.dev/berth/internal/scheduler/cycle"
+	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
-const scoresKey fwk.StateKey = Name + "/scores"
+// hasOwnShape reports whether a profile has another shape than upstream's default, which favours the largest volume.
+func hasOwnShape(args *berthconfig.BerthVolumesArgs) bool {
+	var defaults schedulerv1.VolumeBindingArgs
+	configv1.SetDefaults_VolumeBindingArgs(&defaults)
+	return len(args.Shape) > 0 && !slices.Equal(args.Shape, defaults.Shape)
+}
 
-// poolScores has a score for each node on which the pod would take space from a published pool.
-type poolScores map[string]int64
-
-func (s poolScores) Clone() fwk.StateData { return s }
-
-// PreScore favours the nodes on which the pod's new volumes leave the pools most evenly filled.
-func (pl *plugin) PreScore(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
+// PreScore has the ledger rate the nodes for the pod's volumes.
+func (pl *plugin) PreScore(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, infos []fwk.NodeInfo) *fwk.Status {
 	s, status := stateOf(cycleState)
 	if status != nil {
 		return status
 	}
-	if !s.unplaced {
+	if !s.takesDisk {
 		return fwk.NewStatus(fwk.Skip)
 	}
-	var names []string
-	var fits []*ledger.Fit
-	for _, info := range nodes {
-		fit, shortfall := pl.state.Ledger.Fit(&s.candidate.Storage, info.Node())
-		if shortfall == nil && fit.Tracked() {
-			names = append(names, info.Node().Name)
-			fits = append(fits, fit)
-		}
+	nodes := make([]*v1.Node, len(infos))
+	for i, info := range infos {
+		nodes[i] = info.Node()
 	}
-	scores := make(poolScores, len(fits))
-	for i, penalty := range ledger.Penalties(fits) {
-		scores[names[i]] = int64(math.Round(max(float64(fwk.MaxScore)-penalty, 0)))
-	}
-	cycleState.Write(scoresKey, scores)
+	cycle.Ratings(pl.state.Ledger.Rate(&s.candidate.Storage, nodes)).Write(cycleState)
 	return nil
 }
 
-// Score gives what PreScore found. Pre-made volumes are scored as VolumeBinding does.
+// Score gives what PreScore found. A profile with a shape of its own has pre-made volumes scored as VolumeBinding does.
 func (pl *plugin) Score(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) (int64, *fwk.Status) {
 	s, status := stateOf(cycleState)
 	if status != nil {
 		return 0, status
 	}
-	data, _ := cycleState.Read(scoresKey) // It is missing if the profile disables PreScore.
-	scores, _ := data.(poolScores)
-	if score, ok := scores[info.Node().Name]; ok || !s.stock {
-		return score, nil
+	rating, rated := cycle.RatingsIn(cycleState)[info.Node().Name]
+	switch {
+	case !rated:
+		return 0, nil
+	case rating.Premade && pl.hasOwnShape && s.stock:
+		return pl.stock.Score(ctx, cycleState, pod, info)
+	default:
+		return int64(math.Round(max(float64(fwk.MaxScore)-rating.Penalty, 0))), nil
 	}
-	return pl.stock.Score(ctx, cycleState, pod, info)
 }
 
 // ScoreExtensions is nil, because the scores are in range already.

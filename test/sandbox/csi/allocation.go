@@ -10,7 +10,9 @@ import (
 // allocation is the space that one volume takes.
 type allocation struct {
 	pool *pool
+	disk *disk
 	size int64
+	thin bool
 }
 
 // allocate takes space for a volume, once however often it is asked. With no node, the driver chooses the pool.
@@ -32,7 +34,7 @@ func (d *Driver) allocate(volume, className string, node *corev1.Node, size int6
 	if p == nil {
 		return nil, errors.New("no pool is within reach")
 	}
-	a := &allocation{pool: p}
+	a := &allocation{pool: p, disk: p.emptiestDisk(), thin: d.class(className).kind.Thin}
 	if err := d.resize(a, size); err != nil {
 		return nil, err
 	}
@@ -57,17 +59,28 @@ func (d *Driver) release(volume string) {
 	defer d.mu.Unlock()
 	if a := d.allocations[volume]; a != nil {
 		delete(d.allocations, volume)
-		a.pool.used -= a.size
+		d.giveBack(a)
+	}
+}
+
+// giveBack frees the space of an allocation. The caller holds mu.
+func (d *Driver) giveBack(a *allocation) {
+	if !a.thin {
+		a.disk.free += a.size
 		d.measure(a.pool)
 	}
 }
 
 // resize changes the space that an allocation takes, if it fits. The caller holds mu.
 func (d *Driver) resize(a *allocation, size int64) error {
-	if err := a.pool.check(a.size, size); err != nil {
+	if a.thin {
+		a.size = size
+		return nil
+	}
+	if err := a.pool.check(a.disk, a.size, size); err != nil {
 		return err
 	}
-	a.pool.used += size - a.size
+	a.disk.free -= size - a.size
 	a.size = size
 	d.measure(a.pool)
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"time"
 
@@ -105,9 +106,18 @@ func (d *Driver) publish(ctx context.Context, p *pool, count func() int) error {
 }
 
 func (d *Driver) writeCapacity(ctx context.Context, p *pool, free int64) error {
-	capacity := storageapply.CSIStorageCapacity(capacityName(p), CapacityNamespace).
+	for _, class := range p.classes() {
+		if err := d.writeCapacityOf(ctx, class, p, free); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Driver) writeCapacityOf(ctx context.Context, class string, p *pool, free int64) error {
+	capacity := storageapply.CSIStorageCapacity(capacityName(class, p), CapacityNamespace).
 		WithLabels(map[string]string{"csi.storage.k8s.io/drivername": d.options.Name}).
-		WithStorageClassName(p.Class).
+		WithStorageClassName(class).
 		WithNodeTopology(metaapply.LabelSelector().WithMatchLabels(p.Topology)).
 		WithCapacity(*quantity(free))
 	if !p.MaxVolumeSize.IsZero() {
@@ -116,7 +126,7 @@ func (d *Driver) writeCapacity(ctx context.Context, p *pool, free int64) error {
 	_, err := d.client.StorageV1().CSIStorageCapacities(CapacityNamespace).
 		Apply(ctx, capacity, metav1.ApplyOptions{FieldManager: d.options.Name, Force: true})
 	if err != nil {
-		return fmt.Errorf("publishing the capacity of class %s at %q: %w", p.Class, p.segment(), err)
+		return fmt.Errorf("publishing the capacity of class %s at %q: %w", class, p.segment(), err)
 	}
 	return nil
 }
@@ -124,12 +134,16 @@ func (d *Driver) writeCapacity(ctx context.Context, p *pool, free int64) error {
 func (d *Driver) deleteCapacity(ctx context.Context, p *pool) error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
-	return ignoreNotFound(d.client.StorageV1().CSIStorageCapacities(CapacityNamespace).
-		Delete(ctx, capacityName(p), metav1.DeleteOptions{}))
+	var errs []error
+	for _, class := range p.classes() {
+		err := d.client.StorageV1().CSIStorageCapacities(CapacityNamespace).Delete(ctx, capacityName(class, p), metav1.DeleteOptions{})
+		errs = append(errs, ignoreNotFound(err))
+	}
+	return errors.Join(errs...)
 }
 
-func capacityName(p *pool) string {
-	sum := sha256.Sum256([]byte(p.Class + "/" + p.segment()))
+func capacityName(class string, p *pool) string {
+	sum := sha256.Sum256([]byte(class + "/" + p.segment()))
 	return fmt.Sprintf("csisc-%x", sum[:8])
 }
 

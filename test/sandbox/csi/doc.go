@@ -4,6 +4,9 @@
 // of pools and refuses those that do not fit. After each change it measures the pool's free space, and publishes that
 // figure late, as a real driver does. A test can hold figures or volumes back, and make a node's disk fail.
 //
+// The driver can answer to the name of a real one, and behave as its kind does: see [Driver.AddProvisioner], [Kind], and the
+// fields of [Pool] for classes that share a pool and for pools of several disks.
+//
 // The pools live in memory. Everything that a scheduler can see of them is in API objects. Package contract holds the
 // driver to what upstream's sidecars do over a node-local one.
 //

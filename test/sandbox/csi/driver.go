@@ -50,11 +50,16 @@ type Driver struct {
 	claimQueue, volumeQueue, nodeQueue *reconcile.Queue[cache.ObjectName]
 	publishQueue                       *reconcile.Queue[*pool]
 
+	// followPods starts watchPods, once.
+	followPods func() error
+
 	// mu guards the fields below and all that they point to. It is never held across an API call.
 	mu           sync.Mutex
 	classes      map[string]*class
 	allocations  map[string]*allocation // by the name of the PersistentVolume
 	failingNodes sets.Set[string]
+	// provisioners are the names that it answers to.
+	provisioners sets.Set[string]
 }
 
 // Start registers the driver and runs it until ctx ends. It has no room until AddPool is called.
@@ -81,7 +86,9 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 		classes:        map[string]*class{},
 		allocations:    map[string]*allocation{},
 		failingNodes:   sets.New[string](),
+		provisioners:   sets.New(options.Name),
 	}
+	d.followPods = sync.OnceValue(func() error { return d.watchPods(ctx, factory) })
 	d.claimQueue = reconcile.NewQueue(d.syncClaim)
 	d.volumeQueue = reconcile.NewQueue(d.syncVolume)
 	d.nodeQueue = reconcile.NewQueue(d.syncNode)

@@ -38,7 +38,7 @@ func (d *Driver) expandVolume(ctx context.Context, claim *corev1.PersistentVolum
 			return err
 		}
 	}
-	volume.Spec.Capacity = claim.Spec.Resources.Requests
+	volume.Spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: *quantity(d.sizeFor(claim))}
 	if _, err := d.client.CoreV1().PersistentVolumes().Update(ctx, volume, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func mounts(pod *corev1.Pod, claim string) bool {
 
 // takeGrowth takes from the pool whatever the claim's volume still lacks.
 func (d *Driver) takeGrowth(claim *corev1.PersistentVolumeClaim) error {
-	err := d.grow(claim.Spec.VolumeName, claim.Spec.Resources.Requests.Storage().Value())
+	err := d.grow(claim.Spec.VolumeName, d.sizeFor(claim))
 	if err != nil {
 		d.recorder.Eventf(claim, corev1.EventTypeWarning, "VolumeResizeFailed", "resize volume %q: %v", claim.Spec.VolumeName, err)
 	}

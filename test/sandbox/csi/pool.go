@@ -1,6 +1,7 @@
 package csi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,10 +21,14 @@ import (
 type Pool struct {
 	// Class is the name of the storage class.
 	Class string
+	// SharedWith are more classes that draw on it. Each has a CSIStorageCapacity of its own.
+	SharedWith []string
 	// Topology is the labels of the nodes that reach the pool. Empty means every node.
 	Topology map[string]string
 	// Size is the pool's total space.
 	Size resource.Quantity
+	// MoreDisks are the sizes of further disks beside that. A volume lies on one, and the pool publishes its emptiest.
+	MoreDisks []resource.Quantity
 	// MaxVolumeSize, unless zero, limits a single volume and is published as maximumVolumeSize.
 	MaxVolumeSize resource.Quantity
 	// PublishDelay, unless zero, replaces the driver's.
@@ -44,31 +49,40 @@ func ZonalPool(class, zone string, size resource.Quantity) Pool {
 
 func (p *Pool) segment() string { return labels.Set(p.Topology).String() }
 
-// pool is a Pool with its state. Driver.mu guards used and figures.
+func (p *Pool) classes() []string { return append([]string{p.Class}, p.SharedWith...) }
+
+type disk struct{ free int64 }
+
+// pool is a Pool with its state. Driver.mu guards disks and figures.
 type pool struct {
 	Pool
-	used int64
+	disks []*disk
 	// figures are the measurements on their way to the API, oldest first.
 	figures []figure
 	// writing is held while a figure is written, to keep the figures in order. It is taken before Driver.mu.
 	writing sync.Mutex
 }
 
-func (p *pool) free() int64 { return p.Size.Value() - p.used }
+func (p *pool) emptiestDisk() *disk {
+	return slices.MaxFunc(p.disks, func(a, b *disk) int { return cmp.Compare(a.free, b.free) })
+}
 
-// check says why a volume cannot go from one size to another.
-func (p *pool) check(from, to int64) error {
+func (p *pool) free() int64 { return p.emptiestDisk().free }
+
+// check says why a volume on a disk cannot go from one size to another.
+func (p *pool) check(on *disk, from, to int64) error {
 	if !p.MaxVolumeSize.IsZero() && to > p.MaxVolumeSize.Value() {
 		return fmt.Errorf("%s is more than the largest volume, %s", quantity(to), quantity(p.MaxVolumeSize.Value()))
 	}
-	if to-from > p.free() {
-		return fmt.Errorf("%w: %s requested, %s free in pool %s", errNoRoom, quantity(to-from), quantity(p.free()), p.segment())
+	if to-from > on.free {
+		return fmt.Errorf("%w: %s requested, %s free in pool %s", errNoRoom, quantity(to-from), quantity(on.free), p.segment())
 	}
 	return nil
 }
 
 // class is what the driver keeps for each storage class.
 type class struct {
+	kind  Kind
 	pools map[string]*pool // by segment
 	// keySets are the distinct sets of topology keys, by which a node's pool is found without a scan.
 	keySets                [][]string
@@ -81,16 +95,22 @@ type class struct {
 
 // AddPool adds a pool, and returns once its first figure is published.
 func (d *Driver) AddPool(ctx context.Context, spec Pool) error {
-	p := &pool{Pool: spec}
+	p := &pool{Pool: spec, disks: []*disk{{free: spec.Size.Value()}}}
+	for _, size := range spec.MoreDisks {
+		p.disks = append(p.disks, &disk{free: size.Value()})
+	}
+	free := p.free()
 	p.writing.Lock()
 	defer p.writing.Unlock()
-	if err := d.register(p); err != nil {
-		return err
+	for _, class := range p.classes() {
+		if err := d.register(class, p); err != nil {
+			return err
+		}
 	}
 	if !d.publishes(p) {
 		return nil
 	}
-	return d.writeCapacity(ctx, p, spec.Size.Value())
+	return d.writeCapacity(ctx, p, free)
 }
 
 // RemoveLocalPools removes the pools on a node's own disks and their capacity objects, as when the machine is lost.
@@ -116,12 +136,12 @@ func (d *Driver) RemoveLocalPools(ctx context.Context, node string) error {
 	return errors.Join(errs...)
 }
 
-func (d *Driver) register(p *pool) error {
+func (d *Driver) register(class string, p *pool) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	c := d.class(p.Class)
+	c := d.class(class)
 	if c.pools[p.segment()] != nil {
-		return fmt.Errorf("class %s already has a pool at %q", p.Class, p.segment())
+		return fmt.Errorf("class %s already has a pool at %q", class, p.segment())
 	}
 	c.pools[p.segment()] = p
 	keys := slices.Sorted(maps.Keys(p.Topology))

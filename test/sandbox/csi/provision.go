@@ -24,7 +24,7 @@ func (d *Driver) syncClaim(ctx context.Context, name cache.ObjectName) error {
 		return ignoreNotFound(err)
 	}
 	// The PersistentVolume controller sets the annotation once it has found no existing volume for the claim.
-	if claim.Annotations[volumehelper.AnnStorageProvisioner] != d.options.Name || claim.DeletionTimestamp != nil {
+	if !d.answersTo(claim.Annotations[volumehelper.AnnStorageProvisioner]) || claim.DeletionTimestamp != nil {
 		return nil
 	}
 	if d.holdBack(claim) {
@@ -60,7 +60,10 @@ func (d *Driver) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 		}
 	}
 
-	p, err := d.allocate(volumeName(claim), class.Name, node, claim.Spec.Resources.Requests.Storage().Value())
+	if err := d.checkClone(claim, class.Name, node); err != nil {
+		return d.refuse(ctx, claim, err)
+	}
+	p, err := d.allocate(volumeName(claim), class.Name, node, d.sizeFor(claim))
 	if err != nil {
 		return d.refuse(ctx, claim, err)
 	}
@@ -111,25 +114,24 @@ func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + st
 func (d *Driver) newVolume(
 	claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, p *pool,
 ) *corev1.PersistentVolume {
+	kind := d.kindOf(class.Name)
 	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        volumeName(claim),
-			Annotations: map[string]string{volumehelper.AnnDynamicallyProvisioned: d.options.Name},
+			Annotations: map[string]string{volumehelper.AnnDynamicallyProvisioned: class.Provisioner},
 		},
 		Spec: corev1.PersistentVolumeSpec{
-			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
+			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *quantity(d.sizeFor(claim))},
 			AccessModes:                   claim.Spec.AccessModes,
 			VolumeMode:                    claim.Spec.VolumeMode,
 			StorageClassName:              class.Name,
 			PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
-			NodeAffinity:                  nodeAffinity(p.Topology),
+			NodeAffinity:                  nodeAffinity(kind.topologyOf(p)),
 			ClaimRef: &corev1.ObjectReference{
 				APIVersion: "v1", Kind: "PersistentVolumeClaim",
 				Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
 			},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{
-				CSI: &corev1.CSIPersistentVolumeSource{Driver: d.options.Name, VolumeHandle: volumeName(claim)},
-			},
+			PersistentVolumeSource: kind.sourceOf(class.Provisioner, volumeName(claim)),
 		},
 	}
 }
@@ -157,7 +159,7 @@ func (d *Driver) syncVolume(ctx context.Context, name cache.ObjectName) error {
 	if err != nil {
 		return err
 	}
-	ours := volume.Annotations[volumehelper.AnnDynamicallyProvisioned] == d.options.Name
+	ours := d.answersTo(volume.Annotations[volumehelper.AnnDynamicallyProvisioned])
 	reclaimable := volume.Status.Phase == corev1.VolumeReleased &&
 		volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 	if !ours || !reclaimable || volume.DeletionTimestamp != nil {

@@ -45,8 +45,9 @@ func (b *Probe) Best(ctx context.Context, q Query) (node int, found bool) {
 	return 0, false
 }
 
-// Choices yields the allowed nodes that fit, best first: by the survival rule, then away from relatives, then by the pod's own
-// preferences, then away from other first members, then by the profile's other scores. It looks at no more nodes than the caller needs.
+// Choices yields the allowed nodes that fit, best first: by the survival rule, then away from relatives, then near the pod's
+// data, then by its own preferences, then with the best-fitting pre-made volumes, then away from other first members, then by
+// the profile's other scores. It looks at no more nodes than the caller needs.
 func (b *Probe) Choices(ctx context.Context, q Query) iter.Seq[Choice] {
 	return func(yield func(Choice) bool) {
 		// full are the nodes that preemption might clear.

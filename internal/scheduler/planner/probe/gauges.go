@@ -77,7 +77,7 @@ type diskNeed struct {
 	bytes int64
 }
 
-// diskOf measures a class once for each cycle. Its slices are nil if the class has no published pool.
+// diskOf measures a class once for each cycle. Its slices are nil if nothing tells one node's disks from another's.
 func (p *Prober) diskOf(class string) *disk {
 	if i := slices.IndexFunc(p.disks, func(d *disk) bool { return d.class == class }); i >= 0 {
 		return p.disks[i]
@@ -96,8 +96,23 @@ func (p *Prober) diskOf(class string) *disk {
 	for node, space := range d.load {
 		d.load[node] = 1 - space/max(most, 1)
 	}
+	if d.free == nil {
+		d.measureByClaims(p.state.Ledger.ClaimedByNode(class, p.fleet))
+	}
 	p.disks = append(p.disks, d)
 	return d
+}
+
+// measureByClaims is for a class whose figures, if it has any, screen out no node. Its load is 1 where most is claimed.
+func (d *disk) measureByClaims(claimed []float64) {
+	if claimed == nil {
+		return
+	}
+	most := max(slices.Max(claimed), 1)
+	for _, bytes := range claimed {
+		d.free = append(d.free, storage.MaxBytes)
+		d.load = append(d.load, float32(bytes/most))
+	}
 }
 
 // diskNeeds sums, by class, the claims that only free space can meet.

@@ -26,6 +26,10 @@ type entry struct {
 	rank uint64
 	// relatives counts the members of the database's relatives in the node's domains, widest first.
 	relatives uint64
+	// far is 1 for a node that is not near the pod's data, if any is.
+	far int8
+	// waste is that of the pre-made volumes that the pod would take.
+	waste int32
 	// firsts counts the first members in the node's domains, widest first. It is 0 for any other member than a first.
 	firsts uint64
 	// dislike is low where the pod's preferred node affinity and tolerations would have it.
@@ -42,8 +46,12 @@ func (a *entry) compare(b *entry) int {
 		return cmp.Compare(a.rank, b.rank)
 	case a.relatives != b.relatives:
 		return cmp.Compare(a.relatives, b.relatives)
+	case a.far != b.far:
+		return cmp.Compare(a.far, b.far)
 	case a.dislike != b.dislike:
 		return cmp.Compare(a.dislike, b.dislike)
+	case a.waste != b.waste:
+		return cmp.Compare(a.waste, b.waste)
 	case a.firsts != b.firsts:
 		return cmp.Compare(a.firsts, b.firsts)
 	case a.load != b.load:
@@ -63,6 +71,9 @@ type needs struct {
 	// dislikes are by node, or nil if they are all 0.
 	dislikes []int32
 	disks    []diskNeed
+	// near are the nodes near its data, and waste is by node, or nil.
+	near  *topology.NodeSet
+	waste []int32
 }
 
 // ordered yields the allowed nodes that may fit, best guess first.
@@ -72,7 +83,8 @@ func (b *Probe) ordered(q Query) iter.Seq[entry] {
 			b.prober.measure()
 		}
 		if b.needs == nil {
-			b.needs = &needs{size: promises.SizeOf(b.pod), dislikes: b.dislikes(), disks: b.diskNeeds()}
+			b.needs = &needs{size: promises.SizeOf(b.pod), dislikes: b.dislikes(), disks: b.diskNeeds(), near: b.nearData()}
+			b.needs.waste = b.prober.state.Ledger.WasteByNode(b.Storage(), b.prober.fleet)
 		}
 		var firsts []uint64
 		if q.First {
@@ -153,6 +165,12 @@ func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
 		}
 		if q.Relatives != nil {
 			e.relatives = q.Relatives[q.Tree.Leaf(node).ID]
+		}
+		if needs.near.Len() > 0 && !needs.near.Has(node) {
+			e.far = 1
+		}
+		if needs.waste != nil {
+			e.waste = needs.waste[node]
 		}
 		if firsts != nil {
 			e.firsts = firsts[q.Tree.Leaf(node).ID]

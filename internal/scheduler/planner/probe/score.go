@@ -9,6 +9,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
+	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
@@ -36,13 +37,31 @@ func (b *Probe) score(ctx context.Context, batch []entry) []entry {
 			}
 		}
 	}
+	ratings := cycle.RatingsIn(b.cycleState)
 	slices.SortStableFunc(batch, func(x, y entry) int {
+		diskX := ratings[b.prober.fleet.Node(int(x.node)).Name]
+		diskY := ratings[b.prober.fleet.Node(int(y.node)).Name]
 		return cmp.Or(
+			cmp.Compare(x.far, y.far),
+			falseFirst(diskX.Roomless, diskY.Roomless),
 			cmp.Compare(preference[y.node], preference[x.node]),
+			cmp.Compare(diskX.Waste, diskY.Waste),
 			cmp.Compare(x.firsts, y.firsts),
+			cmp.Compare(diskX.Crowding, diskY.Crowding),
 			cmp.Compare(total[y.node], total[x.node]))
 	})
 	return batch
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	default:
+		return -1
+	}
 }
 
 func (b *Probe) runScorePlugins(ctx context.Context, batch []entry) ([]fwk.NodePluginScores, *fwk.Status) {

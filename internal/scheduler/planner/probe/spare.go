@@ -83,7 +83,7 @@ func (p *Prober) addSpareDisk(room allowance.Room, class string, nodes *topology
 	if _, added := room[name]; added {
 		return
 	}
-	isLocal := p.state.Ledger.NodeLocal(class, p.fleet)
+	isLocal := p.state.Ledger.HasLocalPools(class, p.fleet)
 	p.state.Ledger.FreeByNode(class, p.fleet, func(node int, _, besideSeats int64) {
 		switch {
 		case !nodes.Has(node):

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,8 +15,8 @@ import (
 type demand struct {
 	claim types.NamespacedName
 	class string
-	// site is the labels of the place: a node's, or those in a volume's node affinity.
-	site  map[string]string
+	// sites has the labels of the place. There are several only for a volume with replicas, which takes the bytes at each.
+	sites []map[string]string
 	bytes int64
 	// priority is that of the seat that it is for, or noSeats if it yields to nobody.
 	priority int64
@@ -98,14 +99,17 @@ func compareCharges(a, b *charge) int {
 	}
 }
 
-// newCharge returns a charge that is in no pool yet.
+// newCharge returns a charge that is booked, but in no pool yet.
 func (l *Ledger) newCharge(d demand, phase chargePhase) *charge {
 	l.sequence++
-	return &charge{demand: d, phase: phase, sequence: l.sequence}
+	c := &charge{demand: d, phase: phase, sequence: l.sequence}
+	l.book(c)
+	return c
 }
 
 // book adds a charge to its pools' sums.
 func (l *Ledger) book(c *charge) {
+	l.countComing(c, +1)
 	for _, s := range c.shares {
 		l.touch(s.pool)
 		s.pool.add(c, s)
@@ -114,6 +118,7 @@ func (l *Ledger) book(c *charge) {
 
 // unbook takes back a book.
 func (l *Ledger) unbook(c *charge) {
+	l.countComing(c, -1)
 	for _, s := range c.shares {
 		l.touch(s.pool)
 		s.pool.remove(c, s)
@@ -127,10 +132,14 @@ func (l *Ledger) change(c *charge, edit func()) {
 	l.book(c)
 }
 
-// attach books a charge against the pools at its site that it is not in yet.
+// attach books a charge against the pools at its sites that it is not in yet. It leaves those that it no longer lowers,
+// because a class is read otherwise.
 func (l *Ledger) attach(c *charge) {
 	l.change(c, func() {
-		for _, p := range l.classes[c.class].poolsAt(c.site) {
+		c.shares = slices.DeleteFunc(c.shares, func(s *share) bool {
+			return !lowers(l.classes[c.class].reading, l.classes[s.pool.class].reading)
+		})
+		for _, p := range l.poolsLoweredBy(c.class, c.sites...) {
 			// A pool's first figure includes the volumes that were there before it.
 			included := c.phase == chargeFound && p.created.After(c.madeAt)
 			attached := slices.ContainsFunc(c.shares, func(s *share) bool { return s.pool == p })
@@ -139,6 +148,15 @@ func (l *Ledger) attach(c *charge) {
 			}
 		}
 	})
+}
+
+// relocate books a charge at some more sites, which its volume has shown.
+func (l *Ledger) relocate(c *charge, sites []map[string]string) {
+	isKnown := func(site map[string]string) bool {
+		return slices.ContainsFunc(c.sites, func(known map[string]string) bool { return maps.Equal(known, site) })
+	}
+	l.change(c, func() { c.sites = slices.Concat(c.sites, slices.DeleteFunc(sites, isKnown)) })
+	l.attach(c)
 }
 
 func (l *Ledger) hasNewPools() bool { return l.newPools }

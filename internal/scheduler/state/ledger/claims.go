@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"maps"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -43,6 +44,9 @@ func (l *Ledger) observeBound(claim *v1.PersistentVolumeClaim) {
 	if pv == nil {
 		return // Until its volume is seen, the claim stays charged as it was.
 	}
+	if storage.MayFollow(pv) {
+		l.stock(pv) // Its claim may be all that tells of its home.
+	}
 	l.land(pv)
 	l.observeGrowth(claim, pv)
 }
@@ -57,18 +61,19 @@ func (l *Ledger) selectedDemand(claim *v1.PersistentVolumeClaim) *demand {
 	if node == nil {
 		return nil
 	}
-	d := demandOf(claim, node.Labels)
+	d := l.demandOf(claim, node.Labels)
 	d.wish = wishVolume
 	return &d
 }
 
-// demandOf returns what a claim takes at a site, yielding to nobody.
-func demandOf(claim *v1.PersistentVolumeClaim, site map[string]string) demand {
+// demandOf returns what a claim takes at some sites, yielding to nobody.
+func (l *Ledger) demandOf(claim *v1.PersistentVolumeClaim, sites ...map[string]string) demand {
+	class := volume.GetPersistentVolumeClaimClass(claim)
 	return demand{
 		claim:    types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name},
-		class:    volume.GetPersistentVolumeClaimClass(claim),
-		site:     site,
-		bytes:    storage.Size(claim),
+		class:    class,
+		sites:    sites,
+		bytes:    l.rounded(class, storage.Size(claim)),
 		priority: noSeats,
 	}
 }
@@ -127,7 +132,7 @@ func (l *Ledger) settle(key string) {
 		l.discard(l.take(key))
 		return
 	}
-	staysInPlace := e.charge != nil && e.charge.class == want.class && maps.Equal(e.charge.site, want.site)
+	staysInPlace := e.charge != nil && e.charge.class == want.class && slices.EqualFunc(e.charge.sites, want.sites, maps.Equal)
 	if !staysInPlace {
 		l.discard(e.charge)
 		e.charge = l.newCharge(*want, phase)

@@ -1,17 +1,23 @@
 package ledger
 
 import (
+	"cmp"
+
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/topology"
 )
 
 // class is what one storage class has to offer. Once made, it is never removed.
 type class struct {
+	// reading is of object, which is the latest version that ObserveClass has been told of.
+	object  *storagev1.StorageClass
+	reading *drivers.Reading
+
 	pools           storage.Segments[*pool]
 	poolsBySelector map[string]*pool
 	// premade are the volumes that wait for a claim.
@@ -25,19 +31,13 @@ type class struct {
 
 // ensureClass is for writers. A reader looks in l.classes, and may find nil.
 func (l *Ledger) ensureClass(name string) *class {
-	if l.classes[name] == nil {
-		l.classes[name] = &class{
-			poolsBySelector: map[string]*pool{},
-			premadeByName:   map[string]*v1.PersistentVolume{},
-		}
+	if c := l.classes[name]; c != nil {
+		return c
 	}
-	return l.classes[name]
-}
-
-// tracked reports whether the driver of a class publishes its capacity.
-func (l *Ledger) tracked(class *storagev1.StorageClass) bool {
-	driver := l.lookup.Driver(class.Provisioner)
-	return driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
+	c := &class{poolsBySelector: map[string]*pool{}, premadeByName: map[string]*v1.PersistentVolume{}}
+	l.classes[name] = c
+	l.reread(c, cmp.Or(l.lookup.Class(name), unseenClass(name)))
+	return c
 }
 
 func (c *class) addPool(p *pool) {

@@ -10,6 +10,10 @@
 // charge is a number of bytes that is taken off the figures of the pools at one site, because they do not show it yet. A
 // hold is the room that one owner keeps for some claims: as a seat, by implication, or as a reservation.
 //
+// Package drivers says how each class is read. Classes that draw on the same disks are charged for each other's volumes
+// (readings.go). A volume that follows its pod is charged when it moves (homes.go), and a clone may be tied to its source
+// (clones.go). Which of the nodes that fit is best is in rating.go.
+//
 // # The life of a claim's charge
 //
 // A claim has at most one charge, however many holds name it. The charge goes through these phases:
@@ -23,7 +27,7 @@
 //	  │ its volume is seen
 //	  ▼
 //	landed  The volume exists. Only the part that no fall of the figure has covered is due.
-//	  │ two minutes pass, or the volume is deleted
+//	  │ the figures have had their time (lateness.go), or the volume is deleted
 //	  ▼
 //	ended
 //
@@ -43,9 +47,9 @@
 //
 // # Concurrency
 //
-// A Ledger is safe for concurrent use, and has one read-write lock. Fit, FreeByNode, Holders, InFlight, NeedsFreeSpace
-// and NodeLocal are readers, and run in parallel. All other methods are writers. Callbacks and the [Lookup] run with the lock
-// held, and must not call the ledger.
+// A Ledger is safe for concurrent use, and has one read-write lock. The methods that only answer a question, such as Fit and
+// Rate, are readers, and run in parallel. All others are writers. Callbacks and the [Lookup] run with the lock held, and must
+// not call the ledger.
 //
 // Matching charges to a pool that has appeared is put off, so that listing n pools at start-up does not cost n passes. The
 // first reader after that does it beforehand, as a writer: see locking.go.

@@ -51,7 +51,7 @@ func TestTheFullerNodeHasThePenalty(t *testing.T) {
 	b.selectNode(claimOf("data", 40), 0)
 	fuller, _ := b.Fit(requestOf(10), b.nodes[0])
 	emptier, _ := b.Fit(requestOf(10), b.nodes[1])
-	if got := Penalties([]*Fit{fuller, emptier}); got[0] < 1 || got[1] != 0 {
+	if got := penalties([]*Fit{fuller, emptier}); got[0] < 1 || got[1] != 0 {
 		t.Errorf("the penalties are %v", got)
 	}
 }

@@ -1,26 +1,29 @@
 package ledger
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/storage"
 )
 
 // Request is one pod's question to the ledger. The ledger only reads it, so parallel calls may share one.
 type Request struct {
-	// Claims are all the pod's claims. Those that have a volume or a selected node cost nothing more.
+	// Claims are all the pod's claims. Those that have a volume or a selected node cost nothing more, unless the volume
+	// follows the pod.
 	Claims   []*v1.PersistentVolumeClaim
 	Priority int32
 	// Pinned pods have data already. Seats do not hold them back, nor does a failure on the only node that they have.
 	Pinned bool
 	// AddsDisk is true of a pinned pod that needs a volume which it did not have before. Seats hold against that.
 	AddsDisk bool
+	// WaitsForRoom refuses a node that lacks the room for a volume that follows the pod. Without it, the pod may go there and
+	// leave its data behind.
+	WaitsForRoom bool
+	// AnySize rates all pre-made volumes alike, for a profile that scores them in its own way.
+	AnySize bool
 	// Seat is the owner whose hold is the pod's own.
 	Seat string
 	// Draft is what the members planned before it will take.
@@ -44,6 +47,9 @@ type Fit struct {
 	premade    []*v1.PersistentVolume
 	// fills has the classes whose pools publish their capacity.
 	fills storage.Fills
+	// waste is that of the pre-made volumes, and roomless is as in Rating.
+	waste    int
+	roomless bool
 }
 
 // provision is a volume that a driver would make for the claim with the key, from one of the pools.
@@ -51,18 +57,6 @@ type provision struct {
 	key string
 	demand
 	pools []*pool
-}
-
-// Tracked reports whether the fit takes space from a pool that its driver publishes.
-func (f *Fit) Tracked() bool { return len(f.provisions) > 0 }
-
-// Penalties compares the fits of one request on several nodes, in points of a score. The best has 0.
-func Penalties(fits []*Fit) []float64 {
-	fills := make([]storage.Fills, len(fits))
-	for i, fit := range fits {
-		fills[i] = fit.fills
-	}
-	return storage.Penalties(fills)
 }
 
 // Fit checks a request against a node. Exactly one of its results is nil.
@@ -75,67 +69,72 @@ func (l *Ledger) Fit(request *Request, node *v1.Node) (fit *Fit, shortfall *stor
 
 // fit only reads. The caller holds either lock, and the charges are attached to all pools.
 func (l *Ledger) fit(request *Request, node *v1.Node) (*Fit, *storage.Shortfall) {
-	byClass := map[string][]*v1.PersistentVolumeClaim{}
-	for _, claim := range request.Claims {
-		if storage.Unplaced(claim) {
-			name := volume.GetPersistentVolumeClaimClass(claim)
-			byClass[name] = append(byClass[name], claim)
-		}
-	}
 	fit := &Fit{}
-	for _, name := range slices.Sorted(maps.Keys(byClass)) {
-		class := l.lookup.Class(name)
-		if !storage.Delayed(class) {
-			continue // Its claims are bound before their pod is scheduled.
-		}
-		shortfall := l.fitClass(fit, request, node, class, byClass[name])
-		if shortfall == nil {
-			continue
-		}
-		if request.Refused != nil {
-			request.Refused(shortfall, node)
-		}
-		return nil, shortfall
+	wants, shortfall := l.newVolumes(fit, request, node)
+	if shortfall == nil {
+		shortfall = l.fitWithMoves(fit, request, node, wants)
 	}
-	return fit, nil
+	if shortfall == nil {
+		return fit, nil
+	}
+	if request.Refused != nil {
+		request.Refused(shortfall, node)
+	}
+	return nil, shortfall
 }
 
-// fitClass adds the claims of one class to a fit: with pre-made volumes where it can, and else with new ones.
-func (l *Ledger) fitClass(
-	fit *Fit, request *Request, node *v1.Node, class *storagev1.StorageClass, claims []*v1.PersistentVolumeClaim,
-) *storage.Shortfall {
-	// The volume binder, too, matches the smallest claim first.
-	slices.SortStableFunc(claims, func(a, b *v1.PersistentVolumeClaim) int {
-		return cmp.Compare(storage.Size(a), storage.Size(b))
-	})
-	claims = l.matchPremade(fit, request, node, class.Name, claims)
-	if len(claims) == 0 {
+// fitWithMoves adds new volumes to a fit, and those that follow the pod if they must or can come too.
+func (l *Ledger) fitWithMoves(fit *Fit, request *Request, node *v1.Node, newVolumes []want) *storage.Shortfall {
+	moves := l.moves(request, node)
+	if len(moves) == 0 {
+		return l.fitWants(fit, request, node, newVolumes)
+	}
+	withMoves := l.fitWants(fit, request, node, slices.Concat(newVolumes, moves))
+	if withMoves == nil {
 		return nil
 	}
-	need := storage.NeedOf(class.Name, claims)
-	if class.Provisioner == volume.NotSupportedProvisioner {
-		return new(need.Unmet(storage.NoVolume))
+	if without := l.fitWants(fit, request, node, newVolumes); without != nil {
+		return without
 	}
-	if paused := l.pausedClaim(claims, node.Name); paused != nil && !request.Pinned {
-		return &storage.Shortfall{Obstacle: storage.Failed, Class: class.Name, Claims: []string{paused.Name}}
+	if request.WaitsForRoom {
+		withMoves.Moves = true
+		return withMoves
 	}
-	if !l.tracked(class) {
-		return nil
-	}
+	fit.roomless = true
+	return nil
+}
 
-	pools := l.classes[class.Name].poolsAt(node.Labels)
-	roomiest, free, shortfall := l.bestPool(pools, request, &need)
-	if shortfall != nil {
-		return shortfall
-	}
-	if roomiest != nil {
-		if fit.fills == nil {
-			fit.fills = storage.Fills{}
+// fitWants checks some wants against the pools of each of their classes. It changes the fit only if all are met.
+func (l *Ledger) fitWants(fit *Fit, request *Request, node *v1.Node, wants []want) *storage.Shortfall {
+	var fills storage.Fills
+	for i := range wants {
+		w := &wants[i]
+		isChecked := slices.ContainsFunc(wants[:i], func(earlier want) bool { return earlier.class.Name == w.class.Name })
+		// A provisioner publishes nothing for a class that binds at once.
+		hasNoFigures := !storage.Delayed(w.class) && !l.classes[w.class.Name].hasPools()
+		if isChecked || hasNoFigures || !l.tracked(w.class) {
+			continue
 		}
-		fit.fills[class.Name] = l.fillOf(roomiest, node, free, need.Bytes)
+		need := needOf(w, wants)
+		checked := need
+		if w.reading.Capacity != drivers.Sum {
+			checked = need.Largest()
+		}
+		roomiest, free, shortfall := l.bestPool(l.classes[w.class.Name].poolsAt(node.Labels), request, checked)
+		if shortfall != nil {
+			return shortfall
+		}
+		if roomiest == nil {
+			continue
+		}
+		if fills == nil {
+			fills = storage.Fills{}
+		}
+		fills[w.class.Name] = l.fillOf(roomiest, request, node, free, need.Bytes)
 	}
-	for _, claim := range claims {
-		fit.provisions = append(fit.provisions, provision{key: storage.Key(claim), demand: demandOf(claim, node.Labels), pools: pools})
+	fit.fills = fills
+	for i := range wants {
+		fit.provisions = append(fit.provisions, l.provisionOn(&wants[i], node))
 	}
 	return nil
 }
@@ -170,10 +169,14 @@ func (l *Ledger) bestPool(pools []*pool, request *Request, need *storage.Need) (
 	return roomiest, most, nil
 }
 
-func (l *Ledger) fillOf(p *pool, node *v1.Node, free, needed int64) storage.Fill {
+func (l *Ledger) fillOf(p *pool, request *Request, node *v1.Node, free, needed int64) storage.Fill {
+	if !l.classes[p.class].reading.Capacity.Falls() {
+		// Nothing is in flight in such a pool, but a burst should not all go to one node.
+		free -= int64(min(l.comingTo(p.class, node, request), storage.MaxBytes))
+	}
 	// A volume that is in no one place says nothing of a pool that is.
 	siteless := len(p.required) == 0
-	provisioned := l.stocks.Near(p.class, node.Labels, siteless)
+	provisioned := l.provisionedNear(p.class, node, siteless)
 	return storage.FillOf(p.figures.Capacity, free, needed, provisioned)
 }
 
@@ -214,6 +217,9 @@ func (l *Ledger) appendOwnCharges(own []*charge, request *Request) []*charge {
 		if storage.Unplaced(claim) {
 			addEntry(storage.Key(claim))
 			continue
+		}
+		if claim.Spec.VolumeName != "" {
+			addEntry(moveKey(storage.Key(claim)))
 		}
 		// Nothing tells whether the figure includes a found volume, and its member has nowhere else to go.
 		if c := l.landed[claim.Spec.VolumeName]; c != nil && c.phase == chargeFound {

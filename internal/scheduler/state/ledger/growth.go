@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/storage"
 )
@@ -23,12 +24,14 @@ func grownKey(pv *v1.PersistentVolume) string {
 // observeGrowth makes the charge for a bound claim's growth agree with the claim.
 func (l *Ledger) observeGrowth(claim *v1.PersistentVolumeClaim, pv *v1.PersistentVolume) {
 	key := growthKey(storage.Key(claim))
-	asked := storage.GrowthAsked(claim, pv)
+	if grown := l.landed[grownKey(pv)]; grown != nil {
+		l.relocate(grown, l.sitesOf(pv)) // At start-up it may have been seen before its node.
+	}
 	switch {
-	case asked > 0:
-		d := demandOf(claim, storage.Site(pv))
-		d.class = pv.Spec.StorageClassName
-		d.bytes = asked
+	case storage.GrowthAsked(claim, pv) > 0:
+		d := l.demandOf(claim, l.sitesOf(pv)...)
+		d.class = volume.GetPersistentVolumeClass(pv)
+		d.bytes = l.rounded(d.class, storage.Size(claim)) - storage.BytesOf(pv.Spec.Capacity)
 		d.wish = wishGrowth
 		l.ensureEntry(key).selected = &d
 		l.settle(key)
@@ -54,6 +57,7 @@ func (l *Ledger) landGrowth(pv *v1.PersistentVolume, growth int64) {
 	key := grownKey(pv)
 	earlier := l.take(growthKey(claimKeyOf(ref)))
 	c := l.addLanded(key, earlier, pv, growth, l.clock.Now())
+	l.relocate(c, l.sitesOf(pv))
 	c.grown = pv
 	l.change(c, func() { c.wish = wishGrowth })
 }

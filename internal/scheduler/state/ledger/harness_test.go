@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/model/topology"
 )
 
 const (
@@ -31,8 +33,10 @@ type bench struct {
 	volumes map[string]*v1.PersistentVolume
 	claims  map[string]*v1.PersistentVolumeClaim
 	class   *storagev1.StorageClass
-	tracked bool
-	freed   []int64
+	// otherClasses come before class, which goes by any name.
+	otherClasses map[string]*storagev1.StorageClass
+	tracked      bool
+	freed        []int64
 }
 
 type benchLookup struct{ *bench }
@@ -45,7 +49,12 @@ func (b benchLookup) Node(name string) *v1.Node {
 	}
 	return nil
 }
-func (b benchLookup) Class(string) *storagev1.StorageClass           { return b.class }
+
+func (b benchLookup) Class(name string) *storagev1.StorageClass {
+	return cmp.Or(b.otherClasses[name], b.class)
+}
+func (b benchLookup) DriverOn(_, _ string) *storagev1.CSINodeDriver  { return nil }
+func (b benchLookup) Fleet() *topology.Fleet                         { return topology.NewFleet(b.nodes) }
 func (b benchLookup) Volume(name string) *v1.PersistentVolume        { return b.volumes[name] }
 func (b benchLookup) Claim(_, name string) *v1.PersistentVolumeClaim { return b.claims[name] }
 func (b benchLookup) Driver(string) *storagev1.CSIDriver {
@@ -121,7 +130,8 @@ func (b *bench) volumeOn(name string, node int, gibibytes int64) *v1.PersistentV
 
 // provision makes a claim's volume and binds it.
 func (b *bench) provision(claim *v1.PersistentVolumeClaim, node int) *v1.PersistentVolume {
-	pv := b.volumeOn("pv-"+claim.Name, node, storage.Size(claim)/gi)
+	pv := b.volumeOn("pv-"+claim.Name, node, (storage.Size(claim)+gi-1)/gi)
+	pv.Spec.StorageClassName = *claim.Spec.StorageClassName
 	pv.Annotations = map[string]string{volume.AnnDynamicallyProvisioned: "driver"}
 	pv.Spec.CSI = &v1.CSIPersistentVolumeSource{}
 	pv.Spec.ClaimRef = &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}

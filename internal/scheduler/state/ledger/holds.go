@@ -85,7 +85,7 @@ func (l *Ledger) Imply(owner string, followers []Follower) {
 		if !f.Expected && l.landedClaims.Has(f.Claim.UID) {
 			continue // Its volume has been seen, and is charged in its place.
 		}
-		d := demandOf(f.Claim, f.Site)
+		d := l.demandOf(f.Claim, f.Site)
 		d.wish = wishVolume
 		if f.Added {
 			d.wish = wishAddition

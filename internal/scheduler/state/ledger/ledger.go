@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"sync"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"berth.dev/berth/internal/model/storage"
+	"berth.dev/berth/internal/model/topology"
 )
 
 // Lookup finds the API objects that the Ledger does not keep itself. Each method returns nil for an object that does not
@@ -20,6 +22,9 @@ type Lookup interface {
 	Driver(name string) *storagev1.CSIDriver
 	Volume(name string) *v1.PersistentVolume
 	Claim(namespace, name string) *v1.PersistentVolumeClaim
+	DriverOn(node, driver string) *storagev1.CSINodeDriver
+	// Fleet returns all nodes, and is never nil.
+	Fleet() *topology.Fleet
 }
 
 // Ledger knows the free space of every pool, and what has been promised from it. It is safe for concurrent use.
@@ -34,13 +39,22 @@ type Ledger struct {
 
 	// classes has what each storage class offers, by name.
 	classes map[string]*class
+	// byPool has the classes that draw on the same disks, by the Pool of their readings.
+	byPool map[string][]*class
 	// published finds the pool of each CSIStorageCapacity, by namespace and name.
 	published map[string]*pool
-	stocks    *storage.Stocks
+	// writtenBy is when each provisioner should have written the figures that new volumes have changed.
+	writtenBy map[string]time.Time
+
+	// stocks has the volumes that exist, and coming the bytes of those that are only held or asked for.
+	stocks *storage.Stocks
+	coming map[classOnHost]int64
+	// homes has the node on which each volume that follows its pod was last seen in use, by the volume's name.
+	homes map[string]string
 
 	// claims has an entry for each claim or growth whose charge is held or asked.
 	claims map[string]*entry
-	// landed has the charges that are landed or found, by the volume's name or its grownKey.
+	// landed has the charges that are landed or found, by the volume's name, its grownKey or its moveKey.
 	landed map[string]*charge
 	// landedClaims has the UIDs of the claims of those volumes. Such a claim may still look unbound.
 	landedClaims sets.Set[types.UID]
@@ -53,7 +67,7 @@ type Ledger struct {
 	// failures are by claim and then by node.
 	failures map[string]map[string]*failure
 
-	// newPools is true if a pool has appeared since the charges were attached to pools.
+	// newPools is true if a pool has appeared, or a class is read otherwise, since the charges were attached to pools.
 	newPools bool
 	// freeBefore has the free space, as it was, of the pools that the current writer has touched.
 	freeBefore map[*pool]int64
@@ -68,7 +82,11 @@ func New(lookup Lookup, clock clock.PassiveClock, freed func(class string, bytes
 		freed:        freed,
 		classes:      map[string]*class{},
 		published:    map[string]*pool{},
+		byPool:       map[string][]*class{},
+		writtenBy:    map[string]time.Time{},
 		stocks:       storage.NewStocks(),
+		coming:       map[classOnHost]int64{},
+		homes:        map[string]string{},
 		claims:       map[string]*entry{},
 		landed:       map[string]*charge{},
 		landedClaims: sets.New[types.UID](),

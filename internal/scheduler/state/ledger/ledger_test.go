@@ -55,7 +55,7 @@ func TestAFallOfTheFigureCountsOnlyOnceTheVolumeExists(t *testing.T) {
 	}
 }
 
-func TestAChargeEndsAfterTwoMinutes(t *testing.T) {
+func TestAChargeEndsThoughNoFigureShowsIt(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	b.publish(0, 10)

@@ -103,7 +103,7 @@ func TestReadersSeeEveryChargeWhilePoolsComeAndGo(t *testing.T) {
 				if !b.NeedsFreeSpace(request.Claims[0]) {
 					t.Error("a new claim needs no free space")
 				}
-				b.NodeLocal(className, fleet)
+				b.HasLocalPools(className, fleet)
 				b.InFlight()
 			}
 		})

@@ -74,6 +74,7 @@ func (l *Ledger) matchPremade(
 			continue
 		}
 		fit.premade = append(fit.premade, pv)
+		fit.waste += storage.Waste(storage.Size(claim), storage.BytesOf(pv.Spec.Capacity))
 		free = slices.DeleteFunc(free, func(other *v1.PersistentVolume) bool { return other == pv })
 	}
 	return unmatched

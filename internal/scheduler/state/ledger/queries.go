@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/topology"
 )
@@ -46,7 +47,7 @@ func (l *Ledger) Holders(request *Request, class string, node *v1.Node) []types.
 }
 
 // FreeByNode calls visit for each node of the fleet that has a pool of the class. It gives the most free space of the
-// node's pools, without the seats and with them.
+// node's pools, without the seats and with them. It visits none unless the class's claims are summed against that.
 func (l *Ledger) FreeByNode(name string, fleet *topology.Fleet, visit func(node int, free, besideSeats int64)) {
 	due := func() bool { return l.hasNewPools() || l.classes[name].needsIndex(fleet) }
 	catchUp := func() {
@@ -55,7 +56,7 @@ func (l *Ledger) FreeByNode(name string, fleet *topology.Fleet, visit func(node 
 	}
 	l.read(due, catchUp, func() {
 		c := l.classes[name]
-		if !c.hasPools() {
+		if !c.hasPools() || c.reading.Capacity != drivers.Sum {
 			return
 		}
 		for node, pools := range c.poolsByNode {
@@ -74,13 +75,13 @@ func mostFree(pools []*pool, priority int64) int64 {
 	return most
 }
 
-// NeedsFreeSpace reports whether a claim can only be met from what FreeByNode gives: its driver tracks capacity, no
+// NeedsFreeSpace reports whether a claim can only be met from what FreeByNode gives: its driver's figure is a sum, no
 // pre-made volume could serve, and it is not charged already.
 func (l *Ledger) NeedsFreeSpace(claim *v1.PersistentVolumeClaim) bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	class := l.lookup.Class(volume.GetPersistentVolumeClaimClass(claim))
-	if !storage.Delayed(class) || !l.tracked(class) {
+	if !storage.Delayed(class) || !l.tracked(class) || l.readingOf(class).Capacity != drivers.Sum {
 		return false
 	}
 	if c := l.classes[class.Name]; c != nil && len(c.premadeByName) > 0 {
@@ -89,15 +90,4 @@ func (l *Ledger) NeedsFreeSpace(claim *v1.PersistentVolumeClaim) bool {
 	e := l.claims[storage.Key(claim)]
 	firmlyCharged := e != nil && e.charge.priority == noSeats
 	return !firmlyCharged
-}
-
-// NodeLocal reports whether a class has pools or pre-made volumes that belong to single nodes.
-func (l *Ledger) NodeLocal(name string, fleet *topology.Fleet) bool {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	c := l.classes[name]
-	if c == nil {
-		return false
-	}
-	return c.pools.AnyKey(fleet.NamesNode) || c.premade.AnyKey(fleet.NamesNode)
 }

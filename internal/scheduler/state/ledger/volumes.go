@@ -10,14 +10,12 @@ import (
 	"berth.dev/berth/internal/model/storage"
 )
 
-// settleTime is how long a new volume is charged if its pool's published figure never shows it.
-const settleTime = 2 * time.Minute
-
 // ObserveVolume records a new or changed volume. before is nil if there is no earlier version to compare with.
 func (l *Ledger) ObserveVolume(before, pv *v1.PersistentVolume) {
 	l.mu.Lock()
 	defer l.unlock()
-	l.stocks.Set(pv)
+	l.ensureClass(volume.GetPersistentVolumeClass(pv))
+	l.stock(pv)
 	if before != nil {
 		l.removePremade(before)
 	}
@@ -47,12 +45,18 @@ func (l *Ledger) ForgetVolume(pv *v1.PersistentVolume) {
 	l.stocks.Remove(pv.Name)
 	l.removePremade(pv)
 	l.dropLanded(pv.Name)
+	l.dropLanded(moveKey(pv.Name))
+	delete(l.homes, pv.Name)
 }
 
 // land moves a claim's charge to the volume that it has got. That costs nothing if the volume was there before.
 func (l *Ledger) land(pv *v1.PersistentVolume) {
 	ref := pv.Spec.ClaimRef
-	if ref == nil || l.landed[pv.Name] != nil {
+	if ref == nil {
+		return
+	}
+	if c := l.landed[pv.Name]; c != nil {
+		l.locateNew(c, pv) // It may have been seen before its claim or its node.
 		return
 	}
 	earlier, selected := l.takeClaimOf(ref)
@@ -72,8 +76,18 @@ func (l *Ledger) land(pv *v1.PersistentVolume) {
 		return
 	}
 	c := l.addLanded(pv.Name, earlier, pv, storage.BytesOf(pv.Spec.Capacity), since)
+	l.locateNew(c, pv)
 	c.claimUID = ref.UID
 	l.landedClaims.Insert(ref.UID)
+}
+
+// locateNew books the charge of a new volume where that was made. If it has moved since, the move has a charge of its own.
+func (l *Ledger) locateNew(c *charge, pv *v1.PersistentVolume) {
+	var madeFor *v1.Node
+	if claim := l.lookup.Claim(pv.Spec.ClaimRef.Namespace, pv.Spec.ClaimRef.Name); claim != nil {
+		madeFor = l.lookup.Node(claim.Annotations[volume.AnnSelectedNode])
+	}
+	l.relocate(c, storage.Sites(pv, madeFor, l.lookup.Fleet()))
 }
 
 // takeClaimOf removes the entry of a volume's claim. It returns its charge, still booked, or nil, and whether the claim
@@ -93,15 +107,15 @@ func (l *Ledger) takeClaimOf(ref *v1.ObjectReference) (earlier *charge, selected
 // claimKeyOf is storage.Key for the claim that a volume names.
 func claimKeyOf(ref *v1.ObjectReference) string { return ref.Namespace + "/" + ref.Name }
 
-// addLanded charges a volume until settleTime after since. It continues the earlier charge, if there is one, and so keeps
-// what the figures have covered of that.
+// addLanded charges a volume until the figures should show it. It continues the earlier charge, if there is one, and so
+// keeps what the figures have covered of that. The caller must relocate it to the volume's sites.
 func (l *Ledger) addLanded(key string, earlier *charge, pv *v1.PersistentVolume, bytes int64, since time.Time) *charge {
 	l.dropLanded(key)
 	c := earlier
 	phase := chargeLanded
 	if earlier == nil {
 		phase = chargeFound
-		c = l.newCharge(demand{class: volume.GetPersistentVolumeClass(pv), site: storage.Site(pv)}, phase)
+		c = l.newCharge(demand{class: volume.GetPersistentVolumeClass(pv)}, phase)
 		c.madeAt = since
 	}
 	l.change(c, func() {
@@ -110,9 +124,9 @@ func (l *Ledger) addLanded(key string, earlier *charge, pv *v1.PersistentVolume,
 		c.priority = noSeats
 		c.wish = noWish
 		c.claim = types.NamespacedName{Namespace: pv.Spec.ClaimRef.Namespace, Name: pv.Spec.ClaimRef.Name}
-		c.expires = since.Add(settleTime)
 	})
 	l.attach(c)
+	c.expires = l.shownBy(c, since)
 	l.landed[key] = c
 	return c
 }

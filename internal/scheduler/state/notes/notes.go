@@ -13,12 +13,16 @@ import (
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/room"
+	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/source/objects"
 )
 
 // Notes are the notes that are still to be written. It is safe for concurrent use.
 type Notes struct {
+	// Follows, if set, reports whether a claim's volume follows its pod, so that its home is worth a note. Set it before Watch.
+	Follows func(...*v1.PersistentVolumeClaim) bool
+
 	objects  *objects.Cache
 	profiles Profiles
 	clock    clock.PassiveClock
@@ -41,6 +45,8 @@ type volumeNotes struct {
 	admitted room.Note
 	// site is nil if the node is gone already.
 	site group.Site
+	// home is empty unless the volume follows its pod.
+	home string
 }
 
 // annotationsFor returns what a volume should have. Only one with node affinity can outlive the Node that it names.
@@ -48,6 +54,9 @@ func (v *volumeNotes) annotationsFor(pv *v1.PersistentVolume) map[string]string 
 	annotations := map[string]string{room.NoteKey: v.admitted.String()}
 	if v.site != nil && topology.RequiredAffinity(pv) != nil {
 		annotations[group.SiteKey] = v.site.String()
+	}
+	if v.home != "" {
+		annotations[storage.HomeKey] = v.home
 	}
 	return annotations
 }
@@ -85,6 +94,9 @@ func (n *Notes) Bound(pod *v1.Pod, nodeName string, claims []*v1.PersistentVolum
 		}
 		name := cache.MetaObjectToName(claim)
 		n.volumes[name] = &volumeNotes{admitted: room.NewNote(pod, claim), site: site}
+		if n.Follows != nil && n.Follows(claim) {
+			n.volumes[name].home = nodeName
+		}
 		n.queue.Add(name)
 	}
 }

@@ -153,7 +153,7 @@ func (p *Promises) followers(claims []*v1.PersistentVolumeClaim, pin group.Pin) 
 // siteOf returns the labels of the place that a member is pinned to: its volume's zone, or else its one node's.
 func (p *Promises) siteOf(pin group.Pin) map[string]string {
 	if pv := p.objects.Volume(pin.Claim.Spec.VolumeName); pv != nil && pin.Nodes.Len() > 1 {
-		return storage.Site(pv)
+		return storage.Sites(pv, nil, p.objects.Fleet())[0]
 	}
 	if node := p.objects.Node(pin.Node); node != nil {
 		return node.Labels

@@ -158,6 +158,9 @@ func (p *Promises) end(r *reservation) {
 	for _, claim := range claims {
 		p.ledger.ObserveClaim(claim)
 	}
+	if r.phase == bound {
+		p.ledger.ObserveUse(claims, r.node, p.clock.Now())
+	}
 	if r.phase != bound {
 		// No pod holds the room, so a member that the failed binding has pinned needs its seat and its other claims' disk now.
 		p.refresh(r.Key)

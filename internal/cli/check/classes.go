@@ -1,0 +1,81 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"berth.dev/berth/internal/model/drivers"
+	"berth.dev/berth/internal/source/snapshot"
+	"berth.dev/berth/internal/text"
+)
+
+// classes says how Berth reads each storage class, and fails for an annotation that makes no sense.
+func (c *checker) classes() {
+	classes := slices.SortedFunc(slices.Values(c.Classes), func(a, b *storagev1.StorageClass) int { return cmp.Compare(a.Name, b.Name) })
+	readings := make([]*drivers.Reading, len(classes))
+	byPool := map[string][]string{}
+	for i, class := range classes {
+		readings[i] = drivers.Read(class)
+		byPool[readings[i].Pool] = append(byPool[readings[i].Pool], class.Name)
+		for _, fault := range readings[i].Faults {
+			c.report(Failed, "%s, so new pods with its claims wait; %s", fault.Problem, fault.Remedy)
+		}
+	}
+	for i, class := range classes {
+		if len(readings[i].Faults) == 0 {
+			c.report(OK, "%s", c.describe(class, readings[i], byPool[readings[i].Pool]))
+		}
+	}
+	c.otherwise("there is no storage class")
+}
+
+// describe words a reading. sharing are the names of all the classes of its pool.
+func (c *checker) describe(class *storagev1.StorageClass, reading *drivers.Reading, sharing []string) string {
+	parts := []string{placeWords[reading.Volumes]}
+	if class.Provisioner != volume.NotSupportedProvisioner {
+		parts = append(parts, c.capacityWords(class, reading))
+		others := slices.DeleteFunc(slices.Clone(sharing), func(name string) bool { return name == class.Name })
+		if len(others) > 0 {
+			parts = append(parts, "shares its pool with "+text.List(others, "and"))
+		}
+	}
+	if len(reading.Annotated) > 0 {
+		parts = append(parts, "set by "+text.List(reading.Annotated, "and"))
+	}
+	return "storage class " + class.Name + " (" + cmp.Or(reading.Driver, "no built-in driver") + "): " + strings.Join(parts, "; ")
+}
+
+var placeWords = map[drivers.Place]string{
+	drivers.Unknown: "volumes where its pools and volumes show",
+	drivers.Node:    "volumes on one node",
+	drivers.Follows: "volumes follow their pod, and need room on its new node",
+	drivers.Network: "volumes reached over the network",
+}
+
+func (c *checker) capacityWords(class *storagev1.StorageClass, reading *drivers.Reading) string {
+	driversAreUnread := c.Missing[snapshot.Drivers] != "" || (c.fromFile() && len(c.Drivers) == 0)
+	isSilent := !driversAreUnread && !c.publishesCapacity(class.Provisioner)
+	isOnNodes := reading.Volumes == drivers.Node || reading.Volumes == drivers.Follows
+	spread := ""
+	if isOnNodes {
+		spread = ", so new volumes are spread by the bytes claimed"
+	}
+	switch {
+	case immediate(class):
+		return "its driver places new volumes itself"
+	case reading.Capacity == drivers.Ignore:
+		return "published capacity is ignored" + spread
+	case isSilent:
+		return "no capacity is published" + spread
+	case reading.Capacity == drivers.Each:
+		return "each claim is checked alone against the published capacity"
+	case reading.Capacity == drivers.Largest:
+		return "each claim is checked against the emptiest disk, less what is in flight"
+	default:
+		return "claims are summed against the published capacity"
+	}
+}

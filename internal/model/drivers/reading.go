@@ -1,0 +1,99 @@
+package drivers
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	storagev1 "k8s.io/api/storage/v1"
+)
+
+// Capacity says what the figure in a CSIStorageCapacity means.
+type Capacity string
+
+const (
+	// Sum is for the free space of one disk. A pod's claims must fit it together, beside what is in flight.
+	Sum Capacity = "Sum"
+	// Largest is for the free space of the emptiest of several disks. Each claim must fit it, beside what is in flight.
+	Largest Capacity = "Largest"
+	// Each is for a figure that a new volume does not lower, as on a thin pool. Each claim must fit it alone.
+	Each Capacity = "Each"
+	// Ignore is for a figure that says nothing.
+	Ignore Capacity = "Ignore"
+)
+
+// Falls reports whether a new volume can lower the figure. Only then is there such a thing as space in flight.
+func (c Capacity) Falls() bool { return c == Sum || c == Largest }
+
+// Place says where the data of a volume is.
+type Place string
+
+const (
+	// Unknown leaves it to what the class's pools and volumes show.
+	Unknown Place = ""
+	// Node is for data on the disks of one node, which no other reaches.
+	Node Place = "Node"
+	// Follows is for data on one node that is rebuilt on another when its pod goes there.
+	Follows Place = "Follows"
+	// Network is for data that stays where it is, and that a pod reaches from elsewhere.
+	Network Place = "Network"
+)
+
+// Reading is how Berth reads one storage class. It is not changed once it is made.
+type Reading struct {
+	// Driver is the name of the built-in entry for the provisioner. It is empty if there is none.
+	Driver   string
+	Capacity Capacity
+	// Pool is equal for the classes that draw on the same disks.
+	Pool    string
+	Volumes Place
+	// ClonesAtSource is true if the driver is known to make a clone only where its source is.
+	ClonesAtSource bool
+	// Annotated are the annotations that have had a say, and Faults those whose values make no sense.
+	Annotated []string
+	Faults    []Fault
+
+	rounding []rounding
+}
+
+// Read works out how to read a class.
+func Read(class *storagev1.StorageClass) *Reading {
+	r := &Reading{Capacity: Sum, Pool: poolByParameters(class)}
+	if e := entryFor(class.Provisioner); e != nil {
+		e.applyTo(r, class)
+	}
+	r.applyAnnotations(class)
+	return r
+}
+
+// Round returns the bytes that the driver takes for a claim of so many.
+func (r *Reading) Round(bytes int64) int64 {
+	unit := int64(1)
+	for _, step := range r.rounding {
+		if bytes > step.Above.Value() {
+			unit = step.To.Value()
+		}
+	}
+	return (bytes + unit - 1) / unit * unit
+}
+
+// sidecarPrefix starts the parameters that Kubernetes' sidecars keep to themselves, such as the file system and secrets.
+const sidecarPrefix = "csi.storage.k8s.io/"
+
+// poolByParameters names the pool of a class whose driver has no rule for that. A driver is not told the name of a class, so
+// it cannot tell two apart that give it the same parameters. A class without any is no evidence, and has a pool of its own.
+//
+// The name has a space, which no annotation can have.
+func poolByParameters(class *storagev1.StorageClass) string {
+	if len(class.Parameters) == 0 {
+		return "class " + class.Name
+	}
+	parts := []string{"parameters of", class.Provisioner}
+	for _, key := range slices.Sorted(maps.Keys(class.Parameters)) {
+		isAboutDisks := !strings.HasPrefix(key, sidecarPrefix) && !strings.EqualFold(key, "fstype")
+		if isAboutDisks {
+			parts = append(parts, key+"="+class.Parameters[key])
+		}
+	}
+	return strings.Join(parts, " ")
+}

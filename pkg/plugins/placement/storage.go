@@ -1,0 +1,48 @@
+package placement
+
+import (
+	"context"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/cycle"
+)
+
+// checkClasses returns what is wrong with the annotations of a class in which a pod is to get a volume, or nil. A pod that has
+// a volume already is never kept from it.
+func (pl *plugin) checkClasses(pod *v1.Pod) error {
+	claims, _ := pl.state.Objects.ClaimsOf(pod) // VolumeBinding refuses a pod for one that is missing.
+	hasVolume := func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName != "" }
+	fault := pl.state.Ledger.Misread(claims)
+	if fault == nil || slices.ContainsFunc(claims, hasVolume) {
+		return nil
+	}
+	return refusal.InvalidInput{Problem: fault.Problem, Remedy: fault.Remedy}
+}
+
+// keepNearData is PreFilter for a pod that is no member. It narrows the cycle to the home of the pod's volume, or to the source
+// of its clone, if the pod fits there. A score could not do that, since others can outweigh it.
+func (pl *plugin) keepNearData(ctx context.Context, candidate *cycle.Candidate, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	// The framework goes by the result only if the status is a success, and then calls Filter too.
+	skip := fwk.NewStatus(fwk.Skip)
+	if len(candidate.Storage.Claims) == 0 {
+		return nil, skip
+	}
+	candidate.WaitForRoomUntil(candidate.Pod.CreationTimestamp.Add(policy.DefaultReturnTimeout))
+
+	fleet := pl.state.Objects.Fleet()
+	near := pl.state.Ledger.NearData(candidate.Storage.Claims, fleet)
+	if near.Len() == 0 || !pl.profile.Begin(candidate, fleet, nodes).Subject(ctx).FitsAny(ctx, near) {
+		return nil, skip
+	}
+	names := make(sets.Set[string], near.Len())
+	for node := range near.All() {
+		names.Insert(fleet.Node(node).Name)
+	}
+	return &fwk.PreFilterResult{NodeNames: names}, nil
+}
