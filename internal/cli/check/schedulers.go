@@ -8,6 +8,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/source/snapshot"
@@ -20,6 +21,9 @@ const patience = 30 * time.Second
 // bindPatience is how long a scheduler that runs may hold a pod without a word, at Permit or while its volumes are made.
 const bindPatience = 15 * time.Minute
 
+// lately is how long a pod that a scheduler has placed shows that it runs, if no lease does.
+const lately = time.Hour
+
 // namedScheduler is a scheduler that pods name.
 type namedScheduler struct {
 	name string
@@ -30,6 +34,8 @@ type namedScheduler struct {
 	// unanswered are those with neither a node nor a refusal, and longestWait is the age of the oldest of them.
 	unanswered  []string
 	longestWait time.Duration
+	// placedLately is true if it has given a pod a node within lately.
+	placedLately bool
 }
 
 // schedulers looks for pods whose scheduler is not running. No object says that one is: the signs are its lease, and
@@ -41,9 +47,12 @@ func (c *checker) schedulers() {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		scheduler := byName[name]
 		lease := c.stateOfLease(scheduler.lease, leases, now)
-		if lease == leaseHeld {
+		switch {
+		case lease == leaseHeld:
 			c.checkRunning(scheduler)
-		} else {
+		case lease != leaseLapsed && c.runsWithoutLease(scheduler):
+			c.checkHosted(scheduler)
+		default:
 			c.reportNotSeen(scheduler, lease, c.leasesUnread(leases))
 		}
 	}
@@ -62,6 +71,30 @@ func (c *checker) checkRunning(scheduler *namedScheduler) {
 	}
 	c.report(status, "scheduler %q has not answered pod %s, though the lease %q is held; correct spec.schedulerName, or see "+
 		"the scheduler's log", scheduler.name, text.List(scheduler.unanswered, "and"), scheduler.lease)
+}
+
+// runsWithoutLease reports whether a scheduler is one that shows no lease of its own name: the cluster's provider hosts it, or
+// it is a profile of another. Its name tells, if no lease could have that, as with gke.io/optimize-utilization-scheduler. So
+// does its work.
+func (c *checker) runsWithoutLease(scheduler *namedScheduler) bool {
+	if slices.Contains(c.Schedulers, scheduler.name) {
+		return false
+	}
+	cannotBeALease := len(validation.IsDNS1123Subdomain(scheduler.name)) > 0
+	return cannotBeALease || scheduler.placedLately
+}
+
+// checkHosted goes by the pods alone, for a scheduler that has no lease to see.
+func (c *checker) checkHosted(scheduler *namedScheduler) {
+	if scheduler.longestWait <= patience {
+		return
+	}
+	status := Failed
+	if scheduler.placedLately && scheduler.longestWait <= bindPatience {
+		status = Warning
+	}
+	c.report(status, "scheduler %q has not answered pod %s; correct spec.schedulerName, or make sure that the cluster runs it",
+		scheduler.name, text.List(scheduler.unanswered, "and"))
 }
 
 // reportNotSeen is for a scheduler whose lease is not known to be held.
@@ -127,6 +160,9 @@ func (s *namedScheduler) add(pod *v1.Pod, now time.Time) {
 	name := pod.Namespace + "/" + pod.Name
 	s.pods = append(s.pods, name)
 	_, answer := podutil.GetPodCondition(&pod.Status, v1.PodScheduled)
+	if answer != nil && answer.Status == v1.ConditionTrue && now.Sub(answer.LastTransitionTime.Time) < lately {
+		s.placedLately = true
+	}
 	if answer == nil && pod.Spec.NodeName == "" {
 		s.unanswered = append(s.unanswered, name)
 		s.longestWait = max(s.longestWait, now.Sub(pod.CreationTimestamp.Time))
