@@ -15,7 +15,7 @@ GOVULNCHECK = bin/tools/v1.10.0/govulncheck
 
 VERSION = $(shell sed -n 's/.*Version = "\(.*\)"$$/\1/p' internal/version/version.go)
 PROGRAMS = ./cmd/...
-PLATFORMS = linux/amd64 linux/arm64
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # The plain manifest names the image that `make image` builds when it is given no other name.
 LOCAL_IMAGE = localhost/berth
@@ -40,11 +40,13 @@ install: ## Install Berth's programs into GOBIN.
 	go install -ldflags '$(LDFLAGS)' $(PROGRAMS)
 
 # The image and the archives both come from here, so they hold the same program and share a build cache.
+# The scheduler and the controller run in a cluster, so any other system than Linux gets only the kubectl plugin.
 .PHONY: static
 static:
 	for platform in $(PLATFORMS); do \
+		case $$platform in linux/*) programs='$(PROGRAMS)' ;; *) programs=./cmd/kubectl-berth ;; esac; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
-			go build -trimpath -buildvcs=false -ldflags '-s -w $(LDFLAGS)' -o bin/static/$$platform/ $(PROGRAMS) || exit; \
+			go build -trimpath -buildvcs=false -ldflags '-s -w $(LDFLAGS)' -o bin/static/$$platform/ $$programs || exit; \
 	done
 
 .PHONY: dist
@@ -152,6 +154,7 @@ generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code, 
 	rm -f manifests/chart/files/crds/*.yaml
 	cp manifests/crds/*.yaml manifests/chart/files/crds
 	cp internal/model/recognise/builtin.yaml manifests/chart/files/recognisers.yaml
+	cp manifests/chart/values.yaml manifests/chart/files/defaults.yaml
 	hack/render-manifest.sh $(HELM) $(LOCAL_IMAGE) >bin/install.yaml
 	mv bin/install.yaml manifests/install.yaml
 	go run ./hack/reference

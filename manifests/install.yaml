@@ -16,6 +16,8 @@ metadata:
   annotations:
     # A pod that names a missing class cannot be created, so removing it would stop every member at its next restart.
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/sync-wave: "-2"
 value: 1000000
 description: For database members, so that one returning to its data can preempt the pods that took its place.
 
@@ -30,8 +32,9 @@ metadata:
     app.kubernetes.io/component: scheduler
     app.kubernetes.io/version: "0.1.0"
 spec:
-  # Some clusters admit critical pods outside kube-system only where a quota covers them. It is not meant to be reached.
-  hard: {pods: "100"}
+  # Some clusters admit critical pods outside kube-system only where a quota covers them. It is not meant to be reached,
+  # even by another chart's DaemonSet in this namespace.
+  hard: {pods: 1G}
   scopeSelector:
     matchExpressions:
       - {scopeName: PriorityClass, operator: In, values: ["system-cluster-critical"]}
@@ -134,6 +137,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/sync-wave: "-2"
     controller-gen.kubebuilder.io/version: v0.23.0
     helm.sh/resource-policy: keep
   labels:
@@ -667,6 +672,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]
+  # Kubernetes' own gangs, under the feature gates GenericWorkload and CompositePodGroup.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [compositepodgroups, podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [compositepodgroups/status, podgroups/status]
+    verbs: [patch, update]
   # Binding volumes.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
@@ -691,6 +703,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # OpenKruise's and TiDB's StatefulSets.
+  - apiGroups: [apps.kruise.io, apps.pingcap.com]
+    resources: [statefulsets]
+    verbs: [list, watch]
   # What a group asks for.
   - apiGroups: [berth.dev]
     resources: [placementpolicies]
@@ -769,6 +785,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # OpenKruise's and TiDB's StatefulSets.
+  - apiGroups: [apps.kruise.io, apps.pingcap.com]
+    resources: [statefulsets]
+    verbs: [list, watch]
   # What a group asks for.
   - apiGroups: [berth.dev]
     resources: [placementpolicies]
@@ -849,9 +869,6 @@ rules:
     resources: [configmaps]
     resourceNames: [berth-scheduler]
     verbs: [get]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, delete, patch]
@@ -1105,3 +1122,28 @@ spec:
       volumes:
         - name: config
           configMap: {name: berth-scheduler}
+
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: berth-leader-election
+  labels:
+    app.kubernetes.io/name: berth
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 200
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: berth-scheduler, namespace: "berth-system"}
+        - kind: ServiceAccount
+          serviceAccount: {name: berth-controller, namespace: "berth-system"}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          verbs: [get, create, update, patch]
+          namespaces: ["berth-system"]

@@ -15,10 +15,23 @@ import (
 // schema is the part of a JSON schema that says what type a value has.
 type schema struct {
 	Ref         string            `json:"$ref"`
-	Type        string            `json:"type"`
+	Type        typeName          `json:"type"`
 	Enum        []string          `json:"enum"`
 	Properties  map[string]schema `json:"properties"`
 	Definitions map[string]schema `json:"definitions"`
+}
+
+// typeName is a value's type, besides null.
+type typeName string
+
+// UnmarshalJSON takes a name, or the first of a list.
+func (t *typeName) UnmarshalJSON(data []byte) error {
+	var names []string
+	if json.Unmarshal(data, &names) == nil && len(names) > 0 {
+		*t = typeName(names[0])
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(t))
 }
 
 func writeChart(out *page, repository fs.FS) error {
@@ -36,6 +49,8 @@ func writeChart(out *page, repository fs.FS) error {
 	}
 	out.heading(1, "Chart values")
 	out.paragraph("These are the values of the chart in `manifests/chart`. See [Install Berth](../tasks/install.md).")
+	out.paragraph("Any value may be `null`, which stands for its default. But it removes `priorityClassName`, and all or part of " +
+		"`resources`, `nodeSelector` and `labels`.")
 	out.table([]string{"Value", "Type", "Default", "Description"}, rows)
 	return nil
 }
@@ -82,9 +97,10 @@ func valueRows(mapping *yaml.Node, parent schema, definitions map[string]schema,
 		if err != nil {
 			return nil, err
 		}
+		choices := slices.DeleteFunc(slices.Clone(property.Enum), func(choice string) bool { return choice == "" }) // That is null.
 		rows = append(rows, []string{
 			code(name),
-			cmp.Or(code(property.Enum...), property.Type),
+			cmp.Or(code(choices...), string(property.Type)),
 			code(strings.TrimSpace(string(defaultValue))),
 			strings.ReplaceAll("\n"+key.HeadComment, "\n#", " "),
 		})

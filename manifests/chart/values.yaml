@@ -26,12 +26,15 @@ seatTimeout: 10m
 # How long a pod waits for its volumes to be provisioned.
 bindTimeoutSeconds: 600
 leaderElection:
-  # A standby scheduler takes over about this long after the leader dies.
+  # A standby scheduler or controller takes over about this long after the leader dies.
   leaseDuration: 15s
-  # The leader stops if it cannot renew its lease for this long.
+  # A leader exits if it cannot renew its lease for this long and two minutes more. It writes nothing once the lease has run out.
   renewDeadline: 10s
   # How often a replica tries to take or renew the lease.
   retryPeriod: 2s
+flowSchema:
+  # Whether to create a FlowSchema that has the API server treat Berth's leases as it does the control plane's.
+  create: true
 # More flags for the scheduler, such as `--v=4` or `--logging-format=json`.
 extraArgs: []
 
@@ -47,7 +50,7 @@ resources:
   requests:
     cpu: 100m
     memory: 256Mi
-# The PriorityClass of the scheduler's and the controller's pods.
+# The PriorityClass of the scheduler's and the controller's pods, or null for none.
 priorityClassName: system-cluster-critical
 # Whether to create a ResourceQuota for that class. Some clusters admit critical pods outside kube-system only under one.
 priorityQuota: true

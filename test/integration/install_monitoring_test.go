@@ -60,7 +60,7 @@ func labelsQueried(t *testing.T, queries []string) map[string]sets.Set[string] {
 			}
 		}
 		for _, grouping := range queryGrouping.FindAllStringSubmatch(query, -1) {
-			metrics[grouping[2]].Insert(strings.Split(grouping[1], ", ")...)
+			metrics[grouping[2]].Insert(strings.Split(grouping[1], ", ")...).Delete("namespace") // Prometheus adds that.
 		}
 	}
 	delete(metrics, "up") // Prometheus's own.

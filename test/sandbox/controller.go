@@ -58,6 +58,8 @@ type ControllerOptions struct {
 	ConfigFile string
 	// Bare leaves out the Deployment's arguments. The replica then has no probe, and is not waited for.
 	Bare bool
+	// Flags come after the sandbox's own.
+	Flags []string
 }
 
 // StartController is like StartBerth, for bin/berth-controller. If the installed chart has the webhooks or the API, the
@@ -83,6 +85,7 @@ func (c *Cluster) StartController(ctx context.Context, options ControllerOptions
 		}
 		args = append(args, "--config="+path)
 	}
+	args = append(args, options.Flags...)
 	if err := c.route(ctx, ports["webhook"], ports["api"]); err != nil {
 		return nil, fmt.Errorf("pointing the API server at %s: %w", name, err)
 	}

@@ -10,14 +10,14 @@ groups:
           summary: No replica of Berth is scheduling.
           description: Running databases are unaffected, but a member that restarts stays Pending. Read the logs of berth-scheduler.
       - alert: BerthHasNoStandby
-        expr: sum(up{job="berth-scheduler"}) == 1
+        expr: sum by (namespace) (up{job="berth-scheduler"}) == 1
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: Only one replica of Berth is running.
           description: If it stops, no database pod is placed until it is back.
       - alert: BerthSchedulingErrors
-        expr: sum(rate(scheduler_schedule_attempts_total{job="berth-scheduler", result="error"}[5m])) > 0
+        expr: sum by (namespace) (rate(scheduler_schedule_attempts_total{job="berth-scheduler", result="error"}[5m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -25,7 +25,7 @@ groups:
           description: Provisioning or binding is failing. The FailedScheduling events of the Pending pods give the error.
       - alert: BerthPodsPending
         expr: >-
-          sum(scheduler_pending_pods{job="berth-scheduler", queue!="gated"}
+          sum by (namespace) (scheduler_pending_pods{job="berth-scheduler", queue!="gated"}
           and on (instance) leader_election_master_status{job="berth-scheduler"} == 1) > 0
         for: 15m
         labels: {severity: warning}
@@ -33,14 +33,14 @@ groups:
           summary: Berth has had pods waiting for 15 minutes.
           description: "{{ $value }} pods are Pending. Their FailedScheduling events say why."
       - alert: BerthCannotReadPolicies
-        expr: sum(berth_policy_waiting_pods{job="berth-scheduler"}) > 0
+        expr: sum by (namespace) (berth_policy_waiting_pods{job="berth-scheduler"}) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: New members are held because Berth cannot read their PlacementPolicies.
           description: "{{ $value }} pods are Pending, with an event that says what cannot be read. The log of berth-scheduler gives the error."
       - alert: BerthGroupStartsWithdrawn
-        expr: sum(increase(berth_permit_wait_duration_seconds_count{job="berth-scheduler", result="withdrawn"}[10m])) > 0
+        expr: sum by (namespace) (increase(berth_permit_wait_duration_seconds_count{job="berth-scheduler", result="withdrawn"}[10m])) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -48,7 +48,7 @@ groups:
           description: Members are planned, but too few reach their nodes in time. Read the events of the Pending members.
       - alert: BerthStorageStuckInFlight
         expr: >-
-          sum by (storage_class) (berth_storage_in_flight_bytes{job="berth-scheduler"}
+          sum by (namespace, storage_class) (berth_storage_in_flight_bytes{job="berth-scheduler"}
           and on (instance) leader_election_master_status{job="berth-scheduler"} == 1) > 0
         for: 1h
         labels: {severity: warning}
@@ -56,7 +56,7 @@ groups:
           summary: Storage of class {{ $labels.storage_class }} has been in flight for an hour.
           description: A claim that is never provisioned or expanded keeps its room from others. Look at the class's claims and its driver.
       - alert: BerthPlacementDegraded
-        expr: sum(increase(berth_degraded_placements_total{job="berth-scheduler"}[30m])) > 0
+        expr: sum by (namespace) (increase(berth_degraded_placements_total{job="berth-scheduler"}[30m])) > 0
         labels: {severity: info}
         annotations:
           summary: A database was placed where it will not survive the loss of some failure domain.

@@ -3,7 +3,7 @@ groups:
   - name: berth-controller
     rules:
       - alert: BerthGroupsAtRisk
-        expr: sum(berth_groups{job="berth-controller", scheduler="berth", verdict="AtRisk"}) > 0
+        expr: sum by (namespace) (berth_groups{job="berth-controller", scheduler="berth", verdict="AtRisk"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -46,6 +46,22 @@ annotations:
 {{- end }}
 {{- end }}
 
+{{/*
+The annotations of what users' objects refer to. It outlives the release, under Helm and under Argo CD, which also applies it
+before those objects.
+*/}}
+{{- define "berth.kept" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+argocd.argoproj.io/sync-wave: "-2"
+{{- end }}
+
+{{/* For an object of another project's kind, whose CRD an operator may install while Argo CD syncs. */}}
+{{- define "berth.ofAnotherProject" -}}
+annotations:
+  argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true
+{{- end }}
+
 {{- define "berth.image" -}}
 {{- with .Values.image -}}
 {{ required "set image.repository to where you pushed Berth's image: see docs/tasks/install.md" .repository }}:

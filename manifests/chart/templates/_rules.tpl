@@ -7,6 +7,10 @@
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
+# OpenKruise's and TiDB's StatefulSets.
+- apiGroups: [apps.kruise.io, apps.pingcap.com]
+  resources: [statefulsets]
+  verbs: [list, watch]
 # What a group asks for.
 - apiGroups: [berth.dev]
   resources: [placementpolicies]

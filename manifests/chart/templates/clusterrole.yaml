@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -57,6 +58,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]
+  # Kubernetes' own gangs, under the feature gates GenericWorkload and CompositePodGroup.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [compositepodgroups, podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [compositepodgroups/status, podgroups/status]
+    verbs: [patch, update]
   # Binding volumes.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]

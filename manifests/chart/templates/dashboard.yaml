@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- if .Values.monitoring.dashboard.enabled -}}
 apiVersion: v1
 kind: ConfigMap

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -47,8 +48,10 @@ spec:
             httpGet: {path: /readyz, port: https, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- with .Values.resources }}
           resources:
-            {{- toYaml .Values.resources | nindent 12 }}
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

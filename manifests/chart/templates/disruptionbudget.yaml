@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- if .Values.monitoring.serviceMonitor.enabled -}}
 apiVersion: v1
 kind: ServiceAccount

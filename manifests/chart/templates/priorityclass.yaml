@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- with .Values.databasePriorityClass }}
 {{- if .create -}}
 apiVersion: scheduling.k8s.io/v1
@@ -8,7 +9,7 @@ metadata:
     app.kubernetes.io/name: berth
   annotations:
     # A pod that names a missing class cannot be created, so removing it would stop every member at its next restart.
-    helm.sh/resource-policy: keep
+    {{- include "berth.kept" $ | nindent 4 }}
 value: {{ int .value }}
 description: For database members, so that one returning to its data can preempt the pods that took its place.
 {{- end }}

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- if .Values.monitoring.serviceMonitor.enabled -}}
 apiVersion: v1
 kind: Service
@@ -21,6 +22,7 @@ metadata:
   labels:
     {{- include "berth.labels" . | nindent 4 }}
     {{- with .Values.monitoring.serviceMonitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- include "berth.ofAnotherProject" . | nindent 2 }}
 spec:
   selector:
     matchLabels:

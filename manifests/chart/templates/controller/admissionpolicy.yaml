@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- /*
 The webhook fails open, so that it holds up no pod but a member's. This policy runs inside the API server, and keeps a member
 from the default scheduler while the webhook does not answer. From Kubernetes 1.36 it hands the member to Berth. Before that a
@@ -13,6 +14,9 @@ metadata:
 spec:
   failurePolicy: Ignore
   matchConstraints:
+    # These two are the API server's defaults. Left out of a field that is compared as a whole, they would show as drift.
+    matchPolicy: Equivalent
+    objectSelector: {}
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     namespaceSelector:

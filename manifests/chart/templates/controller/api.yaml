@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- if and .Values.controller.enabled .Values.controller.api.enabled -}}
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService

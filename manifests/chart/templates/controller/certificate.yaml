@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- $issuer := include "berth.controller.issuer" . }}
 {{- if eq $issuer "berth" -}}
 # The controller fills it. It has no data here, so that an upgrade leaves that alone.
@@ -17,6 +18,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "berth.controller.labels" . | nindent 4 }}
+  {{- include "berth.ofAnotherProject" . | nindent 2 }}
 spec:
   selfSigned: {}
 ---
@@ -27,6 +29,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "berth.controller.labels" . | nindent 4 }}
+  {{- include "berth.ofAnotherProject" . | nindent 2 }}
 spec:
   isCA: true
   commonName: berth-controller-ca
@@ -39,6 +42,7 @@ apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
   {{- include "berth.controller.metadata" . | nindent 2 }}
+  {{- include "berth.ofAnotherProject" . | nindent 2 }}
 spec:
   ca: {secretName: berth-controller-ca}
 ---
@@ -46,6 +50,7 @@ apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   {{- include "berth.controller.metadata" . | nindent 2 }}
+  {{- include "berth.ofAnotherProject" . | nindent 2 }}
 spec:
   secretName: berth-controller-tls
   dnsNames: [berth-controller.{{ .Release.Namespace }}.svc]

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- if .Values.controller.enabled -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

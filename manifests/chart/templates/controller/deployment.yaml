@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- $issuer := include "berth.controller.issuer" . }}
 {{- $controller := .Values.controller }}
 {{- if $controller.enabled -}}
@@ -63,8 +64,10 @@ spec:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- with $controller.resources }}
           resources:
-            {{- toYaml $controller.resources | nindent 12 }}
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- if .Values.controller.enabled -}}
 apiVersion: v1
 kind: ServiceAccount

@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- $monitor := .Values.monitoring.serviceMonitor }}
 {{- if and .Values.controller.enabled (or $monitor.enabled (include "berth.controller.issuer" .)) -}}
 apiVersion: v1
@@ -25,6 +26,7 @@ metadata:
   labels:
     {{- include "berth.controller.labels" . | nindent 4 }}
     {{- with $monitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- include "berth.ofAnotherProject" . | nindent 2 }}
 spec:
   selector:
     matchLabels:

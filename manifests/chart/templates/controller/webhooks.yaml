@@ -1,3 +1,4 @@
+{{- include "berth.completeValues" . -}}
 {{- define "berth.controller.failOpen" -}}
 admissionReviewVersions: [v1]
 sideEffects: None

@@ -1,0 +1,132 @@
+# docs/reference/chart.md is generated from this file, so each value needs a comment above it.
+
+image:
+  # Where you pushed Berth's image. It is required, since no image is published: `make image push IMAGE=...` builds and pushes one.
+  repository: ""
+  # The image's tag. The default is the chart's appVersion.
+  tag: ""
+  # The image's digest, such as `sha256:0123...`. If it is set, it decides what is pulled.
+  digest: ""
+  # When the kubelet pulls the image.
+  pullPolicy: IfNotPresent
+  # The names of Secrets in the release's namespace with which to pull it.
+  pullSecrets: []
+
+# What applies where no PlacementPolicy sets a field. It has the fields of a policy's spec, without the selector.
+defaultPolicy: {}
+# Recognisers of operators to add, replace or disable. One that reads a size needs `list` and `watch` in `rbac.extraRules`.
+recognisers: []
+# The keys of further taints that say how a node is today, and not what it is for, such as `example.com/warming-up` or
+# `example.com/*`. A member waits for a node that has one. Berth knows the usual ones.
+passingTaints: []
+# How long the members of a new group wait for each other.
+permitTimeout: 1m
+# How long room is kept for a member that has no pod.
+seatTimeout: 10m
+# How long a pod waits for its volumes to be provisioned.
+bindTimeoutSeconds: 600
+leaderElection:
+  # A standby scheduler or controller takes over about this long after the leader dies.
+  leaseDuration: 15s
+  # A leader exits if it cannot renew its lease for this long and two minutes more. It writes nothing once the lease has run out.
+  renewDeadline: 10s
+  # How often a replica tries to take or renew the lease.
+  retryPeriod: 2s
+flowSchema:
+  # Whether to create a FlowSchema that has the API server treat Berth's leases as it does the control plane's.
+  create: true
+# More flags for the scheduler, such as `--v=4` or `--logging-format=json`.
+extraArgs: []
+
+rbac:
+  # Rules to add to the ClusterRoles of the scheduler and the controller.
+  extraRules: []
+
+# The scheduler's replicas. One schedules, and the others stand by with warm caches.
+replicas: 2
+resources:
+  # The scheduler's requests. `resources.limits` is not set, because its memory grows with the cluster's pods and volumes,
+  # and a scheduler that is killed at a limit places nothing.
+  requests:
+    cpu: 100m
+    memory: 256Mi
+# The PriorityClass of the scheduler's and the controller's pods, or null for none.
+priorityClassName: system-cluster-critical
+# Whether to create a ResourceQuota for that class. Some clusters admit critical pods outside kube-system only under one.
+priorityQuota: true
+# The node selector of the scheduler's and the controller's pods.
+nodeSelector:
+  kubernetes.io/os: linux
+# The tolerations of the scheduler's and the controller's pods.
+tolerations: []
+# The affinity of the scheduler's and the controller's pods.
+affinity: {}
+# More labels for the scheduler's and the controller's pods.
+podLabels: {}
+# More annotations for the scheduler's and the controller's pods.
+podAnnotations: {}
+
+# See docs/concepts/controller.md.
+controller:
+  # Whether to run the controller. It keeps a restarting member's room from the default scheduler, writes the status of
+  # policies, and keeps disruption budgets.
+  enabled: true
+  # The controller's replicas. One reconciles, and all serve the webhooks and the API.
+  replicas: 2
+  resources:
+    # The controller's requests. You can also set `controller.resources.limits`.
+    requests:
+      cpu: 50m
+      memory: 128Mi
+  # More flags for the controller, such as `--v=2` or `--placeholder-image=...`.
+  extraArgs: []
+  webhooks:
+    # Whether to hand members to Berth in namespaces labelled `berth.dev/schedule=enabled`, and to warn of policies that cannot be met.
+    enabled: false
+    # The port of the webhooks. The API server must be able to reach it on the controller's pods.
+    port: 9443
+  api:
+    # Whether to serve `kubectl get replicagroups`. While that API is unavailable, no namespace in the cluster can finish being deleted.
+    enabled: false
+    # The port of that API. The API server must be able to reach it on the controller's pods.
+    port: 9444
+  certificates:
+    # Who issues the certificate for the webhooks and the API. `berth` needs no other install.
+    issuer: berth
+    # How long a certificate lasts. It is renewed halfway.
+    lifetime: 2160h
+
+crds:
+  # Whether to install the PlacementPolicy CRD. It is upgraded with the release, and stays after an uninstall.
+  create: true
+
+databasePriorityClass:
+  # Whether to create a PriorityClass for database pods to name, so that a returning member can preempt the pod that took its
+  # place. It stays after an uninstall.
+  create: true
+  # The name of that class.
+  name: berth-database
+  # The priority of that class.
+  value: 1000000
+
+monitoring:
+  serviceMonitor:
+    # Whether to create ServiceMonitors, which need the Prometheus Operator. They come with Services, and with a token that may
+    # only read metrics.
+    enabled: false
+    # How often Prometheus scrapes.
+    interval: 30s
+    # The labels by which your Prometheus selects ServiceMonitors.
+    labels: {}
+  alerts:
+    # Whether to create a PrometheusRule. Like the dashboard, it expects the jobs `berth-scheduler` and `berth-controller`, as
+    # the ServiceMonitors name them.
+    enabled: false
+    # The labels by which your Prometheus selects rules.
+    labels: {}
+  dashboard:
+    # Whether to create a ConfigMap for Grafana's dashboard sidecar.
+    enabled: false
+    # The labels by which that sidecar selects ConfigMaps.
+    labels:
+      grafana_dashboard: "1"
