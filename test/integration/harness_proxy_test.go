@@ -12,29 +12,39 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 
 	"berth.dev/berth/test/sandbox"
 )
 
-// proxy stands between one replica of Berth and the API server, on loopback. It can delay a resource's watch or fail its
-// reads, and it notes the writes.
+// proxy stands between one replica of Berth and the API server, on loopback. It can delay a resource's watch, fail its
+// reads or cut the replica off, and it notes the writes.
 type proxy struct {
 	// flag leads a replica to the proxy.
-	flag string
+	flag   string
+	server *httptest.Server
 
 	mu sync.Mutex
 	// delayed has, by resource, a channel that is closed when the watch may go on.
 	delayed map[string]chan struct{}
 	failing map[string]bool
 	writes  []string
+	isCut   bool
+	// dropped has when each request for a lease came, since the proxy was cut.
+	dropped []time.Time
 }
 
 // startProxy makes one that acts as the scheduler's ServiceAccount, since a client sends no token without TLS.
 func (w *world) startProxy() *proxy {
 	w.t.Helper()
-	token, err := w.ServiceAccountToken(w.ctx, sandbox.BerthNamespace, sandbox.BerthServiceAccount)
+	return w.startProxyAs(sandbox.BerthServiceAccount)
+}
+
+func (w *world) startProxyAs(account string) *proxy {
+	w.t.Helper()
+	token, err := w.ServiceAccountToken(w.ctx, sandbox.BerthNamespace, account)
 	w.must(err)
 	config := rest.AnonymousClientConfig(w.Config)
 	config.BearerToken = token
@@ -52,6 +62,9 @@ func (w *world) startProxy() *proxy {
 		ErrorLog:       log.New(io.Discard, "", 0), // It complains of each request that a dying replica leaves.
 	}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		if p.drops(request) {
+			panic(http.ErrAbortHandler) // The server closes the connection without an answer.
+		}
 		if p.admit(request) {
 			forward.ServeHTTP(response, request)
 			return
@@ -63,7 +76,40 @@ func (w *world) startProxy() *proxy {
 		_ = server.Config.Close() // Unlike the test server's own, it does not wait for the watches.
 	})
 	p.flag = "--master=" + server.URL
+	p.server = server
 	return p
+}
+
+// cut ends every connection, and lets no request through.
+func (p *proxy) cut() (restore func()) {
+	set := func(isCut bool) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.isCut = isCut
+		p.dropped = nil
+	}
+	set(true)
+	p.server.CloseClientConnections()
+	return func() { set(false) }
+}
+
+func (p *proxy) drops(request *http.Request) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.isCut && strings.Contains(request.URL.Path, "/leases/") {
+		p.dropped = append(p.dropped, time.Now())
+	}
+	return p.isCut
+}
+
+// triedFor returns for how long the replica has gone on asking for a lease since it was cut off.
+func (p *proxy) triedFor() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.dropped) == 0 {
+		return 0
+	}
+	return p.dropped[len(p.dropped)-1].Sub(p.dropped[0])
 }
 
 // admit notes a request, and reports whether it is to be passed on.

@@ -33,13 +33,13 @@ func controllers(shared controller.Dependencies, placeholders placeholder.Option
 	}
 }
 
-func (o *options) addControllers(ctx context.Context, mgr manager.Manager, model *groups.Model) error {
+func (o *options) addControllers(ctx context.Context, mgr manager.Manager, writer client.Client, model *groups.Model) error {
 	owners, err := o.owners(ctx, mgr.GetAPIReader())
 	if err != nil {
 		return err
 	}
 	shared := controller.Dependencies{
-		Client:   mgr.GetClient(),
+		Client:   writer,
 		Reader:   mgr.GetAPIReader(),
 		Groups:   model,
 		Clock:    clock.RealClock{},

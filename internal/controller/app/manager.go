@@ -39,7 +39,15 @@ func (o *options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := o.newManager(server)
+	election, err := o.newElection(server, settings.Configuration.LeaderElection)
+	if err != nil {
+		return err
+	}
+	mgr, err := o.newManager(server, election)
+	if err != nil {
+		return err
+	}
+	writer, err := election.leadersClient(mgr)
 	if err != nil {
 		return err
 	}
@@ -47,7 +55,7 @@ func (o *options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := o.addControllers(ctx, mgr, model); err != nil {
+	if err := o.addControllers(ctx, mgr, writer, model); err != nil {
 		return err
 	}
 	if err := o.addServers(mgr, model); err != nil {
@@ -96,30 +104,23 @@ func (o *options) settings(ctx context.Context, server *rest.Config) (*config.Se
 	return installed, nil
 }
 
-// For leader election and its Events. RBAC cannot limit a create to one name.
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create,namespace=berth-system
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=berth-controller,verbs=get;update,namespace=berth-system
-// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch,namespace=berth-system
-
-func (o *options) newManager(server *rest.Config) (manager.Manager, error) {
+func (o *options) newManager(server *rest.Config, election *election) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientscheme.AddToScheme(scheme), berth.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	return manager.New(server, manager.Options{
-		Scheme:                        scheme,
-		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
-		LeaderElection:                o.leaderElect,
-		LeaderElectionID:              program,
-		LeaderElectionNamespace:       o.namespace,
-		LeaderElectionReleaseOnCancel: true,
-		HealthProbeBindAddress:        o.healthAddress,
+	managed := manager.Options{
+		Scheme:                 scheme,
+		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		HealthProbeBindAddress: o.healthAddress,
 		Metrics: metricsserver.Options{
 			BindAddress:    cmp.Or(o.metricsAddress, noMetrics),
 			SecureServing:  true,
 			FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},
-	})
+	}
+	election.configure(&managed)
+	return manager.New(server, managed)
 }
 
 // addProbes adds the checks that every replica has. Controllers and servers add their own to the readiness probe.

@@ -137,7 +137,7 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	}
 	provider.Namespace = completed.ComponentConfig.LeaderElection.ResourceNamespace
 
-	if err := fenceWrites(completed); err != nil {
+	if err := fenceWrites(ctx, completed); err != nil {
 		return nil, nil, err
 	}
 

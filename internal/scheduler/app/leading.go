@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 
 	"k8s.io/client-go/rest"
@@ -8,7 +9,7 @@ import (
 	serverconfig "k8s.io/kubernetes/cmd/kube-scheduler/app/config"
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
 
-	"berth.dev/berth/internal/scheduler/app/fence"
+	"berth.dev/berth/internal/kube/fence"
 )
 
 // leadersQueue tells when the scheduler has taken the lease. Upstream tells a plugin nothing of that, but it runs its
@@ -24,12 +25,12 @@ func (q leadersQueue) Run(logger klog.Logger) {
 	q.SchedulingQueue.Run(logger)
 }
 
-// fenceWrites lets the scheduler's client write only under a live lease, if it has one to take. Call it before the client
-// is first used.
+// fenceWrites lets the scheduler's client write only under a live lease, if it has one to take. The process then
+// outlasts an outage, and exits as soon as it sees a successor. Call it before the client is first used.
 //
 // Upstream's set-up makes the client and hands it to the plugins in one step. But all its API groups share one HTTP client,
 // whose transport can still be replaced. Events and the lease itself have clients of their own.
-func fenceWrites(completed *serverconfig.CompletedConfig) error {
+func fenceWrites(ctx context.Context, completed *serverconfig.CompletedConfig) error {
 	election := completed.LeaderElection
 	if election == nil {
 		return nil
@@ -39,7 +40,14 @@ func fenceWrites(completed *serverconfig.CompletedConfig) error {
 		return errors.New("the scheduler's client has no transport in which to fence its writes")
 	}
 	f := fence.New()
-	election.Lock = f.Lock(election.Lock)
+	f.Patient(election)
 	client.Client.Transport = f.Transport(client.Client.Transport)
+	go func() {
+		select {
+		case <-f.Lost():
+			klog.FlushAndExit(klog.ExitFlushTimeout, 1)
+		case <-ctx.Done():
+		}
+	}()
 	return nil
 }

@@ -15,7 +15,7 @@ func TestUpstreamsClientHasOneTransportToFence(t *testing.T) {
 		ofDevices := client.ResourceV1().RESTClient().(*rest.RESTClient).Client
 		before := ofDevices.Transport
 		completed := (&serverconfig.Config{Client: client, LeaderElection: election}).Complete()
-		if err := fenceWrites(&completed); err != nil {
+		if err := fenceWrites(t.Context(), &completed); err != nil {
 			t.Fatal(err)
 		}
 		if fenced := ofDevices.Transport != before; fenced != (election != nil) {

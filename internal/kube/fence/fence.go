@@ -9,13 +9,15 @@ import (
 )
 
 // A write starts only in the first two thirds of a lease, which leaves it the last third in which to end. With the default
-// timings, that is when upstream gives up on renewing.
+// timings, that is when an elector without a fence gives up on renewing.
 const shareToEnd = 3
 
 // Fence is safe for concurrent use.
 type Fence struct {
 	// wallClock returns times without a monotonic reading.
 	wallClock func() time.Time
+	// lost is closed when another holder ends the term.
+	lost chan struct{}
 
 	mu sync.Mutex
 	// The lease is this process's for duration, counted from since. The duration is 0 until it has been taken.
@@ -30,9 +32,13 @@ type Fence struct {
 func New() *Fence {
 	return &Fence{
 		wallClock: func() time.Time { return time.Now().Round(0) },
+		lost:      make(chan struct{}),
 		renewed:   make(chan struct{}),
 	}
 }
+
+// Lost is closed once the lease has been taken from this process, which should then exit. Giving it up does not count.
+func (f *Fence) Lost() <-chan struct{} { return f.lost }
 
 // renew notes a record that the API server has stored.
 //

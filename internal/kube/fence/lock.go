@@ -35,6 +35,7 @@ func (l lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []by
 	wasLeader := l.fence.end()
 	if wasLeader {
 		klog.FromContext(ctx).Error(nil, "The lease has been lost; writing nothing more", "lease", l.Describe())
+		close(l.fence.lost) // A term ends only once.
 	}
 	return record, raw, err
 }
