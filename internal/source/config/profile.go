@@ -59,7 +59,7 @@ func (p berthPlugin) isDisabledIn(set *schedulerv1.PluginSet) bool {
 func (p berthPlugin) inheritExtensionPoints(plugins *schedulerv1.Plugins) {
 	points := []schedulerv1.PluginSet{
 		plugins.PreEnqueue, plugins.PreFilter, plugins.Filter, plugins.PostFilter,
-		plugins.PreScore, plugins.Score, plugins.Reserve, plugins.PreBind,
+		plugins.PreScore, plugins.Score, plugins.Reserve, plugins.PreBind, plugins.PodGroupPostFilter,
 	}
 	for _, point := range points {
 		rename(point.Enabled, p.replaces, p.name)

@@ -35,12 +35,15 @@ const Name = berthconfig.BerthPreemption
 type plugin struct {
 	stock *defaultpreemption.DefaultPreemption
 	state *state.State
+	// gangs is nil unless the scheduler honours spec.schedulingGroup.
+	gangs *gangEvaluator
 }
 
 var (
-	_ fwk.PostFilterPlugin  = (*plugin)(nil)
-	_ fwk.PreEnqueuePlugin  = (*plugin)(nil)
-	_ fwk.EnqueueExtensions = (*plugin)(nil)
+	_ fwk.PodGroupPostFilterPlugin = (*plugin)(nil)
+	_ fwk.PostFilterPlugin         = (*plugin)(nil)
+	_ fwk.PreEnqueuePlugin         = (*plugin)(nil)
+	_ fwk.EnqueueExtensions        = (*plugin)(nil)
 )
 
 // New makes the plugin from a *v1.BerthPreemptionArgs of berth.dev/berth/pkg/apis/config/v1.
@@ -64,7 +67,7 @@ func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
 			return nil, err
 		}
 		stock.Evaluator.Interface = guarded{DefaultPreemption: stock, state: s}
-		return &plugin{stock: stock, state: s}, nil
+		return &plugin{stock: stock, state: s, gangs: newGangEvaluator(handle, stock)}, nil
 	}
 }
 

@@ -2,6 +2,7 @@ package evictions
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 
@@ -110,10 +111,17 @@ func (b *Budget) Evictable(possible []*preemption.DomainVictim, priority int32, 
 	lowestFirst := slices.SortedStableFunc(slices.Values(possible), func(x, y *preemption.DomainVictim) int {
 		return cmp.Compare(x.Priority(), y.Priority())
 	})
+	return b.EvictableInOrder(lowestFirst, priority, mustStay)
+}
+
+// EvictableInOrder is Evictable with the budget going to the first victims first.
+func (b *Budget) EvictableInOrder(
+	possible []*preemption.DomainVictim, priority int32, mustStay func(*v1.Pod) bool,
+) []*preemption.DomainVictim {
 	var evictable []*preemption.DomainVictim
-	for _, victim := range lowestFirst {
+	for _, victim := range possible {
 		if victim.Priority() >= priority {
-			break
+			continue
 		}
 		taken := b.takeAll(victim, mustStay)
 		if taken {
@@ -123,14 +131,20 @@ func (b *Budget) Evictable(possible []*preemption.DomainVictim, priority int32, 
 	return evictable
 }
 
-// takeAll takes the pods of a victim, which has several if it is a native gang.
+// takeAll takes the pods of a victim, which has several if it is a native gang. It takes all or none.
 func (b *Budget) takeAll(victim *preemption.DomainVictim, mustStay func(*v1.Pod) bool) bool {
+	before := b.spent
+	if len(victim.Pods()) > 1 {
+		before = maps.Clone(b.spent)
+	}
 	for _, info := range victim.Pods() {
 		if mustStay(info.GetPod()) {
+			b.spent = before
 			return false
 		}
 		taken := b.Take(info.GetPod())
 		if !taken {
+			b.spent = before
 			return false
 		}
 	}
