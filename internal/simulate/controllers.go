@@ -22,33 +22,29 @@ import (
 // controller stands in for the controller of one StatefulSet. It creates pods and claims, and updates none.
 type controller struct {
 	set *appsv1.StatefulSet
-	// next is the first ordinal that it has not dealt with, and end the first that it does not want.
-	next int
-	end  int
+	// due are the ordinals that it wants and has not dealt with, in order.
+	due []int
 }
 
 func newController(set *appsv1.StatefulSet) *controller {
-	first, end := group.Ordinals(set)
-	// The scheduler refuses every member of a larger group, and needs no more pods than these to say so.
-	end = min(end, first+group.MaxMembers+1)
-	return &controller{set: set, next: first, end: end}
+	return &controller{set: set, due: group.OrdinalsOf(set).List()}
 }
 
 // advance creates the pods that a set may have now: all of them, or under OrderedReady the one after those that run.
 func (s *Simulation) advance(c *controller) {
 	ordered := c.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-	for c.next < c.end {
-		pod := s.Cluster.Pod(c.set.Namespace, group.PodName(c.set, c.next))
+	for len(c.due) > 0 {
+		pod := s.Cluster.Pod(c.set.Namespace, group.PodName(c.set, c.due[0]))
 		exists := pod != nil
 		if !exists {
-			pod = s.newPod(c.set, c.next)
+			pod = s.newPod(c.set, c.due[0])
 			exists = s.create(pod, c.set.CreationTimestamp.Time)
 		}
 		runs := exists && s.becomesReady(pod)
 		if ordered && !runs {
 			return
 		}
-		c.next++
+		c.due = c.due[1:]
 	}
 }
 
@@ -74,7 +70,7 @@ func (s *Simulation) newPod(set *appsv1.StatefulSet, ordinal int) *v1.Pod {
 		appsv1.StatefulSetPodNameLabel: pod.Name,
 		appsv1.PodIndexLabel:           strconv.Itoa(ordinal),
 	})
-	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))}
+	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, group.KindOfSet(set))}
 	for i := range set.Spec.VolumeClaimTemplates {
 		claimTemplate := &set.Spec.VolumeClaimTemplates[i]
 		claim := newSetClaim(set, claimTemplate, pod.Name)

@@ -44,7 +44,7 @@ func TestASetCreatesThePodsThatItsPolicyAllowsAtOnce(t *testing.T) {
 
 func TestAHugeSetIsCutJustPastTheLargestGroup(t *testing.T) {
 	c := newController(snapshotOf(t, setYAML("", "replicas: 2000000000")).StatefulSets[0])
-	if got := c.end - c.next; got != group.MaxMembers+1 {
+	if got := len(c.due); got != group.MaxMembers+1 {
 		t.Errorf("it would create %d pods, want %d", got, group.MaxMembers+1)
 	}
 }

@@ -66,8 +66,7 @@ func namesOf[T metav1.Object](objects []T) sets.Set[cache.ObjectName] {
 }
 
 func (a appliedNames) addPodsOf(set *appsv1.StatefulSet) {
-	c := newController(set)
-	for ordinal := c.next; ordinal < c.end; ordinal++ {
+	for _, ordinal := range group.OrdinalsOf(set).List() {
 		a.pods.Insert(cache.NewObjectName(set.Namespace, group.PodName(set, ordinal)))
 	}
 }

@@ -171,7 +171,7 @@ func (s *Simulation) advanceSets() {
 	for _, c := range s.sets {
 		s.advance(c)
 	}
-	s.sets = slices.DeleteFunc(s.sets, func(c *controller) bool { return c.next >= c.end })
+	s.sets = slices.DeleteFunc(s.sets, func(c *controller) bool { return len(c.due) == 0 })
 }
 
 // byAge puts the older object first. Timestamps have whole seconds, so names break the ties.

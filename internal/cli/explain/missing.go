@@ -101,9 +101,8 @@ func absentResources(sim *simulate.Simulation, pod *v1.Pod) sets.Set[string] {
 
 	// A member's place also depends on the size of its group, and on where its siblings' volumes are.
 	if id, isMember := cluster.Identify(pod); isMember {
-		ownedBySet := len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].Kind == group.KindStatefulSet
-		if ownedBySet && sim.SetOf(pod) == nil {
-			absent.Insert(snapshot.StatefulSets)
+		if resource := group.SetResourceOf(pod); resource != "" && sim.SetOf(pod) == nil {
+			absent.Insert(resource)
 		}
 		for _, member := range cluster.Resolve(id.Key, pod, cluster.Fleet()).Members {
 			claims = append(claims, member.Claims...)

@@ -114,8 +114,7 @@ func workloadsOf(sim *simulate.Simulation, manifest *snapshot.Snapshot) []*Workl
 	list := workloadList{inOrder: []*Workload{}, byKey: map[group.Key]*Workload{}}
 	for _, applied := range manifest.StatefulSets {
 		set := sim.Set(applied.Namespace, applied.Name)
-		first, end := group.Ordinals(set)
-		for ordinal := first; ordinal < end; ordinal++ {
+		for _, ordinal := range group.OrdinalsOf(set).List() {
 			id, isMember := sim.Cluster.IdentifySet(set, ordinal)
 			list.add(set.Namespace, group.PodName(set, ordinal), id.Key, isMember)
 		}

@@ -16,8 +16,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/source/statefulsets"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
+
+var errNoName = errors.New("metadata.name is missing, or is not a string")
 
 // validate finds the slips that the API server would refuse, and that a simulation would pass over in silence. It is not
 // the API server's whole validation.
@@ -36,6 +39,9 @@ func validate(object *unstructured.Unstructured) error {
 		return check[berth.PlacementPolicy](object, nil) // The snapshot has validated its spec.
 	}
 
+	if statefulsets.IsOther(kind) {
+		return validateOtherSet(object)
+	}
 	if kind.Group == appsv1.GroupName && kind.Kind == "StatefulSet" {
 		return errors.New("its apiVersion must be apps/v1")
 	}
@@ -51,7 +57,7 @@ func validate(object *unstructured.Unstructured) error {
 // of the kind, unless they are nil.
 func check[T any](object *unstructured.Unstructured, rules func(*T) field.ErrorList) error {
 	if object.GetName() == "" {
-		return errors.New("metadata.name is missing, or is not a string")
+		return errNoName
 	}
 	typed := new(T)
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true); err != nil {
@@ -61,6 +67,18 @@ func check[T any](object *unstructured.Unstructured, rules func(*T) field.ErrorL
 		return nil
 	}
 	return rules(typed).ToAggregate()
+}
+
+// validateOtherSet lets unknown fields pass, since such a set has some of its own.
+func validateOtherSet(object *unstructured.Unstructured) error {
+	if object.GetName() == "" {
+		return errNoName
+	}
+	set, err := statefulsets.Convert(object)
+	if err != nil {
+		return err
+	}
+	return validateSet(set).ToAggregate()
 }
 
 func validateSet(set *appsv1.StatefulSet) field.ErrorList {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"berth.dev/berth/internal/kube/watch"
+	"berth.dev/berth/internal/model/group"
 )
 
 // ObservePods calls observe with the old and the new version of each pod that changes, either of which may be nil. Unlike
@@ -51,7 +52,7 @@ func (m *Model) claimChanged(before, after *v1.PersistentVolumeClaim) {
 
 func (m *Model) statefulSetChanged(before, after *appsv1.StatefulSet) {
 	of := m.ofSetAndClaims
-	if before != nil && after != nil && before.Generation == after.Generation {
+	if before != nil && after != nil && group.SameSpec(before, after) {
 		of = m.ofSet
 	}
 	m.tell(change{namespace: cmp.Or(after, before).Namespace, concerns: concernedBy(of, before, after)})

@@ -63,8 +63,7 @@ func (m *Model) ofSet(set *appsv1.StatefulSet) concerned {
 // ofSetAndClaims costs a step for each replica, so it is not for a change of a set's status.
 func (m *Model) ofSetAndClaims(set *appsv1.StatefulSet) concerned {
 	c := m.ofSet(set)
-	first, end := group.Ordinals(set)
-	for ordinal := first; ordinal < min(end, first+group.MaxMembers); ordinal++ {
+	for _, ordinal := range group.OrdinalsOf(set).List() {
 		for i := range set.Spec.VolumeClaimTemplates {
 			name := group.TemplateClaimName(&set.Spec.VolumeClaimTemplates[i], group.PodName(set, ordinal))
 			c.claims = append(c.claims, set.Namespace+"/"+name)

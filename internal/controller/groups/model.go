@@ -19,6 +19,7 @@ import (
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/source/declared"
 	"berth.dev/berth/internal/source/objects"
+	"berth.dev/berth/internal/source/statefulsets"
 )
 
 // Model is the cluster's groups.
@@ -62,11 +63,12 @@ func New(ctx context.Context, mgr manager.Manager, settings *config.Settings) (*
 	// A change of a policy's status counts too, so that a wrong status is put right.
 	m.declared.OnPolicyUpdate(m.changed)
 
+	sets := statefulsets.NewStore(informers.statefulSets.GetIndexer())
 	m.Index = &group.Index{
 		Pods:         informers.pods.GetIndexer(),
 		Claims:       informers.claims.GetIndexer(),
 		Volumes:      informers.volumes.GetIndexer(),
-		StatefulSets: informers.statefulSets.GetIndexer(),
+		StatefulSets: sets,
 		Recognisers:  settings.Recognisers,
 		Declared:     m.declared.Declared,
 		Policies:     m.declared.Policies,
@@ -78,6 +80,11 @@ func New(ctx context.Context, mgr manager.Manager, settings *config.Settings) (*
 	if err := m.addHandlers(); err != nil {
 		return nil, err
 	}
+	otherSets, err := statefulsets.Watch(ctx, mgr.GetConfig(), sets, m.statefulSetChanged)
+	if err != nil {
+		return nil, err
+	}
+	otherSets.AwaitFirstRead(ctx)
 	return m, nil
 }
 

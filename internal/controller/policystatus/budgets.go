@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -200,7 +199,7 @@ func statefulSetsAsOwners(db *group.Database) []metav1.OwnerReference {
 		}
 		seen.Insert(set.UID)
 		owners = append(owners, metav1.OwnerReference{
-			APIVersion: appsv1.SchemeGroupVersion.String(),
+			APIVersion: group.KindOfSet(set).GroupVersion().String(),
 			Kind:       group.KindStatefulSet,
 			Name:       set.Name,
 			UID:        set.UID,

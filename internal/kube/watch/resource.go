@@ -37,6 +37,9 @@ type Resource[T any] struct {
 
 	convert func(*unstructured.Unstructured) (T, error)
 	changed func(namespace string)
+	// observed is told of every event. handled is done once it has been told of the first list.
+	observed func(before, after T)
+	handled  cache.ResourceEventHandlerRegistration
 
 	reads    *readLog
 	progress *progress
@@ -57,11 +60,34 @@ type item[T any] struct {
 	err error
 }
 
+func (i *item[T]) valueOrZero() (value T) {
+	if i == nil {
+		return value
+	}
+	return i.value
+}
+
 // Watch follows a resource until ctx ends. It calls changed with the namespace of each addition, deletion, and change
 // of spec or labels. An object that convert refuses is logged, and listed only by [Resource.Refused].
 func Watch[T any](
 	ctx context.Context, clients Clients, resource schema.GroupVersionResource,
 	convert func(*unstructured.Unstructured) (T, error), changed func(namespace string),
+) *Resource[T] {
+	return start(ctx, clients, resource, convert, changed, func(_, _ T) {})
+}
+
+// Observe is Watch for a caller that keeps the values itself. It calls observed with the old and the new value at every event,
+// one call at a time. A value is zero if there is no object, and what convert returned if it was refused.
+func Observe[T any](
+	ctx context.Context, clients Clients, resource schema.GroupVersionResource,
+	convert func(*unstructured.Unstructured) (T, error), observed func(before, after T),
+) *Resource[T] {
+	return start(ctx, clients, resource, convert, func(string) {}, observed)
+}
+
+func start[T any](
+	ctx context.Context, clients Clients, resource schema.GroupVersionResource,
+	convert func(*unstructured.Unstructured) (T, error), changed func(namespace string), observed func(before, after T),
 ) *Resource[T] {
 	logger := klog.FromContext(ctx).WithValues("resource", resource.GroupResource())
 	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
@@ -75,6 +101,7 @@ func Watch[T any](
 		logger:    logger,
 		convert:   convert,
 		changed:   changed,
+		observed:  observed,
 		reads:     &readLog{logger: logger, status: Status{Availability: Pending}},
 		progress:  newProgress(),
 	}
@@ -82,8 +109,9 @@ func Watch[T any](
 	// These fail only on an informer that has started.
 	utilruntime.Must(r.informer.SetTransform(r.toItem))
 	utilruntime.Must(r.informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { r.reads.record(err) }))
-	_, err := r.informer.AddEventHandler(Handler(r.handle))
+	handled, err := r.informer.AddEventHandler(Handler(r.handle))
 	utilruntime.Must(err)
+	r.handled = handled
 
 	startInformer := sync.OnceFunc(func() { go r.informer.RunWithContext(ctx) })
 	r.probes = newRounds(func(string) error {
@@ -131,6 +159,7 @@ func (r *Resource[T]) toItem(obj any) (any, error) {
 
 // handle announces an event before it notes the progress, which is what lets a CatchUp return.
 func (r *Resource[T]) handle(before, after *item[T]) {
+	r.observed(before.valueOrZero(), after.valueOrZero())
 	if after == nil {
 		r.changed(before.Namespace)
 		r.progress.deleted(&before.ObjectMeta)
@@ -154,6 +183,12 @@ func (r *Resource[T]) Status() Status {
 		return Status{Availability: Listed}
 	}
 	return r.reads.current()
+}
+
+// Settled reports whether the first read has ended, well or not, and what it found has been announced.
+func (r *Resource[T]) Settled() bool {
+	availability := r.Status().Availability
+	return availability != Pending && (availability != Listed || r.handled.HasSynced())
 }
 
 // Readable reports whether the objects are known, and Berth has not lost its right to them since.

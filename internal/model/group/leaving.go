@@ -17,24 +17,25 @@ func (r *resolver) markLeaving(set *appsv1.StatefulSet) {
 	if set.DeletionTimestamp != nil {
 		return
 	}
-	first, end := Ordinals(set)
+	ordinals := OrdinalsOf(set)
 	for _, m := range r.db.Members {
 		if m.set != nil || m.Pod == nil || setOf(m.Pod) != set.Name {
 			continue
 		}
 		prefix, ordinal := splitOrdinal(m.Pod.Name)
-		m.Leaving = prefix == set.Name && (ordinal < first || ordinal >= end)
+		m.Leaving = prefix == set.Name && !ordinals.Has(ordinal)
 	}
 }
 
 // addRetained adds to Database.Retained the ordinals beyond a StatefulSet's last whose claims still pin them.
 func (r *resolver) addRetained(set *appsv1.StatefulSet, fleet *topology.Fleet) {
-	_, end := Ordinals(set)
+	ordinals := OrdinalsOf(set)
 	claims := map[int][]*v1.PersistentVolumeClaim{}
 	for _, prefix := range claimPrefixes(set) {
 		for _, claim := range lookup[*v1.PersistentVolumeClaim](r.Claims, byPrefix, prefix) {
 			_, ordinal := splitOrdinal(claim.Name)
-			if ordinal >= end && ordinal-end < MaxMembers {
+			position, ever := ordinals.position(ordinal)
+			if ever && position >= ordinals.Count && position-ordinals.Count < MaxMembers {
 				claims[ordinal] = append(claims[ordinal], claim)
 			}
 		}
@@ -52,12 +53,17 @@ func (r *resolver) addRetained(set *appsv1.StatefulSet, fleet *topology.Fleet) {
 
 // OrdinalsAfter returns how many ordinals of its StatefulSet lie between the given members and a retained one.
 func (m *Member) OrdinalsAfter(members []*Member) int {
-	first, _ := Ordinals(m.set)
-	next := first
+	ordinals := OrdinalsOf(m.set)
+	highest := noOrdinal
 	for _, other := range members {
 		if other.set == m.set {
-			next = max(next, other.ordinal+1)
+			highest = max(highest, other.ordinal)
 		}
 	}
-	return max(m.ordinal-next, 0)
+	next := 0
+	if last, found := ordinals.position(highest); found {
+		next = last + 1
+	}
+	own, _ := ordinals.position(m.ordinal) // Only an ordinal that can come back is retained.
+	return max(own-next, 0)
 }

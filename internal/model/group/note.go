@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/survival"
 )
@@ -41,12 +42,17 @@ type SetNote struct {
 	// Start is its first ordinal. Replicas is 0 if they were not known.
 	Start    int `json:"start,omitempty"`
 	Replicas int `json:"replicas,omitempty"`
+	// Skipped are the ordinals that it passes over, as in "1-1,4-6".
+	Skipped string `json:"skipped,omitempty"`
 }
 
 // NewSetNote describes a StatefulSet.
 func NewSetNote(set *appsv1.StatefulSet) SetNote {
-	first, end := Ordinals(set)
-	return SetNote{Name: set.Name, Start: first, Replicas: end - first}
+	note := SetNote{Name: set.Name, Replicas: int(ptr.Deref(set.Spec.Replicas, 1)), Skipped: skippedBy(set)}
+	if set.Spec.Ordinals != nil {
+		note.Start = int(set.Spec.Ordinals.Start)
+	}
+	return note
 }
 
 // String returns the value of the annotation.
@@ -72,7 +78,7 @@ func (x *Index) NoteFor(key Key, m *Member, claim *v1.PersistentVolumeClaim) (no
 		note.Set = NewSetNote(m.set)
 	case m.orphanOf.Name != "":
 		note.Set = m.orphanOf
-	case ownedByAppsSet(m.Pod):
+	case SetResourceOf(m.Pod) != "":
 		note.Set.Name = setOf(m.Pod)
 	}
 

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -19,12 +20,124 @@ import (
 // noOrdinal is the ordinal of a name that does not end in a number.
 const noOrdinal = -1
 
-// Ordinals returns the ordinals that a StatefulSet's spec asks for: from first up to, but not including, end.
-func Ordinals(set *appsv1.StatefulSet) (first, end int) {
-	if set.Spec.Ordinals != nil {
-		first = int(set.Spec.Ordinals.Start)
+// Ordinals are those that a StatefulSet asks for: Count of them, from Start on. A set of [OtherSets] may skip some.
+type Ordinals struct {
+	Start, Count int
+	// skipped are in order, apart from each other, and not below Start.
+	skipped []OrdinalRange
+}
+
+// OrdinalRange is the ordinals from First to Last, both included.
+type OrdinalRange struct{ First, Last int }
+
+// skippedKey is the annotation in which a converted set has its skipped ordinals, as in "1-1,4-6". It is never stored.
+const skippedKey = "berth.dev/skipped-ordinals"
+
+// mostRanges is enough for any group that Berth places, since a member lies between each two.
+const mostRanges = 2*MaxMembers + 1
+
+// OrdinalsOf returns the ordinals that a StatefulSet's spec asks for.
+func OrdinalsOf(set *appsv1.StatefulSet) Ordinals { return NewSetNote(set).Ordinals() }
+
+// Skip has a set that is converted from one of [OtherSets] skip ordinals. The ranges may overlap, and be in any order.
+func Skip(set *appsv1.StatefulSet, ranges []OrdinalRange) {
+	var texts []string
+	for _, r := range tidy(ranges, NewSetNote(set).Start) {
+		texts = append(texts, strconv.Itoa(r.First)+"-"+strconv.Itoa(r.Last))
 	}
-	return first, first + int(ptr.Deref(set.Spec.Replicas, 1))
+	metav1.SetMetaDataAnnotation(&set.ObjectMeta, skippedKey, strings.Join(texts, ","))
+}
+
+// skippedBy does not believe the annotation on one of Kubernetes' own sets, which skips nothing.
+func skippedBy(set *appsv1.StatefulSet) string {
+	if SetResource(set.APIVersion) == ownSets {
+		return ""
+	}
+	return set.Annotations[skippedKey]
+}
+
+// SameSpec reports whether two versions of a set ask for the same. Skipping an ordinal need not change the generation.
+func SameSpec(a, b *appsv1.StatefulSet) bool {
+	return a.Generation == b.Generation && skippedBy(a) == skippedBy(b)
+}
+
+// ParseOrdinalRange reads "4" or "4-6".
+func ParseOrdinalRange(text string) (r OrdinalRange, ok bool) {
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		to = from
+	}
+	first, firstErr := strconv.ParseInt(strings.TrimSpace(from), 10, 32)
+	last, lastErr := strconv.ParseInt(strings.TrimSpace(to), 10, 32)
+	return OrdinalRange{First: int(first), Last: int(last)}, firstErr == nil && lastErr == nil && first <= last
+}
+
+// Ordinals returns those that the set asked for. A range that is damaged skips nothing.
+func (n SetNote) Ordinals() Ordinals {
+	o := Ordinals{Start: n.Start, Count: n.Replicas}
+	if n.Skipped == "" {
+		return o
+	}
+	for text := range strings.SplitSeq(n.Skipped, ",") {
+		if r, ok := ParseOrdinalRange(text); ok {
+			o.skipped = append(o.skipped, r)
+		}
+	}
+	o.skipped = tidy(o.skipped, o.Start)
+	return o
+}
+
+// tidy sorts and joins ranges, and drops what lies below start or beyond any group.
+func tidy(ranges []OrdinalRange, start int) []OrdinalRange {
+	var tidied []OrdinalRange
+	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b OrdinalRange) int { return cmp.Compare(a.First, b.First) }) {
+		last := len(tidied) - 1
+		switch {
+		case r.Last < start:
+		case last >= 0 && r.First <= tidied[last].Last+1:
+			tidied[last].Last = max(tidied[last].Last, r.Last)
+		default:
+			tidied = append(tidied, OrdinalRange{First: max(r.First, start), Last: r.Last})
+		}
+	}
+	return tidied[:min(len(tidied), mostRanges)]
+}
+
+// List returns the ordinals in order. It stops at one more than MaxMembers, which shows that a group is too large.
+func (o Ordinals) List() []int {
+	list := make([]int, min(max(o.Count, 0), MaxMembers+1))
+	next := o.Start
+	ahead := o.skipped
+	for i := range list {
+		if len(ahead) > 0 && ahead[0].First == next {
+			next = ahead[0].Last + 1
+			ahead = ahead[1:]
+		}
+		list[i] = next
+		next++
+	}
+	return list
+}
+
+// Has reports whether the set asks for an ordinal.
+func (o Ordinals) Has(ordinal int) bool {
+	position, ever := o.position(ordinal)
+	return ever && position < o.Count
+}
+
+// position returns how many ordinals come before the given one. ever is false if the set would not have it at any size.
+func (o Ordinals) position(ordinal int) (position int, ever bool) {
+	position = ordinal - o.Start
+	for _, r := range o.skipped {
+		if r.First > ordinal {
+			break
+		}
+		if r.Last >= ordinal {
+			return 0, false
+		}
+		position -= r.Last - r.First + 1
+	}
+	return position, position >= 0
 }
 
 // PodName returns the name that a StatefulSet gives its pod of an ordinal.

@@ -30,12 +30,6 @@ func setOf(pod *v1.Pod) string {
 	return set
 }
 
-// ownedByAppsSet reports whether a pod's controller is Kubernetes' own kind of StatefulSet.
-func ownedByAppsSet(pod *v1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.Kind == KindStatefulSet && owner.APIVersion == appsv1.SchemeGroupVersion.String()
-}
-
 // Orphaning reports whether a StatefulSet is being deleted without its pods.
 func Orphaning(set *appsv1.StatefulSet) bool {
 	return set.DeletionTimestamp != nil && slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents)
@@ -71,20 +65,20 @@ func (r *resolver) addOrphanedSet(name string, orphans []*Member) {
 		highest = max(highest, ordinal)
 	}
 
-	first, count := noted.Start, noted.Replicas
+	ordinals := noted.Ordinals()
 	if noted.Replicas > 0 {
 		r.db.Declared = true
 	} else {
-		count = min(highest, MaxMembers)
-		first = highest - count
+		count := min(highest, MaxMembers)
+		ordinals = Ordinals{Start: highest - count, Count: count}
 	}
 	like := orphans[0]
-	for i := range count {
+	for _, ordinal := range ordinals.List() {
 		if len(r.db.Members) > MaxMembers {
 			return // applySize reports it.
 		}
-		podName := name + "-" + strconv.Itoa(first+i)
-		if hasPod[first+i] {
+		podName := name + "-" + strconv.Itoa(ordinal)
+		if hasPod[ordinal] {
 			continue
 		}
 		claims := r.claimsLike(like, podName)

@@ -61,9 +61,8 @@ func tiesOfSet(set *appsv1.StatefulSet) []string {
 		return nil
 	}
 	ties := commonTies(set.Namespace, template, metav1.GetControllerOfNoCopy(set))
-	first, end := Ordinals(set)
 	name, instance := releaseOf(template)
-	if end-first == 1 && name != "" && instance == "" {
+	if OrdinalsOf(set).Count == 1 && name != "" && instance == "" {
 		ties = append(ties, tie(set.Namespace, "name", name, programOf(template)))
 	}
 	return ties

@@ -105,18 +105,18 @@ func (r *resolver) tooLarge(what string, size int) {
 
 // addSet adds the members that a StatefulSet wants, with the claims that its templates have made for them.
 func (r *resolver) addSet(set *appsv1.StatefulSet) {
-	first, end := Ordinals(set)
+	ordinals := OrdinalsOf(set)
 	if set.DeletionTimestamp != nil && !Orphaning(set) {
-		end = first // It wants none.
+		ordinals.Count = 0 // It wants none.
 	}
-	replicas := end - first
+	replicas := ordinals.Count
 	if total := len(r.db.Members) + replicas; total > MaxMembers {
 		r.tooLarge("spec.replicas of StatefulSet "+set.Name+" brings its group to", total)
 		return
 	}
 	r.db.Declared = true
 	common := r.commonClaims(set)
-	for ordinal := first; ordinal < end; ordinal++ {
+	for _, ordinal := range ordinals.List() {
 		id, _ := r.IdentifySet(set, ordinal)
 		podName := PodName(set, ordinal)
 		if replicas > 1 {

@@ -86,7 +86,7 @@ func (j *Judge) unreadResources(db *group.Database) []string {
 		resources = append(resources, resourceVolumes, resourceClasses)
 	}
 	var unread []string
-	for _, resource := range resources {
+	for _, resource := range append(resources, db.OtherSetsUnseen()...) {
 		if j.Cluster.Lacks(resource, db.Key.Namespace) {
 			unread = append(unread, resource)
 		}

@@ -81,7 +81,7 @@ func (s *State) readingsFor(pod *v1.Pod) []reading {
 	resources := s.Profiles.Resources
 	readings := []reading{policyReading(resources, pod.Namespace)}
 	recogniser := s.Profiles.Recognisers().Named(s.Objects.KeyOf(pod).Kind)
-	for _, source := range resources.SizeSources(pod, recogniser) {
+	for _, source := range append(resources.SizeSources(pod, recogniser), s.OtherSets.SizeSources(pod)...) {
 		readings = append(readings, sizeReading(source, pod))
 	}
 	return append(readings, s.mirrors.readingsFor(pod)...)

@@ -13,6 +13,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/kube/watch"
+	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/scheduler/requeue"
 )
@@ -169,7 +170,7 @@ func (s *State) volumeChanged(before, after *v1.PersistentVolume) {
 
 func (s *State) setChanged(before, after *appsv1.StatefulSet) {
 	isUpdate := before != nil && after != nil
-	if isUpdate && before.Generation == after.Generation {
+	if isUpdate && group.SameSpec(before, after) {
 		return
 	}
 	for _, version := range []*appsv1.StatefulSet{before, after} {

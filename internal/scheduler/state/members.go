@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/client-go/kubernetes"
@@ -18,6 +19,7 @@ import (
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state/notes"
+	"berth.dev/berth/internal/source/statefulsets"
 )
 
 // formerSitesKept bounds how many deleted nodes' sites are remembered.
@@ -53,6 +55,19 @@ func (s *State) addNotes(ctx context.Context, leading <-chan struct{}) error {
 	}
 	go s.Notes.Run(ctx, client, leading)
 	return nil
+}
+
+// watchOtherSets follows the StatefulSets of other API groups. The recognisers must be set, since they index each one.
+func (s *State) watchOtherSets(ctx context.Context) (err error) {
+	server := s.handle.KubeConfig()
+	if server == nil {
+		return nil
+	}
+	s.OtherSets, err = statefulsets.Watch(ctx, server, s.Objects.Sets, func(before, after *appsv1.StatefulSet) {
+		s.setChanged(before, after)
+		s.Notes.SetChanged(before, after)
+	})
+	return err
 }
 
 // watchMigration has pins derived again when a node migrates an in-tree volume plugin to CSI.

@@ -102,9 +102,8 @@ func (m *mirrors) isAheadOfSet(pod *v1.Pod) bool {
 	if set == nil {
 		return false // The cycle refuses such a pod, until the set is seen.
 	}
-	first, end := group.Ordinals(set)
 	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
-	isWanted := err == nil && first <= ordinal && ordinal < end
+	isWanted := err == nil && group.OrdinalsOf(set).Has(ordinal)
 	return set.UID != owner.UID || !isWanted
 }
 

@@ -24,6 +24,7 @@ import (
 	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/declared"
 	"berth.dev/berth/internal/source/objects"
+	"berth.dev/berth/internal/source/statefulsets"
 	berthconfig "berth.dev/berth/pkg/apis/config/v1"
 )
 
@@ -44,6 +45,8 @@ type State struct {
 	Clock     clock.PassiveClock
 
 	FirstCycle FirstCycle
+	// OtherSets is nil until a profile is added, and without an API server.
+	OtherSets *statefulsets.Watcher
 
 	// handle is that of the first profile. The queue and the waiting pods behind it are the same for all.
 	handle fwk.Handle
@@ -148,7 +151,7 @@ func (s *State) AddProfile(ctx context.Context, name string, args *berthconfig.B
 	s.Objects.Declared = resources.Declared
 	s.Objects.Policies = resources.Policies
 	s.Objects.Gang = resources.MinMember
-	return nil
+	return s.watchOtherSets(ctx)
 }
 
 func (s *State) openResources(ctx context.Context) (*declared.Resources, error) {
@@ -163,6 +166,7 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, 
 	if !cache.WaitForCacheSync(ctx.Done(), handlersSynced...) {
 		return
 	}
+	s.OtherSets.AwaitFirstRead(ctx)
 	go quotas.Run(ctx, s.Promises.QuotaChanged)
 	// A claim that was listed before its node or its volume could not be charged then.
 	for _, obj := range s.Objects.Claims.List() {

@@ -42,7 +42,7 @@ func (r *Resources) Unreadable(pod *v1.Pod, recogniser *recognise.Recogniser, ke
 	if podGroups := r.podGroupsFor(pod); podGroups != nil {
 		name := pod.Labels[coscheduling.PodGroupLabel]
 		if err := podGroups.Refused(pod.Namespace)[name]; err != nil {
-			return unreadable(podGroupDefinition.resource, name, err)
+			return NewUnreadable(podGroupDefinition.resource.GroupResource(), name, err)
 		}
 	}
 
@@ -56,12 +56,13 @@ func (r *Resources) Unreadable(pod *v1.Pod, recogniser *recognise.Recogniser, ke
 		return nil
 	}
 	name := slices.Min(slices.Collect(maps.Keys(refused)))
-	return unreadable(recogniser.Resource, name, refused[name])
+	return NewUnreadable(recogniser.Resource.GroupResource(), name, refused[name])
 }
 
-func unreadable(resource schema.GroupVersionResource, name string, err error) refusal.Refusal {
+// NewUnreadable is the refusal for an object from which no size can be taken.
+func NewUnreadable(resource schema.GroupResource, name string, err error) refusal.Refusal {
 	return refusal.SizeUnreadable{
-		Resource: resource.GroupResource().String(),
+		Resource: resource.String(),
 		Name:     name,
 		Problem:  fmt.Sprintf("%.*s", longestProblem, err.Error()),
 	}

@@ -17,6 +17,7 @@ import (
 	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/source/statefulsets"
 )
 
 // Cache looks up objects in an informer factory's stores. It is safe for concurrent use.
@@ -26,6 +27,8 @@ type Cache struct {
 	// Index finds pods, claims and volumes, and derives databases from them.
 	*group.Index
 	*FleetCache
+	// Sets is the index's store of StatefulSets. The caller may have the other kinds watched into it.
+	Sets *statefulsets.Store
 
 	sets       appslisters.StatefulSetLister
 	nodes      corelisters.NodeLister
@@ -42,17 +45,18 @@ type Cache struct {
 func NewCache(factory informers.SharedInformerFactory) (*Cache, error) {
 	core := factory.Core().V1()
 	storage := factory.Storage().V1()
-	sets := factory.Apps().V1().StatefulSets()
+	sets := statefulsets.NewStore(factory.Apps().V1().StatefulSets().Informer().GetIndexer())
 	c := &Cache{
 		Index: &group.Index{
 			Pods:         core.Pods().Informer().GetIndexer(),
 			Claims:       core.PersistentVolumeClaims().Informer().GetIndexer(),
 			Volumes:      core.PersistentVolumes().Informer().GetIndexer(),
-			StatefulSets: sets.Informer().GetIndexer(),
+			StatefulSets: sets,
 			Drafts:       cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{}),
 		},
 		FleetCache: NewFleetCache(core.Nodes().Lister()),
-		sets:       sets.Lister(),
+		Sets:       sets,
+		sets:       appslisters.NewStatefulSetLister(sets),
 		nodes:      core.Nodes().Lister(),
 		classes:    storage.StorageClasses().Lister(),
 		drivers:    storage.CSIDrivers().Lister(),

@@ -64,6 +64,7 @@ func FromCluster(ctx context.Context, config *rest.Config, request Request) (*Sn
 	if err := r.readBuiltIn(ctx); err != nil {
 		return nil, err
 	}
+	r.readOtherSets(ctx)
 	if err := r.readOperators(ctx); err != nil {
 		return nil, err
 	}

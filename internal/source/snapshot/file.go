@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
+
+	"berth.dev/berth/internal/source/statefulsets"
 )
 
 // FromFiles reads what kubectl get has saved. An object that comes twice is taken from the later place.
@@ -34,6 +36,8 @@ func FromFiles(paths []string, stdin io.Reader) (*Snapshot, error) {
 		return nil, fmt.Errorf("%s: there are no Kubernetes objects", strings.Join(names, ", "))
 	}
 	loader.snapshot.noteUnsaved()
+	loader.snapshot.noteUnsavedSets()
+	loader.snapshot.StatefulSets = statefulsets.Distinct(loader.snapshot.StatefulSets)
 	return loader.snapshot, nil
 }
 
@@ -86,13 +90,12 @@ func (l *fileLoader) addObject(id identity, object *unstructured.Unstructured) e
 // noteUnsaved marks the kinds of which a file has no object, though its other objects show that the cluster has some.
 func (s *Snapshot) noteUnsaved() {
 	unsaved := map[string]bool{
-		Nodes:        len(s.Nodes) == 0,
-		Pods:         len(s.Pods) == 0 && slices.ContainsFunc(s.StatefulSets, hasPods),
-		StatefulSets: len(s.StatefulSets) == 0 && slices.ContainsFunc(s.Pods, isOwnedBySet),
-		Claims:       len(s.Claims) == 0 && slices.ContainsFunc(s.Pods, mountsClaim),
-		Volumes:      len(s.Volumes) == 0 && slices.ContainsFunc(s.Claims, namesVolume),
-		Classes:      len(s.Classes) == 0 && slices.ContainsFunc(s.Claims, namesClass),
-		Capacities:   len(s.Capacities) == 0 && slices.ContainsFunc(s.Drivers, publishesCapacity),
+		Nodes:      len(s.Nodes) == 0,
+		Pods:       len(s.Pods) == 0 && slices.ContainsFunc(s.StatefulSets, hasPods),
+		Claims:     len(s.Claims) == 0 && slices.ContainsFunc(s.Pods, mountsClaim),
+		Volumes:    len(s.Volumes) == 0 && slices.ContainsFunc(s.Claims, namesVolume),
+		Classes:    len(s.Classes) == 0 && slices.ContainsFunc(s.Claims, namesClass),
+		Capacities: len(s.Capacities) == 0 && slices.ContainsFunc(s.Drivers, publishesCapacity),
 	}
 	for resource, isUnsaved := range unsaved {
 		if isUnsaved {
@@ -102,10 +105,6 @@ func (s *Snapshot) noteUnsaved() {
 }
 
 func hasPods(set *appsv1.StatefulSet) bool { return set.Status.Replicas > 0 }
-
-func isOwnedBySet(pod *v1.Pod) bool {
-	return len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].Kind == "StatefulSet"
-}
 
 func mountsClaim(pod *v1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim != nil })

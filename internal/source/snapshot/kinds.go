@@ -17,7 +17,7 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// The keys of [Snapshot.Missing]. That of an operator's resource is its "plural.group".
+// The keys of [Snapshot.Missing]. That of an operator's resource, or of another kind of StatefulSet, is its "plural.group".
 const (
 	Nodes             = "nodes"
 	Pods              = "pods"

@@ -17,15 +17,17 @@ import (
 
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/recognise"
+	"berth.dev/berth/internal/source/statefulsets"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Snapshot is a cluster at one moment, as far as it could be read.
 type Snapshot struct {
-	Nodes        []*v1.Node
-	Pods         []*v1.Pod
-	Claims       []*v1.PersistentVolumeClaim
-	Volumes      []*v1.PersistentVolume
+	Nodes   []*v1.Node
+	Pods    []*v1.Pod
+	Claims  []*v1.PersistentVolumeClaim
+	Volumes []*v1.PersistentVolume
+	// StatefulSets include those of group.OtherSets, converted.
 	StatefulSets []*appsv1.StatefulSet
 	Classes      []*storagev1.StorageClass
 	Drivers      []*storagev1.CSIDriver
@@ -68,6 +70,9 @@ func (s *Snapshot) Add(object *unstructured.Unstructured) error {
 		return err
 	}
 	stated := object.GroupVersionKind()
+	if statefulsets.IsOther(stated) {
+		return s.addOtherSet(object)
+	}
 	for _, k := range kinds {
 		if k.keep != nil && k.resource.GroupVersion().WithKind(k.name) == stated {
 			return k.keep(s, object)

@@ -3,7 +3,6 @@ package placement
 import (
 	"errors"
 
-	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -28,6 +27,9 @@ func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal 
 		return doubt
 	}
 	if set := pl.unseenSet(pod); set != "" {
+		if unreadable := pl.state.OtherSets.Unreadable(pod); unreadable != nil {
+			return unreadable
+		}
 		return refusal.SetUnseen{Set: set}
 	}
 	if view.Subject.Leaving {
@@ -80,10 +82,10 @@ func (pl *plugin) unseenSet(pod *v1.Pod) string {
 	if pod.Annotations[berth.AnnotationMembers] != "" {
 		return ""
 	}
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.APIVersion != appsv1.SchemeGroupVersion.String() || owner.Kind != group.KindStatefulSet {
+	if group.SetResourceOf(pod) == "" {
 		return ""
 	}
+	owner := metav1.GetControllerOfNoCopy(pod)
 	set := pl.state.Objects.StatefulSet(pod.Namespace, owner.Name)
 	if set != nil && set.DeletionTimestamp == nil {
 		return ""

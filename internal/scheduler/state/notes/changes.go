@@ -34,7 +34,7 @@ func (n *Notes) Watch(factory informers.SharedInformerFactory) error {
 	_, claimsErr := claims.AddEventHandler(watch.Handler(n.claimChanged))
 	_, labelsErr := pods.AddEventHandler(watch.Handler(n.podChanged))
 	_, sizesErr := pods.AddEventHandler(watch.Handler(n.podResized))
-	_, setsErr := sets.AddEventHandler(watch.Handler(n.setChanged))
+	_, setsErr := sets.AddEventHandler(watch.Handler(n.SetChanged))
 	return errors.Join(claimsErr, labelsErr, sizesErr, setsErr)
 }
 
@@ -77,17 +77,17 @@ func (n *Notes) podChanged(before, after *v1.Pod) {
 	}
 }
 
-// setChanged notes the last size of a StatefulSet that is being deleted without its pods. The notes have the size at each
+// SetChanged notes the last size of a StatefulSet that is being deleted without its pods. The notes have the size at each
 // member's last binding, and it may have been scaled since.
-func (n *Notes) setChanged(before, after *appsv1.StatefulSet) {
+func (n *Notes) SetChanged(before, after *appsv1.StatefulSet) {
 	set := cmp.Or(after, before)
 	last := group.NewSetNote(set)
 	if !group.Orphaning(set) || last.Replicas > group.MaxMembers {
 		return
 	}
-	for i := range last.Replicas {
+	for _, ordinal := range last.Ordinals().List() {
 		for t := range set.Spec.VolumeClaimTemplates {
-			name := group.TemplateClaimName(&set.Spec.VolumeClaimTemplates[t], group.PodName(set, last.Start+i))
+			name := group.TemplateClaimName(&set.Spec.VolumeClaimTemplates[t], group.PodName(set, ordinal))
 			claim := n.objects.Claim(set.Namespace, name)
 			if claim == nil {
 				continue

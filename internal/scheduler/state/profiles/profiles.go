@@ -86,7 +86,8 @@ func (p *Profiles) Policy(db *group.Database, pod *v1.Pod) policy.Effective {
 // raise that number too.
 func (p *Profiles) NeedsUnknown(db *group.Database) bool {
 	resourceUnlisted := db.Recogniser.ReadsNeed() && p.Resources.SizeUnlisted(db.Recogniser)
-	return resourceUnlisted || p.Resources.PoliciesUnlisted() || db.NeedsUnseen()
+	sizeUnseen := !db.Declared && len(db.OtherSetsUnseen()) > 0
+	return resourceUnlisted || sizeUnseen || p.Resources.PoliciesUnlisted() || db.NeedsUnseen()
 }
 
 // SizeUnreadable returns why the operator's resource that declares a database's size cannot be read, or nil.
