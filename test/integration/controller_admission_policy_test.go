@@ -57,6 +57,10 @@ func randomPod(random *rand.Rand, r berthconfig.Recogniser) *corev1.Pod {
 	}
 	pod.Annotations = []map[string]string{nil, nil, {"example.com/note": "x"}, {"helm.sh/hook": "test"}}[random.IntN(4)]
 	pod.Spec.RestartPolicy = []corev1.RestartPolicy{corev1.RestartPolicyAlways, corev1.RestartPolicyNever}[random.IntN(2)]
+	pod.Spec.Containers = []corev1.Container{{}}
+	if random.IntN(2) == 0 {
+		pod.Spec.Containers[0].LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}}
+	}
 	claims := []string{"", "", "data", "data-1", "data-db-01", "data-db-1", "data-db-1 wal-db-1", "data-db-1 data-db-2"}
 	mounting := &workload{}
 	mountingClaims(strings.Fields(claims[random.IntN(len(claims))])...)(mounting)
@@ -104,6 +108,7 @@ func TestWithoutTheWebhookExactlyTheMembersAreKeptFromTheDefaultScheduler(t *tes
 			like := func(l *workload) {
 				l.ObjectMeta = pod.ObjectMeta
 				l.Spec.RestartPolicy = pod.Spec.RestartPolicy
+				l.Spec.Containers[0].LivenessProbe = pod.Spec.Containers[0].LivenessProbe
 				l.Spec.Volumes = pod.Spec.Volumes
 			}
 			if got := w.isKeptFromDefault(like); got != isMember {

@@ -27,6 +27,26 @@ func TestTheSetsOfOneReleaseKeepApart(t *testing.T) {
 	}
 }
 
+func TestARelativeThatRunsTheSameProgramCountsFirst(t *testing.T) {
+	w := newWorld(t)
+	w.addZones(zones{"a": 1, "b": 1, "c": 1})
+	w.statefulSet("search", 2, withLabels(ofOneRelease), func(l *workload) { l.Spec.Containers[0].Image = "registry.invalid/search" })
+	w.awaitRunning("search", 2)
+	w.statefulSet("db-primary", 1, withLabels(ofOneRelease))
+	primary := w.awaitPod("db-primary-0")
+	w.statefulSet("db-standby", 1, withLabels(ofOneRelease), preferring(w.nodeOf(primary)))
+	w.wantSpread(w.awaitRunning("db", 2), byZone, 1, 1)
+}
+
+func TestJobsWhoseClaimsAreOnlyNamedAlikeNeedNoRoomForEachOther(t *testing.T) {
+	w := newWorld(t)
+	w.addRoomForTwo()
+	for i := range 7 {
+		w.labelledClaims(withLabels(""), ordinal("build-cache", i))
+	}
+	w.awaitSucceeded(w.startJob("build", mountingClaims("build-cache-0")))
+}
+
 func TestASetForEachMemberKeepsApartAndNeverWaits(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 2, "b": 1, "c": 1})

@@ -41,6 +41,17 @@ func TestAReplicaWaitsRatherThanJoinItsMaster(t *testing.T) {
 	w.wantSpread(w.awaitRunning("db", 4), byZone, 2, 2)
 }
 
+func TestAMemberInNoShardWaitsUnlessCapsAreOnlyPreferred(t *testing.T) {
+	w := newWorld(t)
+	w.addZones(zones{"a": 1, "b": 1})
+	w.applyPolicy("pairs", "shards: {ordinals: [[0, 1]]}")
+	w.statefulSet("db", 3)
+	w.wantNoVolume(w.awaitRefused("db-2", "member db-2 is in none of the shards"))
+
+	w.applyPolicy("outage", "enforcement: Preferred")
+	w.awaitRunning("db", 3)
+}
+
 func TestACopyStaysTogetherAndCopiesKeepApart(t *testing.T) {
 	w := newWorld(t)
 	tempted := w.temptingZoneA()

@@ -50,7 +50,8 @@ func NewCommand(env *command.Env) *cobra.Command {
 		Long: `List every group of database members, whichever scheduler placed it, with its
 layout and a verdict, worst first.
 
-  AtRisk   another layout would survive more, or its policy's survive is not met
+  AtRisk   another layout would survive more, its policy's survive is not met,
+           or it sits with what seems to be the rest of its database
   Unknown  a label, a size or a permission is missing
   Limited  it does not survive every loss, and no layout on this cluster would
   Safe     it survives the loss of any one node, and of any one rack, zone or

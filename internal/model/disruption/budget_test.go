@@ -185,6 +185,12 @@ func TestDecide(t *testing.T) {
 				c.shape(berth.Shape{Shards: &berth.Shards{Count: 3, Primaries: berth.QuorumMajority}})
 			}, "5 of 6",
 		},
+		"a member that is in no shard": {
+			func(c *cluster) {
+				c.set(5, 5)
+				c.shape(berth.Shape{Shards: &berth.Shards{Ordinals: [][]int32{{0, 1}}}})
+			}, "4 of 5",
+		},
 		"one member of three copies":   {func(c *cluster) { c.copies(3) }, "5 of 6"},
 		"a majority of two copies":     {func(c *cluster) { c.copies(2) }, ReasonBlocksDrains},
 		"what a policy says is needed": {func(c *cluster) { c.set(5, 5); c.shape(berth.Shape{Needed: 4}) }, "4 of 5"},

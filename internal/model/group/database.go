@@ -10,6 +10,7 @@ import (
 
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/recognise"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -40,11 +41,13 @@ type Database struct {
 	Shape berth.Shape
 	// Copied has the group in which several members make one copy, if there is one.
 	Copied survival.Groups
-	// TooManyShards is true if it has more shards than Berth tells apart, and is therefore spread as a Sharded group.
+	// Misfit is set if a member has no place in its Shape, and TooManyShards if it has more than Berth tells apart. Either way
+	// it is not split, and counts as a Sharded group.
+	Misfit        *refusal.InvalidInput
 	TooManyShards bool
 	// Stopped is true if it is shut down on purpose, as by hibernation or a scale to zero.
 	Stopped bool
-	// Err is set if the database is too large, or does not fit its Shape. Members may then be incomplete.
+	// Err is set if the database is too large. Members is then incomplete.
 	Err error
 
 	// shaped is the group that the shards, copies and needed of Shape are about.

@@ -46,10 +46,15 @@ type Identity struct {
 
 // Identify returns the identity of a pod, if it is a member.
 func (x *Index) Identify(pod *v1.Pod) (Identity, bool) {
-	if id, isMember := x.identifyPlainly(pod); isMember {
+	id, isMember := x.identifyPlainly(pod)
+	switch {
+	case !isMember:
+		return x.infer(pod)
+	case x.isGuestOfSets(pod, id):
+		return x.identifyGuest(pod, id.Key)
+	default:
 		return id, true
 	}
-	return x.infer(pod)
 }
 
 // identifyPlainly returns the identity that a pod's own labels or its StatefulSet give it.

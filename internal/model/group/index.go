@@ -170,7 +170,7 @@ func (x *Index) DatabasesOf(claim *v1.PersistentVolumeClaim) []Key {
 	}
 	if prefix, _ := splitOrdinal(claim.Name); ordinal != noOrdinal && len(sets) == 0 {
 		key := Key{Namespace: claim.Namespace, Kind: KindClaims, Name: prefix}
-		add(Identity{Key: key}, len(lookup[*v1.Pod](x.Pods, byDatabase, key.String())) > 0)
+		add(Identity{Key: key}, x.isBeingFilled(key))
 	}
 	for _, pod := range x.Mounting(claim) {
 		add(x.Identify(pod))

@@ -16,7 +16,7 @@ import (
 // A pod that has no group label, no recogniser and no StatefulSet is still a member in two cases:
 //
 //   - A controller that Berth does not know keeps it running, and it has a claim of its own. The pods of that controller are a
-//     database, or one for each component.
+//     database, or one for each component or program.
 //   - It runs to an end, and fills a claim that is named as a StatefulSet would name it, such as data-db-1. It is
 //     then that set's member. If the set is still to come, the claims that are named alike stand for it.
 //
@@ -69,23 +69,31 @@ func kindOf(owner *metav1.OwnerReference) schema.GroupKind {
 	return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
 }
 
-// ownerKey returns the database of a pod's controller. Kubernetes' own controllers give none: but for a StatefulSet, they give
-// all their pods the same claims.
-func (x *Index) ownerKey(pod *v1.Pod) (Key, bool) {
+// mayHaveOwnerKey reports whether a pod has claims, and a controller that keeps it serving. Kubernetes' own controllers do not
+// count: but for a StatefulSet, they give all their pods the same claims. Some operators restart their pods themselves, and only
+// a probe tells those from the steps of a workflow.
+func mayHaveOwnerKey(pod *v1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || len(LastingClaimNames(pod)) == 0 {
-		return Key{}, false
+	if owner == nil || slices.Contains([]string{"", "apps", "batch"}, kindOf(owner).Group) {
+		return false
 	}
-	isBuiltin := slices.Contains([]string{"", "apps", "batch"}, kindOf(owner).Group)
-	if isBuiltin || runsToAnEnd(pod) {
+	isProbed := func(c v1.Container) bool { return c.ReadinessProbe != nil || c.LivenessProbe != nil }
+	serves := !runsToAnEnd(pod) || slices.ContainsFunc(pod.Spec.Containers, isProbed)
+	return serves && len(LastingClaimNames(pod)) > 0
+}
+
+// ownerKey returns the database of a pod's controller, for the pod's component or else for its program.
+func (x *Index) ownerKey(pod *v1.Pod) (Key, bool) {
+	if !mayHaveOwnerKey(pod) {
 		return Key{}, false
 	}
 	if _, role := x.Recognisers.Pod(pod.Name, pod.Labels); role != recognise.Stranger {
 		return Key{}, false
 	}
+	owner := metav1.GetControllerOfNoCopy(pod)
 	name := strings.ToLower(owner.Kind) + "/" + owner.Name
-	if component := cmp.Or(pod.Labels["app.kubernetes.io/component"], pod.Labels["component"]); component != "" {
-		name += "/" + component
+	if part := cmp.Or(pod.Labels["app.kubernetes.io/component"], pod.Labels["component"], programOf(&pod.Spec)); part != "" {
+		name += "/" + part
 	}
 	return Key{Namespace: pod.Namespace, Kind: KindOwner, Name: name}, true
 }
@@ -124,16 +132,36 @@ func numberedClaim(pod *v1.Pod) (name string, found bool) {
 	return name, found
 }
 
+// isGuestOfSets reports whether a pod is a Job's that names no member, in a database whose members are those of StatefulSets.
+// Its labels are then only its chart's, and its claims say whether it works for a member.
+func (x *Index) isGuestOfSets(pod *v1.Pod, id Identity) bool {
+	if id.Member != pod.Name || !controlledBy(pod, "batch", "Job") {
+		return false
+	}
+	hasTemplates := func(set *appsv1.StatefulSet) bool { return len(set.Spec.VolumeClaimTemplates) > 0 }
+	return slices.ContainsFunc(lookup[*appsv1.StatefulSet](x.StatefulSets, byDatabase, id.Key.String()), hasTemplates)
+}
+
+// identifyGuest returns the member of a database whose claim such a pod fills, if there is one.
+func (x *Index) identifyGuest(pod *v1.Pod, key Key) (Identity, bool) {
+	name, found := numberedClaim(pod)
+	if !found {
+		return Identity{}, false
+	}
+	id, isMember := x.identifyByClaim(pod, name)
+	return id, isMember && id.Key == key
+}
+
 // identifyByClaim returns the identity that the name of one of a pod's claims gives it.
 func (x *Index) identifyByClaim(pod *v1.Pod, name string) (Identity, bool) {
+	if !x.fills(pod, x.Claim(pod.Namespace, name)) {
+		return Identity{}, false
+	}
 	prefix, ordinal := splitOrdinal(name)
 	sets := lookup[*appsv1.StatefulSet](x.StatefulSets, byPrefix, pod.Namespace+"/"+prefix)
 	if len(sets) == 0 {
 		key := Key{Namespace: pod.Namespace, Kind: KindClaims, Name: prefix}
 		return Identity{Key: key, Member: name, Groups: onlyGroup}, x.beginsASet(key)
-	}
-	if !x.fills(pod, x.Claim(pod.Namespace, name)) {
-		return Identity{}, false
 	}
 	first := slices.MinFunc(sets, func(a, b *appsv1.StatefulSet) int { return cmp.Compare(a.Name, b.Name) })
 	return x.IdentifySet(first, ordinal)
@@ -159,6 +187,14 @@ func (x *Index) fills(pod *v1.Pod, claim *v1.PersistentVolumeClaim) bool {
 	return !isBound(claim) || !volume.CreationTimestamp.Before(&pod.CreationTimestamp)
 }
 
+// isBeingFilled reports whether a database of claims has a pod.
+func (x *Index) isBeingFilled(key Key) bool {
+	return slices.ContainsFunc(lookup[*v1.Pod](x.Pods, byDatabase, key.String()), func(pod *v1.Pod) bool {
+		id, isMember := x.Identify(pod)
+		return isMember && id.Key == key && !Finished(pod)
+	})
+}
+
 // claimsKeys returns the databases that stand for a StatefulSet's claims for as long as it does not exist.
 func claimsKeys(set *appsv1.StatefulSet) []Key {
 	var keys []Key
@@ -179,17 +215,13 @@ func (x *Index) DatabasesOfSet(set *appsv1.StatefulSet) []Key {
 }
 
 // addClaimsByName adds, to a database that stands for a StatefulSet still to come, the claims that are named like its own and
-// that nothing else explains. It adds none once the last pod that has named the database is gone.
+// that nothing else explains. It adds none while no pod fills one.
 func (r *resolver) addClaimsByName() {
 	key := r.db.Key
-	if key.Kind != KindClaims || !r.beginsASet(key) {
+	if key.Kind != KindClaims || len(r.db.Members) == 0 {
 		return
 	}
 	prefix := key.Namespace + "/" + key.Name
-	isNamed := r.db.Subject != nil || len(lookup[*v1.Pod](r.Pods, byDatabase, key.String())) > 0
-	if !isNamed || len(lookup[*appsv1.StatefulSet](r.StatefulSets, byPrefix, prefix)) > 0 {
-		return
-	}
 	isForeign := func(pod *v1.Pod) bool {
 		candidate, _ := r.CandidateKey(pod)
 		return !Finished(pod) && candidate != key

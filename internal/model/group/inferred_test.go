@@ -56,6 +56,26 @@ func TestWhatIsInferredOfAPod(t *testing.T) {
 			pod.Spec.RestartPolicy = v1.RestartPolicyNever
 			return pod
 		}},
+		"a server that its operator restarts": {want: "Owner store/db/agent db-x7", build: func(s *store) *v1.Pod {
+			pod := controlled(s.pod("db-x7", "", "disk"), ofStore)
+			pod.Spec.RestartPolicy = v1.RestartPolicyNever
+			pod.Spec.Containers = []v1.Container{{Image: "agent:1", LivenessProbe: &v1.Probe{}}}
+			return pod
+		}},
+		"a backup of a volume that no set explains": {want: "warned", build: func(s *store) *v1.Pod {
+			s.data("data-db-0", "", "n0000")
+			pod := s.job("backup", "", "data-db-0")
+			pod.CreationTimestamp = metav1.NewTime(time.Unix(1, 0))
+			return pod
+		}},
+		"a dump with a set's group label": {want: "warned", build: func(s *store) *v1.Pod {
+			s.set("db", inGroup, 3)
+			return s.job("dump", inGroup, "backups")
+		}},
+		"a Job with a set's group label that fills its claim": {want: "Label db db-1", build: func(s *store) *v1.Pod {
+			s.set("db", inGroup, 3)
+			return s.job("init", inGroup, "data-db-1")
+		}},
 		"a Deployment's pod": {want: "warned", build: func(s *store) *v1.Pod {
 			return controlled(s.pod("wiki", "", "data-wiki-0"), "apps/v1 ReplicaSet wiki-5f")
 		}},
@@ -168,5 +188,17 @@ func TestClaimsStandForASetOnlyUntilItComes(t *testing.T) {
 	}
 	if got := s.DatabasesOfSet(set); len(got) != 2 || got[0] != db.Key {
 		t.Errorf("the set concerns %v, want %v and its own", got, db.Key)
+	}
+}
+
+func TestAFinishedJobLeavesNoDatabase(t *testing.T) {
+	s := newStore(t)
+	s.data("data-db-0", "", "n0000")
+	s.job("init", "", "data-db-0").Status.Phase = v1.PodSucceeded
+	s.flush()
+	for _, key := range s.Keys() {
+		if got := describe(s.Resolve(key, nil, s.fleet)); got != "" {
+			t.Errorf("%s has the members %q", key, got)
+		}
 	}
 }

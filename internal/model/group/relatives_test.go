@@ -1,6 +1,7 @@
 package group_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -41,10 +42,21 @@ func TestRelatives(t *testing.T) {
 			running(controlled(s.set("other", "", 1), "example.com/v1 Store other"), "store:1")
 			return s.podOf(running(controlled(s.set("a", "", 1), ofStore), "store:1"), "0")
 		}},
-		"a set for each member": {want: "b c", build: func(s *store) *v1.Pod {
+		"a resource for each member": {want: "b", build: func(s *store) *v1.Pod {
+			controlled(s.set("b", release("store", "b")+" example.com/cluster=db", 1), "example.com/v1 Member b")
+			controlled(s.set("x", release("store", "x")+" example.com/cluster=other", 1), "example.com/v1 Member x")
+			return s.podOf(controlled(s.set("a", release("store", "a")+" example.com/cluster=db", 1), "example.com/v1 Member a"), "0")
+		}},
+		"too many to be one database": {build: func(s *store) *v1.Pod {
+			for i := range 100 {
+				s.set(fmt.Sprint("tenant", i), "app=store", 1)
+			}
+			return s.podOf(s.set("a", "app=store", 1), "0")
+		}},
+		"sets of one name that were written by hand": {want: "b c", build: func(s *store) *v1.Pod {
 			s.set("b", "app=store member=b", 1)
-			s.set("c", "app=store member=c", 1)
-			s.set("whole", "app=store", 3)
+			s.set("c", "app=store member=c", 2)
+			running(s.set("cache", "app=store", 1), "cache")
 			return s.podOf(s.set("a", "app=store member=a", 1), "0")
 		}},
 		"a controller for each member": {want: "member/b", build: func(s *store) *v1.Pod {

@@ -106,30 +106,38 @@ func (r *resolver) split() {
 }
 
 // nameParts sets the part, which is the shard or the copy, of each member for which one is known, and reports whether the
-// database can be split by them. name gives it for a member that has a pod or a template, and lacking words its absence.
+// database can be split by them. name gives a member's part, and lacking words its absence.
 //
 // A recogniser's parts may be those of only some databases, as when a chart has zones as an option, and its copies may be
-// those of only some members, as while that option is being turned on. Anything else that leaves a member without a part
-// is an error, since that member would be placed as if it had no copies.
+// those of only some members, as while that option is being turned on. Any other pod without a part is a misfit, since it
+// would be placed as if it had no copies. A member without a pod may yet get a label that its template lacks.
 func (r *resolver) nameParts(members []*Member, name func(*Member) string, lacking func(*Member) refusal.InvalidInput) bool {
 	var without *Member
 	anyHas := false
 	for _, m := range members {
 		m.part = name(m)
-		isDescribed := m.Pod != nil || m.set != nil
-		if m.part == "" && !isDescribed {
+		if m.part == "" && m.Pod == nil {
 			m.part = r.notedPart(m)
 		}
 		anyHas = anyHas || m.part != ""
-		if m.part == "" && isDescribed && !m.Leaving && !m.Bootstrapping {
+		if m.part == "" && m.Pod != nil && !m.Leaving {
 			without = cmp.Or(without, m)
 		}
 	}
 	needsAll := r.splitByPolicy || (anyHas && r.db.Shape.Copies == nil)
-	if without != nil && needsAll {
-		r.db.Err = lacking(without)
+	if without != nil && needsAll && r.db.Misfit == nil {
+		r.db.Misfit = new(lacking(without))
 	}
-	return anyHas && r.db.Err == nil
+	return anyHas && r.db.Misfit == nil
+}
+
+// label returns the value of a label on the member's pod or template, or else on one of its claims.
+func (m *Member) label(key string) string {
+	value := m.labels[key]
+	for _, claim := range m.Claims {
+		value = cmp.Or(value, claim.Labels[key])
+	}
+	return value
 }
 
 // notedPart returns the part that the notes on an absent member's claims give, or "".

@@ -41,8 +41,8 @@ func (s *store) withRecogniser(fields string) {
 
 // describeGroups gives each group's name, how many of how many copies it needs, and its members with their copies.
 func describeGroups(db *group.Database) string {
-	if db.Err != nil {
-		return db.Err.Error()
+	if db.Misfit != nil {
+		return db.Misfit.Error()
 	}
 	var lines []string
 	for g, quorum := range db.Quorums("", nil) {
@@ -91,8 +91,8 @@ func TestAPolicyAndARecogniserDeclareAShapeAlike(t *testing.T) {
 			want: "db 1/4: a-0 b-0 a-1 b-1; db (shard x) 1/2: a-0 a-1; db (shard y) 1/2: b-0 b-1",
 		},
 		{
-			shape: "shards: {ordinals: [[0, 1]]}", build: oneSet(3),
-			want: "member db-2 is in none of the shards of group db",
+			shape: "shards: {ordinals: [[1, 2]]}", build: oneSet(3),
+			want: "member db-0 is in none of the shards of group db",
 		},
 		{shape: "copies: {label: part}", build: twoSets, want: "db 1/2: a-0=1 b-0=2 a-1=1 b-1=2"},
 		{
@@ -123,7 +123,7 @@ func TestAPolicyAndARecogniserDeclareAShapeAlike(t *testing.T) {
 				declare(s)
 				db := s.resolve(test.build(s))
 				got := describeGroups(db)
-				if matches := got == test.want || (db.Err != nil && strings.Contains(got, test.want)); !matches {
+				if matches := got == test.want || (db.Misfit != nil && strings.Contains(got, test.want)); !matches {
 					t.Errorf("got  %s\nwant %s", got, test.want)
 				}
 			})
@@ -197,6 +197,16 @@ func TestANoteKeepsTheShardOfAMemberThatIsAway(t *testing.T) {
 
 	got := describeGroups(s.resolve(s.pod("y", inGroup+"part=one")))
 	if want := "db (shard one) 1/2: x y"; !strings.Contains(got, want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAMemberWithoutAPodMayYetGetItsLabel(t *testing.T) {
+	s := newStore(t)
+	s.withPolicies("shards: {label: part}")
+	first := s.podOf(s.set("db", "", 2), "0")
+	first.Labels = map[string]string{"part": "one"}
+	if got, want := describeGroups(s.resolve(first)), "db 1/2: db-0 db-1; db (shard one) 1/1: db-0"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

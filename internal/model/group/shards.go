@@ -59,7 +59,7 @@ func (r *resolver) shardOf(m *Member, size int) string {
 	shards := cmp.Or(r.db.Shape.Shards, &berth.Shards{})
 	switch {
 	case shards.Label != "":
-		return m.labels[shards.Label]
+		return m.label(shards.Label)
 	case Unnamed(m.Name):
 		return ""
 	case shards.Count == 0 && len(shards.Ordinals) == 0:
@@ -93,8 +93,8 @@ func (r *resolver) computedShard(m *Member, size int) string {
 		return ""
 	}
 	shard, err := r.db.Recogniser.Shard(m.ordinal, size, m.labels, spec)
-	if err != nil && r.db.Err == nil {
-		r.db.Err = refusal.InvalidInput{
+	if err != nil && r.db.Misfit == nil {
+		r.db.Misfit = &refusal.InvalidInput{
 			Problem: fmt.Sprintf("the shard of %s cannot be worked out: %.200s", m.Name, err.Error()),
 			Remedy:  "give spec.shards in a PlacementPolicy",
 		}
@@ -145,7 +145,7 @@ func (d *Database) Whole(group int) int {
 
 // withShards turns the quorums of the listed groups into those of all. given is true if a policy gives that of the shaped one.
 func (d *Database) withShards(quorums []berth.Quorum, given bool) []berth.Quorum {
-	if len(d.shards) == 0 && !d.TooManyShards {
+	if len(d.shards) == 0 && !d.TooManyShards && d.Misfit == nil {
 		return quorums
 	}
 	ofShard := quorums[d.shaped]

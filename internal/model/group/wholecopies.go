@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -14,7 +16,7 @@ import (
 func (r *resolver) joinCopies(members []*Member) {
 	db := r.db
 	label := db.Shape.Copies.Label
-	copyOf := func(m *Member) string { return m.labels[label] }
+	copyOf := func(m *Member) string { return m.label(label) }
 	canJoin := r.nameParts(members, copyOf, func(m *Member) refusal.InvalidInput { return lacksLabel(m, label, "copy") })
 	if !canJoin {
 		return
@@ -54,38 +56,18 @@ func (r *resolver) joinCopies(members []*Member) {
 
 // CopiesAmong returns how many copies of a group some members make. That is the number of members, unless several make one.
 func (d *Database) CopiesAmong(members []*Member, group int) int {
-	return len(d.sizesOfCopies(members, group))
-}
-
-// FewestFor returns the fewest of some members that make so many whole copies of a group.
-func (d *Database) FewestFor(members []*Member, group, copies int) int {
-	sizes := d.sizesOfCopies(members, group)
-	slices.Sort(sizes)
-	fewest := 0
-	for _, size := range sizes[:min(copies, len(sizes))] {
-		fewest += size
-	}
-	return fewest
-}
-
-// sizesOfCopies returns how many of the members each copy of a group has.
-func (d *Database) sizesOfCopies(members []*Member, group int) []int {
-	var sizes []int
-	positions := map[int]int{}
+	alone := 0
+	joined := sets.New[int]()
 	for _, m := range members {
-		if !m.Groups.Has(group) {
-			continue
+		switch {
+		case !m.Groups.Has(group):
+		case d.Copied.Has(group):
+			joined.Insert(m.Copy)
+		default:
+			alone++
 		}
-		if at, known := positions[m.Copy]; known {
-			sizes[at]++
-			continue
-		}
-		if d.Copied.Has(group) {
-			positions[m.Copy] = len(sizes)
-		}
-		sizes = append(sizes, 1)
 	}
-	return sizes
+	return alone + joined.Len()
 }
 
 // NeededDuringEvictions returns how many members of a group must stay up while others are evicted, given how many copies it

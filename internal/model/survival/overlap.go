@@ -26,7 +26,40 @@ func (r *Rule) links(m *member) bool { return m.At == nil && (m.Groups &^ r.unca
 // leavesAllMeetable reports whether, with the member on one of so many leaves, one layout can keep the caps of all groups.
 func (r *Rule) leavesAllMeetable(subject int, leaf *orbit, leaves int) bool {
 	s := overlapSearch{rule: r, stepsLeft: min(overlapSteps, overlapWork/(leaves*len(r.members)))}
-	return s.completes(subject, leaf, 0)
+	toPlace := 0
+	for i := range r.members {
+		if i != subject && r.links(&r.members[i]) {
+			toPlace++
+		}
+	}
+	// A search that cannot place them all would run into its bound, whatever the leaf.
+	return toPlace > s.stepsLeft || s.completes(subject, leaf, 0)
+}
+
+// evenOrbits marks, of the leaves that are meetable for a member of an uncapped group, those that let that group end up as even
+// as a Sharded one would be held to. It returns nil for any other member.
+//
+// The group's own flow cannot tell. With a master in each of three zones, it sees no harm in the first two replicas swapping
+// zones, which leaves the third only its master's zone or an uneven one. The search is bounded, so a larger set can miss by one.
+func (r *Rule) evenOrbits(k *Ranking, subject int) []bool {
+	wholes := r.members[subject].Groups & r.uncapped
+	if wholes == 0 {
+		return nil
+	}
+	capped := *r
+	capped.uncapped = 0
+	capped.caps = slices.Clone(r.caps)
+	for group := range wholes.All() {
+		capped.caps[group] = capped.fixCaps(group, k.orbits)
+	}
+	even, _ := capped.allowedByEach(k.orbits, subject)
+	if even == nil {
+		return nil
+	}
+	for _, leaf := range k.orbits.leaves {
+		even[leaf] = even[leaf] && k.meetable[leaf] && capped.leavesAllMeetable(subject, &k.orbits.list[leaf], len(k.orbits.leaves))
+	}
+	return even
 }
 
 // completes puts a member on a leaf, and reports whether the shared members from a given one on can all be placed. It

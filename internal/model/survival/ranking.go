@@ -23,6 +23,8 @@ type Ranking struct {
 	orbits *orbits
 	// meetable says, by orbit, whether the member leaves the caps meetable there.
 	meetable []bool
+	// even, if set, says by orbit whether a set of shards can still be spread evenly with the member there.
+	even []bool
 	// orbitRanks has each orbit's place by the first three comparisons, and prefixes has the fourth.
 	orbitRanks []uint64
 	prefixes   prefixes
@@ -73,6 +75,7 @@ func (r *Rule) Rank(subject int) *Ranking {
 		}
 	}
 	k.meetable = r.meetableOrbits(k, subject, capped)
+	k.even = r.evenOrbits(k, subject)
 
 	keys := make([][]int32, len(k.orbits.list))
 	for _, leaf := range k.orbits.leaves {
@@ -119,7 +122,7 @@ const (
 const overruled int32 = 1 << (topology.MaxLevels + 1)
 
 // sortKey returns a list by which leaves are compared from left to right, lowest best: whether the leaf keeps the caps,
-// then each group's lost levels, and then each group's cost.
+// then each group's lost levels, whether a set of shards stays even, and then each group's cost.
 func (k *Ranking) sortKey(leaf int, capped, uncapped groupOutlooks) []int32 {
 	key := []int32{keepsCaps}
 	judgedBy := capped
@@ -134,6 +137,11 @@ func (k *Ranking) sortKey(leaf int, capped, uncapped groupOutlooks) []int32 {
 		}
 		key = append(key, lost)
 	}
+	evenness := keepsCaps
+	if k.even != nil && !k.even[leaf] {
+		evenness = breaksCaps
+	}
+	key = append(key, evenness)
 	for _, outlooks := range judgedBy {
 		key = append(key, outlooks[leaf].cost[:]...)
 	}

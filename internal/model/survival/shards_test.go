@@ -60,6 +60,25 @@ func TestShardsMatchBruteForce(t *testing.T) {
 	}
 }
 
+func TestASetOfShardsEndsUpEven(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(60) {
+		rng := rand.New(rand.NewPCG(seed, 8))
+		p := sharded(3, 6, slices.Repeat([]string{"a", "b", "c"}, 4)...)
+		rule := New(p)
+		counts := map[string]int{}
+		for _, member := range rng.Perm(len(p.Members)) {
+			best := bestNodes(rule.Rank(member))
+			node := best[rng.IntN(len(best))]
+			rule.Place(member, node)
+			counts[p.Tree.Leaf(node).At(1).Value]++
+		}
+		if counts["a"] != counts["b"] || counts["b"] != counts["c"] {
+			t.Errorf("seed %d: the zones hold %v", seed, counts)
+		}
+	}
+}
+
 func TestAShardKeepsItsCopiesApartBeforeThePrimariesDo(t *testing.T) {
 	p := sharded(3, 6, "a", "b", "c", "c")
 	for member, node := range map[int]int{0: 0, 1: 1, 5: 2} {

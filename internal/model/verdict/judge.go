@@ -54,8 +54,8 @@ type evidence struct {
 	eligible []*topology.NodeSet
 	// missing names what keeps the view of the database from being whole.
 	missing []string
-	// relatives are the members of the databases that may hold copies of the same data.
-	relatives []*group.Member
+	// relatives are empty for a database that says who its members are.
+	relatives relatives
 	// coming are the members that are on no node only because it is still being built.
 	coming sets.Set[*group.Member]
 	// needsUnknown is true if the database may need more members than could be read.

@@ -49,6 +49,9 @@ func (j *Judge) missing(db *group.Database, operatorUnread bool) []string {
 	if !db.Declared {
 		missing = append(missing, "its size (annotate its pods with "+berth.AnnotationMembers+")")
 	}
+	if db.Misfit != nil {
+		missing = append(missing, "a shape that fits ("+db.Misfit.Problem+")")
+	}
 	if db.TooManyShards {
 		missing = append(missing, fmt.Sprintf("a check of each shard (Berth tells %d apart)", berth.MaxShards))
 	}

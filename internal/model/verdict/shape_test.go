@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
+
 	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/fixture/world"
 	"berth.dev/berth/internal/model/verdict"
@@ -105,6 +107,7 @@ func TestVerdictsOnRelatives(t *testing.T) {
 		zones         string
 		primary, read []int
 		readLabels    string
+		readImage     string
 		// want is in the primary's reason or, after "beside:", only in the note. It is empty if there is nothing to say.
 		want string
 	}{
@@ -116,6 +119,8 @@ func TestVerdictsOnRelatives(t *testing.T) {
 		"on the only node":               {zones: "a", primary: []int{0}, read: []int{0}},
 		"two releases of one chart":      {zones: "abc", primary: []int{0}, read: []int{0}, readLabels: orders + "2"},
 		"said to be separate":            {zones: "abc", primary: []int{0}, read: []int{0}, readLabels: orders + ",berth.dev/group=other"},
+		"another program of the release": {zones: "abc", primary: []int{0}, read: []int{0}, readImage: "cache", want: "beside:shares zone a"},
+		"one of many parts":              {zones: "abc", primary: []int{0}, read: []int{0, 1, 2, 0, 1, 1}, want: "beside:shares zone a"},
 		"each is safe without the other": {zones: "aabc", primary: []int{0, 2, 3}, read: []int{0, 2, 3}, want: "beside:shares node n0000"},
 	}
 	for name, test := range tests {
@@ -123,6 +128,7 @@ func TestVerdictsOnRelatives(t *testing.T) {
 			w := world.New(strings.Split(test.zones, "")...)
 			w.Labelled("primary", orders, test.primary...)
 			w.Labelled("read", cmp.Or(test.readLabels, orders), test.read...)
+			w.StatefulSets[1].Spec.Template.Spec.Containers = []v1.Container{{Image: test.readImage}}
 
 			report := judge(t, w, audit.Options{})
 
@@ -131,8 +137,8 @@ func TestVerdictsOnRelatives(t *testing.T) {
 			if !strings.Contains(primary.Beside, want) || (want == "") != (primary.Beside == "") {
 				t.Errorf("the note is %q, want %q", primary.Beside, want)
 			}
-			if wantAlarm := want != "" && !onlyNoted; report.Alarming() != wantAlarm {
-				t.Errorf("the audit is alarming: %t, want %t:\n%s", report.Alarming(), wantAlarm, summarise(report))
+			if wantAtRisk := want != "" && !onlyNoted; (primary.Verdict == verdict.AtRisk) != wantAtRisk {
+				t.Errorf("want the primary at risk: %t, and got:\n%s", wantAtRisk, summarise(report))
 			}
 		})
 	}

@@ -35,14 +35,16 @@ type Planner struct {
 	rule    *survival.Rule
 	subject *probe.Probe
 	start   startRule
-	// relatives is nil, or has the crowding of each domain by the database's relatives.
-	relatives topology.Crowding
+	// relatives is zero if the database has none.
+	relatives probe.Relatives
 }
 
 // Decide says where the subject goes. It may give seats to the subject's siblings, or withdraw their plan.
 func (p *Planner) Decide(ctx context.Context) *Decision {
 	policy := p.State.Profiles.Policy(p.View.Database, p.Candidate.Pod)
 	whole := problem.New(p.View.Database, policy, p.View.Fleet, p.State.Objects)
+	// Claims that are only named alike may be those of unrelated Jobs, none of which should wait for room for the others.
+	p.Alone = p.Alone || (p.View.Key.Kind == group.KindClaims && policy.Start == "")
 	p.findRelatives(whole.Survival.Tree)
 	heldUp := whole.HeldUp(p.State.Objects.Node)
 	var decision *Decision

@@ -40,8 +40,10 @@ func (p *Planner) startRule() startRule {
 	case berth.StartAll:
 		return everyone
 	case berth.StartQuorum:
-		quorum := p.problem.Database.NeededWithPrimary(g, p.problem.Survival.Groups[g], p.problem.Copies(g))
-		rule.need = p.problem.Database.FewestFor(p.problem.Members, g, quorum)
+		// Where several members make one copy, each that is left out may break another.
+		copies := p.problem.Copies(g)
+		spare := copies - p.problem.Database.NeededWithPrimary(g, p.problem.Survival.Groups[g], copies)
+		rule.need = rule.size - max(spare, 0)
 	}
 	return rule
 }

@@ -23,6 +23,10 @@ func (pl *plugin) checkMember(pod *v1.Pod, view *promises.View) refusal.Refusal 
 	if invalid != nil {
 		return invalid
 	}
+	if view.Misfit != nil && !pl.state.Profiles.Policy(view.Database, pod).Preferred {
+		pl.warn(pod, events.InvalidPlacementInput, view.Misfit.Error())
+		return *view.Misfit
+	}
 	if doubt := pl.checkDeclared(pod, view.Database); doubt != nil {
 		return doubt
 	}

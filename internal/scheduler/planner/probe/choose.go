@@ -24,8 +24,8 @@ const (
 type Query struct {
 	Ranking *survival.Ranking
 	Tree    *topology.Tree
-	// Relatives, if set, is the crowding of the tree by the databases that may hold copies of the same data.
-	Relatives topology.Crowding
+	// Relatives is zero if the database has none.
+	Relatives Relatives
 	// First is true for the first member of a database, which is kept away from other first members.
 	First bool
 	// Evict adds, after all free nodes, those that preemption could clear.
@@ -33,6 +33,9 @@ type Query struct {
 	// Tally, if set, counts the nodes that do not fit.
 	Tally refusal.Tally
 }
+
+// Relatives is the crowding of a tree by the databases that may hold copies of the same data. The close ones count first.
+type Relatives struct{ Close, All topology.Crowding }
 
 // Large reports whether the member has too many eligible nodes to look closely at them all.
 func (q Query) Large() bool { return q.Ranking.Nodes().Len() > smallCluster }

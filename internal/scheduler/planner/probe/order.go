@@ -24,8 +24,8 @@ const shortlist = 2 * sample
 type entry struct {
 	// rank is the survival rule's.
 	rank uint64
-	// relatives counts the members of the database's relatives in the node's domains, widest first.
-	relatives uint64
+	// closeRelatives and relatives count the members of the database's relatives in the node's domains, widest first.
+	closeRelatives, relatives uint64
 	// far is 1 for a node that is not near the pod's data, if any is.
 	far int8
 	// waste is that of the pre-made volumes that the pod would take.
@@ -44,6 +44,8 @@ func (a *entry) compare(b *entry) int {
 	switch {
 	case a.rank != b.rank:
 		return cmp.Compare(a.rank, b.rank)
+	case a.closeRelatives != b.closeRelatives:
+		return cmp.Compare(a.closeRelatives, b.closeRelatives)
 	case a.relatives != b.relatives:
 		return cmp.Compare(a.relatives, b.relatives)
 	case a.far != b.far:
@@ -61,7 +63,9 @@ func (a *entry) compare(b *entry) int {
 }
 
 // asSafeAs reports whether two entries are alike for the database's survival, so that scores may choose between them.
-func (a *entry) asSafeAs(b *entry) bool { return a.rank == b.rank && a.relatives == b.relatives }
+func (a *entry) asSafeAs(b *entry) bool {
+	return a.rank == b.rank && a.closeRelatives == b.closeRelatives && a.relatives == b.relatives
+}
 
 func compareEntries(a, b entry) int { return a.compare(&b) }
 
@@ -163,8 +167,9 @@ func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
 		if needs.dislikes != nil {
 			e.dislike = needs.dislikes[node]
 		}
-		if q.Relatives != nil {
-			e.relatives = q.Relatives[q.Tree.Leaf(node).ID]
+		if q.Relatives.All != nil {
+			e.closeRelatives = q.Relatives.Close[q.Tree.Leaf(node).ID]
+			e.relatives = q.Relatives.All[q.Tree.Leaf(node).ID]
 		}
 		if needs.near.Len() > 0 && !needs.near.Has(node) {
 			e.far = 1

@@ -38,7 +38,8 @@ files/recognisers.yaml.
     (variables.ofJob || !variables.ofStatefulSet && object.metadata.?annotations[?'helm.sh/hook'].hasValue())
 - name: ofOtherController
   expression: >-
-    size(variables.claims) > 0 && !variables.runsToAnEnd && !variables.ofKnownOperator &&
+    size(variables.claims) > 0 && !variables.ofKnownOperator &&
+    (!variables.runsToAnEnd || object.spec.containers.exists(c, has(c.readinessProbe) || has(c.livenessProbe))) &&
     variables.controllers.exists(o, !o.apiVersion.matches('^(apps/|batch/)?[^/]*$'))
 - name: ordinals
   expression: variables.claims.filter(c, c.matches('-.*-(0|[1-9][0-9]{0,17})$')).map(c, c.substring(c.lastIndexOf('-')))
