@@ -49,6 +49,8 @@ func (x *Index) Coming(db *Database) []*Member {
 	for _, m := range db.Members {
 		switch {
 		case m.Lost:
+		case m.Pod == nil && db.Key.Kind == KindClaims:
+			coming = append(coming, m) // Its StatefulSet is still to be made.
 		case m.Pod == nil && len(m.Claims) == 0:
 			unmade = append(unmade, m)
 		case m.Node != "":

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/fixture/world"
@@ -97,6 +98,21 @@ func TestALossTakesWholeCopies(t *testing.T) {
 		}
 		if exposed := report.Map.Children[0]; (exposed.Down == 1) != wantDown {
 			t.Fatalf("seed %d: the map has %d groups down with %s", seed, exposed.Down, exposed.Name)
+		}
+	}
+}
+
+func TestClaimsThatAreBeingFilledAreAtRiskOnlyIfTheyAreCrowded(t *testing.T) {
+	for second, want := range map[int]verdict.Verdict{1: verdict.Unknown, 0: verdict.AtRisk} {
+		w := world.New("a", "b", "c")
+		job := w.Set("db", 0, second, world.Pending)[1]
+		job.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: "init", Controller: new(true)}}
+		w.StatefulSets, w.Pods = nil, []*v1.Pod{job}
+
+		report := judge(t, w, audit.Options{})
+
+		if len(report.Groups) != 1 || report.Groups[0].Verdict != want {
+			t.Errorf("with the second on node %d, want %s, and got:\n%s", second, want, summarise(report))
 		}
 	}
 }
