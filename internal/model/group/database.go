@@ -50,6 +50,8 @@ type Database struct {
 	// Err is set if the database is too large. Members is then incomplete.
 	Err error
 
+	// quorums are, by group, those that its operator's resource gives in place of its recogniser's.
+	quorums [recognise.MaxGroups]berth.Quorum
 	// shaped is the group that the shards, copies and needed of Shape are about.
 	shaped int
 	// shards are the names of the shards that it is split into.
@@ -128,8 +130,8 @@ func (d *Database) Quorums(override berth.Quorum, of *Member) []berth.Quorum {
 	quorums := []berth.Quorum{berth.QuorumMajority}
 	if d.Recogniser != nil {
 		quorums = quorums[:0]
-		for _, g := range d.Recogniser.Groups {
-			quorums = append(quorums, g.Quorum)
+		for i, g := range d.Recogniser.Groups {
+			quorums = append(quorums, cmp.Or(d.quorums[i], g.Quorum))
 		}
 	}
 	if override == "" {

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -18,6 +19,9 @@ func (r *resolver) readResource(declared []recognise.Declared) {
 	for _, d := range declared {
 		if d.Outside > 0 {
 			r.db.Outside = true
+		}
+		for g := range d.Groups.All() {
+			r.db.quorums[g] = cmp.Or(r.db.quorums[g], d.Quorum)
 		}
 		if d.Need.Most() == 0 {
 			r.declared = append(r.declared, d)

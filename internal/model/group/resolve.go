@@ -62,7 +62,9 @@ func (x *Index) Resolve(key Key, subject *v1.Pod, fleet *topology.Fleet) *Databa
 	}
 	db.sortForScaleDown()
 	r.applySize()
+	r.takeVotes()
 	r.dropPresumed()
+	r.shardByLeaders()
 	r.split()
 	db.Stopped = r.isStopped(statefulSets)
 	return db

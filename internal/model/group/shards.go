@@ -39,6 +39,8 @@ func (r *resolver) splitIntoShards(members []*Member) {
 		return
 	}
 
+	// A shard must stay the same group while its members arrive. Shorter names come first, so that numbers are in order.
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	db.shards = names
 	var seen survival.Groups
 	for _, m := range members {

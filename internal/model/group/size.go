@@ -161,7 +161,10 @@ func (r *resolver) resize(s sizing) {
 	}
 	for i := range missing {
 		name := fmt.Sprintf("%s%s/%d/%d", unnamedPrefix, s.pool, s.groups, i)
-		r.db.Members = append(r.db.Members, &Member{Name: name, Groups: s.groups, pool: s.pool})
+		// The last name is the first to fall away, so it stands for the next member to come.
+		ordinal := s.size - 1 - i
+		m := &Member{Name: name, Groups: s.groups, pool: s.pool, labels: r.db.Recogniser.PoolLabels(s.pool), ordinal: ordinal}
+		r.db.Members = append(r.db.Members, m)
 	}
 	surplus := r.drop(s, staying-s.size)
 	for _, m := range r.db.Members {

@@ -78,9 +78,14 @@ func (c *compiler) recogniser(path *field.Path, declaration berthconfig.Recognis
 	if r.PrimarySelector != "" {
 		r.primary = c.selector(path.Child("primarySelector"), r.PrimarySelector)
 	}
+	c.names(path, r)
 	c.report(policy.ValidateLevels(path.Child("levels"), r.Levels)...)
 	r.groups = c.groups(path.Child("groups"), r.Groups)
+	r.votesTakenFrom = c.votes(path.Child("groups"), r)
 	c.shape(path, r)
+	if r.ShardPerMemberOf != "" {
+		c.shardPerMember(path.Child("shardPerMemberOf"), r)
+	}
 	if r.Claims != nil {
 		c.claims(path.Child("claims"), r)
 	}
@@ -88,6 +93,33 @@ func (c *compiler) recogniser(path *field.Path, declaration berthconfig.Recognis
 		c.size(path.Child("size"), r)
 	}
 	return r
+}
+
+// names fills in the part of r that cuts databases and members out of longer names.
+func (c *compiler) names(path *field.Path, r *Recogniser) {
+	for i, suffix := range r.NameSuffixes {
+		endsAValue := suffix != "" && len(validation.IsValidLabelValue("a"+suffix)) == 0
+		if !endsAValue {
+			c.report(field.Invalid(path.Child("nameSuffixes").Index(i), suffix, "must be the end of a label's value, such as -leader"))
+		}
+	}
+	if r.PodNamePattern == "" {
+		return
+	}
+	r.podName = c.namePattern(path.Child("podNamePattern"), r.PodNamePattern)
+	if len(r.MemberLabels) > 0 {
+		c.report(field.Forbidden(path.Child("podNamePattern"), "cannot be set together with memberLabels"))
+	}
+}
+
+func (c *compiler) shardPerMember(path *field.Path, r *Recogniser) {
+	isNamed := func(group berthconfig.RecognisedGroup) bool { return group.Name == r.ShardPerMemberOf }
+	if !slices.ContainsFunc(r.Groups, isNamed) {
+		c.report(field.Invalid(path, r.ShardPerMemberOf, "must be the name of one of groups"))
+	}
+	if r.Shards != nil || r.ShardOf != "" || r.Copies != nil {
+		c.report(field.Forbidden(path, "cannot be set together with shards, shardOf or copies"))
+	}
 }
 
 // groups returns the selectors of each group.
@@ -119,14 +151,17 @@ func (c *compiler) groups(path *field.Path, groups []berthconfig.RecognisedGroup
 // claims fills in the part of r that finds claims.
 func (c *compiler) claims(path *field.Path, r *Recogniser) {
 	r.claims = c.selector(path.Child("selector"), r.Claims.Selector)
+	if r.Claims.MemberLabel != "" {
+		c.report(metavalidation.ValidateLabelName(r.Claims.MemberLabel, path.Child("memberLabel"))...)
+	}
 	if r.Claims.PoolLabel != "" {
 		c.report(metavalidation.ValidateLabelName(r.Claims.PoolLabel, path.Child("poolLabel"))...)
 	}
 	c.labelKeys(path.Child("unfilledAnnotations"), slices.Sorted(maps.Keys(r.Claims.UnfilledAnnotations)))
 	if r.Claims.NamePattern != "" {
 		r.claimName = c.namePattern(path.Child("namePattern"), r.Claims.NamePattern)
-	} else if len(r.MemberLabels) == 0 {
-		c.report(field.Required(path.Child("namePattern"), "without memberLabels, only its name can give a claim's member"))
+	} else if len(r.MemberLabels) == 0 && r.Claims.MemberLabel == "" {
+		c.report(field.Required(path.Child("namePattern"), "without memberLabels or memberLabel, only its name can give a claim's member"))
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // costLimit bounds one evaluation of an expression, in CEL's units. It is the API server's limit for one validation
@@ -18,7 +20,7 @@ const costLimit = 1_000_000
 
 // environment is what an expression may use. The operator's resource is the variable object, which has no schema.
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), ext.Bindings(), ext.Lists(), ext.Math())
+	return cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), ext.Bindings(), ext.Lists(), ext.Math(), ext.Strings())
 })
 
 // entry is an element of the list that an expression gives. Its labels say which members it is about.
@@ -27,6 +29,7 @@ type entry struct {
 	Failover int               `json:"failover"`
 	Outside  int               `json:"outside"`
 	Stopped  bool              `json:"stopped"`
+	Quorum   berth.Quorum      `json:"quorum"`
 	Labels   map[string]string `json:"labels"`
 }
 

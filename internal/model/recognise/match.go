@@ -1,12 +1,15 @@
 package recognise
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"berth.dev/berth/internal/model/survival"
 )
@@ -43,7 +46,7 @@ func (s Set) Pod(name string, podLabels map[string]string) (Match, Role) {
 		}
 		match := r.match(podLabels)
 		if len(r.MemberLabels) == 0 {
-			match.Member = name
+			match.Member = cmp.Or(captured(r.podName, name), name)
 		}
 		if match.namesMember() && match.Groups != 0 {
 			return match, Member
@@ -61,7 +64,7 @@ func (s Set) Claim(claim *metav1.ObjectMeta) (Match, bool) {
 		}
 		match := r.match(claim.Labels)
 		if match.Member == "" {
-			match.Member = r.memberInName(claim.Name)
+			match.Member = cmp.Or(claim.Labels[r.Claims.MemberLabel], captured(r.claimName, claim.Name))
 		}
 		if match.namesMember() {
 			return match, true
@@ -91,13 +94,17 @@ func (r *Recogniser) Pool(objectLabels map[string]string) string {
 	return objectLabels[r.Claims.PoolLabel]
 }
 
+// PoolLabels reverses Pool. r may be nil.
+func (r *Recogniser) PoolLabels(pool string) map[string]string {
+	if pool == "" || r == nil || r.Claims == nil {
+		return nil
+	}
+	return map[string]string{r.Claims.PoolLabel: pool}
+}
+
 // Selectors returns, for each of a group's selectors, one for the members that it matches in the database of a pod.
 func (r *Recogniser) Selectors(group int, podLabels map[string]string) []labels.Selector {
-	database := labels.Set{}
-	for _, key := range r.GroupLabels {
-		database[key] = podLabels[key]
-	}
-	common, _ := database.AsSelectorPreValidated().Requirements()
+	common := r.sameDatabase(podLabels)
 	// A selector cannot ask for any one of several labels, so only a single member label is required.
 	if len(r.MemberLabels) == 1 {
 		named, _ := labels.NewRequirement(r.MemberLabels[0], selection.Exists, nil) // The key has been validated.
@@ -115,6 +122,41 @@ func (r *Recogniser) Selectors(group int, podLabels map[string]string) []labels.
 	return selectors
 }
 
+// sameDatabase returns what the group labels of a pod must be for it to be in the database of another.
+func (r *Recogniser) sameDatabase(podLabels map[string]string) labels.Requirements {
+	database := labels.Set{}
+	for _, key := range r.GroupLabels {
+		database[key] = podLabels[key]
+	}
+	if len(r.NameSuffixes) == 0 {
+		exact, _ := database.AsSelectorPreValidated().Requirements()
+		return exact
+	}
+
+	key := r.GroupLabels[0]
+	name := r.withoutSuffix(database[key])
+	spellings := []string{name}
+	for _, suffix := range r.NameSuffixes {
+		if len(validation.IsValidLabelValue(name+suffix)) == 0 {
+			spellings = append(spellings, name+suffix)
+		}
+	}
+	delete(database, key)
+	exact, _ := database.AsSelectorPreValidated().Requirements()
+	anySpelling, _ := labels.NewRequirement(key, selection.In, spellings) // It returns the requirement even if that is invalid.
+	return append(exact, *anySpelling)
+}
+
+// withoutSuffix cuts the first of NameSuffixes that a name ends in.
+func (r *Recogniser) withoutSuffix(name string) string {
+	for _, suffix := range r.NameSuffixes {
+		if rest, found := strings.CutSuffix(name, suffix); found && rest != "" {
+			return rest
+		}
+	}
+	return name
+}
+
 // database returns the name of the database that labels belong to, or "" if one of the group labels is missing.
 func (r *Recogniser) database(objectLabels map[string]string) string {
 	values := make([]string, len(r.GroupLabels))
@@ -124,6 +166,7 @@ func (r *Recogniser) database(objectLabels map[string]string) string {
 			return ""
 		}
 	}
+	values[0] = r.withoutSuffix(values[0])
 	return strings.Join(values, "/")
 }
 
@@ -137,12 +180,12 @@ func (r *Recogniser) labelledMember(objectLabels map[string]string) string {
 	return ""
 }
 
-// memberInName returns the member that a claim's name gives, or "".
-func (r *Recogniser) memberInName(claimName string) string {
-	if r.claimName == nil {
+// captured returns the member that a pattern, which may be nil, finds in the name of a pod or a claim, or "".
+func captured(pattern *regexp.Regexp, name string) string {
+	if pattern == nil {
 		return ""
 	}
-	found := r.claimName.FindStringSubmatch(claimName)
+	found := pattern.FindStringSubmatch(name)
 	if found == nil {
 		return ""
 	}

@@ -2,6 +2,7 @@ package recognise_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"berth.dev/berth/internal/model/recognise"
@@ -57,6 +58,9 @@ var needs = map[string]map[string]needCase{
 
 func TestTheMembersNeededComeFromTheOperatorsResource(t *testing.T) {
 	for _, r := range compile(t, "") {
+		if r.Name == "tidb-v1" {
+			continue // It needs nothing, and only says what is outside.
+		}
 		if r.ReadsNeed() != (len(needs[r.Name]) > 0) {
 			t.Errorf("recogniser %s must have cases if and only if it reads what is needed", r.Name)
 		}
@@ -70,6 +74,31 @@ func TestTheMembersNeededComeFromTheOperatorsResource(t *testing.T) {
 					t.Errorf("got %+v and error %v, want %+v", got, err, want)
 				}
 			})
+		}
+	}
+}
+
+func TestJoinedTidbClustersHaveMembersOutside(t *testing.T) {
+	r := compile(t, "").Named("tidb-v1")
+	for _, c := range []struct{ labels, spec, want string }{
+		{"", "pd: {}, tikv: {}", ""},
+		{"", "pd: {}, tikv: {}, acrossK8s: false, pdAddresses: [], cluster: {name: ''}", ""},
+		{"", "pd: {}, tikv: {}, acrossK8s: true", "db/pd db/tikv"},
+		{"", "pd: {}, pdAddresses: [far]", "db/pd"},
+		{"", "tikv: {}, cluster: {name: first}", "db/tikv first/tikv"},
+		{"", "pd: {}, cluster: {name: first, namespace: another}", "db/pd"},
+		{"", "tidb: {}, cluster: {name: first}", ""},
+		{"app/instance=release", "pd: {}, acrossK8s: true", "release/pd"},
+	} {
+		declared, err := r.Declare(resource(t, c.labels, c.spec))
+		var partial []string
+		for _, d := range declared {
+			if d.Outside > 0 {
+				partial = append(partial, d.Database)
+			}
+		}
+		if got := strings.Join(partial, " "); err != nil || got != c.want {
+			t.Errorf("with %s: got %q and error %v, want %q", c.spec, got, err, c.want)
 		}
 	}
 }

@@ -38,6 +38,7 @@ func TestClusterRoleGrantsExactlyWhatRecognisersRead(t *testing.T) {
 		"", "apps", "policy", "authentication.k8s.io", "authorization.k8s.io", "events.k8s.io", "resource.k8s.io",
 		"storage.k8s.io", "berth.dev", "scheduling.x-k8s.io",
 		"coordination.k8s.io", "karpenter.sh", "karpenter.k8s.aws", "eks.amazonaws.com",
+		"scheduling.k8s.io", "apps.kruise.io", "apps.pingcap.com",
 	}
 	granted, needed := sets.New[string](), sets.New[string]()
 	for _, rule := range schedulerRules(t) {

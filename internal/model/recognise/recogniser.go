@@ -23,6 +23,10 @@ type Recogniser struct {
 	pods labels.Selector
 	// groups has the selectors of each of Groups. A group without any has every member.
 	groups [][]labels.Selector
+	// votesTakenFrom has, for each of Groups, the selector of its Votes, or nil.
+	votesTakenFrom []labels.Selector
+	// podName captures the member from a pod's name. It may be nil.
+	podName *regexp.Regexp
 	// claims matches the members' claims, or nothing if none are declared.
 	claims labels.Selector
 	// primary matches a primary's pod or claims. It may be nil.

@@ -2,6 +2,7 @@ package recognise
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -82,6 +83,7 @@ func literalEnv(pod *v1.PodSpec) map[string]string {
 				env[variable.Name] = variable.Value
 			}
 		}
+		maps.Copy(env, exported(&pod.Containers[i]))
 	}
 	return env
 }

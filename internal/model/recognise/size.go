@@ -8,8 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/survival"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Need is how many members an operator's resource says that a group needs. The zero value is for one that says nothing.
@@ -35,6 +38,8 @@ type Declared struct {
 	Outside int
 	// Stopped is true if the database is shut down on purpose, and keeps its data.
 	Stopped bool
+	// Quorum, if set, replaces the recogniser's for those groups.
+	Quorum berth.Quorum
 }
 
 // ReadsSize reports whether the operator's resource says how many members there are. r may be nil.
@@ -97,6 +102,7 @@ func (r *Recogniser) about(e entry) Declared {
 		Groups:   r.groupsOf(e.Labels),
 		Outside:  e.Outside,
 		Stopped:  e.Stopped,
+		Quorum:   e.Quorum,
 	}
 }
 
@@ -112,6 +118,12 @@ func (r *Recogniser) entries(program cel.Program, object *unstructured.Unstructu
 	for _, e := range entries {
 		if r.database(e.Labels) == "" {
 			return nil, fmt.Errorf("labels %v must include each of groupLabels %v", e.Labels, r.GroupLabels)
+		}
+		if e.Quorum == "" {
+			continue
+		}
+		if errs := policy.ValidateQuorum(field.NewPath("quorum"), e.Quorum); len(errs) > 0 {
+			return nil, errs.ToAggregate()
 		}
 	}
 	return entries, nil

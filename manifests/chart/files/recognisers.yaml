@@ -1,9 +1,10 @@
-# The operators that Berth knows, in the format of BerthPlacementArgs.recognisers. The first that takes a pod for a
-# member decides. docs/reference/recognisers.md names the source that each was read from.
+# The operators and charts that Berth knows, in the format of BerthPlacementArgs.recognisers. The first that takes a pod
+# for a member decides. docs/reference/recognisers.md names the source that each was read from.
 #
 # To add one:
 #   1. Data. Add an entry here. pkg/apis/config/v1/recogniser.go describes each field, and percona-xtradb is a small
-#      example. If its selector matches another entry's pods too, put the narrower one first.
+#      example. If its selector matches another entry's pods too, put the narrower one first. A chart's labels are
+#      not its own, so its selector must match nothing but members: another maker's pods would lose their group.
 #   2. RBAC. If it has a size, give both the resource and the kind, as in the operator's CRD. Grant list and watch on the
 #      resource in manifests/chart/templates/_rules.tpl, and run make generate.
 #   3. Tests. Add the labels of the operator's real pods and claims to match_test.go, poolers and backup pods included.
@@ -99,22 +100,28 @@
   selector: app.kubernetes.io/name=percona-server-mongodb
   groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/replset]
   groups:
-    - {name: voters, quorum: Majority, selectors: ["app.kubernetes.io/component in (mongod, cfg, hidden, arbiter)"]}
+    - name: voters
+      quorum: Majority
+      selectors: ["app.kubernetes.io/component in (mongod, cfg, hidden, arbiter)"]
+      # Arbiters and hidden members keep their votes.
+      votes: {most: 7, odd: true, takenFrom: "app.kubernetes.io/component in (mongod, cfg)"}
     - name: data nodes
       quorum: AnyCopy
       selectors: ["app.kubernetes.io/component in (mongod, cfg, hidden, nonVoting)"]
   size:
     resource: perconaservermongodbs.v1.psmdb.percona.com
     kind: PerconaServerMongoDB
+    # Each part is a component, its count, and its members outside. Those with a vote are listed with the voters.
     members: |
       (object.spec.replsets.map(rs, [rs.name, "mongod", rs]) +
         (object.spec.?sharding.enabled.orValue(false) ? [["cfg", "cfg", object.spec.sharding.configsvrReplSet]] : [])
-      ).map(set, [
-        [set[1], set[2].size],
-        ["arbiter", set[2].?arbiter.enabled.orValue(false) ? set[2].arbiter.size : 0],
-        ["hidden", set[2].?hidden.enabled.orValue(false) ? set[2].hidden.size : 0],
-        ["nonVoting", set[2].?nonvoting.enabled.orValue(false) ? set[2].nonvoting.size : 0]
-      ].map(part, {"count": part[1], "outside": part[0] == set[1] ? size(set[2].?externalNodes.orValue([])) : 0, "labels": {
+      ).map(set, cel.bind(external, set[2].?externalNodes.orValue([]), [
+        [set[1], set[2].size, external.filter(node, node.?votes.orValue(0) > 0)],
+        ["arbiter", set[2].?arbiter.enabled.orValue(false) ? set[2].arbiter.size : 0, []],
+        ["hidden", set[2].?hidden.enabled.orValue(false) ? set[2].hidden.size : 0, []],
+        ["nonVoting", set[2].?nonvoting.enabled.orValue(false) ? set[2].nonvoting.size : 0,
+          external.filter(node, node.?votes.orValue(0) <= 0)]
+      ]).map(part, {"count": part[1], "outside": size(part[2]), "labels": {
         "app.kubernetes.io/instance": object.metadata.name,
         "app.kubernetes.io/replset": set[0],
         "app.kubernetes.io/component": part[0]}})).flatten()
@@ -179,21 +186,42 @@
   groups:
     - {name: pd, quorum: Majority, selectors: [app.kubernetes.io/component=pd]}
     - {name: tikv, quorum: Sharded, selectors: [app.kubernetes.io/component=tikv]}
+  size:
+    resource: tidbclusters.v1alpha1.pingcap.com
+    kind: TidbCluster
+    # The size is the StatefulSet's, which has the spares too. Clusters that are joined share PD's quorum and TiKV's regions,
+    # so each has members outside, and so has the one that it names, if that is in its namespace.
+    needed: |
+      cel.bind(host, object.spec.?cluster.name.orValue(""),
+        cel.bind(joined, host != "" || size(object.spec.?pdAddresses.orValue([])) > 0 || object.spec.?acrossK8s.orValue(false),
+          cel.bind(names, [object.metadata.?labels[?"app.kubernetes.io/instance"].orValue(object.metadata.name)] +
+              (host != "" && object.spec.cluster.?namespace.orValue("") in ["", object.metadata.?namespace.orValue("")] ? [host] : []),
+            ["pd", "tikv"].filter(component, component in object.spec).map(component, names.map(name, {
+              "count": 1,
+              "outside": joined ? 1 : 0,
+              "labels": {"app.kubernetes.io/instance": name, "app.kubernetes.io/component": component}})).flatten())))
 
 - name: vitess
   selector: planetscale.com/component
   groupLabels: [planetscale.com/cluster, planetscale.com/keyspace, planetscale.com/shard]
   memberLabels: [planetscale.com/tablet-uid]
   groups:
-    - {name: tablets, quorum: AnyCopy, selectors: [planetscale.com/component=vttablet]}
+    # Only a tablet of a replica pool can become the primary. An external one stands before a MySQL elsewhere, and has no data.
+    - name: tablets
+      quorum: AnyCopy
+      selectors:
+        - planetscale.com/component=vttablet, planetscale.com/tablet-type notin (rdonly, externalmaster, externalreplica, externalrdonly)
+    - {name: read-only tablets, quorum: AnyCopy, selectors: ["planetscale.com/component=vttablet, planetscale.com/tablet-type=rdonly"]}
   scaleDown: {removes: Highest, ordinalLabel: planetscale.com/tablet-index}
-  claims: {selector: planetscale.com/component=vttablet}
+  claims:
+    selector: planetscale.com/component=vttablet, planetscale.com/tablet-type notin (externalmaster, externalreplica, externalrdonly)
   size:
     resource: vitessshards.v2.planetscale.com
     kind: VitessShard
     members: |
       object.spec.?tabletPools.orValue([]).map(pool, {"count": pool.replicas, "labels": {
         "planetscale.com/component": "vttablet",
+        "planetscale.com/tablet-type": pool.?type.orValue("replica"),
         "planetscale.com/cluster": object.metadata.labels["planetscale.com/cluster"],
         "planetscale.com/keyspace": object.metadata.labels["planetscale.com/keyspace"],
         "planetscale.com/shard": object.metadata.labels["planetscale.com/shard"]}})
@@ -208,7 +236,10 @@
   size:
     resource: etcdlockservers.v2.planetscale.com
     kind: EtcdLockserver
-    members: '[{"count": 3, "labels": {"etcd.planetscale.com/lockserver": object.metadata.name}}]'
+    # There are always three. With localMemberIndex, the other two run in other Kubernetes clusters.
+    members: |
+      cel.bind(local, has(object.spec.localMemberIndex) ? 1 : 3,
+        [{"count": local, "outside": 3 - local, "labels": {"etcd.planetscale.com/lockserver": object.metadata.name}}])
 
 - name: clickhouse
   selector: clickhouse.altinity.com/app=chop
@@ -220,18 +251,24 @@
   size:
     resource: clickhouseinstallations.v1.clickhouse.altinity.com
     kind: ClickHouseInstallation
-    # A shard is named by its index unless the layout lists it, and may have more or fewer replicas than the layout.
+    # The layout is as wide as its widest replica, and as deep as its deepest shard. A shard that gives no number of its own
+    # has that depth, and is named by its index unless the layout names it.
     members: |
       object.spec.?configuration.clusters.orValue([]).map(cluster,
-        cel.bind(layout, cluster.?layout.orValue(dyn({})), cel.bind(shards, layout.?shards.orValue(dyn([])),
-          lists.range(math.greatest(layout.?shardsCount.orValue(1), size(shards))).map(i,
+        cel.bind(layout, cluster.?layout.orValue(dyn({})),
+        cel.bind(shards, layout.?shards.orValue(dyn([])),
+        cel.bind(replicas, layout.?replicas.orValue(dyn([])),
+        cel.bind(width, math.greatest([1, layout.?shardsCount.orValue(0), size(shards)] +
+          replicas.map(r, math.greatest(r.?shardsCount.orValue(0), size(r.?shards.orValue([]))))),
+        cel.bind(depth, math.greatest([1, layout.?replicasCount.orValue(0), size(replicas)] +
+          shards.map(s, math.greatest(s.?replicasCount.orValue(0), size(s.?replicas.orValue([]))))),
+          lists.range(width).map(i,
             cel.bind(shard, shards[?i].orValue(dyn({})), {
-              "count": math.greatest(1, size(shard.?replicas.orValue([])), size(layout.?replicas.orValue([])),
-                shard.?replicasCount.orValue(has(shard.replicas) ? 1 : layout.?replicasCount.orValue(1))),
+              "count": [shard.?replicasCount.orValue(0), size(shard.?replicas.orValue([])), depth].filter(n, n > 0)[0],
               "labels": {
                 "clickhouse.altinity.com/chi": object.metadata.name,
                 "clickhouse.altinity.com/cluster": cluster.name,
-                "clickhouse.altinity.com/shard": shard.?name.orValue(string(i))}}))))).flatten()
+                "clickhouse.altinity.com/shard": shard.?name.orValue(string(i))}})))))))).flatten()
 
 - name: clickhouse-keeper
   selector: clickhouse-keeper.altinity.com/chk
@@ -255,15 +292,27 @@
   groupLabels: [elasticsearch.k8s.elastic.co/cluster-name]
   groups:
     - {name: masters, quorum: Majority, selectors: [elasticsearch.k8s.elastic.co/node-master=true]}
-    - name: data nodes
+    # The copies of an index stay in its tier. A node with the role data serves every tier, and may have all their labels.
+    - {name: data nodes, quorum: Sharded, selectors: [elasticsearch.k8s.elastic.co/node-data=true]}
+    - name: hot nodes
+      quorum: Sharded
+      selectors: ["elasticsearch.k8s.elastic.co/node-data_hot=true, elasticsearch.k8s.elastic.co/node-data!=true"]
+    - name: warm nodes
+      quorum: Sharded
+      selectors: ["elasticsearch.k8s.elastic.co/node-data_warm=true, elasticsearch.k8s.elastic.co/node-data!=true"]
+    - name: cold nodes
+      quorum: Sharded
+      selectors: ["elasticsearch.k8s.elastic.co/node-data_cold=true, elasticsearch.k8s.elastic.co/node-data!=true"]
+    - name: frozen nodes
+      quorum: Sharded
+      selectors: ["elasticsearch.k8s.elastic.co/node-data_frozen=true, elasticsearch.k8s.elastic.co/node-data!=true"]
+    # The hot nodes usually are the content tier too.
+    - name: content nodes
       quorum: Sharded
       selectors:
-        - elasticsearch.k8s.elastic.co/node-data=true
-        - elasticsearch.k8s.elastic.co/node-data_content=true
-        - elasticsearch.k8s.elastic.co/node-data_hot=true
-        - elasticsearch.k8s.elastic.co/node-data_warm=true
-        - elasticsearch.k8s.elastic.co/node-data_cold=true
-        - elasticsearch.k8s.elastic.co/node-data_frozen=true
+        - >-
+          elasticsearch.k8s.elastic.co/node-data_content=true, elasticsearch.k8s.elastic.co/node-data!=true,
+          elasticsearch.k8s.elastic.co/node-data_hot!=true
   size:
     resource: elasticsearches.v1.elasticsearch.k8s.elastic.co
     kind: Elasticsearch
@@ -277,7 +326,12 @@
           {"count": set.?count.orValue(0), "labels": {
             "elasticsearch.k8s.elastic.co/cluster-name": object.metadata.name,
             "elasticsearch.k8s.elastic.co/node-master": string("master" in roles),
-            "elasticsearch.k8s.elastic.co/node-data": string(roles.exists(role, role.startsWith("data")))}})))
+            "elasticsearch.k8s.elastic.co/node-data": string("data" in roles),
+            "elasticsearch.k8s.elastic.co/node-data_hot": string("data_hot" in roles),
+            "elasticsearch.k8s.elastic.co/node-data_warm": string("data_warm" in roles),
+            "elasticsearch.k8s.elastic.co/node-data_cold": string("data_cold" in roles),
+            "elasticsearch.k8s.elastic.co/node-data_frozen": string("data_frozen" in roles),
+            "elasticsearch.k8s.elastic.co/node-data_content": string("data_content" in roles)}})))
 
 - name: cockroachdb
   # The chart calls the component cockroachdb, and the operator database. Under any other, it is a plain StatefulSet.
@@ -290,7 +344,7 @@
   selector: app.kubernetes.io/part-of=rabbitmq, app.kubernetes.io/component=rabbitmq
   groupLabels: [app.kubernetes.io/name]
   groups:
-    - {name: nodes, quorum: Sharded}
+    - {name: nodes, quorum: Majority} # The operator sets pause_minority: a node that sees no majority stops.
 
 - name: cass-operator
   selector: app.kubernetes.io/managed-by=cass-operator
@@ -298,3 +352,244 @@
   groups:
     - {name: nodes, quorum: Sharded, selectors: [cassandra.datastax.com/rack]}
   levels: [kubernetes.io/hostname] # Cassandra places its own racks.
+
+- name: clickhouse-inc
+  selector: clickhouse.com/role=clickhouse-server
+  groupLabels: [app.kubernetes.io/instance, clickhouse.com/shard-id]
+  memberLabels: [clickhouse.com/replica-id]
+  groups:
+    - {name: replicas, quorum: AnyCopy}
+  size:
+    resource: clickhouseclusters.v1alpha1.clickhouse.com
+    kind: ClickHouseCluster
+    members: |
+      lists.range(object.spec.?shards.orValue(1)).map(shard, {"count": object.spec.?replicas.orValue(3), "labels": {
+        "app.kubernetes.io/instance": object.metadata.name.replace(".", "-") + "-clickhouse",
+        "clickhouse.com/shard-id": string(shard)}})
+
+- name: clickhouse-inc-keeper
+  selector: clickhouse.com/role=clickhouse-keeper
+  groupLabels: [app.kubernetes.io/instance]
+  memberLabels: [clickhouse.com/keeper-replica-id]
+  groups:
+    - {name: keepers, quorum: Majority}
+  size:
+    resource: keeperclusters.v1alpha1.clickhouse.com
+    kind: KeeperCluster
+    members: |
+      [{"count": object.spec.?replicas.orValue(3), "labels": {
+        "app.kubernetes.io/instance": object.metadata.name.replace(".", "-") + "-keeper"}}]
+
+- name: kubeblocks
+  # Backup Jobs have the component's labels too, but not the workload's.
+  selector: workloads.kubeblocks.io/instance, apps.kubeblocks.io/component-name, app.kubernetes.io/instance
+  groupLabels: [app.kubernetes.io/instance, apps.kubeblocks.io/component-name]
+  groups:
+    - {name: replicas, quorum: Majority}
+  claims:
+    selector: workloads.kubeblocks.io/instance, apps.kubeblocks.io/pod-name
+    memberLabel: apps.kubeblocks.io/pod-name
+  size:
+    resource: instancesets.v1.workloads.kubeblocks.io
+    kind: InstanceSet
+    # A component may be any engine. If it has roles and none of them votes, it is a primary with standbys.
+    members: |
+      cel.bind(labels, object.spec.?template.metadata.labels.orValue(dyn({})), cel.bind(roles, object.spec.?roles.orValue([]),
+        ["app.kubernetes.io/instance", "apps.kubeblocks.io/component-name"].exists(key, !(key in labels)) ? [] : [{
+          "count": object.spec.?replicas.orValue(1),
+          "quorum": size(roles) > 0 && roles.all(role, !role.?participatesInQuorum.orValue(false)) ? "AnyCopy" : "Majority",
+          "labels": labels}]))
+
+- name: valkey-operator
+  selector: valkey.io/cluster, valkey.io/shard-index
+  groupLabels: [valkey.io/cluster]
+  memberLabels: [app.kubernetes.io/instance] # It is <cluster>-<shard>-<index>, and each has a workload of its own.
+  groups:
+    - {name: nodes, quorum: AnyCopy}
+  shards: {label: valkey.io/shard-index, primaries: Majority}
+  claims: {selector: "valkey.io/cluster, valkey.io/shard-index", poolLabel: valkey.io/shard-index}
+  size:
+    resource: valkeyclusters.v1alpha1.valkey.io
+    kind: ValkeyCluster
+    members: |
+      lists.range(object.spec.?shards.orValue(0)).map(shard, {
+        "count": 1 + object.spec.?replicasPerShard.or(object.spec.?replicas).orValue(0),
+        "labels": {"valkey.io/cluster": object.metadata.name, "valkey.io/shard-index": string(shard)}})
+
+- name: ot-redis-replication
+  selector: redis_setup_type=replication, app
+  groupLabels: [app]
+  groups:
+    - {name: servers, quorum: AnyCopy}
+
+- name: ot-redis-sentinel
+  selector: redis_setup_type=sentinel, app
+  groupLabels: [app]
+  groups:
+    - {name: sentinels, quorum: Majority}
+
+- name: ot-redis-cluster
+  selector: redis_setup_type=cluster, role in (leader, follower), app
+  groupLabels: [app]
+  nameSuffixes: [-leader, -follower]
+  groups:
+    - {name: leaders, quorum: Majority, selectors: [role=leader]}
+    - {name: nodes, quorum: AnyCopy}
+  shardPerMemberOf: leaders # Follower i replicates leader i, modulo the number of leaders.
+
+- name: mariadb-operator
+  # Its pods have only these two labels. Those that a chart or a Deployment would add rule a pod out.
+  selector: >-
+    app.kubernetes.io/name=mariadb, app.kubernetes.io/instance, !app.kubernetes.io/component, !app.kubernetes.io/managed-by,
+    !helm.sh/chart, !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance]
+  # To restore a backup or to scale out, a Job fills each member's volume before the StatefulSet grows to it.
+  podNamePattern: ^(.+-\d+)-pb-init-[a-z0-9]{5}$
+  groups:
+    - {name: servers, quorum: Majority}
+  size:
+    resource: mariadbs.v1alpha1.k8s.mariadb.com
+    kind: MariaDB
+    members: |
+      [{"count": object.spec.?replicas.orValue(1),
+        "quorum": object.spec.?galera.enabled.orValue(false) ? "Majority" : "AnyCopy",
+        "labels": {"app.kubernetes.io/instance": object.metadata.name}}]
+
+# Charts come after operators, whose pods can have the same app.kubernetes.io/name. One release may hold several charts, so that
+# label is part of a database's name. Where a chart can make a Deployment, pod-template-hash rules its pods out.
+
+- name: bitnami-postgresql
+  selector: >-
+    app.kubernetes.io/name=postgresql, app.kubernetes.io/component in (primary, read), app.kubernetes.io/instance,
+    !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  primarySelector: app.kubernetes.io/component=primary
+  groups:
+    - {name: servers, quorum: AnyCopy}
+
+- name: bitnami-postgresql-ha
+  selector: app.kubernetes.io/name=postgresql-ha, app.kubernetes.io/component=postgresql, app.kubernetes.io/instance
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  groups:
+    - {name: voters, quorum: Majority} # repmgr promotes a standby only if it sees a majority, in which the witness counts.
+    - {name: data nodes, quorum: AnyCopy, selectors: [role!=witness]}
+
+- name: bitnami-mysql
+  selector: >-
+    app.kubernetes.io/name in (mysql, mariadb), app.kubernetes.io/component in (primary, secondary), app.kubernetes.io/instance,
+    !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  primarySelector: app.kubernetes.io/component=primary
+  groups:
+    - {name: servers, quorum: AnyCopy}
+
+- name: bitnami-mongodb
+  selector: >-
+    app.kubernetes.io/name=mongodb, app.kubernetes.io/component in (mongodb, arbiter, hidden), app.kubernetes.io/instance,
+    !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  groups:
+    # The image adds a hidden member without a vote.
+    - {name: voters, quorum: Majority, selectors: [app.kubernetes.io/component!=hidden]}
+    - {name: data nodes, quorum: AnyCopy, selectors: [app.kubernetes.io/component!=arbiter]}
+
+- name: bitnami-mongodb-sharded
+  # The config servers are one StatefulSet, and need no recogniser.
+  selector: >-
+    app.kubernetes.io/name=mongodb-sharded, app.kubernetes.io/component in (shardsvr, shardsvr-arbiter), app.kubernetes.io/instance,
+    shard
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, shard]
+  groups:
+    - {name: voters, quorum: Majority}
+    - {name: data nodes, quorum: AnyCopy, selectors: [app.kubernetes.io/component=shardsvr]}
+
+- name: bitnami-redis
+  selector: >-
+    app.kubernetes.io/name in (redis, valkey), app.kubernetes.io/component in (master, primary, replica, node),
+    app.kubernetes.io/instance, !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  primarySelector: app.kubernetes.io/component in (master, primary)
+  groups:
+    # With Sentinel there is one set, and each of its pods is a server and a sentinel.
+    - {name: sentinels, quorum: Majority, selectors: [app.kubernetes.io/component=node]}
+    - {name: servers, quorum: AnyCopy, selectors: [app.kubernetes.io/component!=node]}
+
+- name: bitnami-redis-cluster
+  selector: >-
+    app.kubernetes.io/name in (redis-cluster, valkey-cluster), app.kubernetes.io/instance, helm.sh/chart,
+    !app.kubernetes.io/component, !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  groups:
+    - {name: nodes, quorum: AnyCopy}
+  shards: {primaries: Majority}
+  # As redis-cli --cluster create pairs hosts that all differ. The first are the masters. The others queue, with the first of
+  # them last, and each master takes its replicas from the head. Any that are left go to the masters in turn.
+  # It makes no cluster of under three masters, so under six nodes have no replicas.
+  shardOf: |
+    cel.bind(replicas, int(env[?"REDIS_CLUSTER_REPLICAS"].or(env[?"VALKEY_CLUSTER_REPLICAS"]).orValue(size < 6 ? "0" : "1")),
+      cel.bind(masters, math.greatest(size / (replicas + 1), 1),
+        cel.bind(turn, ordinal == masters ? size - masters - 1 : ordinal - masters - 1,
+          ordinal < masters ? ordinal :
+          turn < masters * replicas ? turn / replicas :
+          (turn - masters * replicas) % masters)))
+
+- name: bitnami-kafka
+  selector: >-
+    app.kubernetes.io/name=kafka, app.kubernetes.io/part-of=kafka, app.kubernetes.io/component in (controller-eligible, broker),
+    app.kubernetes.io/instance
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  groups:
+    # No label says whether the controllers are brokers too, so the brokers are spread both without them and with them.
+    - {name: controllers, quorum: Majority, selectors: [app.kubernetes.io/component=controller-eligible]}
+    - {name: brokers, quorum: Sharded, selectors: [app.kubernetes.io/component=broker]}
+    - {name: nodes, quorum: Sharded}
+
+- name: bitnami-elasticsearch
+  selector: >-
+    app.kubernetes.io/name in (elasticsearch, opensearch), app.kubernetes.io/component in (master, data), app.kubernetes.io/instance,
+    !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
+  groups:
+    - {name: masters, quorum: Majority, selectors: [app.kubernetes.io/component=master]}
+    - {name: data nodes, quorum: Sharded, selectors: [app.kubernetes.io/component=data]}
+
+# Grafana's charts make a StatefulSet for each of three zones, which holds one whole copy. Only then do pods have rollout-group.
+
+- name: mimir-zones
+  selector: rollout-group, zone, app.kubernetes.io/component in (ingester, alertmanager), app.kubernetes.io/instance, app.kubernetes.io/name
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
+  groups:
+    - {name: replicas, quorum: Majority}
+  copies: {label: zone, count: 3}
+
+- name: mimir-store-gateway-zones
+  selector: rollout-group, zone, app.kubernetes.io/component=store-gateway, app.kubernetes.io/instance, app.kubernetes.io/name
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
+  groups:
+    - {name: store gateways, quorum: AnyCopy}
+  copies: {label: zone, count: 3}
+
+- name: loki-zones
+  selector: rollout-group, name, app.kubernetes.io/component=ingester, app.kubernetes.io/instance, app.kubernetes.io/name
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
+  groups:
+    - {name: ingesters, quorum: Majority}
+  copies: {label: name, count: 3}
+
+- name: mimir
+  selector: >-
+    app.kubernetes.io/name=mimir, app.kubernetes.io/component in (ingester, alertmanager, store-gateway), app.kubernetes.io/instance,
+    !rollout-group, !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
+  groups:
+    # A write goes to three members, and needs two.
+    - {name: replicas, quorum: Majority, selectors: [app.kubernetes.io/component!=store-gateway]}
+    - {name: store gateways, quorum: Sharded, selectors: [app.kubernetes.io/component=store-gateway]}
+
+- name: loki
+  selector: >-
+    app.kubernetes.io/name in (loki, enterprise-logs), app.kubernetes.io/component in (ingester, write, single-binary),
+    app.kubernetes.io/instance, !rollout-group, !pod-template-hash
+  groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
+  groups:
+    - {name: ingesters, quorum: Majority} # A write goes to three, and needs two.
