@@ -60,8 +60,8 @@ func valkeyNodes() (made []*appsv1.StatefulSet) {
 }
 
 func tier(name string) *appsv1.StatefulSet {
-	const labels = "common.k8s.elastic.co/type=elasticsearch elasticsearch.k8s.elastic.co/cluster-name=db elasticsearch.k8s.elastic.co/node-data_"
-	return parallel(labelled(name, 2, labels+name+"=true"))
+	const cluster = "common.k8s.elastic.co/type=elasticsearch elasticsearch.k8s.elastic.co/cluster-name=db "
+	return parallel(labelled(name, 2, cluster+"elasticsearch.k8s.elastic.co/node-data_"+name+"=true"))
 }
 
 // tablet stands for a tablet, which is a bare pod, with a StatefulSet of one.
