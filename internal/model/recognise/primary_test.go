@@ -25,6 +25,8 @@ func TestLabelsThatMarkAPrimary(t *testing.T) {
 		"postgres-operator.crunchydata.com/role=master":  true,
 		"postgres-operator.crunchydata.com/role=replica": false,
 		"app=db": false,
+		// Another recogniser's mark says nothing of a pod that has one of its own.
+		"cnpg.io/cluster=db,spilo-role=master": false,
 	} {
 		objectLabels, err := labels.ConvertSelectorToLabelsMap(text)
 		if err != nil {
