@@ -12,5 +12,7 @@ func (p *Problem) dataCanLeave(domain *topology.Domain) bool {
 		return true
 	}
 	isOutside := func(node int) bool { return !domain.Contains(p.Survival.Tree.Leaf(node)) }
-	return subject.Pin.Nodes.Where(isOutside).Len() > 0
+	// Volumes that reach only other domains say nothing of the members in this one.
+	outside := subject.Pin.Nodes.Where(isOutside).Len()
+	return outside > 0 && outside < subject.Pin.Nodes.Len()
 }

@@ -29,3 +29,12 @@ func TestAWarningAsksOnlyForARestartIfTheVolumeCanFollow(t *testing.T) {
 		}
 	}
 }
+
+func TestALocalVolumeElsewhereCannotLeaveADomain(t *testing.T) {
+	t.Parallel()
+	p, _ := third([]string{"a", "b", "a"}, "", nil)
+	p.Database.Subject.Pin = group.Pin{Claim: &v1.PersistentVolumeClaim{}, Nodes: topology.SetOf(1)}
+	if zoneA := p.Survival.Tree.Leaf(0).Parent; p.dataCanLeave(zoneA) {
+		t.Error("a restart is advised for zone a, on the strength of a volume in zone b")
+	}
+}
