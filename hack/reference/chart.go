@@ -49,8 +49,8 @@ func writeChart(out *page, repository fs.FS) error {
 	}
 	out.heading(1, "Chart values")
 	out.paragraph("These are the values of the chart in `manifests/chart`. See [Install Berth](../tasks/install.md).")
-	out.paragraph("Any value may be `null`, which stands for its default. But it removes `priorityClassName`, and all or part of " +
-		"`resources`, `nodeSelector` and `labels`.")
+	out.paragraph("Any value may be `null`, which stands for its default. But it turns a boolean off, and removes `priorityClassName`, " +
+		"and all or part of `resources`, `nodeSelector` and `labels`.")
 	out.table([]string{"Value", "Type", "Default", "Description"}, rows)
 	return nil
 }

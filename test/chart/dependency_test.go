@@ -104,7 +104,7 @@ func nullAt(values map[string]any, depth int) map[string]any {
 	for key, value := range values {
 		section, isSection := value.(map[string]any)
 		switch {
-		case key == "resources" || key == "nodeSelector" || key == "labels" || key == "priorityClassName":
+		case key == "resources" || key == "nodeSelector" || key == "labels" || key == "priorityClassName" || value == true:
 		case depth == 0:
 			nulled[key] = nil
 		case isSection:
@@ -146,6 +146,15 @@ func TestAnyValueMayBeNullForItsDefault(t *testing.T) {
 				t.Errorf("as a dependency with\n%s\nit gives %v (-want +got):\n%s", nulls, err, diff)
 			}
 		}
+	}
+}
+
+func TestASwitchThatIsNullIsOff(t *testing.T) {
+	const switches = "{image: {repository: registry.invalid/berth}, priorityQuota: X, controller: {enabled: X}, crds: {create: X}, " +
+		"databasePriorityClass: {create: X}}"
+	want := alone(t, strings.ReplaceAll(switches, "X", "false"))
+	if diff := cmp.Diff(want, alone(t, strings.ReplaceAll(switches, "X", "null"))); diff != "" {
+		t.Errorf("(-false +null):\n%s", diff)
 	}
 }
 

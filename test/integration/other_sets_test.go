@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -145,7 +146,17 @@ func (w *world) wantSeatsFor(k otherSet) {
 		makePod(name)
 	}
 	home := w.nodeOf(w.awaitRunning("db", 3)[1])
-	w.awaitBudgets(2)
+	budget := w.awaitBudgets(2)[0]
+
+	// The budget outlasts a set that cannot be read.
+	w.applyOtherSet(k, 3, `["x"]`, oneANode)
+	w.eventually("the policy misses the set", func() bool {
+		return strings.Contains(w.runKubectl("get", "placementpolicy", "db", "-n", w.namespace, "-o", "yaml"), "missing: statefulsets."+k.group)
+	})
+	w.applyOtherSet(k, 3, "[1]", oneANode)
+	if w.awaitBudgets(2)[0].UID != budget.UID {
+		w.t.Error("the budget was deleted while the set could not be read")
+	}
 
 	w.deletePod("db-2")
 	w.awaitPlaceholder("db-2", home)

@@ -52,8 +52,7 @@ func (o *options) newElection(server *rest.Config, timings componentbaseconfig.L
 		},
 		fence: fence.New(),
 	}
-	e.fence.Patient(&e.config)
-	return e, nil
+	return e, e.fence.Patient(&e.config)
 }
 
 // configure has a manager take part.

@@ -65,7 +65,7 @@ func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Po
 		},
 	}
 	for _, db := range databases {
-		judge.Cluster = view{Model: m, policies: policies, recogniser: db.Recogniser}
+		judge.Cluster = view{Model: m, policies: policies, recogniser: db.Recogniser, unseenSets: db.OtherSetsUnseen()}
 		judged.Groups = append(judged.Groups, judge.Groups(db)...)
 	}
 	return judged, nil
@@ -103,13 +103,15 @@ type view struct {
 	policies []*policy.Policy
 	// recogniser is that of the database, or nil.
 	recogniser *recognise.Recogniser
+	// unseenSets are the kinds of StatefulSet that own its pods, and were not found.
+	unseenSets []string
 }
 
 // Policies returns those that the namespace is being judged by, which may include a proposed one.
 func (v view) Policies(string) []*policy.Policy { return v.policies }
 
-// Lacks can be true only of an operator's resource: without any other, the caches would not have synced.
+// Lacks can be true only of a custom resource: without any other, the caches would not have synced.
 func (v view) Lacks(resource, _ string) bool {
 	isOperators := v.recogniser != nil && resource == v.recogniser.Resource.GroupResource().String()
-	return isOperators && v.declared.SizeUnlisted(v.recogniser)
+	return (isOperators && v.declared.SizeUnlisted(v.recogniser)) || slices.Contains(v.unseenSets, resource)
 }

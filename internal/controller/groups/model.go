@@ -94,9 +94,9 @@ func (m *Model) Database(key group.Key) *group.Database {
 	return m.Index.Resolve(key, nil, m.Fleet())
 }
 
-// SizeUnlisted reports whether a database's operator may declare a size that cannot be read.
+// SizeUnlisted reports whether a database's operator, or a StatefulSet of another project, may declare a size that cannot be read.
 func (m *Model) SizeUnlisted(db *group.Database) bool {
-	return m.declared.SizeUnlisted(db.Recogniser)
+	return m.declared.SizeUnlisted(db.Recogniser) || len(db.OtherSetsUnseen()) > 0
 }
 
 // Fleet returns the nodes.

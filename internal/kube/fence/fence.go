@@ -24,6 +24,8 @@ type Fence struct {
 	since    time.Time
 	duration time.Duration
 	over     bool
+	// lapses counts the renewals that came after writes had to stop.
+	lapses int
 	// renewed is closed, and replaced, at each renewal.
 	renewed chan struct{}
 }
@@ -40,6 +42,14 @@ func New() *Fence {
 // Lost is closed once the lease has been taken from this process, which should then exit. Giving it up does not count.
 func (f *Fence) Lost() <-chan struct{} { return f.lost }
 
+// Lapses returns how often the lease has been renewed after writes had to stop, as in an outage. The process's watches may
+// be far behind just then.
+func (f *Fence) Lapses() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.lapses
+}
+
 // renew notes a record that the API server has stored.
 //
 // A rival counts from when it first saw the record, and so the count here starts before the request was sent. But a rival
@@ -47,6 +57,9 @@ func (f *Fence) Lost() <-chan struct{} { return f.lost }
 func (f *Fence) renew(record resourcelock.LeaderElectionRecord) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.duration > 0 && !f.mayStartLocked() {
+		f.lapses++
+	}
 	made := record.RenewTime.Time
 	f.since = made.Add(-time.Duration(made.Nanosecond())) // Truncate would drop the monotonic reading.
 	// A lease of under a second is stored as 0, and keeps out no rival. A lone replica must still work.
@@ -87,12 +100,14 @@ func (f *Fence) remainingLocked() time.Duration {
 	return f.duration - elapsed
 }
 
+func (f *Fence) mayStartLocked() bool { return f.remainingLocked() > f.duration/shareToEnd }
+
 // await blocks until a write may start, and returns the time in which it must end.
 func (f *Fence) await(ctx context.Context) (time.Duration, error) {
 	for {
 		f.mu.Lock()
 		remaining := f.remainingLocked()
-		mayStart := remaining > f.duration/shareToEnd
+		mayStart := f.mayStartLocked()
 		renewed := f.renewed
 		f.mu.Unlock()
 		if mayStart {

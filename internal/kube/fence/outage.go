@@ -3,6 +3,7 @@ package fence
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,10 +21,16 @@ const Outage = 2 * time.Minute
 //
 // An elector gives up before its lease ends, so the usual way is a lease of minutes, for which a standby must then wait after
 // a crash too. Here only the elector is told of a long lease. The stored one, by which rivals and the fence go, stays short.
-func (f *Fence) Patient(election *leaderelection.LeaderElectionConfig) {
+func (f *Fence) Patient(election *leaderelection.LeaderElectionConfig) error {
+	// The elector makes this check too, but only of the lengthened deadline.
+	if float64(election.RenewDeadline) <= leaderelection.JitterFactor*float64(election.RetryPeriod) {
+		return fmt.Errorf("leaderElection.retryPeriod is %s, which leaves no time to renew within renewDeadline, %s; lower it",
+			election.RetryPeriod, election.RenewDeadline)
+	}
 	election.Lock = &patientLock{Interface: f.Lock(election.Lock), seconds: int(election.LeaseDuration / time.Second)}
 	election.LeaseDuration += Outage
 	election.RenewDeadline += Outage
+	return nil
 }
 
 // patientLock is for one elector, which makes one call at a time.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -105,7 +106,9 @@ func startReplica(t *testing.T, name string, lease *storedLease) *replica {
 			OnStoppedLeading: func() { r.gaveUp.Store(true) },
 		},
 	}
-	r.fence.Patient(&election)
+	if err := r.fence.Patient(&election); err != nil {
+		t.Fatal(err)
+	}
 	go leaderelection.RunOrDie(klog.NewContext(t.Context(), klog.Logger{}), election)
 	synctest.Wait()
 	return r
@@ -186,6 +189,29 @@ func TestALeaderGivesUpInTheEnd(t *testing.T) {
 		time.Sleep(Outage + leaseDuration)
 		if !leader.gaveUp.Load() {
 			t.Error("the leader is still trying")
+		}
+	})
+}
+
+func TestARetryPeriodThatCannotKeepTheLeaseIsRefused(t *testing.T) {
+	election := leaderelection.LeaderElectionConfig{LeaseDuration: leaseDuration, RenewDeadline: 10 * time.Second, RetryPeriod: 9 * time.Second}
+	if err := New().Patient(&election); err == nil {
+		t.Error("it is accepted")
+	}
+}
+
+func TestOnlyALateRenewalIsALapse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := New()
+		for i, step := range []struct {
+			after time.Duration
+			want  int
+		}{{after: time.Hour}, {after: 2 * time.Second}, {after: time.Minute, want: 1}, {after: 2 * time.Second, want: 1}} {
+			time.Sleep(step.after)
+			f.renew(resourcelock.LeaderElectionRecord{RenewTime: metav1.Now(), LeaseDurationSeconds: 15})
+			if got := f.Lapses(); got != step.want {
+				t.Errorf("renewal %d: %d lapses, want %d", i, got, step.want)
+			}
 		}
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/utils/clock"
 
+	"berth.dev/berth/internal/kube/fence"
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/turns"
@@ -126,7 +127,8 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	opts.InformerName = informerName
 
 	leading := make(chan struct{})
-	provider := &state.Provider{Leading: leading}
+	writes := fence.New()
+	provider := &state.Provider{Leading: leading, Lapses: writes.Lapses}
 	var plugins []app.Option
 	for name, factory := range registry.New(provider) {
 		plugins = append(plugins, app.WithPlugin(name, factory))
@@ -137,7 +139,7 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	}
 	provider.Namespace = completed.ComponentConfig.LeaderElection.ResourceNamespace
 
-	if err := fenceWrites(ctx, completed); err != nil {
+	if err := fenceWrites(ctx, writes, completed); err != nil {
 		return nil, nil, err
 	}
 

@@ -30,7 +30,7 @@ func (q leadersQueue) Run(logger klog.Logger) {
 //
 // Upstream's set-up makes the client and hands it to the plugins in one step. But all its API groups share one HTTP client,
 // whose transport can still be replaced. Events and the lease itself have clients of their own.
-func fenceWrites(ctx context.Context, completed *serverconfig.CompletedConfig) error {
+func fenceWrites(ctx context.Context, f *fence.Fence, completed *serverconfig.CompletedConfig) error {
 	election := completed.LeaderElection
 	if election == nil {
 		return nil
@@ -39,8 +39,9 @@ func fenceWrites(ctx context.Context, completed *serverconfig.CompletedConfig) e
 	if !ok || client.Client == nil {
 		return errors.New("the scheduler's client has no transport in which to fence its writes")
 	}
-	f := fence.New()
-	f.Patient(election)
+	if err := f.Patient(election); err != nil {
+		return err
+	}
 	client.Client.Transport = f.Transport(client.Client.Transport)
 	go func() {
 		select {

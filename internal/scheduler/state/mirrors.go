@@ -31,8 +31,8 @@ const (
 // mirrors see to it that the scheduler's own informers are not behind in a way that misplaces a new member.
 //
 // What this leader has placed is covered by its reservations. What an earlier one has placed shows only in claims and
-// pods, so each namespace is compared with the API server once, before its first new member. Volumes need no comparison:
-// a member waits for one that a sibling's claim names.
+// pods, so each namespace is compared with the API server before its first new member, and again after an outage. Volumes
+// need no comparison: a member waits for one that a sibling's claim names.
 type mirrors struct {
 	objects            *objects.Cache
 	claims, pods, sets *mirror
@@ -44,12 +44,13 @@ type mirrors struct {
 type mirror struct {
 	*watch.Mirror
 	resource string
-	// compared has the namespaces that have caught up since this scheduler took the lease.
+	// compared has the namespaces that have caught up since this scheduler took the lease, with the lapses before each.
 	compared *lru.Cache
+	lapses   func() int
 }
 
 // newMirrors returns nil for a scheduler without an API server, where no pod asks at the gate.
-func newMirrors(ctx context.Context, handle fwk.Handle, objectCache *objects.Cache) (*mirrors, error) {
+func newMirrors(ctx context.Context, handle fwk.Handle, objectCache *objects.Cache, lapses func() int) (*mirrors, error) {
 	server := handle.KubeConfig()
 	if server == nil {
 		return nil, nil //nolint:nilnil // There is nothing to compare with.
@@ -63,6 +64,7 @@ func newMirrors(ctx context.Context, handle fwk.Handle, objectCache *objects.Cac
 			Mirror:   watch.NewMirror(ctx, clients, resource, fields, informer),
 			resource: resource.Resource,
 			compared: lru.New(namespacesKept),
+			lapses:   lapses,
 		}
 	}
 	factory := handle.SharedInformerFactory()
@@ -82,7 +84,8 @@ func newMirrors(ctx context.Context, handle fwk.Handle, objectCache *objects.Cac
 func (m *mirrors) readingsFor(pod *v1.Pod) []reading {
 	var readings []reading
 	for _, candidate := range []*mirror{m.claims, m.pods, m.sets} {
-		_, compared := candidate.compared.Get(pod.Namespace)
+		lapses, found := candidate.compared.Get(pod.Namespace)
+		compared := found && lapses == candidate.lapses()
 		isSuspect := candidate == m.sets && m.isAheadOfSet(pod)
 		if !compared || isSuspect {
 			readings = append(readings, candidate.reading(pod.Namespace))
@@ -116,9 +119,10 @@ func (m *mirror) reading(namespace string) reading {
 }
 
 func (m *mirror) compare(ctx context.Context, namespace string) error {
+	lapses := m.lapses()
 	if err := m.CatchUp(ctx, namespace); err != nil {
 		return err
 	}
-	m.compared.Add(namespace, true)
+	m.compared.Add(namespace, lapses)
 	return nil
 }

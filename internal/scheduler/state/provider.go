@@ -23,6 +23,8 @@ type Provider struct {
 	Autoscalers *autoscalers.Watcher
 	// Leading is closed once the scheduler holds its lease. Without it, the scheduler is taken to lead.
 	Leading <-chan struct{}
+	// Lapses counts how often it has lost touch with the API server since. The default is never.
+	Lapses func() int
 	// Namespace is Berth's own, where berth-controller runs. It may be set until the scheduler runs. The default is berth-system.
 	Namespace string
 
@@ -68,6 +70,9 @@ func (p *Provider) setDefaults() {
 	}
 	if p.Autoscalers == nil {
 		p.Autoscalers = autoscalers.Fixed(nil)
+	}
+	if p.Lapses == nil {
+		p.Lapses = func() int { return 0 }
 	}
 	if p.states == nil {
 		p.states = map[informers.SharedInformerFactory]*State{}

@@ -65,7 +65,7 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 	if err != nil {
 		return nil, err
 	}
-	mirrors, err := newMirrors(ctx, handle, cache)
+	mirrors, err := newMirrors(ctx, handle, cache, provider.Lapses)
 	if err != nil {
 		return nil, err
 	}

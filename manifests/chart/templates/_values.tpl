@@ -18,11 +18,12 @@ begins by including this, which mends .Values in place.
 {{- end }}
 {{- end }}
 
-{{/* It leaves out the values that an object can do without, since null is the only way to be rid of their defaults. */}}
+{{/* It leaves out the values that an object can do without, since null is the only way to be rid of their defaults.
+A switch that is null is off, as Helm has it. */}}
 {{- define "berth.fillDefaults" -}}
 {{- range $key, $default := .defaults }}
 {{- $isRemovable := has $key (list "resources" "nodeSelector" "labels" "priorityClassName") }}
-{{- if $isRemovable }}
+{{- if or $isRemovable (kindIs "bool" $default) }}
 {{- else if not (hasKey $.values $key) }}
 {{- $_ := set $.values $key $default }}
 {{- else if kindIs "map" $default }}

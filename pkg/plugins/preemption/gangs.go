@@ -14,6 +14,7 @@ import (
 	stock "k8s.io/kubernetes/pkg/scheduler/framework/preemption"
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/scheduler/state/evictions"
@@ -67,6 +68,11 @@ func (pl *plugin) preemptFor(ctx context.Context, g *gang) (result *fwk.PodGroup
 	g.possible, err = pl.gangs.victimsBelow(ctx, g.priority)
 	if err != nil {
 		return nil, fwk.AsStatus(err)
+	}
+	if ptr.Deref(g.first.Spec.PreemptionPolicy, "") == v1.PreemptNever {
+		// Upstream says so, and there is no choice of victims to make.
+		result, _, status = pl.gangs.preempt(ctx, g, g.shieldFor(nil))
+		return result, status
 	}
 	if pl.state.Evictions.OutOfRounds(g.first) {
 		// Upstream still says whether the gang is waiting for its last victims.

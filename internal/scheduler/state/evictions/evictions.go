@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/kube/fence"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state/profiles"
@@ -23,8 +24,9 @@ const (
 	MaxRounds = 5
 	// roundsMemory is how long the count of a pod that is gone is kept. A StatefulSet's next pod inherits it.
 	roundsMemory = time.Hour
-	// doomedTime is how long a victim counts as down although the informer does not show it terminating.
-	doomedTime = time.Minute
+	// doomedTime is how long a victim counts as down although the informer does not show it terminating. Its deletion can be
+	// held back for as long as a leader outlasts an outage, and an informer can take a minute more to return.
+	doomedTime = fence.Outage + 3*time.Minute
 )
 
 // Config is what Evictions work with.
