@@ -36,11 +36,12 @@ func newJudge(cluster *snapshot.Snapshot, options Options) (*verdict.Judge, erro
 		Index:         index,
 		Fleet:         fleet,
 		DefaultPolicy: defaultPolicy,
+		Now:           time.Now(),
 		StrayNode:     strayNode,
 	}
 	if traces, whole := cluster.Traces(); whole {
 		judge.Unserved = func(class *storagev1.StorageClass) *topology.NodeSet {
-			return traces.Unserved(fleet, class, time.Now())
+			return traces.Unserved(fleet, class, judge.Now)
 		}
 	}
 	return judge, nil

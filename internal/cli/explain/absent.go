@@ -120,7 +120,7 @@ func whyAbsent(sim *simulate.Simulation, db *group.Database, member *group.Membe
 	case len(blockers) > 0:
 		return "it has no pod, and gets none before a node is found for " + text.List(blockers, "and"),
 			[]string{fmt.Sprintf("see kubectl berth explain %s -n %s", blockers[0], db.Key.Namespace)}
-	case slices.Contains(sim.Cluster.Coming(db), member):
+	case slices.Contains(sim.Cluster.Coming(db, sim.State.Clock.Now()), member):
 		return "it has no pod yet, because its database is still being built", nil
 	default:
 		return "it has claims and no pod, so no scheduler has been asked to place it",

@@ -59,6 +59,7 @@ func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Po
 	judge := verdict.Judge{
 		Index:         m.Index,
 		Fleet:         fleet,
+		Now:           time.Now(),
 		DefaultPolicy: m.Settings.DefaultPolicy,
 		Unserved: func(class *storagev1.StorageClass) *topology.NodeSet {
 			return traces.Unserved(fleet, class, time.Now())

@@ -57,7 +57,7 @@ func (k quotaKeeper) Reconcile(ctx context.Context, namespace string) (reconcile
 	seats := k.placeholders(byTenant, namespace)
 	slices.SortFunc(seats, func(a, b *seat) int {
 		byAge := b.placeholder.CreationTimestamp.Compare(a.placeholder.CreationTimestamp.Time)
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), byAge, cmp.Compare(a.Pod, b.Pod))
+		return cmp.Or(cmp.Compare(k.rank(a), k.rank(b)), byAge, cmp.Compare(a.Pod, b.Pod))
 	})
 	for i := range quotas.Items {
 		for _, s := range k.beyond(&quotas.Items[i], seats) {
@@ -69,11 +69,16 @@ func (k quotaKeeper) Reconcile(ctx context.Context, namespace string) (reconcile
 	return reconcile.Result{}, nil
 }
 
-func (s *seat) rank() int {
-	if s.Promised {
+// rank is lowest for the seat that matters most. One whose bootstrap pod still holds the room matters least.
+func (k quotaKeeper) rank(s *seat) int {
+	switch {
+	case k.isAhead(s):
+		return 2
+	case s.Promised:
 		return 1
+	default:
+		return 0
 	}
-	return 0
 }
 
 // beyond returns the seats that do not fit a quota, when each is given room in turn.

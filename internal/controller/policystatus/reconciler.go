@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +15,7 @@ import (
 	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/verdict"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -46,8 +49,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, namespace string) (reconcile
 	if anyStale {
 		return retryWhenCaughtUp(ctx, namespace), nil
 	}
+	if slices.ContainsFunc(judged.Groups, (*verdict.Group).IsBeingBuilt) {
+		return reconcile.Result{RequeueAfter: buildPoll}, nil
+	}
 	return reconcile.Result{}, nil
 }
+
+// buildPoll is how often a group that is being built is judged again, since no event tells that it has stalled.
+const buildPoll = time.Minute
 
 func logVerdicts(ctx context.Context, judged groups.Namespace) {
 	logger := klog.FromContext(ctx).V(4)

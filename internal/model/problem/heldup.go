@@ -23,6 +23,8 @@ func (p *Problem) HeldUp(currentNode func(name string) *v1.Node) []string {
 	waitsForData := func(m *group.Member) bool { return m != db.Subject && m.Returns() }
 
 	var names []string
+	// stuck are the members so far that would get their pods first, and then block in their turn.
+	var stuck []*group.Member
 	for _, member := range db.Members {
 		if !member.Away() {
 			continue
@@ -31,10 +33,14 @@ func (p *Problem) HeldUp(currentNode func(name string) *v1.Node) []string {
 		if !slices.Contains(blockers, db.Subject) || slices.ContainsFunc(blockers, waitsForData) {
 			continue
 		}
-		canReturn := !member.Pin.Pinned() || member.Pin.Nodes.Where(inService).Len() > 0
+		if member.Pin.Pinned() && member.Pin.Nodes.Where(inService).Len() == 0 {
+			stuck = append(stuck, member)
+			continue
+		}
+		isBehindStuck := slices.ContainsFunc(stuck, func(first *group.Member) bool { return db.WouldBlock(first, member) })
 		// A StatefulSet's later ordinal may be only a claim that a scale-down has retained, which no serving group misses.
 		isMissed := db.OneAtATime() || p.lacksQuorum(member)
-		if canReturn && isMissed {
+		if isMissed && !isBehindStuck {
 			names = append(names, member.Name)
 		}
 	}

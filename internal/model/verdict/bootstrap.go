@@ -51,3 +51,8 @@ func (g *Group) awaitedCopies() string {
 	}
 	return "a copy on " + text.List(names, "and") + " (still bootstrapping)"
 }
+
+// IsBeingBuilt reports whether the verdict excuses a member that is still to come, and so can change with nothing but time.
+func (g *Group) IsBeingBuilt() bool {
+	return slices.ContainsFunc(g.Members, func(member Member) bool { return member.coming })
+}

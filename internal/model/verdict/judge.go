@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -34,6 +35,8 @@ type Judge struct {
 	Fleet *topology.Fleet
 	// DefaultPolicy returns the policy for the pods that name a scheduler, where no PlacementPolicy selects them.
 	DefaultPolicy func(scheduler string) berth.Placement
+	// Now is the moment that is judged.
+	Now time.Time
 	// StrayNode, if set, is a node that a pod is on and that the Fleet lacks, as when a file holds only some of the nodes.
 	StrayNode string
 	// Unserved, if set, returns the nodes that cannot have a volume of a class.
@@ -119,7 +122,7 @@ func (j *Judge) gather(db *group.Database) *evidence {
 		eligible:     j.eligible(models),
 		missing:      j.missing(db, operatorUnread),
 		relatives:    j.relativesOf(db),
-		coming:       sets.New(j.Index.Coming(db)...),
+		coming:       sets.New(j.Index.Coming(db, j.Now)...),
 		needsUnknown: operatorUnread && db.Recogniser.ReadsNeed(),
 	}
 }

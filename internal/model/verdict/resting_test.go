@@ -3,8 +3,10 @@ package verdict_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"berth.dev/berth/internal/cli/audit"
@@ -79,6 +81,41 @@ func TestAnOrderedSetIsNoRiskWhileItsFirstMemberStarts(t *testing.T) {
 		}
 		if g := judge(t, w, audit.Options{}).Groups[0]; g.Verdict != want {
 			t.Errorf("with db-0 ready: %t, it is %s (%s), want %s", ready, g.Verdict, g.Reason, want)
+		}
+	}
+}
+
+func TestADatabaseThatHasStalledHalfBuiltIsAtRisk(t *testing.T) {
+	neverGetsItsJob := func(w *world.World) {
+		w.Declare(t, synchronous(3, "number: 1"))
+		w.Instances(0, world.Pending)
+		w.Claims[1].Annotations = map[string]string{"cnpg.io/pvcStatus": "initializing"}
+		w.Pods = w.Pods[:1]
+	}
+	isNeverReady := func(w *world.World) {
+		w.Set("db", 0)[0].Status.Conditions = nil
+		w.StatefulSets[0].Spec.Replicas = new(int32(3))
+	}
+	crashes := func(w *world.World) {
+		isNeverReady(w)
+		w.Pods[0].Status.ContainerStatuses = []v1.ContainerStatus{{RestartCount: 1}}
+	}
+	for name, tc := range map[string]struct {
+		arrange func(*world.World)
+		age     time.Duration
+		want    verdict.Verdict
+	}{
+		"new claims without a Job":  {arrange: neverGetsItsJob, want: verdict.Unknown},
+		"old claims without a Job":  {arrange: neverGetsItsJob, age: time.Hour, want: verdict.AtRisk},
+		"a new pod is not ready":    {arrange: isNeverReady, want: verdict.Unknown},
+		"an old pod is not ready":   {arrange: isNeverReady, age: time.Hour, want: verdict.AtRisk},
+		"a new pod has had a crash": {arrange: crashes, want: verdict.AtRisk},
+	} {
+		w := world.New("a", "b", "c")
+		tc.arrange(w)
+		w.Claims[0].CreationTimestamp = metav1.NewTime(time.Now().Add(-tc.age))
+		if g := judge(t, w, audit.Options{}).Groups[0]; g.Verdict != tc.want {
+			t.Errorf("%s: it is %s (%s), want %s", name, g.Verdict, g.Reason, tc.want)
 		}
 	}
 }

@@ -83,6 +83,23 @@ func TestAMemberThatHoldsUpAnotherDoesNotWaitForItsZone(t *testing.T) {
 	}
 }
 
+func TestAMemberDoesNotYieldForOneThatAnotherWouldHoldUpNext(t *testing.T) {
+	t.Parallel()
+	nodes := fixture.Nodes("a", "a", "b", "c")
+	nodes[0].Spec.Unschedulable = true
+	set := fixture.StatefulSet("db", 3, "1", "1Gi")
+	objects := slices.Concat(volumeOf(set, 1, nodes[0].Name), volumeOf(set, 2, nodes[2].Name))
+	s := newScene(t, set, rig.Config{Nodes: nodes, Disk: "10Gi", Objects: objects})
+	s.Fill(nodes[3].Name)
+	pod, claims := fixture.Member(set, 0)
+
+	attempt := s.Try(s.Add(pod, claims...))
+
+	if attempt.Node != "" || len(attempt.Decision.HeldUp) > 0 {
+		t.Errorf("it got node %q and holds up %v, want it to wait", attempt.Node, attempt.Decision.HeldUp)
+	}
+}
+
 func TestAMemberWithDataThatHoldsUpAnotherSharesANodeAtOnce(t *testing.T) {
 	t.Parallel()
 	nodes := fixture.Nodes("a", "a", "a")

@@ -51,6 +51,10 @@ func (s *State) podChanged(before, after *v1.Pod) {
 	if isReady(after) && !isReady(before) {
 		s.Evictions.PodReady(after)
 	}
+	if after != nil && isReady(before) && !isReady(after) {
+		// Its group may have lost its quorum, so that a waiting member now holds up one that is needed.
+		s.Waker.Wake(requeue.Database(s.Objects.KeyOf(after)))
+	}
 	if onlyStatusChanged(before, after) {
 		return
 	}

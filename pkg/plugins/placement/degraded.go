@@ -36,7 +36,9 @@ func (pl *plugin) warnOfHeldUp(pod *v1.Pod, decision *planner.Decision) {
 		return
 	}
 	message := problem.HoldsUp(decision.HeldUp)
-	if decision.Problem.Policy.Survive != "" && !decision.Problem.Policy.Preferred {
+	p := decision.Problem
+	// One with data waits for that, which no policy can change.
+	if p.Policy.Survive != "" && !p.Policy.Preferred && !p.Database.Subject.Returns() {
 		message += ", and Berth keeps to the policy's survive all the same; a PlacementPolicy with enforcement: Preferred overrides that"
 	}
 	pl.warnOnce(string(pod.UID)+"/"+message, pod, events.HoldsUpMembers, message)
