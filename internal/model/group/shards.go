@@ -109,7 +109,7 @@ func (r *resolver) lacksShard(m *Member) refusal.InvalidInput {
 		return lacksLabel(m, shards.Label, "shard")
 	}
 	return refusal.InvalidInput{
-		Problem: fmt.Sprintf("member %s is in none of the shards of group %s, which go by the ordinal at the end of a name", m.Name, r.db.Key.Name),
+		Problem: fmt.Sprintf("member %s is in none of the shards of group %s, which go by ordinal", m.Name, r.db.Key.Name),
 		Remedy:  "give spec.shards in a PlacementPolicy, with every member's ordinal or with a label",
 	}
 }

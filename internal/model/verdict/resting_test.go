@@ -143,6 +143,10 @@ func TestAStoppedDatabaseIsNoRisk(t *testing.T) {
 				t.Fatal(err)
 			}
 		}},
+		"its operator has not begun to hibernate it": {wantAlarming: true, arrange: func(w *world.World) {
+			hibernate(w)
+			w.Others[0].Object["status"] = map[string]any{"readyInstances": int64(3)}
+		}},
 		"its set is scaled to zero": {arrange: func(w *world.World) {
 			w.Set("db", 0, 1, 2)
 			w.StatefulSets[0].Spec.Replicas = new(int32(0))

@@ -26,11 +26,13 @@
   size:
     resource: clusters.v1.postgresql.cnpg.io
     kind: Cluster
-    # The operator puts hibernation off until the cluster is healthy.
+    # The operator puts hibernation off until the cluster is healthy, and has no condition for it before it has begun.
     members: |
       [{"count": object.spec.instances, "labels": {"cnpg.io/cluster": object.metadata.name},
         "stopped": object.metadata.?annotations[?"cnpg.io/hibernation"].orValue("") == "on" &&
-          !object.?status.conditions.orValue([]).exists(c, c.?reason.orValue("") == "WaitingForHealthy")}]
+          cel.bind(reasons, object.?status.conditions.orValue([]).map(c, c.?reason.orValue("")),
+            !("WaitingForHealthy" in reasons) && (object.?status.readyInstances.orValue(0) == 0 ||
+              reasons.exists(reason, reason in ["DeletingPods", "WaitingPodsDeletion", "Hibernated"])))}]
     # A commit waits for synchronous.number standbys, of which those named beside the instances are outside. The operator
     # lowers the number to the standbys that are left under dataDurability: preferred, and under minSyncReplicas too.
     # With failoverQuorum it promotes only if the standbys that it cannot reach are fewer than the number.

@@ -38,7 +38,8 @@ type Recogniser struct {
 	berth.Shape `json:",inline"`
 	// ShardOf is a CEL expression that gives a member's shard, as a number or a name, in place of the label, count and
 	// ordinals of shards. It may use `ordinal`, `size`, which is the number of members, the pod's `labels`, and `env`, which
-	// has the values that the pod's containers give literally. An empty name, for every member, means no shards.
+	// has the values that the pod's containers give literally, or export in their scripts. An empty name, for every member,
+	// means no shards.
 	ShardOf string `json:"shardOf,omitempty"`
 	// ShardPerMemberOf names one of Groups, in place of shards and shardOf. There are as many shards as that has members, and
 	// any member's shard is its ordinal modulo that number.
