@@ -160,7 +160,8 @@ func (p *planner) decide(g *verdict.Group) Decision {
 			slices.Min(others))
 	}
 
-	budget := newBudget(g, selector, minimum)
+	// The selector also picks the members whose votes have been taken, and the budget would count them as healthy.
+	budget := newBudget(g, selector, minimum+g.Database.WithoutVote(g.Index))
 	p.cover(budget)
 	return Decision{Group: g, Budget: budget}
 }
@@ -209,7 +210,7 @@ func (p *planner) minAvailable(g *verdict.Group) int {
 		return needed
 	}
 	// What cannot be read at the moment is no reason to lower a budget, unless the group has shrunk.
-	present := min(p.kept[Name(g)], g.Database.Size(g.Index)-1)
+	present := min(p.kept[Name(g)]-g.Database.WithoutVote(g.Index), g.Database.Size(g.Index)-1)
 	return max(present, needed)
 }
 

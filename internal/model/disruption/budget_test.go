@@ -201,6 +201,18 @@ func TestDecide(t *testing.T) {
 				c.pods("clone", 1, 3, "berth.dev/group=db,cloning=yes")
 			}, "2 of 2",
 		},
+		"a group that is all but one component": {
+			func(c *cluster) {
+				c.pods("db", 3, 3, "app.kubernetes.io/name=redis,app.kubernetes.io/instance=db,app.kubernetes.io/component=replica")
+			}, "1 of 3",
+		},
+		"a member without a vote": {
+			func(c *cluster) {
+				const mongo = "app.kubernetes.io/name=percona-server-mongodb,app.kubernetes.io/instance=db,app.kubernetes.io/replset=rs0,"
+				c.pods("db", 3, 4, mongo+"app.kubernetes.io/component=mongod")
+				c.pods("hidden", 1, 4, mongo+"app.kubernetes.io/component=hidden")
+			}, "3 of 4, " + ReasonCovered,
+		},
 		"groups that share pods": {
 			func(c *cluster) {
 				c.pods("k", 3, 3, kafka+"strimzi.io/controller-role=true,strimzi.io/broker-role=true")

@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/verdict"
@@ -111,10 +112,23 @@ func setCandidates(db *group.Database) []*metav1.LabelSelector {
 // recogniserCandidates passes over the selectors that a budget cannot express, since it has fewer operators.
 func recogniserCandidates(g *verdict.Group) (found []*metav1.LabelSelector) {
 	for _, selector := range g.Database.Recogniser.Selectors(g.Index, g.Pod.Labels) {
-		parsed, err := metav1.ParseToLabelSelector(selector.String())
+		parsed, err := metav1.ParseToLabelSelector(withoutNotEquals(selector).String())
 		if err == nil {
 			found = append(found, parsed)
 		}
 	}
 	return found
+}
+
+// withoutNotEquals writes each "a!=b" as "a notin (b)".
+func withoutNotEquals(selector labels.Selector) labels.Selector {
+	requirements, _ := selector.Requirements()
+	requirements = slices.Clone(requirements)
+	for i, r := range requirements {
+		if r.Operator() == selection.NotEquals {
+			notIn, _ := labels.NewRequirement(r.Key(), selection.NotIn, r.ValuesUnsorted()) // Its key and value are valid.
+			requirements[i] = *notIn
+		}
+	}
+	return labels.NewSelector().Add(requirements...)
 }

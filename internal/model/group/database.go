@@ -52,6 +52,8 @@ type Database struct {
 
 	// quorums are, by group, those that its operator's resource gives in place of its recogniser's.
 	quorums [recognise.MaxGroups]berth.Quorum
+	// withoutVote counts, by group, the members whose votes have been taken.
+	withoutVote [recognise.MaxGroups]int
 	// shaped is the group that the shards, copies and needed of Shape are about.
 	shaped int
 	// shards are the names of the shards that it is split into.

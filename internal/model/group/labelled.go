@@ -54,11 +54,13 @@ func (r *resolver) addLabelledClaim(claim *v1.PersistentVolumeClaim) {
 	if len(pods) > 0 && !usedByMember && namesNoMember {
 		return // A pod from outside the database uses it.
 	}
+	pool := r.db.Recogniser.Pool(claim.Labels)
 	if id.Groups == 0 {
-		id.Groups = r.groupsOfPool(r.db.Recogniser.Pool(claim.Labels))
+		id.Groups = r.groupsOfPool(pool)
 	}
-	if id.Groups == 0 {
-		return // Its pool is gone.
+	poolIsGone := id.Groups == 0 || (pool != "" && r.groupsOfPool(pool) == 0)
+	if poolIsGone {
+		return
 	}
 	m := r.ensureMember(id, claim.Labels)
 	m.Claims = addClaim(m.Claims, claim)

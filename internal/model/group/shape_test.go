@@ -210,3 +210,13 @@ func TestAMemberWithoutAPodMayYetGetItsLabel(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestTheClaimsOfAShardThatWasRemovedAreNoMembers(t *testing.T) {
+	const valkey = "valkey.io/cluster=db valkey.io/shard-index=%[1]d app.kubernetes.io/instance=db-%[1]d-0"
+	s := newStore(t)
+	s.declare(recognise.Declared{Database: "db", Pool: "0", Groups: 1, Count: 1})
+	s.data("data", fmt.Sprintf(valkey, 1), "n0001")
+	if got := describe(s.resolve(s.pod("p", fmt.Sprintf(valkey, 0)))); got != "db-0-0*" {
+		t.Errorf("got the members %q", got)
+	}
+}

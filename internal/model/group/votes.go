@@ -27,6 +27,7 @@ func (r *resolver) takeVotesOf(group int) {
 		hasAnotherGroup := m.Groups != 1<<group
 		if surplus > 0 && canLose && hasAnotherGroup {
 			m.Groups &^= 1 << group
+			r.db.withoutVote[group]++
 			surplus--
 		}
 	}
@@ -42,3 +43,6 @@ func (r *resolver) outside(group int) int {
 	}
 	return count
 }
+
+// WithoutVote returns how many members have the labels of a quorum group, and have been taken out of it.
+func (d *Database) WithoutVote(group int) int { return d.withoutVote[group] }

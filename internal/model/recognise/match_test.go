@@ -297,6 +297,7 @@ var pods = map[string][]struct{ name, labels, want string }{
 	"bitnami-redis": {
 		{"master", chart("redis", "master"), "db/redis p: servers AnyCopy"},
 		{"replica", chart("redis", "replica"), "db/redis p: servers AnyCopy"},
+		{"a DaemonSet's replica", chart("redis", "replica") + " pod-template-generation=1", stranger},
 		{"with Sentinel", chart("redis", "node"), "db/redis p: sentinels Majority"},
 		{"Valkey", chart("valkey", "primary"), "db/valkey p: servers AnyCopy"},
 		{"another maker's", chart("redis", ""), stranger},
@@ -410,10 +411,11 @@ func TestClaims(t *testing.T) {
 func TestAJobThatFillsAMembersVolumeIsThatMember(t *testing.T) {
 	set := compile(t, "")
 	for pod, want := range map[string]string{
-		"db-1":                  "db-1",
-		"db-1-pb-init-x7k2q":    "db-1",
-		"db-2-12-pb-init-x7k2q": "db-2-12",
-		"db-1-pb-init-3":        "db-1-pb-init-3",
+		"db-1":                           "db-1",
+		"db-1-pb-init-x7k2q":             "db-1",
+		"db-2-12-pb-init-x7k2q":          "db-2-12",
+		"db-1-physicalbackup-init-x7k2q": "db-1",
+		"db-1-pb-init-3":                 "db-1-pb-init-3",
 	} {
 		match, _ := set.Pod(pod, parseLabels("app/name=mariadb app/instance=db"))
 		if match.Member != want {

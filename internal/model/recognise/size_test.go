@@ -156,6 +156,7 @@ var sizes = map[string][]sizeCase{
 	"clickhouse-inc-keeper": {{"defaults", "", "", "db-keeper keepers=3"}, {"five", "", "replicas: 5", "db-keeper keepers=5"}},
 	"kubeblocks": {
 		instanceSet("roles that vote", "{name: leader, participatesInQuorum: true}, {name: learner}", "c/x replicas=3 Majority"),
+		instanceSet("Raft's roles", "{name: leader}, {name: follower}", "c/x replicas=3 Majority"),
 		instanceSet("roles that do not", "{name: primary, participatesInQuorum: false}, {name: secondary}", "c/x replicas=3 AnyCopy"),
 		instanceSet("no roles", "", "c/x replicas=3 Majority"),
 		{"of no cluster", "", "replicas: 3, template: {metadata: {labels: {app: x}}}", ""},

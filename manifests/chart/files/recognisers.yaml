@@ -394,12 +394,14 @@
   size:
     resource: instancesets.v1.workloads.kubeblocks.io
     kind: InstanceSet
-    # A component may be any engine. If it has roles and none of them votes, it is a primary with standbys.
+    # A component may be any engine. If it has roles and none of them votes or is Raft's, it is a primary with standbys.
     members: |
       cel.bind(labels, object.spec.?template.metadata.labels.orValue(dyn({})), cel.bind(roles, object.spec.?roles.orValue([]),
         ["app.kubernetes.io/instance", "apps.kubeblocks.io/component-name"].exists(key, !(key in labels)) ? [] : [{
           "count": object.spec.?replicas.orValue(1),
-          "quorum": size(roles) > 0 && roles.all(role, !role.?participatesInQuorum.orValue(false)) ? "AnyCopy" : "Majority",
+          "stopped": object.spec.?stop.orValue(false),
+          "quorum": size(roles) == 0 || roles.exists(role,
+            role.?participatesInQuorum.orValue(false) || role.?name.orValue("") == "follower") ? "Majority" : "AnyCopy",
           "labels": labels}]))
 
 - name: valkey-operator
@@ -446,7 +448,7 @@
     !helm.sh/chart, !pod-template-hash
   groupLabels: [app.kubernetes.io/instance]
   # To restore a backup or to scale out, a Job fills each member's volume before the StatefulSet grows to it.
-  podNamePattern: ^(.+-\d+)-pb-init-[a-z0-9]{5}$
+  podNamePattern: ^(.+-\d+)-(?:pb|physicalbackup)-init-[a-z0-9]{5}$
   groups:
     - {name: servers, quorum: Majority}
   size:
@@ -458,7 +460,8 @@
         "labels": {"app.kubernetes.io/instance": object.metadata.name}}]
 
 # Charts come after operators, whose pods can have the same app.kubernetes.io/name. One release may hold several charts, so that
-# label is part of a database's name. Where a chart can make a Deployment, pod-template-hash rules its pods out.
+# label is part of a database's name. Where a chart can make a Deployment, pod-template-hash rules its pods out, and
+# pod-template-generation those of a DaemonSet.
 
 - name: bitnami-postgresql
   selector: >-
@@ -508,7 +511,7 @@
 - name: bitnami-redis
   selector: >-
     app.kubernetes.io/name in (redis, valkey), app.kubernetes.io/component in (master, primary, replica, node),
-    app.kubernetes.io/instance, !pod-template-hash
+    app.kubernetes.io/instance, !pod-template-hash, !pod-template-generation
   groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name]
   primarySelector: app.kubernetes.io/component in (master, primary)
   groups:
@@ -556,20 +559,21 @@
     - {name: data nodes, quorum: Sharded, selectors: [app.kubernetes.io/component=data]}
 
 # Grafana's charts make a StatefulSet for each of three zones, which holds one whole copy. Only then do pods have rollout-group.
+# Mimir's also allows two zones, with Kafka in front.
 
 - name: mimir-zones
   selector: rollout-group, zone, app.kubernetes.io/component in (ingester, alertmanager), app.kubernetes.io/instance, app.kubernetes.io/name
   groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
   groups:
     - {name: replicas, quorum: Majority}
-  copies: {label: zone, count: 3}
+  copies: {label: zone, count: 2}
 
 - name: mimir-store-gateway-zones
   selector: rollout-group, zone, app.kubernetes.io/component=store-gateway, app.kubernetes.io/instance, app.kubernetes.io/name
   groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
   groups:
     - {name: store gateways, quorum: AnyCopy}
-  copies: {label: zone, count: 3}
+  copies: {label: zone, count: 2}
 
 - name: loki-zones
   selector: rollout-group, name, app.kubernetes.io/component=ingester, app.kubernetes.io/instance, app.kubernetes.io/name
