@@ -92,13 +92,42 @@ func TestAMemberGoesWithoutItsDataOnceItHasWaitedForRoom(t *testing.T) {
 	w.statefulSet("db", 1, class(disk), volumes("100Gi"))
 	w.wantOn(w.awaitPod("db-0"), "home")
 
-	w.cordon("home")
+	uncordon := w.cordon("home")
 	w.deletePod("db-0")
 	w.wantOn(w.awaitPod("db-0"), "small")
 	w.eventually("the volume has a note of its home", func() bool {
 		pv, err := w.Client.CoreV1().PersistentVolumes().Get(w.ctx, w.getClaim("data-db-0").Spec.VolumeName, metav1.GetOptions{})
-		return err == nil && pv.Annotations["berth.dev/home"] == w.name("small")
+		return err == nil && pv.Annotations["berth.dev/home"] == w.name("home")
 	})
+
+	// Its data has stayed behind, so it needs no room to go back.
+	uncordon()
+	w.awaitNodeThat("home", "is back", func(n *corev1.Node) bool { return !n.Spec.Unschedulable })
+	w.deletePod("db-0")
+	w.wantOn(w.awaitPod("db-0"), "home")
+}
+
+func TestAVolumesHomeIsFoundWhenItsClassIsAnnotated(t *testing.T) {
+	w := newWorld(t)
+	w.addNodes(node{name: "home", disk: noDisk}, node{name: "large", disk: noDisk})
+	w.addClassOf(disk, driver{provisioner: otherDriver, annotations: pairs{"berth.dev/node-local": "false"}, kind: following})
+	w.addLocalPool(disk, "home", "100Gi")
+	w.addLocalPool(disk, "large", "250Gi")
+	restartLonePod(w, true)
+	w.wantOn(w.awaitPod("db-0"), "home")
+	uncordon := w.cordon("home")
+	restartLonePod(w, false)
+	w.wantOn(w.awaitPod("db-0"), "large")
+	uncordon()
+
+	// The witness's refusal changes once the scheduler has seen both annotations.
+	w.pod("witness", class(disk), volumes("300Gi"), confinedTo("home"))
+	w.awaitFirstRefusal("witness", "300Gi needed")
+	w.annotateClass(disk, "berth.dev/node-local", "true")
+	w.annotateClass(disk, "berth.dev/capacity", "nonsense")
+	w.awaitRefused("witness", "nonsense")
+	restartLonePod(w, false)
+	w.wantOn(w.awaitPod("db-0"), "large")
 }
 
 func TestNoLocalVolumeIsMadeWithoutAQuorumThoughNoCapacityIsPublished(t *testing.T) {
@@ -204,6 +233,24 @@ func TestACloneWaitsForItsSourceIfItsDriverCanMakeItNowhereElse(t *testing.T) {
 	uncordon()
 	w.wantOn(w.awaitPod("lone"), "a")
 	w.wantNoFailureIn(disk)
+}
+
+func TestACloneAndAPlainClaimAreNotMadeOnDifferentNodes(t *testing.T) {
+	t.Parallel()
+	for name, provisioner := range map[string]string{"TopoLVM": topoLVM, "another driver": otherDriver} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.addCloneSource(provisioner)
+			w.pod("late", class(disk), volumes("10Gi"), confinedTo("a"), gated)
+			w.addClone("copy", disk, "10Gi", "data-late")
+			w.pod("lone", class(disk), volumes("10Gi"), mounting("copy"), preferring("b"))
+			w.wantNoVolume(w.awaitFirstRefusal("lone", "a clone of claim data-late", "until that is bound"))
+
+			w.ungate("late")
+			w.wantOn(w.awaitPod("lone"), "a")
+			w.wantNoFailureIn(disk)
+		})
+	}
 }
 
 func TestMembersThatAreAllClonesOfOneVolumeAreNotLeftWaitingForOtherNodes(t *testing.T) {

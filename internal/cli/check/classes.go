@@ -17,28 +17,32 @@ import (
 func (c *checker) classes() {
 	classes := slices.SortedFunc(slices.Values(c.Classes), func(a, b *storagev1.StorageClass) int { return cmp.Compare(a.Name, b.Name) })
 	readings := make([]*drivers.Reading, len(classes))
-	byPool := map[string][]string{}
 	for i, class := range classes {
 		readings[i] = drivers.Read(class)
-		byPool[readings[i].Pool] = append(byPool[readings[i].Pool], class.Name)
 		for _, fault := range readings[i].Faults {
 			c.report(Failed, "%s, so new pods with its claims wait; %s", fault.Problem, fault.Remedy)
 		}
 	}
 	for i, class := range classes {
-		if len(readings[i].Faults) == 0 {
-			c.report(OK, "%s", c.describe(class, readings[i], byPool[readings[i].Pool]))
+		if len(readings[i].Faults) > 0 {
+			continue
 		}
+		var others []string
+		for j, other := range classes {
+			if j != i && readings[i].SharesPool(readings[j]) {
+				others = append(others, other.Name)
+			}
+		}
+		c.report(OK, "%s", c.describe(class, readings[i], others))
 	}
 	c.otherwise("there is no storage class")
 }
 
-// describe words a reading. sharing are the names of all the classes of its pool.
-func (c *checker) describe(class *storagev1.StorageClass, reading *drivers.Reading, sharing []string) string {
+// describe words a reading. others are the names of the classes that share its pool.
+func (c *checker) describe(class *storagev1.StorageClass, reading *drivers.Reading, others []string) string {
 	parts := []string{placeWords[reading.Volumes]}
 	if class.Provisioner != volume.NotSupportedProvisioner {
 		parts = append(parts, c.capacityWords(class, reading))
-		others := slices.DeleteFunc(slices.Clone(sharing), func(name string) bool { return name == class.Name })
 		if len(others) > 0 {
 			parts = append(parts, "shares its pool with "+text.List(others, "and"))
 		}
@@ -73,8 +77,6 @@ func (c *checker) capacityWords(class *storagev1.StorageClass, reading *drivers.
 		return "no capacity is published" + spread
 	case reading.Capacity == drivers.Each:
 		return "each claim is checked alone against the published capacity"
-	case reading.Capacity == drivers.Largest:
-		return "each claim is checked against the emptiest disk, less what is in flight"
 	default:
 		return "claims are summed against the published capacity"
 	}

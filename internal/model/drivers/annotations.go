@@ -65,6 +65,7 @@ func (r *Reading) setPool(value string) bool {
 		return false
 	}
 	r.Pool = value
+	r.Bare = ""
 	return true
 }
 

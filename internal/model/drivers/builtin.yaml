@@ -15,7 +15,7 @@
   provisioner: 'local\.csi\.openebs\.io'
   volumes: Node
   # The figure is that of the emptiest volume group that the pattern matches.
-  capacity: Largest
+  capacity: Each
   pool: {parameters: [vgpattern], keep: '\^([\w-]+)\$'}
   roundUp: [{to: 4Mi}, {above: 1Gi, to: 1Gi}]
   variants:
@@ -39,7 +39,7 @@
   clonesAtSource: true
   variants:
     - when: {poolpattern: '.+'}
-      capacity: Largest
+      capacity: Each
       pool: {parameters: [poolpattern]}
     - when: {thinprovision: 'yes'}
       capacity: Each
@@ -91,13 +91,13 @@
   variants:
     - when: {dataengine: v2}
       pool: {parameters: [dataengine, diskselector]}
-    # Without dataLocality a setting decides, which Berth cannot see.
+    # Without dataLocality a setting decides, which Berth cannot see. A single copy is summed, as most nodes have one disk.
     - when: {numberofreplicas: '1', datalocality: '|best-effort'}
       volumes: Follows
-      capacity: Largest
+      capacity: Sum
     - when: {datalocality: strict-local}
       volumes: Node
-      capacity: Largest
+      capacity: Sum
 
 - name: Rancher local-path
   # The second name is the one that its chart gives.

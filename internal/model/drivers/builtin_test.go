@@ -1,6 +1,7 @@
 package drivers
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -43,16 +44,17 @@ func TestHowEachKindOfClassIsRead(t *testing.T) {
 		{"topolvm.io", Sum, Node},
 		{"topolvm.cybozu.com", Sum, Node},
 		{lvm + ", volgroup=vg-1", Sum, Node},
-		{lvm + ", volgroup=vg.*", Largest, Node},
-		{lvm + ", vgpattern=vg", Largest, Node},
+		{lvm + ", volgroup=vg.*", Each, Node},
+		{lvm + ", vgpattern=vg", Each, Node},
 		{lvm + ", vgpattern=^vg$", Sum, Node},
-		{lvm + ", vgpattern=^a|b$", Largest, Node},
+		{lvm + ", vgpattern=^a|b$", Each, Node},
 		{lvm + ", volgroup=vg, thinProvision=yes", Each, Node},
+		{lvm + ", vgpattern=^vg$, thinProvision=yes", Each, Node},
 		{zfs + ", poolname=tank, fstype=ext4", Sum, Node},
 		{zfs + ", poolname=tank, fstype=ext4, thinprovision=yes", Each, Node},
 		{zfs + ", poolname=tank, fstype=zfs", Each, Node},
 		{zfs + ", poolname=tank, fstype=zfs, thinprovision=no", Sum, Node},
-		{zfs + ", poolpattern=tank.*", Largest, Node},
+		{zfs + ", poolpattern=tank.*", Each, Node},
 		{"openebs.io/local", Sum, Node},
 		{"rawfile.csi.openebs.io", Sum, Node},
 		{"rawfile.csi.openebs.io, thinProvision=true", Each, Node},
@@ -64,10 +66,10 @@ func TestHowEachKindOfClassIsRead(t *testing.T) {
 		{linstor + ", layerList=drbd storage, allowRemoteVolumeAccess=false", Sum, Node},
 		{longhorn, Each, Network},
 		{longhorn + ", numberOfReplicas=3, dataLocality=best-effort", Each, Network},
-		{longhorn + ", numberOfReplicas=1, dataLocality=best-effort", Largest, Follows},
-		{longhorn + ", numberOfReplicas=1", Largest, Follows},
+		{longhorn + ", numberOfReplicas=1, dataLocality=best-effort", Sum, Follows},
+		{longhorn + ", numberOfReplicas=1", Sum, Follows},
 		{longhorn + ", numberOfReplicas=1, dataLocality=disabled", Each, Network},
-		{longhorn + ", numberOfReplicas=1, dataLocality=strict-local", Largest, Node},
+		{longhorn + ", numberOfReplicas=1, dataLocality=strict-local", Sum, Node},
 		{"rancher.io/local-path", Sum, Node},
 		{"cluster.local/store-local-path-provisioner", Sum, Node},
 		{"hostpath.csi.k8s.io, kind=fast", Sum, Node},
@@ -111,22 +113,21 @@ func TestClassesShareAPoolOnlyIfTheyNameTheSameDisks(t *testing.T) {
 		{"disks.example.com, tier=ssd, csi.storage.k8s.io/fstype=xfs", "disks.example.com, tier=ssd, fsType=ext4"},
 		{"disks.example.com, tier=hdd"},
 		{"other.example.com, tier=hdd"},
+		{"other.example.com", "other.example.com, csi.storage.k8s.io/fstype=xfs", "other.example.com, fsType=ext4"},
 		{"disks.example.com"},
 		{"disks.example.com"},
 	}
-	lineOf := map[string]int{}
+	lineOf := map[*storagev1.StorageClass]int{}
 	for line, classes := range pools {
-		names := sets.New[string]()
-		for i, class := range classes {
-			pool := Read(classOf(string(rune('a'+line))+string(rune('a'+i)), class)).Pool
-			if other, taken := lineOf[pool]; taken && other != line {
-				t.Errorf("%s shares pool %q with %s", class, pool, pools[other][0])
-			}
-			lineOf[pool] = line
-			names.Insert(pool)
+		for _, class := range classes {
+			lineOf[classOf(fmt.Sprint("class-", len(lineOf)), class)] = line
 		}
-		if names.Len() != 1 {
-			t.Errorf("%q have the pools %q", classes, sets.List(names))
+	}
+	for a, line := range lineOf {
+		for b, otherLine := range lineOf {
+			if got := Read(a).SharesPool(Read(b)); got != (line == otherLine) {
+				t.Errorf("%s %v and %s %v: they share a pool: %t", a.Provisioner, a.Parameters, b.Provisioner, b.Parameters, got)
+			}
 		}
 	}
 }
@@ -158,7 +159,7 @@ func TestEveryEntryIsValidAndInTheDocs(t *testing.T) {
 			t.Errorf("%s has %d rows in drivers.md, want one for what Berth infers and one for its source", e.Name, rows)
 		}
 		for _, v := range append(slices.Clone(e.Variants), variant{traits: e.traits}) {
-			hasCapacity := slices.Contains([]Capacity{"", Sum, Largest, Each, Ignore}, v.Capacity)
+			hasCapacity := slices.Contains([]Capacity{"", Sum, Each, Ignore}, v.Capacity)
 			hasPlace := slices.Contains([]Place{Unknown, Node, Follows, Network}, v.Volumes)
 			keepsAGroup := v.Pool == nil || v.Pool.Keep == nil || v.Pool.Keep.NumSubexp() == 1
 			if !hasCapacity || !hasPlace || !keepsAGroup {

@@ -134,6 +134,7 @@ func (t *traits) applyTo(r *Reading, provisioner string, parameters map[string]s
 	r.Volumes = cmp.Or(t.Volumes, r.Volumes)
 	if t.Pool != nil {
 		r.Pool = t.Pool.name(provisioner, parameters)
+		r.Bare = ""
 	}
 }
 

@@ -14,16 +14,15 @@ type Capacity string
 const (
 	// Sum is for the free space of one disk. A pod's claims must fit it together, beside what is in flight.
 	Sum Capacity = "Sum"
-	// Largest is for the free space of the emptiest of several disks. Each claim must fit it, beside what is in flight.
-	Largest Capacity = "Largest"
-	// Each is for a figure that a new volume does not lower, as on a thin pool. Each claim must fit it alone.
+	// Each is for a figure that a new volume need not lower: that of a thin pool, or of the emptiest of several disks. Each claim
+	// must fit it alone.
 	Each Capacity = "Each"
 	// Ignore is for a figure that says nothing.
 	Ignore Capacity = "Ignore"
 )
 
-// Falls reports whether a new volume can lower the figure. Only then is there such a thing as space in flight.
-func (c Capacity) Falls() bool { return c == Sum || c == Largest }
+// Falls reports whether a new volume is sure to lower the figure. Only then is there such a thing as space in flight.
+func (c Capacity) Falls() bool { return c == Sum }
 
 // Place says where the data of a volume is.
 type Place string
@@ -44,8 +43,10 @@ type Reading struct {
 	// Driver is the name of the built-in entry for the provisioner. It is empty if there is none.
 	Driver   string
 	Capacity Capacity
-	// Pool is equal for the classes that draw on the same disks.
-	Pool    string
+	// Pool is equal for the classes that may draw on the same disks. SharesPool says whether they do.
+	Pool string
+	// Bare is the name of the class if it has no parameters, and neither its driver nor an annotation names its pool.
+	Bare    string
 	Volumes Place
 	// ClonesAtSource is true if the driver is known to make a clone only where its source is.
 	ClonesAtSource bool
@@ -59,11 +60,21 @@ type Reading struct {
 // Read works out how to read a class.
 func Read(class *storagev1.StorageClass) *Reading {
 	r := &Reading{Capacity: Sum, Pool: poolByParameters(class)}
+	if len(class.Parameters) == 0 {
+		r.Bare = class.Name
+	}
 	if e := entryFor(class.Provisioner); e != nil {
 		e.applyTo(r, class)
 	}
 	r.applyAnnotations(class)
 	return r
+}
+
+// SharesPool reports whether two classes draw on the same disks. A bare class does so with those that set only a file system.
+// Two bare classes do not: the only reason to have both is that something other than their parameters tells them apart.
+func (r *Reading) SharesPool(other *Reading) bool {
+	bothAreBare := r.Bare != "" && other.Bare != ""
+	return r.Pool == other.Pool && (!bothAreBare || r.Bare == other.Bare)
 }
 
 // Round returns the bytes that the driver takes for a claim of so many.
@@ -81,13 +92,10 @@ func (r *Reading) Round(bytes int64) int64 {
 const sidecarPrefix = "csi.storage.k8s.io/"
 
 // poolByParameters names the pool of a class whose driver has no rule for that. A driver is not told the name of a class, so
-// it cannot tell two apart that give it the same parameters. A class without any is no evidence, and has a pool of its own.
+// it cannot tell two apart that give it the same parameters.
 //
 // The name has a space, which no annotation can have.
 func poolByParameters(class *storagev1.StorageClass) string {
-	if len(class.Parameters) == 0 {
-		return "class " + class.Name
-	}
 	parts := []string{"parameters of", class.Provisioner}
 	for _, key := range slices.Sorted(maps.Keys(class.Parameters)) {
 		isAboutDisks := !strings.HasPrefix(key, sidecarPrefix) && !strings.EqualFold(key, "fstype")

@@ -39,7 +39,13 @@ func (r Storage) ofMove() string {
 func (r Storage) words() Words {
 	subject := r.subject()
 	switch r.Obstacle {
+	case storage.SourceUnbound:
+		return fact(subject + ": it is a clone of claim " + r.Source + ", and waits until that is bound to a volume")
 	case storage.AwayFromSource:
+		if r.Presumed {
+			return fact(subject + ": it is cloned only where claim " + r.Source + " has its volume, since its driver may fail " +
+				"elsewhere after the pod's other volume has been made")
+		}
 		return fact(subject + ": its driver makes a clone only where claim " + r.Source + " has its volume")
 	case storage.NoVolume:
 		return fact(subject + ": no free PersistentVolume matches, for " + formatDisk(r.Needed))
@@ -61,6 +67,9 @@ func (r Storage) OnNode(node string) Obstacle {
 	switch r.Obstacle {
 	case storage.NoVolume:
 		step.Action = AddVolume
+	case storage.SourceUnbound:
+		step = Step{Action: Provision, Claims: []string{r.Source}}
+		o.Wide = true
 	case storage.AwayFromSource:
 		step = Step{Action: CopyVolume, Node: node, Claims: []string{r.Source}}
 		o.Effort = effortOfRule
@@ -87,7 +96,7 @@ func (r Storage) Summary() string {
 	switch r.Obstacle {
 	case storage.NoVolume:
 		return "node(s) didn't find available persistent volumes to bind"
-	case storage.AwayFromSource:
+	case storage.SourceUnbound, storage.AwayFromSource:
 		return "node(s) didn't have the volume to be cloned"
 	case storage.NoPool:
 		return "node(s) had no published capacity of the storage class"

@@ -68,6 +68,20 @@ func (s *Segments[T]) Near(labels map[string]string) iter.Seq[T] {
 	}
 }
 
+// Summarise returns segments that have one summary in place of the items that require the same labels. A question about many
+// nodes then reads each item once, and not once for each node near it.
+func Summarise[T, S comparable](s *Segments[T], summary func(items []T) S) *Segments[S] {
+	summaries := &Segments[S]{byKeys: make(map[string]*segmentFile[S], len(s.byKeys))}
+	for name, file := range s.byKeys {
+		byValues := make(map[string][]S, len(file.byValues))
+		for values, items := range file.byValues {
+			byValues[values] = []S{summary(items)}
+		}
+		summaries.byKeys[name] = &segmentFile[S]{keys: file.keys, byValues: byValues}
+	}
+	return summaries
+}
+
 // AnyKey reports whether some item requires a label whose key passes the test.
 func (s *Segments[T]) AnyKey(test func(key string) bool) bool {
 	for _, file := range s.byKeys {

@@ -10,6 +10,8 @@ type Obstacle int
 const (
 	// NoVolume means that the class only has pre-made volumes, and none on the node is free and matches.
 	NoVolume Obstacle = iota
+	// SourceUnbound means that the claim is a clone that must be made where its source is, and the source has no volume yet.
+	SourceUnbound
 	// AwayFromSource means that the claim is a clone, which its driver makes only where its source is.
 	AwayFromSource
 	// NoPool means that the driver publishes capacity, but none for the node.
@@ -30,8 +32,10 @@ type Shortfall struct {
 	Beside []string
 	// Claims are the names of the claims concerned.
 	Claims []string
-	// Source is the claim that is cloned, for AwayFromSource.
+	// Source is the claim that is cloned, for SourceUnbound and AwayFromSource.
 	Source string
+	// Presumed is true if the driver is not known to clone only at the source, but a wrong guess would strand the pod.
+	Presumed bool
 	// Moves is true if a volume that exists is among them, and would be rebuilt on the node.
 	Moves bool
 	// Needed is their size and Available the most that could be had. InFlight is how much is promised to others.

@@ -12,13 +12,14 @@ type Stocks struct {
 	byKey    map[stockKey]*stock
 	byVolume map[string]*stock
 	byClass  map[string]*Segments[*stock]
-	// unconfined counts, by class, the stocks of volumes without node affinity.
-	unconfined map[string]int
+	// confined has, by class, the stocks of volumes with node affinity, and mayFollow counts those of volumes that MayFollow.
+	confined  map[string]*Segments[*stock]
+	mayFollow map[string]int
 }
 
 type stockKey struct {
-	class, site string
-	unconfined  bool
+	class, site         string
+	confined, mayFollow bool
 }
 
 // stock is the provisioned volumes of one class at one site.
@@ -33,10 +34,11 @@ type stock struct {
 // NewStocks returns empty stocks.
 func NewStocks() *Stocks {
 	return &Stocks{
-		byKey:      map[stockKey]*stock{},
-		byVolume:   map[string]*stock{},
-		byClass:    map[string]*Segments[*stock]{},
-		unconfined: map[string]int{},
+		byKey:     map[stockKey]*stock{},
+		byVolume:  map[string]*stock{},
+		byClass:   map[string]*Segments[*stock]{},
+		confined:  map[string]*Segments[*stock]{},
+		mayFollow: map[string]int{},
 	}
 }
 
@@ -50,7 +52,12 @@ func (s *Stocks) SetAt(pv *v1.PersistentVolume, site map[string]string) {
 		return
 	}
 	size := BytesOf(pv.Spec.Capacity)
-	key := stockKey{class: volume.GetPersistentVolumeClass(pv), site: labels.Set(site).String(), unconfined: len(affinityTerms(pv)) == 0}
+	key := stockKey{
+		class:     volume.GetPersistentVolumeClass(pv),
+		site:      labels.Set(site).String(),
+		confined:  len(affinityTerms(pv)) > 0,
+		mayFollow: MayFollow(pv),
+	}
 	st := s.ensureStock(key, site)
 	st.volumes[pv.Name] = size
 	st.bytes += size
@@ -65,10 +72,14 @@ func (s *Stocks) ensureStock(key stockKey, site map[string]string) *stock {
 	s.byKey[key] = st
 	if s.byClass[key.class] == nil {
 		s.byClass[key.class] = &Segments[*stock]{}
+		s.confined[key.class] = &Segments[*stock]{}
 	}
 	s.byClass[key.class].Add(site, st)
-	if key.unconfined {
-		s.unconfined[key.class]++
+	if key.confined {
+		s.confined[key.class].Add(site, st)
+	}
+	if key.mayFollow {
+		s.mayFollow[key.class]++
 	}
 	return st
 }
@@ -87,17 +98,31 @@ func (s *Stocks) Remove(name string) {
 	}
 	delete(s.byKey, st.key)
 	s.byClass[st.key.class].Remove(st.site, st)
-	if st.key.unconfined {
-		s.unconfined[st.key.class]--
+	if st.key.confined {
+		s.confined[st.key.class].Remove(st.site, st)
+	}
+	if st.key.mayFollow {
+		s.mayFollow[st.key.class]--
 	}
 }
 
-// AnyUnconfined reports whether a driver has made a volume of a class without node affinity.
-func (s *Stocks) AnyUnconfined(class string) bool { return s.unconfined[class] > 0 }
+// VolumesOf returns the names of the volumes of a class.
+func (s *Stocks) VolumesOf(class string) []string {
+	var names []string
+	for name, st := range s.byVolume {
+		if st.key.class == class {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
-// AnyKey reports whether the site of some volume of a class has a label whose key passes the test.
+// AnyMayFollow reports whether a driver has made a volume of a class that MayFollow.
+func (s *Stocks) AnyMayFollow(class string) bool { return s.mayFollow[class] > 0 }
+
+// AnyKey reports whether the node affinity of some volume of a class requires a label whose key passes the test.
 func (s *Stocks) AnyKey(class string, test func(key string) bool) bool {
-	stocks := s.byClass[class]
+	stocks := s.confined[class]
 	return stocks != nil && stocks.AnyKey(test)
 }
 

@@ -112,5 +112,8 @@ func (c *Candidate) lacksDisk(shortfall *storage.Shortfall, node *v1.Node) {
 		least = math.MinInt64
 	}
 	c.state.Waker.SubscribeAbove(c.Pod, requeue.DiskIn(shortfall.Class), least)
+	if shortfall.Obstacle == storage.SourceUnbound {
+		c.state.Waker.Subscribe(c.Pod, requeue.Source{Namespace: c.Pod.Namespace, Name: shortfall.Source})
+	}
 	c.findings.noteShortfall(shortfall, node)
 }

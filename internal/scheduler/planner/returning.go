@@ -8,6 +8,7 @@ import (
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
 )
 
@@ -73,21 +74,37 @@ func (p *Planner) chooseAmongReachable(ctx context.Context, whole *problem.Probl
 }
 
 // findNode decides on the best node that the planner's problem allows, or on all that reach the subject's data if it fits on
-// none. It takes a seat only if it must, so it looks first as a member without data would, and then as itself.
+// none. It leaves behind a volume that could follow only if no allowed node has the room.
 func (p *Planner) findNode(ctx context.Context, reaching *topology.NodeSet) *Decision {
-	ranking := p.rank()
+	decision := &Decision{Ranking: p.rank(), Nodes: reaching}
+	search := func() bool {
+		node, found := p.bestNode(ctx, decision.Ranking)
+		if found {
+			decision.Nodes = topology.SetOf(node)
+		}
+		return found
+	}
+	decision.Fits = p.subject.WithRoom(search)
+	if !decision.Fits {
+		decision.Fits = search()
+	}
+	return decision
+}
+
+// bestNode takes a seat only if it must, so it looks first as a member without data would, and then as the subject itself.
+func (p *Planner) bestNode(ctx context.Context, ranking *survival.Ranking) (node int, found bool) {
 	for _, ignoreSeats := range []bool{false, true} {
 		p.subject.Storage().Pinned = ignoreSeats
 		// To leave its home costs a copy of all its data, which no better spread within the caps is worth.
-		node, found := p.subject.Home(ctx, ranking)
+		node, found = p.subject.Home(ctx, ranking)
 		if !found {
 			node, found = p.subject.Best(ctx, p.query(p.problem.Subject, ranking))
 		}
 		if found {
-			return &Decision{Ranking: ranking, Nodes: topology.SetOf(node), Fits: true}
+			return node, true
 		}
 	}
-	return &Decision{Ranking: ranking, Nodes: reaching}
+	return 0, false
 }
 
 // sharesNode reports whether a decision puts the subject beside a sibling. The caps allow that once a node has been deleted.

@@ -22,6 +22,9 @@ type PoliciesIn string
 // DiskIn is more free space in a storage class. It comes with the number of bytes.
 type DiskIn string
 
+// Source is a change of a claim that is to be cloned, or of its volume.
+type Source struct{ Namespace, Name string }
+
 // SeatOn is the end of a seat on a node.
 type SeatOn string
 
@@ -40,6 +43,7 @@ func (Database) isTopic()   {}
 func (HealthOf) isTopic()   {}
 func (PoliciesIn) isTopic() {}
 func (DiskIn) isTopic()     {}
+func (Source) isTopic()     {}
 func (SeatOn) isTopic()     {}
 func (SeatsIn) isTopic()    {}
 func (Question) isTopic()   {}

@@ -79,19 +79,6 @@ func (s *State) podChanged(before, after *v1.Pod) {
 	}
 }
 
-// observeUse tells the ledger where a pod uses its volumes, if it does.
-func (s *State) observeUse(pod *v1.Pod) {
-	if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil {
-		return
-	}
-	since := pod.CreationTimestamp.Time
-	if _, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); scheduled != nil {
-		since = scheduled.LastTransitionTime.Time
-	}
-	claims, _ := s.Objects.ClaimsOf(pod) // One that is missing has no volume.
-	s.Ledger.ObserveUse(claims, pod.Spec.NodeName, since)
-}
-
 func isReady(pod *v1.Pod) bool { return pod != nil && podutil.IsPodReady(pod) }
 
 func onlyStatusChanged(before, after *v1.Pod) bool {
@@ -113,7 +100,11 @@ func (s *State) nodeChanged(before, after *v1.Node) {
 }
 
 func (s *State) classChanged(before, after *storagev1.StorageClass) {
-	s.Ledger.ObserveClass(cmp.Or(after, before).Name)
+	name := cmp.Or(after, before).Name
+	livesOtherwise := s.Ledger.ObserveClass(name)
+	if livesOtherwise {
+		s.observeUsesOf(name)
+	}
 	s.Waker.Wake(requeue.Nodes{})
 }
 
@@ -146,8 +137,10 @@ func handedBack(before, after *v1.PersistentVolumeClaim) bool {
 	return wasBeingProvisioned && storage.Unplaced(after)
 }
 
-// markUsersOf marks the databases that a claim may belong to, and the lone pods that mount it.
+// markUsersOf marks the databases that a claim may belong to, and the lone pods that mount it. It wakes the pods that wait
+// to clone it.
 func (s *State) markUsersOf(claim *v1.PersistentVolumeClaim) {
+	s.Waker.Wake(requeue.Source{Namespace: claim.Namespace, Name: claim.Name})
 	for _, key := range s.Objects.DatabasesOf(claim) {
 		s.Promises.Mark(key)
 	}

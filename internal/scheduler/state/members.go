@@ -34,7 +34,7 @@ func (s *State) followMembers(ctx context.Context, leading <-chan struct{}) erro
 // that no binding waits behind a note.
 func (s *State) addNotes(ctx context.Context, leading <-chan struct{}) error {
 	s.Notes = notes.New(s.Objects, s.Profiles, s.Clock)
-	s.Notes.Follows = s.Ledger.Follows
+	s.Notes.Home = s.homeToNote
 	server := s.handle.KubeConfig()
 	if server == nil {
 		return nil

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -55,7 +56,8 @@ type State struct {
 	fixed *declared.Resources
 	// mirrors compare the informers with the API server. It is nil without one.
 	mirrors *mirrors
-	// synced is closed once the handlers have seen the informers' first lists.
+	// listed is set once the handlers have seen the informers' first lists, and synced is closed once run has gone over those.
+	listed atomic.Bool
 	synced chan struct{}
 }
 
@@ -168,6 +170,7 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, 
 	}
 	s.OtherSets.AwaitFirstRead(ctx)
 	go quotas.Run(ctx, s.Promises.QuotaChanged)
+	s.listed.Store(true)
 	// A claim that was listed before its node or its volume could not be charged then.
 	for _, obj := range s.Objects.Claims.List() {
 		claim := obj.(*v1.PersistentVolumeClaim)

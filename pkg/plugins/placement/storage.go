@@ -26,7 +26,8 @@ func (pl *plugin) checkClasses(pod *v1.Pod) error {
 }
 
 // keepNearData is PreFilter for a pod that is no member. It narrows the cycle to the home of the pod's volume, or to the source
-// of its clone, if the pod fits there. A score could not do that, since others can outweigh it.
+// of its clone, if the pod fits there, and failing that to the nodes with room for a volume that follows it. A score could not
+// do that, since others can outweigh it.
 func (pl *plugin) keepNearData(ctx context.Context, candidate *cycle.Candidate, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	// The framework goes by the result only if the status is a success, and then calls Filter too.
 	skip := fwk.NewStatus(fwk.Skip)
@@ -37,7 +38,13 @@ func (pl *plugin) keepNearData(ctx context.Context, candidate *cycle.Candidate, 
 
 	fleet := pl.state.Objects.Fleet()
 	near := pl.state.Ledger.NearData(candidate.Storage.Claims, fleet)
-	if near.Len() == 0 || !pl.profile.Begin(candidate, fleet, nodes).Subject(ctx).FitsAny(ctx, near) {
+	if near.Len() == 0 && !pl.state.Ledger.Follows(candidate.Storage.Claims...) {
+		return nil, skip
+	}
+	subject := pl.profile.Begin(candidate, fleet, nodes).Subject(ctx)
+	if near.Len() == 0 || !subject.FitsAny(ctx, near) {
+		hasRoomElsewhere := subject.WithRoom(func() bool { return subject.FitsAny(ctx, fleet.Eligible(candidate.Pod, nil)) })
+		candidate.Storage.WaitsForRoom = candidate.Storage.WaitsForRoom || hasRoomElsewhere
 		return nil, skip
 	}
 	names := make(sets.Set[string], near.Len())

@@ -30,3 +30,20 @@ func (b *Probe) FitsAny(ctx context.Context, nodes *topology.NodeSet) bool {
 	}
 	return false
 }
+
+// WithRoom runs a search among the nodes with room for the volumes that follow the pod, for a pod that no longer waits for one.
+// For any other pod it returns false at once, since a plain search would be the same.
+func (b *Probe) WithRoom(search func() (found bool)) bool {
+	request := b.Storage()
+	if request.WaitsForRoom || !b.prober.state.Ledger.Follows(request.Claims...) {
+		return false
+	}
+	// The pod can do without, so a lack of room is no reason to give for its waiting.
+	refused := request.Refused
+	request.Refused = nil
+	request.WaitsForRoom = true
+	found := search()
+	request.Refused = refused
+	request.WaitsForRoom = false
+	return found
+}

@@ -13,7 +13,8 @@ import (
 )
 
 // A volume that follows its pod costs nothing at its home, and its whole size on any other node. Such a move is charged like
-// a new volume: held from Reserve, and landed once the pod is bound, which makes that node the home.
+// a new volume: held from Reserve, and landed once the pod is bound, which makes that node the home. On a node that lacks the
+// room, the pod reaches its data from afar, and the home stays.
 
 // moveKey names the entry for the move of a claim's volume, or the landed charge for that of a volume.
 func moveKey(key string) string { return key + "/move" }
@@ -49,7 +50,7 @@ func (l *Ledger) following(claim *v1.PersistentVolumeClaim) *v1.PersistentVolume
 	return pv
 }
 
-// homeOf returns the node on which a volume was last used, or else made. It is empty if nothing tells.
+// homeOf returns the node to which a volume has last moved, or else on which it was made. It is empty if nothing tells.
 func (l *Ledger) homeOf(pv *v1.PersistentVolume, claim *v1.PersistentVolumeClaim) string {
 	return cmp.Or(l.homes[pv.Name], storage.Home(pv, claim))
 }
@@ -68,18 +69,54 @@ func (l *Ledger) ObserveUse(claims []*v1.PersistentVolumeClaim, node string, sin
 	}
 	l.mu.Lock()
 	defer l.unlock()
+	l.attachNewPools()
 	for _, claim := range claims {
 		pv := l.following(claim)
 		if pv == nil {
 			continue
 		}
 		before := l.homeOf(pv, claim)
-		l.homes[pv.Name] = node
+		after := l.homeAfterUse(pv, claim, node, since)
+		l.homes[pv.Name] = after
 		l.stock(pv)
-		if before != "" && before != node {
+		if before != "" && before != after {
 			l.landMove(pv, claim, since)
 		}
 	}
+}
+
+// HomeAfterUse returns the home that ObserveUse gives to a claim's volume. It is empty unless that follows its pod.
+func (l *Ledger) HomeAfterUse(claim *v1.PersistentVolumeClaim, node string, since time.Time) (home string) {
+	l.read(l.hasNewPools, l.attachNewPools, func() {
+		if pv := l.following(claim); pv != nil {
+			home = l.homeAfterUse(pv, claim, node, since)
+		}
+	})
+	return home
+}
+
+func (l *Ledger) homeAfterUse(pv *v1.PersistentVolume, claim *v1.PersistentVolumeClaim, node string, since time.Time) string {
+	// The figure may have fallen by an old move, so it cannot show that one did not fit. Only a record of the home can.
+	isOld := l.clock.Since(since) >= settleTime
+	isRecorded := l.homes[pv.Name] != "" || pv.Annotations[storage.HomeKey] != ""
+	if (isOld && !isRecorded) || l.moveFits(claim, node) {
+		return node
+	}
+	return l.homeOf(pv, claim)
+}
+
+// moveFits reports whether a node has, or keeps, the room for a volume that follows its pod. Its home needs none.
+func (l *Ledger) moveFits(claim *v1.PersistentVolumeClaim, name string) bool {
+	node := l.lookup.Node(name)
+	if node == nil {
+		return false
+	}
+	held := l.claims[moveKey(storage.Key(claim))]
+	if held != nil && held.charge.sites[0][v1.LabelHostname] == node.Labels[v1.LabelHostname] {
+		return true
+	}
+	request := &Request{Claims: []*v1.PersistentVolumeClaim{claim}, Pinned: true}
+	return l.fitWants(&Fit{}, request, node, l.moves(request, node)) == nil
 }
 
 // landMove charges a volume at its new home, unless the figures there have had their time to show it.
@@ -92,7 +129,7 @@ func (l *Ledger) landMove(pv *v1.PersistentVolume, claim *v1.PersistentVolumeCla
 	}
 	c := l.addLanded(moveKey(pv.Name), earlier, pv, storage.BytesOf(pv.Spec.Capacity), since)
 	l.relocate(c, []map[string]string{home.Labels})
-	// The pod may have gone there without the room, and its data then stays behind.
+	// The figure may have fallen by the move already, to less than its size.
 	l.change(c, func() { c.wish = wishVolume })
 }
 
@@ -107,6 +144,20 @@ func (l *Ledger) stock(pv *v1.PersistentVolume) {
 		return
 	}
 	l.stocks.SetAt(pv, map[string]string{v1.LabelHostname: home.Labels[v1.LabelHostname]})
+}
+
+// restock counts the volumes of a class anew, once they have begun or ceased to follow their pods.
+func (l *Ledger) restock(class string) {
+	for _, name := range l.stocks.VolumesOf(class) {
+		pv := l.lookup.Volume(name)
+		if pv == nil {
+			continue
+		}
+		if !l.follows(pv) {
+			delete(l.homes, name)
+		}
+		l.stock(pv)
+	}
 }
 
 // nodeOf returns a volume's home or, if it does not follow its pod, the node that it was made for. It may return nil.

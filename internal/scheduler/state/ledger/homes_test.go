@@ -24,6 +24,13 @@ func (b *bench) addUnconfined(name string, node int, gibibytes int64) *v1.Persis
 	return claim
 }
 
+// addShared adds a volume without node affinity that many nodes may mount.
+func (b *bench) addShared(name string) {
+	pv := b.volumes[b.addUnconfined(name, 0, 1).Spec.VolumeName]
+	pv.Spec.AccessModes = []v1.PersistentVolumeAccessMode{v1.ReadWriteMany}
+	b.ObserveVolume(pv, pv)
+}
+
 func (b *bench) fitsWithRoom(claim *v1.PersistentVolumeClaim, node int) bool {
 	_, shortfall := b.Fit(&Request{Claims: []*v1.PersistentVolumeClaim{claim}, Pinned: true, WaitsForRoom: true}, b.nodes[node])
 	return shortfall == nil
@@ -96,6 +103,80 @@ func TestAMoveIsChargedOnceAndMakesANewHome(t *testing.T) {
 	}
 }
 
+func TestTheHomeChangesOnlyIfTheMoveFits(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		// before and after are the new node's figures when the pod is reserved, and when it is seen bound.
+		before, after   int64
+		reserved, noted bool
+		age             time.Duration
+		wantHome        int
+	}{
+		"Berth found room":                     {before: 150, after: 150, reserved: true, wantHome: 1},
+		"the figure has fallen by the move":    {before: 150, after: 50, reserved: true, wantHome: 1},
+		"Berth found none":                     {before: 20, after: 20, reserved: true},
+		"another scheduler found room":         {after: 150, wantHome: 1},
+		"another scheduler found none":         {after: 20},
+		"after a restart, the note tells":      {after: 20, age: time.Hour, noted: true},
+		"after a restart, only the pod's node": {after: 20, age: time.Hour, wantHome: 1},
+	} {
+		b := newBench(t)
+		b.setClass(className, longhorn, pairs{"numberOfReplicas": "1"}, nil)
+		claim := b.addUnconfined("data", 0, 100)
+		if test.noted {
+			b.volumes[claim.Spec.VolumeName].Annotations[storage.HomeKey] = b.nodes[0].Name
+		}
+		b.publish(0, 0)
+		b.publish(1, test.before)
+		if test.reserved {
+			b.Reserve("pod", requestFor(claim), b.nodes[1])
+		}
+		b.publish(1, test.after)
+
+		// The note may be asked for before the use is observed, or after.
+		since := b.clock.Now().Add(-test.age)
+		for range 2 {
+			if got := b.HomeAfterUse(claim, b.nodes[1].Name, since); got != b.nodes[test.wantHome].Name {
+				t.Errorf("%s: the home to note is %s", name, got)
+			}
+			b.ObserveUse([]*v1.PersistentVolumeClaim{claim}, b.nodes[1].Name, since)
+			b.Release("pod")
+		}
+		if got := b.fitsWithRoom(claim, 0); got != (test.wantHome == 0) {
+			t.Errorf("%s: it fits its first node, which is full: %t", name, got)
+		}
+	}
+}
+
+func TestStocksAndHomesFollowAChangeOfWhereAClasssVolumesLive(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.tracked = false
+	b.setClass(className, "driver", nil, nil)
+	claims := []*v1.PersistentVolumeClaim{b.addUnconfined("data", 0, 100)}
+	annotate := func(value string, wantChange bool, want ...int64) {
+		t.Helper()
+		class := b.otherClasses[className].DeepCopy()
+		class.Annotations = pairs{"berth.dev/node-local": value}
+		b.otherClasses[className] = class
+		if got := b.ObserveClass(className); got != wantChange {
+			t.Errorf("%s: a change is reported: %t", value, got)
+		}
+		for node, gibibytes := range want {
+			if got := b.provisionedNear(className, b.nodes[node], false); got != float64(gibibytes*gi) {
+				t.Errorf("%s: node %d holds %v bytes, want %dGi", value, node, got, gibibytes)
+			}
+		}
+	}
+	annotate("true", true, 100, 0)
+	b.ObserveUse(claims, b.nodes[1].Name, b.clock.Now())
+	annotate("true", false, 0, 100)
+	annotate("false", true, 0, 0)
+	if len(b.homes) > 0 {
+		t.Errorf("a volume over the network has a home: %v", b.homes)
+	}
+}
+
 func TestWhichClassesAreNodeLocal(t *testing.T) {
 	t.Parallel()
 	withPool := func(b *bench) { b.publish(0, 100) }
@@ -112,6 +193,10 @@ func TestWhichClassesAreNodeLocal(t *testing.T) {
 		"one with a pool on a node":    {evidence: withPool, want: true},
 		"one with a volume on a node":  {evidence: func(b *bench) { b.provision(claimOf("data", 1), 0) }, want: true},
 		"one whose volumes can travel": {evidence: func(b *bench) { withPool(b); b.addUnconfined("data", 0, 1) }},
+		"one with volumes of both kinds": {
+			evidence: func(b *bench) { b.addUnconfined("stray", 0, 1); b.provision(claimOf("data", 1), 0) }, want: true,
+		},
+		"one with a pool and a shared volume": {evidence: func(b *bench) { withPool(b); b.addShared("shared") }, want: true},
 	} {
 		b := newBench(t)
 		b.setClass(className, test.provisioner, nil, test.annotations)

@@ -39,7 +39,7 @@ type Ledger struct {
 
 	// classes has what each storage class offers, by name.
 	classes map[string]*class
-	// byPool has the classes that draw on the same disks, by the Pool of their readings.
+	// byPool has the classes that may draw on the same disks, by the Pool of their readings.
 	byPool map[string][]*class
 	// published finds the pool of each CSIStorageCapacity, by namespace and name.
 	published map[string]*pool
@@ -49,7 +49,7 @@ type Ledger struct {
 	// stocks has the volumes that exist, and coming the bytes of those that are only held or asked for.
 	stocks *storage.Stocks
 	coming map[classOnHost]int64
-	// homes has the node on which each volume that follows its pod was last seen in use, by the volume's name.
+	// homes has the home of each volume that follows its pod and has been seen in use, by the volume's name.
 	homes map[string]string
 
 	// claims has an entry for each claim or growth whose charge is held or asked.

@@ -25,13 +25,15 @@ func (l *Ledger) placeOf(class *storagev1.StorageClass, fleet *topology.Fleet, n
 	c := l.classes[class.Name]
 	hasLocalPools := c != nil && c.pools.AnyKey(fleet.NamesNode)
 	hasLocalVolumes := l.stocks.AnyKey(class.Name, fleet.NamesNode) || (c != nil && c.premade.AnyKey(fleet.NamesNode))
-	hasUnconfinedVolumes := l.stocks.AnyUnconfined(class.Name)
+	hasUnconfinedVolumes := l.stocks.AnyMayFollow(class.Name)
 	switch {
+	case hasLocalVolumes:
+		return drivers.Node // The next may be local too, whatever else the class has.
 	case hasUnconfinedVolumes && hasLocalPools:
 		return drivers.Follows
 	case hasUnconfinedVolumes:
 		return drivers.Network
-	case hasLocalPools || hasLocalVolumes || l.registersByNode(class.Provisioner, fleet, nodes):
+	case hasLocalPools || l.registersByNode(class.Provisioner, fleet, nodes):
 		return drivers.Node
 	default:
 		return drivers.Unknown

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -92,14 +93,15 @@ func (l *Ledger) crowding(request *Request, nodes []*v1.Node, fits []*Fit) []flo
 
 	claimed := make([]float64, len(nodes))
 	var needed int64
-	counted := map[string]bool{}
-	for name, bytes := range unpublished {
+	var counted []string
+	for _, name := range slices.Sorted(maps.Keys(unpublished)) {
 		if !l.isOnNodes(name, nodes) {
 			continue
 		}
-		needed = storage.Plus(needed, bytes)
-		if pool := l.poolOf(name); !counted[pool] {
-			counted[pool] = true
+		needed = storage.Plus(needed, unpublished[name])
+		isCounted := slices.ContainsFunc(counted, func(other string) bool { return l.share(name, other) })
+		if !isCounted {
+			counted = append(counted, name)
 			for i, node := range nodes {
 				claimed[i] += l.provisionedNear(name, node, false) + l.comingTo(name, node, request)
 			}
@@ -123,18 +125,10 @@ func (l *Ledger) isOnNodes(name string, nodes []*v1.Node) bool {
 	return place == drivers.Node || place == drivers.Follows
 }
 
-// poolOf returns the name that a class has in common with those that share its disks.
-func (l *Ledger) poolOf(name string) string {
-	if c := l.classes[name]; c != nil {
-		return c.reading.Pool
-	}
-	return name
-}
-
 // provisionedNear returns the bytes of the volumes around a node that are on the disks of a class.
 func (l *Ledger) provisionedNear(name string, node *v1.Node, withSiteless bool) float64 {
 	var bytes float64
-	for _, c := range l.sharing(name) {
+	for c := range l.sharing(name) {
 		bytes += l.stocks.Near(c.object.Name, node.Labels, withSiteless)
 	}
 	return bytes
@@ -167,11 +161,11 @@ func (c *charge) comingTo() (key classOnHost, isComing bool) {
 func (l *Ledger) comingTo(name string, node *v1.Node, request *Request) float64 {
 	host := node.Labels[v1.LabelHostname]
 	var bytes float64
-	for _, c := range l.sharing(name) {
+	for c := range l.sharing(name) {
 		bytes += float64(l.coming[classOnHost{class: c.object.Name, host: host}])
 	}
 	isHere := func(d *demand) bool {
-		return d.sites[0][v1.LabelHostname] == host && l.poolOf(d.class) == l.poolOf(name)
+		return d.sites[0][v1.LabelHostname] == host && l.share(d.class, name)
 	}
 	for _, c := range l.appendOwnCharges(nil, request) {
 		if !c.volumeExists() && isHere(&c.demand) {
@@ -212,34 +206,40 @@ func (l *Ledger) WasteByNode(request *Request, fleet *topology.Fleet) []int32 {
 	var waste []int32
 	for _, claim := range request.Claims {
 		c := l.classes[volume.GetPersistentVolumeClaimClass(claim)]
-		if request.AnySize || !storage.Unplaced(claim) || c == nil || len(c.premadeByName) == 0 {
+		if request.AnySize || !storage.Unplaced(claim) || c == nil || len(c.premadeByName) == 0 || !storage.Delayed(c.object) {
 			continue
 		}
 		if waste == nil {
 			waste = make([]int32, fleet.Len())
 		}
 		asked := storage.Size(claim)
+		smallest := storage.Summarise(&c.premade, func(volumes []*v1.PersistentVolume) int64 { return l.smallestOf(volumes, asked) })
 		for node := range waste {
-			waste[node] += int32(storage.Waste(asked, l.smallestFor(c, asked, fleet.Node(node))))
+			waste[node] += int32(storage.Waste(asked, c.sizeOn(fleet.Node(node), smallest, asked)))
 		}
 	}
 	return waste
 }
 
-// smallestFor returns the size of the smallest volume of at least so many bytes that a class could give on a node.
-func (l *Ledger) smallestFor(c *class, asked int64, node *v1.Node) int64 {
-	var sizes []int64
-	for pv := range c.premade.Near(node.Labels) {
+// smallestOf returns the least size of those volumes that are free and have at least so many bytes, or storage.MaxBytes.
+func (l *Ledger) smallestOf(volumes []*v1.PersistentVolume, asked int64) int64 {
+	least := int64(storage.MaxBytes)
+	for _, pv := range volumes {
 		if size := storage.BytesOf(pv.Spec.Capacity); size >= asked && l.heldVolumes[pv.Name] == 0 {
-			sizes = append(sizes, size)
+			least = min(least, size)
 		}
 	}
-	switch {
-	case len(sizes) > 0:
-		return slices.Min(sizes)
-	case c.object.Provisioner == volume.NotSupportedProvisioner:
-		return storage.MaxBytes
-	default:
-		return asked
+	return least
+}
+
+// sizeOn returns the size of the volume that a claim would get on a node. smallest has the smallestOf each segment.
+func (c *class) sizeOn(node *v1.Node, smallest *storage.Segments[int64], asked int64) int64 {
+	least := int64(storage.MaxBytes)
+	for size := range smallest.Near(node.Labels) {
+		least = min(least, size)
 	}
+	if least == storage.MaxBytes && c.object.Provisioner != volume.NotSupportedProvisioner {
+		return asked // The driver makes one.
+	}
+	return least
 }

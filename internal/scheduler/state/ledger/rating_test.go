@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/component-helpers/storage/volume"
 )
 
@@ -108,5 +109,15 @@ func TestThePremadeVolumeThatFitsBestIsRatedBest(t *testing.T) {
 		if smallest[rated] != least || smallest[guessed] != least {
 			t.Fatalf("seed %d: for %dGi, node %d is rated and node %d guessed best of %v", seed, asked, rated, guessed, smallest)
 		}
+	}
+}
+
+func TestNoWasteIsGuessedInAClassThatBindsAtOnce(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.class.VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
+	b.ObserveVolume(nil, b.volumeOn("premade", 0, 100))
+	if guesses := b.WasteByNode(requestOf(1), b.lookup.Fleet()); guesses != nil {
+		t.Errorf("got %v", guesses)
 	}
 }

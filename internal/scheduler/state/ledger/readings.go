@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"iter"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -18,14 +19,20 @@ import (
 // time.
 
 // ObserveClass records that a storage class is new, or that its annotations may have changed. One that is deleted is read as
-// before, since its volumes remain.
-func (l *Ledger) ObserveClass(name string) {
+// before, since its volumes remain. If its volumes now live otherwise, the caller must repeat ObserveUse for their pods.
+func (l *Ledger) ObserveClass(name string) (livesOtherwise bool) {
 	l.mu.Lock()
 	defer l.unlock()
 	c := l.ensureClass(name)
+	before := c.reading.Volumes
 	if object := l.lookup.Class(name); object != nil && object != c.object {
 		l.reread(c, object)
 	}
+	if c.reading.Volumes == before {
+		return false
+	}
+	l.restock(name)
+	return true
 }
 
 // reread reads a class anew, and has the charges booked again if that bears on them.
@@ -33,7 +40,7 @@ func (l *Ledger) reread(c *class, object *storagev1.StorageClass) {
 	before := c.reading
 	c.object = object
 	c.reading = drivers.Read(object)
-	if before != nil && before.Pool == c.reading.Pool && before.Capacity == c.reading.Capacity {
+	if before != nil && before.Pool == c.reading.Pool && before.Bare == c.reading.Bare && before.Capacity == c.reading.Capacity {
 		return
 	}
 	if before != nil {
@@ -63,24 +70,39 @@ func (l *Ledger) tracked(class *storagev1.StorageClass) bool {
 	return publishes && l.readingOf(class).Capacity != drivers.Ignore
 }
 
-// sharing returns the classes that draw on the same disks as the named one, with that one.
-func (l *Ledger) sharing(name string) []*class {
-	c := l.classes[name]
-	if c == nil {
-		return nil
+// sharing yields the classes that draw on the same disks as the named one, with that one.
+func (l *Ledger) sharing(name string) iter.Seq[*class] {
+	return func(yield func(*class) bool) {
+		c := l.classes[name]
+		if c == nil {
+			return
+		}
+		for _, other := range l.byPool[c.reading.Pool] {
+			if !c.reading.SharesPool(other.reading) {
+				continue
+			}
+			if !yield(other) {
+				return
+			}
+		}
 	}
-	return l.byPool[c.reading.Pool]
+}
+
+// share reports whether two classes draw on the same disks.
+func (l *Ledger) share(name, other string) bool {
+	a, b := l.classes[name], l.classes[other]
+	return name == other || (a != nil && b != nil && a.reading.SharesPool(b.reading))
 }
 
 // lowers reports whether a volume of one class lowers the figures of another, or of the same.
 func lowers(volumes, figures *drivers.Reading) bool {
-	return volumes.Pool == figures.Pool && volumes.Capacity != drivers.Each && figures.Capacity.Falls()
+	return volumes.SharesPool(figures) && volumes.Capacity != drivers.Each && figures.Capacity.Falls()
 }
 
 // poolsLoweredBy returns the pools whose figures fall when a volume of a class is made at some sites.
 func (l *Ledger) poolsLoweredBy(name string, sites ...map[string]string) []*pool {
 	var pools []*pool
-	for _, other := range l.sharing(name) {
+	for other := range l.sharing(name) {
 		if !lowers(l.classes[name].reading, other.reading) {
 			continue
 		}

@@ -67,13 +67,10 @@ func TestFitAgreesWithThePlainRule(t *testing.T) {
 		names := []string{"p", "q", "r"}
 		kinds := map[string]kind{}
 		for _, name := range names {
-			reading := []string{"Sum", "Sum", "Largest", "Each", "Ignore"}[rng.IntN(5)]
+			reading := []string{"Sum", "Sum", "Sum", "Each", "Ignore"}[rng.IntN(5)]
 			k := kind{reading: reading, pool: fmt.Sprint(rng.IntN(2)), figure: 4 + rng.Int64N(20)}
 			kinds[name] = k
-			annotations := pairs{"berth.dev/pool": k.pool}
-			if k.reading != "Largest" {
-				annotations["berth.dev/capacity"] = k.reading
-			}
+			annotations := pairs{"berth.dev/pool": k.pool, "berth.dev/capacity": k.reading}
 			b.setClass(name, lvm, pairs{"vgpattern": "vg"}, annotations)
 			b.publishIn(name, 0, k.figure)
 		}
@@ -91,14 +88,10 @@ func TestFitAgreesWithThePlainRule(t *testing.T) {
 			}
 			return !slices.ContainsFunc(asked, func(claim taken) bool {
 				k := kinds[claim.class]
-				switch k.reading {
-				case "Sum":
+				if k.reading == "Sum" {
 					return lowering(asked, k.pool)+lowering(inFlight, k.pool) > k.figure
-				case "Largest":
-					return claim.gibibytes+lowering(inFlight, k.pool) > k.figure
-				default:
-					return k.reading == "Each" && claim.gibibytes > k.figure
 				}
+				return k.reading == "Each" && claim.gibibytes > k.figure
 			})
 		}
 		for pod := range 6 {
@@ -189,6 +182,60 @@ func TestASharedPoolIsNeverOverbooked(t *testing.T) {
 				t.Fatalf("seed %d, settled: class %s has %dGi on offer, want %dGi", seed, class, got, total-used)
 			}
 		}
+	}
+}
+
+func TestWhichClassesAdmitTwoClaimsOf60GiOnAFigureOf100Gi(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		provisioner string
+		parameters  pairs
+		want        bool
+	}{
+		{lvm, pairs{"vgpattern": "vg"}, true},
+		{lvm, pairs{"volgroup": "vg.*"}, true},
+		{lvm, pairs{"volgroup": "vg", "thinProvision": "yes"}, true},
+		{lvm, pairs{"volgroup": "vg"}, false},
+		{"zfs.csi.openebs.io", pairs{"poolpattern": "tank.*"}, true},
+		{longhorn, pairs{"numberOfReplicas": "1"}, false},
+		{longhorn, pairs{"numberOfReplicas": "1", "dataLocality": "strict-local"}, false},
+	} {
+		b := newBench(t)
+		b.setClass(className, test.provisioner, test.parameters, nil)
+		b.publish(0, 100)
+		_, ofOnePod := b.Fit(requestOf(60, 60), b.nodes[0])
+		b.Reserve("first", requestFor(claimOf("first", 60)), b.nodes[0])
+		ofSecondPod := b.Reserve("second", requestFor(claimOf("second", 60)), b.nodes[0])
+		if (ofOnePod == nil) != test.want || (ofSecondPod == nil) != test.want {
+			t.Errorf("%s %v: one pod lacks %+v, and the second of two %+v", test.provisioner, test.parameters, ofOnePod, ofSecondPod)
+		}
+		if _, shortfall := b.Fit(requestOf(1), b.nodes[0]); shortfall != nil {
+			t.Errorf("%s %v: 1Gi more lacks %+v", test.provisioner, test.parameters, shortfall)
+		}
+	}
+}
+
+func TestABareClassSharesItsPoolOnlyWithThoseThatSetAFileSystem(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		parameters pairs
+		wantFree   int64
+	}{
+		"a file system": {parameters: pairs{"csi.storage.k8s.io/fstype": "xfs"}, wantFree: 40},
+		"a tier":        {parameters: pairs{"tier": "ssd"}, wantFree: 100},
+		"nothing":       {wantFree: 100},
+	} {
+		b := newBench(t)
+		b.setClass(className, "driver", nil, nil)
+		b.setClass("other", "driver", test.parameters, nil)
+		b.publishIn(className, 0, 100)
+		b.publishIn("other", 0, 100)
+		other := claimIn("other", "other", 60<<10)
+		if _, shortfall := b.Fit(requestFor(claimOf("bare", 60), other), b.nodes[0]); (shortfall == nil) != (test.wantFree == 100) {
+			t.Errorf("%s: a pod with a claim of each lacks %+v", name, shortfall)
+		}
+		b.selectNode(other, 0)
+		b.wantFree(0, test.wantFree, name)
 	}
 }
 

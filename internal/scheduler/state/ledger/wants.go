@@ -78,7 +78,7 @@ func (l *Ledger) cannotProvision(
 	if paused := l.pausedClaim(claims, node.Name); paused != nil && !request.Pinned {
 		return &storage.Shortfall{Obstacle: storage.Failed, Class: class.Name, Claims: []string{paused.Name}}
 	}
-	return l.awayFromSource(class.Name, claims, node)
+	return l.awayFromSource(request, class.Name, claims, node)
 }
 
 // moves returns what the volumes that follow a request's pod want on a node that is not their home.

@@ -20,8 +20,8 @@ import (
 
 // Notes are the notes that are still to be written. It is safe for concurrent use.
 type Notes struct {
-	// Follows, if set, reports whether a claim's volume follows its pod, so that its home is worth a note. Set it before Watch.
-	Follows func(...*v1.PersistentVolumeClaim) bool
+	// Home, if set, returns the home of a claim's volume once a pod is bound to a node, or "" for no note. Set it before Watch.
+	Home func(claim *v1.PersistentVolumeClaim, pod *v1.Pod, node string) string
 
 	objects  *objects.Cache
 	profiles Profiles
@@ -94,8 +94,8 @@ func (n *Notes) Bound(pod *v1.Pod, nodeName string, claims []*v1.PersistentVolum
 		}
 		name := cache.MetaObjectToName(claim)
 		n.volumes[name] = &volumeNotes{admitted: room.NewNote(pod, claim), site: site}
-		if n.Follows != nil && n.Follows(claim) {
-			n.volumes[name].home = nodeName
+		if n.Home != nil {
+			n.volumes[name].home = n.Home(claim, pod, nodeName)
 		}
 		n.queue.Add(name)
 	}

@@ -254,11 +254,11 @@ func TestASetThatOrphansItsPodsLeavesItsLastSize(t *testing.T) {
 	d.wantWrites(2)
 	set := fixture.StatefulSet("db", 5, "1", "1Gi")
 	set.DeletionTimestamp = &metav1.Time{}
-	d.setChanged(nil, set)
+	d.SetChanged(nil, set)
 	d.wantWrites(0)
 
 	set.Finalizers = []string{metav1.FinalizerOrphanDependents}
-	d.setChanged(nil, set)
+	d.SetChanged(nil, set)
 	d.wantWrites(1)
 	if got := d.written().Set.Replicas; got != 5 {
 		t.Errorf("the noted size is %d, want 5", got)
