@@ -83,7 +83,9 @@ func rebuildElsewhere(r *reader, pg *postgres) {
 
 // replaceAddingFirst replaces the instance that the audit names.
 func replaceAddingFirst(s *site, pg *postgres) {
-	old := s.audit("--selector=cnpg.io/cluster")[0].Moves[0].Member
+	s.kubectl("delete", "statefulset/db", "--cascade=foreground") // The checks of the audit expect one group.
+	s.kubectl("delete", "persistentvolumeclaims", "--selector=app=db")
+	old := s.audit()[0].Moves[0].Member
 	if old == pg.primary(s) {
 		s.t.Fatalf("the audit would move the primary, %s", old)
 	}
