@@ -50,7 +50,7 @@ func TestCloudNativePGIsNotTakenDownByAJobThatWaits(t *testing.T) {
 		r.types("hand-over-a-database.md", "-L cnpg.io", "pg-3 join")
 		r.types("hand-over-a-database.md", "kubectl get pvc", "pg-3 Pending", "pg-3-wal Pending")
 		r.types("hand-over-a-database.md", "delete pvc,jobs")
-		r.types("hand-over-a-database.md", "kubectl delete pods")
+		s.reader(names{"app=db": "cnpg.io/cluster=pg"}).types("hand-over-a-database.md", "kubectl delete pods")
 		s.awaitScheduledBy(corev1.DefaultSchedulerName, instancePods, 3)
 		s.await("the database is healthy", func() error { return pg.healthy(s) })
 		pg.awaitWrite(s)

@@ -66,7 +66,8 @@ func rebuildElsewhere(r *reader, pg *postgres) {
 	r.types("zone-outage.md", "delete pvc data-db-2", `"data-db-2" deleted`)
 	r.types("zone-outage.md", "--ignore-not-found")
 	r.await("the primary is in another zone", func() error {
-		if pg.primary(r.site) == r.names["pg-3"] {
+		marked := r.kubectl("get", "pods,persistentvolumeclaims", "--selector=cnpg.io/instanceRole=primary", "--output=name")
+		if strings.Contains(marked, "/"+r.names["pg-3"]) {
 			return errors.New("it is not")
 		}
 		return nil
