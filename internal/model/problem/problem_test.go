@@ -14,6 +14,7 @@ import (
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 type noClasses struct{}
@@ -92,6 +93,20 @@ func TestAWarningIsOnlyForALossThatIsNotSurvived(t *testing.T) {
 	}
 	const want = "Group db will not survive the loss of zone a: zone a holds 2 of 3 members (db-0 and db-2)"
 	if got := p.Warning(3); !strings.HasPrefix(got, want) {
+		t.Errorf("beside a sibling: %q, want %q", got, want)
+	}
+}
+
+func TestAMemberThatWasPlacedWithoutTheCapsIsToldWhichItBreaks(t *testing.T) {
+	t.Parallel()
+	p, _ := third([]string{"a", "b", "c", "a"}, "", nil)
+	p.Survival.Groups[0] = berth.QuorumAnyCopy
+	p.Survival.Preferred = true
+	if got := p.Excess(2); got != "" {
+		t.Errorf("in the third zone: %q", got)
+	}
+	const want = "zone a already held 1 of 3 members (db-0); once another zone can take it, replace db-2"
+	if got := p.Excess(3); !strings.HasSuffix(got, want) {
 		t.Errorf("beside a sibling: %q, want %q", got, want)
 	}
 }

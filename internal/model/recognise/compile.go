@@ -184,10 +184,10 @@ func (c *compiler) size(path *field.Path, r *Recogniser) {
 	// With neither expression, it is members that is reported as invalid.
 	onlyNeeded := r.Size.Members == "" && r.Size.Needed != ""
 	if !onlyNeeded {
-		r.members = c.expression(path.Child("members"), r.Size.Members)
+		r.members = c.expression(path.Child("members"), entriesLanguage, r.Size.Members)
 	}
 	if r.Size.Needed != "" {
-		r.needed = c.expression(path.Child("needed"), r.Size.Needed)
+		r.needed = c.expression(path.Child("needed"), entriesLanguage, r.Size.Needed)
 	}
 }
 
@@ -210,8 +210,8 @@ func (c *compiler) kind(path *field.Path, kind string) {
 	}
 }
 
-func (c *compiler) expression(path *field.Path, text string) cel.Program {
-	program, err := compileEntries(text)
+func (c *compiler) expression(path *field.Path, l language, text string) cel.Program {
+	program, err := l.compile(text)
 	if err != nil {
 		c.report(field.Invalid(path, text, err.Error()))
 	}

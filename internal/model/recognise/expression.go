@@ -3,6 +3,7 @@ package recognise
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -33,9 +34,25 @@ type entry struct {
 	Labels   map[string]string `json:"labels"`
 }
 
-// compileEntries compiles an expression that gives a list of entries.
-func compileEntries(expression string) (cel.Program, error) {
-	env, err := environment()
+// language is a kind of expression: what it may use and cost, and what it must give.
+type language struct {
+	environment func() (*cel.Env, error)
+	costLimit   uint64
+	// results are the kinds that it may give, and wanted words them.
+	results []cel.Kind
+	wanted  string
+}
+
+// entriesLanguage is that of an expression that gives a list of entries.
+var entriesLanguage = language{
+	environment: environment,
+	costLimit:   costLimit,
+	results:     []cel.Kind{cel.ListKind},
+	wanted:      `a list of {"count": n, "labels": {...}}`,
+}
+
+func (l language) compile(expression string) (cel.Program, error) {
+	env, err := l.environment()
 	if err != nil {
 		return nil, err
 	}
@@ -44,11 +61,10 @@ func compileEntries(expression string) (cel.Program, error) {
 		return nil, issues.Err()
 	}
 	result := ast.OutputType()
-	mayBeList := result.Kind() == cel.ListKind || result.Kind() == cel.DynKind
-	if !mayBeList {
-		return nil, fmt.Errorf(`must give a list of {"count": n, "labels": {...}}, not %s`, result)
+	if result.Kind() != cel.DynKind && !slices.Contains(l.results, result.Kind()) {
+		return nil, fmt.Errorf("must give %s, not %s", l.wanted, result)
 	}
-	return env.Program(ast, cel.CostLimit(costLimit))
+	return env.Program(ast, cel.CostLimit(l.costLimit))
 }
 
 // evaluate runs an expression on an object. The result is decoded strictly, so that a misspelt key is an error and not

@@ -28,33 +28,19 @@ var shardEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.OptionalTypes(), ext.Bindings(), ext.Math(), ext.Strings())
 })
 
+var shardLanguage = language{
+	environment: shardEnvironment,
+	costLimit:   shardCostLimit,
+	results:     []cel.Kind{cel.IntKind, cel.StringKind},
+	wanted:      "a number or a name",
+}
+
 // shape checks the part of r that says how its databases keep their copies, and compiles ShardOf.
 func (c *compiler) shape(path *field.Path, r *Recogniser) {
 	c.report(policy.ValidateShape(path, r.Shape, r.ShardOf != "")...)
-	if r.ShardOf == "" {
-		return
+	if r.ShardOf != "" {
+		r.shardOf = c.expression(path.Child("shardOf"), shardLanguage, r.ShardOf)
 	}
-	program, err := compileShardOf(r.ShardOf)
-	if err != nil {
-		c.report(field.Invalid(path.Child("shardOf"), r.ShardOf, err.Error()))
-	}
-	r.shardOf = program
-}
-
-func compileShardOf(expression string) (cel.Program, error) {
-	env, err := shardEnvironment()
-	if err != nil {
-		return nil, err
-	}
-	ast, issues := env.Compile(expression)
-	if issues.Err() != nil {
-		return nil, issues.Err()
-	}
-	result := ast.OutputType()
-	if !slices.Contains([]cel.Kind{cel.IntKind, cel.StringKind, cel.DynKind}, result.Kind()) {
-		return nil, fmt.Errorf("must give a number or a name, not %s", result)
-	}
-	return env.Program(ast, cel.CostLimit(shardCostLimit))
 }
 
 // ComputesShards reports whether the recogniser has ShardOf. r may be nil.
