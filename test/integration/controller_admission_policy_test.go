@@ -59,7 +59,8 @@ func randomPod(random *rand.Rand, r berthconfig.Recogniser) *corev1.Pod {
 	pod.Spec.RestartPolicy = []corev1.RestartPolicy{corev1.RestartPolicyAlways, corev1.RestartPolicyNever}[random.IntN(2)]
 	pod.Spec.Containers = []corev1.Container{{}}
 	if random.IntN(2) == 0 {
-		pod.Spec.Containers[0].LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}}
+		check := corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}
+		pod.Spec.Containers[0].LivenessProbe = &corev1.Probe{ProbeHandler: check}
 	}
 	claims := []string{"", "", "data", "data-1", "data-db-01", "data-db-1", "data-db-1 wal-db-1", "data-db-1 data-db-2"}
 	mounting := &workload{}

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 )
 
 const ofOneRelease = "app.kubernetes.io/name=store app.kubernetes.io/instance=orders"
@@ -63,7 +62,7 @@ func TestThePodsOfAnUnknownControllerAreAGroup(t *testing.T) {
 	tempted := w.temptingZoneA()
 	kind := customKind{group: "example.com", version: "v1", kind: "Store", plural: "stores"}
 	w.declare(kind, "db", "", "")
-	stores := dynamic.NewForConfigOrDie(w.Config).Resource(schema.GroupVersionResource{Group: kind.group, Version: kind.version, Resource: kind.plural})
+	stores := w.Dynamic.Resource(schema.GroupVersionResource{Group: kind.group, Version: kind.version, Resource: kind.plural})
 	store, err := stores.Namespace(w.namespace).Get(w.ctx, "db", metav1.GetOptions{})
 	w.must(err)
 	owned := func(l *workload) {

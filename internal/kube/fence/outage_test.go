@@ -194,7 +194,7 @@ func TestALeaderGivesUpInTheEnd(t *testing.T) {
 }
 
 func TestARetryPeriodThatCannotKeepTheLeaseIsRefused(t *testing.T) {
-	election := leaderelection.LeaderElectionConfig{LeaseDuration: leaseDuration, RenewDeadline: 10 * time.Second, RetryPeriod: 9 * time.Second}
+	election := leaderelection.LeaderElectionConfig{RenewDeadline: 10 * time.Second, RetryPeriod: 9 * time.Second}
 	if err := New().Patient(&election); err == nil {
 		t.Error("it is accepted")
 	}
