@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes/fake"
@@ -32,21 +33,39 @@ const (
 
 var podsResource = v1.SchemeGroupVersion.WithResource("pods")
 
-// newAPIServer adds what the scheduler relies on and the fake lacks: UIDs and resource versions.
+// newAPIServer adds what the scheduler relies on and the fake lacks: UIDs and resource versions. The scheduler ignores an
+// update of a pod that leaves its version as it was.
 func newAPIServer() *fake.Clientset {
 	client := fake.NewSimpleClientset()
-	var version atomic.Int64
-	client.PrependReactor("*", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
-		if write, ok := action.(clienttesting.CreateAction); ok { // An update has the same methods.
-			object := write.GetObject().(metav1.Object)
-			object.SetResourceVersion(strconv.FormatInt(version.Add(1), 10))
-			if object.GetUID() == "" {
-				object.SetUID(uuid.NewUUID())
-			}
-		}
-		return false, nil, nil
-	})
+	client.PrependReactor("*", "*", clienttesting.ObjectReaction(&versioningTracker{ObjectTracker: client.Tracker()}))
 	return client
+}
+
+// versioningTracker gives an object a UID when it is created, and a new resource version with each write.
+type versioningTracker struct {
+	clienttesting.ObjectTracker
+	version atomic.Int64
+}
+
+func (t *versioningTracker) stamped(obj runtime.Object) runtime.Object {
+	object := obj.(metav1.Object)
+	object.SetResourceVersion(strconv.FormatInt(t.version.Add(1), 10))
+	if object.GetUID() == "" {
+		object.SetUID(uuid.NewUUID())
+	}
+	return obj
+}
+
+func (t *versioningTracker) Create(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.CreateOptions) error {
+	return t.ObjectTracker.Create(gvr, t.stamped(obj), ns, opts...)
+}
+
+func (t *versioningTracker) Update(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.UpdateOptions) error {
+	return t.ObjectTracker.Update(gvr, t.stamped(obj), ns, opts...)
+}
+
+func (t *versioningTracker) Patch(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.PatchOptions) error {
+	return t.ObjectTracker.Patch(gvr, t.stamped(obj), ns, opts...)
 }
 
 // serveBinding binds a pod, unless the hook for Bind refuses.

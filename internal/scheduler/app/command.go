@@ -158,7 +158,8 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	if err != nil {
 		return nil, nil, err
 	}
-	sched.SchedulingQueue = leadersQueue{SchedulingQueue: screened, leading: leading}
+	keeping := keepingQueue{SchedulingQueue: screened, isPending: shared.Objects.IsPending}
+	sched.SchedulingQueue = leadersQueue{SchedulingQueue: keeping, leading: leading}
 
 	sched.FailureHandler = discreetly(sched.FailureHandler)
 
