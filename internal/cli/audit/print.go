@@ -158,32 +158,38 @@ func describeMembers(group *verdict.Group) []string {
 	return members
 }
 
-// moveList has a line for each group that could do better. It is empty if there is none.
+// moveList has a line for each group that could do better.
 func moveList(groups []*verdict.Group) string {
-	var lines []string
-	for _, group := range groups {
-		if len(group.Moves) > 0 {
-			lines = append(lines, "  "+terminal.Line(group.Namespace+"/"+group.Name+": "+group.Advice())+"\n")
+	return groupList("Fewest changes that survive more (free room is not checked)", groups, func(group *verdict.Group) string {
+		if len(group.Moves) == 0 {
+			return ""
 		}
-	}
-	if len(lines) == 0 {
-		return ""
-	}
-	return "\nFewest changes that survive more (free room is not checked):\n" + strings.Join(lines, "")
+		return group.Advice()
+	})
 }
 
 // besideList has a line for each group that could be more apart from its relatives, unless its reason says so.
 func besideList(groups []*verdict.Group) string {
+	return groupList("Groups that may be one database, and are not as far apart as they could be", groups, func(group *verdict.Group) string {
+		if strings.Contains(group.Reason, group.Beside) {
+			return ""
+		}
+		return group.Beside
+	})
+}
+
+// groupList has a heading, and a line for each group on which there is a remark. It is empty if there is none.
+func groupList(heading string, groups []*verdict.Group, remarkOn func(*verdict.Group) string) string {
 	var lines []string
 	for _, group := range groups {
-		if !strings.Contains(group.Reason, group.Beside) {
-			lines = append(lines, "  "+terminal.Line(group.Namespace+"/"+group.Name+": "+group.Beside)+"\n")
+		if remark := remarkOn(group); remark != "" {
+			lines = append(lines, "  "+terminal.Line(group.Namespace+"/"+group.Name+": "+remark)+"\n")
 		}
 	}
 	if len(lines) == 0 {
 		return ""
 	}
-	return "\nGroups that may be one database, and are not as far apart as they could be:\n" + strings.Join(lines, "")
+	return "\n" + heading + ":\n" + strings.Join(lines, "")
 }
 
 func (p printer) domainTable(domains []*verdict.Exposure) string {

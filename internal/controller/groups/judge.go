@@ -56,13 +56,14 @@ func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Po
 		storagelisters.NewCSIDriverLister(m.informers.drivers.GetIndexer()),
 		storagelisters.NewCSIStorageCapacityLister(m.informers.capacities.GetIndexer()),
 		corelisters.NewPersistentVolumeLister(m.Index.Volumes))
+	now := time.Now()
 	judge := verdict.Judge{
 		Index:         m.Index,
 		Fleet:         fleet,
-		Now:           time.Now(),
+		Now:           now,
 		DefaultPolicy: m.Settings.DefaultPolicy,
 		Unserved: func(class *storagev1.StorageClass) *topology.NodeSet {
-			return traces.Unserved(fleet, class, time.Now())
+			return traces.Unserved(fleet, class, now)
 		},
 	}
 	for _, db := range databases {

@@ -33,7 +33,7 @@ func (r *Reconciler) bootstraps(pod *v1.Pod) bool {
 	if index.Recognisers.Bootstraps(&pod.ObjectMeta) {
 		return true
 	}
-	if pod.Spec.RestartPolicy != v1.RestartPolicyNever && pod.Spec.RestartPolicy != v1.RestartPolicyOnFailure {
+	if !group.RunsToAnEnd(pod) {
 		return false
 	}
 	id, isMember := index.Identify(pod)

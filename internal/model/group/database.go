@@ -116,9 +116,12 @@ func (d *Database) Member(name string) *Member {
 }
 
 // Size returns the number of members of a group.
-func (d *Database) Size(group int) int {
+func (d *Database) Size(group int) int { return SizeAmong(d.Members, group) }
+
+// SizeAmong returns how many of some members are in a group.
+func SizeAmong(members []*Member, group int) int {
 	size := 0
-	for _, m := range d.Members {
+	for _, m := range members {
 		if m.Groups.Has(group) {
 			size++
 		}

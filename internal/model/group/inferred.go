@@ -55,7 +55,8 @@ func (x *Index) onlyByClaims(pod *v1.Pod) bool {
 	return !isPlain
 }
 
-func runsToAnEnd(pod *v1.Pod) bool {
+// RunsToAnEnd reports whether a pod can finish by itself, as a Job's does.
+func RunsToAnEnd(pod *v1.Pod) bool {
 	return pod.Spec.RestartPolicy == v1.RestartPolicyNever || pod.Spec.RestartPolicy == v1.RestartPolicyOnFailure
 }
 
@@ -78,7 +79,7 @@ func mayHaveOwnerKey(pod *v1.Pod) bool {
 		return false
 	}
 	isProbed := func(c v1.Container) bool { return c.ReadinessProbe != nil || c.LivenessProbe != nil }
-	serves := !runsToAnEnd(pod) || slices.ContainsFunc(pod.Spec.Containers, isProbed)
+	serves := !RunsToAnEnd(pod) || slices.ContainsFunc(pod.Spec.Containers, isProbed)
 	return serves && len(LastingClaimNames(pod)) > 0
 }
 
@@ -110,7 +111,7 @@ func (x *Index) hasOwnClaim(pod *v1.Pod) bool {
 // numberedClaim returns the first of a pod's claims whose name has the form <template>-<set>-<ordinal>. The pod must run to
 // an end, as a Job's or as nobody's, and all such claims must have one ordinal.
 func numberedClaim(pod *v1.Pod) (name string, found bool) {
-	isLoneTask := metav1.GetControllerOfNoCopy(pod) == nil && runsToAnEnd(pod)
+	isLoneTask := metav1.GetControllerOfNoCopy(pod) == nil && RunsToAnEnd(pod)
 	if !isLoneTask && !controlledBy(pod, "batch", "Job") {
 		return "", false
 	}

@@ -80,7 +80,7 @@ func (r *resolver) reusesClaim(pod *v1.Pod) bool {
 	if id, isMember := r.Identify(pod); isMember {
 		return id.Key != r.db.Key
 	}
-	return !runsToAnEnd(pod)
+	return !RunsToAnEnd(pod)
 }
 
 func (r *resolver) addNotedClaim(claim notedClaim) {

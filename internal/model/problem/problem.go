@@ -97,15 +97,7 @@ func (p *Problem) Group() int {
 }
 
 // Size returns the number of members of a group.
-func (p *Problem) Size(g int) int {
-	size := 0
-	for _, member := range p.Members {
-		if member.Groups.Has(g) {
-			size++
-		}
-	}
-	return size
-}
+func (p *Problem) Size(g int) int { return group.SizeAmong(p.Members, g) }
 
 // Copies returns the number of copies in a group. That is its Size, unless several members make one.
 func (p *Problem) Copies(g int) int { return p.Database.CopiesAmong(p.Members, g) }

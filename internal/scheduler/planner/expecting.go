@@ -6,13 +6,13 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/source/objects"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -110,7 +110,7 @@ func (p *Planner) beganToWait() time.Time {
 	for _, member := range p.problem.Members {
 		switch {
 		case member.Pod != nil && member.Pod.Spec.NodeName != "":
-			placed = append(placed, scheduledAt(member.Pod))
+			placed = append(placed, objects.ScheduledAt(member.Pod))
 		case member.Node != "":
 			placed = append(placed, p.State.Clock.Now())
 		case member.Pin.Pinned():
@@ -135,13 +135,6 @@ func (p *Planner) beganToWait() time.Time {
 		return first
 	}
 	return since
-}
-
-func scheduledAt(pod *v1.Pod) time.Time {
-	if _, condition := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); condition != nil {
-		return condition.LastTransitionTime.Time
-	}
-	return pod.CreationTimestamp.Time
 }
 
 // hasSettledForLess reports whether the members that have their places, or the subject's seat, break the caps that the

@@ -22,6 +22,7 @@ import (
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/state/promises"
+	"berth.dev/berth/internal/source/objects"
 )
 
 // mostResumed bounds the members of one group that get their seats back, since every pod waits while that is worked out.
@@ -109,7 +110,7 @@ func placedAt(s *state.State, member *group.Member) (_ time.Time, placed bool) {
 	if member.Pod == nil || member.Node == "" {
 		return time.Time{}, false
 	}
-	return scheduledAt(member.Pod), true
+	return objects.ScheduledAt(member.Pod), true
 }
 
 // boundAt allows for a pre-made volume, which is older than its binding.

@@ -175,10 +175,7 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, 
 	for _, obj := range s.Objects.Claims.List() {
 		claim := obj.(*v1.PersistentVolumeClaim)
 		s.Ledger.ObserveClaim(claim)
-		s.markUsersOf(claim)
-		for _, pod := range s.Objects.Mounting(claim) {
-			s.observeUse(pod)
-		}
+		s.revisitUsersOf(claim)
 	}
 	close(s.synced)
 

@@ -1,11 +1,10 @@
 package state
 
 import (
-	"time"
-
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/volume"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"berth.dev/berth/internal/source/objects"
 )
 
 // A volume that follows its pod moves only to a node with room. That cannot be judged before the drivers and their figures have
@@ -17,7 +16,7 @@ func (s *State) observeUse(pod *v1.Pod) {
 		return
 	}
 	claims, _ := s.Objects.ClaimsOf(pod) // One that is missing has no volume.
-	s.Ledger.ObserveUse(claims, pod.Spec.NodeName, boundSince(pod))
+	s.Ledger.ObserveUse(claims, pod.Spec.NodeName, objects.ScheduledAt(pod))
 }
 
 // observeUsesOf repeats observeUse for the pods that have a claim of a class.
@@ -27,13 +26,17 @@ func (s *State) observeUsesOf(class string) {
 	}
 	for _, obj := range s.Objects.Claims.List() {
 		claim := obj.(*v1.PersistentVolumeClaim)
-		if volume.GetPersistentVolumeClaimClass(claim) != class {
-			continue
+		if volume.GetPersistentVolumeClaimClass(claim) == class {
+			s.revisitUsersOf(claim)
 		}
-		s.markUsersOf(claim)
-		for _, pod := range s.Objects.Mounting(claim) {
-			s.observeUse(pod)
-		}
+	}
+}
+
+// revisitUsersOf has the databases that use a claim derived again, and repeats observeUse for its pods.
+func (s *State) revisitUsersOf(claim *v1.PersistentVolumeClaim) {
+	s.markUsersOf(claim)
+	for _, pod := range s.Objects.Mounting(claim) {
+		s.observeUse(pod)
 	}
 }
 
@@ -44,14 +47,7 @@ func (s *State) homeToNote(claim *v1.PersistentVolumeClaim, pod *v1.Pod, node st
 	}
 	since := s.Clock.Now()
 	if pod.Status.Phase == v1.PodRunning {
-		since = boundSince(pod)
+		since = objects.ScheduledAt(pod)
 	}
 	return s.Ledger.HomeAfterUse(claim, node, since)
-}
-
-func boundSince(pod *v1.Pod) time.Time {
-	if _, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); scheduled != nil {
-		return scheduled.LastTransitionTime.Time
-	}
-	return pod.CreationTimestamp.Time
 }

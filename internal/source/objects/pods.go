@@ -2,10 +2,12 @@ package objects
 
 import (
 	"strconv"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/model/group"
 )
@@ -60,6 +62,14 @@ func (c *Cache) Latest(pod *v1.Pod) *v1.Pod {
 func (c *Cache) IsPending(pod *v1.Pod) bool {
 	latest := c.Latest(pod)
 	return latest != nil && latest.Spec.NodeName == ""
+}
+
+// ScheduledAt returns when a pod was bound to its node.
+func ScheduledAt(pod *v1.Pod) time.Time {
+	if _, condition := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); condition != nil {
+		return condition.LastTransitionTime.Time
+	}
+	return pod.CreationTimestamp.Time
 }
 
 // PodsOn returns the pods that are bound to a node, by any scheduler.

@@ -9,6 +9,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/planner"
 )
@@ -92,11 +93,16 @@ func narrow(candidate *cycle.Candidate, decision *planner.Decision) (*fwk.PreFil
 	if decision.Nodes == nil {
 		return nil, nil
 	}
-	names := make(sets.Set[string], decision.Nodes.Len())
-	for node := range decision.Nodes.All() {
-		names.Insert(decision.Problem.Fleet.Node(node).Name)
+	return narrowTo(decision.Problem.Fleet, decision.Nodes), nil
+}
+
+// narrowTo has the cycle look only at some nodes.
+func narrowTo(fleet *topology.Fleet, nodes *topology.NodeSet) *fwk.PreFilterResult {
+	names := make(sets.Set[string], nodes.Len())
+	for node := range nodes.All() {
+		names.Insert(fleet.Node(node).Name)
 	}
-	return &fwk.PreFilterResult{NodeNames: names}, nil
+	return &fwk.PreFilterResult{NodeNames: names}
 }
 
 // PreFilterExtensions is nil, because no other pod's coming or going changes a planner.Decision.

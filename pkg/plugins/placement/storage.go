@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/model/policy"
@@ -18,8 +17,11 @@ import (
 func (pl *plugin) checkClasses(pod *v1.Pod) error {
 	claims, _ := pl.state.Objects.ClaimsOf(pod) // VolumeBinding refuses a pod for one that is missing.
 	hasVolume := func(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName != "" }
+	if slices.ContainsFunc(claims, hasVolume) {
+		return nil
+	}
 	fault := pl.state.Ledger.Misread(claims)
-	if fault == nil || slices.ContainsFunc(claims, hasVolume) {
+	if fault == nil {
 		return nil
 	}
 	return refusal.InvalidInput{Problem: fault.Problem, Remedy: fault.Remedy}
@@ -47,9 +49,5 @@ func (pl *plugin) keepNearData(ctx context.Context, candidate *cycle.Candidate, 
 		candidate.Storage.WaitsForRoom = candidate.Storage.WaitsForRoom || hasRoomElsewhere
 		return nil, skip
 	}
-	names := make(sets.Set[string], near.Len())
-	for node := range near.All() {
-		names.Insert(fleet.Node(node).Name)
-	}
-	return &fwk.PreFilterResult{NodeNames: names}, nil
+	return narrowTo(fleet, near), nil
 }

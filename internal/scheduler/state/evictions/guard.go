@@ -138,11 +138,10 @@ func (b *Budget) takeAll(victim *preemption.DomainVictim, mustStay func(*v1.Pod)
 		before = maps.Clone(b.spent)
 	}
 	for _, info := range victim.Pods() {
-		if mustStay(info.GetPod()) {
-			b.spent = before
-			return false
+		taken := false
+		if !mustStay(info.GetPod()) {
+			taken = b.Take(info.GetPod())
 		}
-		taken := b.Take(info.GetPod())
 		if !taken {
 			b.spent = before
 			return false
