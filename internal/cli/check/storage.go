@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/drivers"
+	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/text"
 )
 
@@ -69,7 +70,7 @@ func (c *checker) capacity() {
 // publishesCapacity reports whether a driver says that it publishes its free room.
 func (c *checker) publishesCapacity(name string) bool {
 	return slices.ContainsFunc(c.Drivers, func(driver *storagev1.CSIDriver) bool {
-		return driver.Name == name && ptr.Deref(driver.Spec.StorageCapacity, false)
+		return driver.Name == name && storage.PublishesCapacity(driver)
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/group"
@@ -64,8 +63,7 @@ func assumptionAbout(sim *simulate.Simulation, claim *v1.PersistentVolumeClaim) 
 	}
 
 	driver := sim.Cluster.Driver(class.Provisioner)
-	publishesCapacity := driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
-	isKnown := publishesCapacity && drivers.Read(class).Capacity != drivers.Ignore
+	isKnown := storage.PublishesCapacity(driver) && drivers.Read(class).Capacity != drivers.Ignore
 	if storage.Unplaced(claim) && !isKnown {
 		return "the free space of class " + class.Name + " is not known, so its volumes are taken to fit"
 	}

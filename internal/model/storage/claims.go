@@ -40,6 +40,11 @@ func Delayed(class *storagev1.StorageClass) bool {
 	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
+// PublishesCapacity reports whether a driver, which may be nil, says that it publishes its free space.
+func PublishesCapacity(driver *storagev1.CSIDriver) bool {
+	return driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
+}
+
 // CloneOf returns the name of the claim that a claim is to be a clone of, or "". A source in another namespace does not count,
 // since nothing may be told of it.
 func CloneOf(claim *v1.PersistentVolumeClaim) string {

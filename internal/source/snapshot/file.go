@@ -9,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/source/statefulsets"
 )
 
@@ -95,7 +95,7 @@ func (s *Snapshot) noteUnsaved() {
 		Claims:     len(s.Claims) == 0 && slices.ContainsFunc(s.Pods, mountsClaim),
 		Volumes:    len(s.Volumes) == 0 && slices.ContainsFunc(s.Claims, namesVolume),
 		Classes:    len(s.Classes) == 0 && slices.ContainsFunc(s.Claims, namesClass),
-		Capacities: len(s.Capacities) == 0 && slices.ContainsFunc(s.Drivers, publishesCapacity),
+		Capacities: len(s.Capacities) == 0 && slices.ContainsFunc(s.Drivers, storage.PublishesCapacity),
 	}
 	for resource, isUnsaved := range unsaved {
 		if isUnsaved {
@@ -114,8 +114,4 @@ func namesVolume(claim *v1.PersistentVolumeClaim) bool { return claim.Spec.Volum
 
 func namesClass(claim *v1.PersistentVolumeClaim) bool {
 	return ptr.Deref(claim.Spec.StorageClassName, "") != ""
-}
-
-func publishesCapacity(driver *storagev1.CSIDriver) bool {
-	return ptr.Deref(driver.Spec.StorageCapacity, false)
 }

@@ -8,7 +8,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/storage"
@@ -66,8 +65,7 @@ func (l *Ledger) readingOf(object *storagev1.StorageClass) *drivers.Reading {
 // tracked reports whether the driver of a class publishes a capacity that Berth goes by.
 func (l *Ledger) tracked(class *storagev1.StorageClass) bool {
 	driver := l.lookup.Driver(class.Provisioner)
-	publishes := driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
-	return publishes && l.readingOf(class).Capacity != drivers.Ignore
+	return storage.PublishesCapacity(driver) && l.readingOf(class).Capacity != drivers.Ignore
 }
 
 // sharing yields the classes that draw on the same disks as the named one, with that one.
