@@ -158,10 +158,9 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	if err != nil {
 		return nil, nil, err
 	}
-	keeping := keepingQueue{SchedulingQueue: screened, isPending: shared.Objects.IsPending}
-	sched.SchedulingQueue = leadersQueue{SchedulingQueue: keeping, leading: leading}
+	sched.SchedulingQueue = leadersQueue{SchedulingQueue: screened, leading: leading}
 
-	sched.FailureHandler = discreetly(sched.FailureHandler)
+	sched.FailureHandler = discreetly(retrying(sched.FailureHandler))
 
 	turns.Install(ctx, sched, shared, clock.RealClock{})
 	return completed, sched, nil

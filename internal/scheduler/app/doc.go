@@ -6,7 +6,7 @@
 //   - readiness.go keeps it unready, but scheduling, while it cannot read the policies.
 //   - leading.go and package fence let it write only while it holds its lease.
 //   - queue.go spares waiting pods the events that cannot help them.
-//   - keeping.go puts back a pod that the queue has dropped.
+//   - retrying.go keeps the queue from dropping a pod that is sent back from Permit.
 //
 // It decides nothing about where a pod goes. All but the first rest on upstream's insides, and the contract tests say what
 // broke if a release changes them.
