@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	resourcehelper "k8s.io/component-helpers/resource"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -31,8 +32,9 @@ func retrying(handle scheduler.FailureHandlerFn) scheduler.FailureHandlerFn {
 		rejection, isRejection := errors.AsType[*framework.FitError](status.AsError())
 		if isRejection && isSentBack(info.Pod) {
 			anonymous := *rejection
-			anonymous.Diagnosis.UnschedulablePlugins = nil
-			anonymous.Diagnosis.PendingPlugins = nil
+			// The queue adds to these sets, so they must not be nil.
+			anonymous.Diagnosis.UnschedulablePlugins = sets.New[string]()
+			anonymous.Diagnosis.PendingPlugins = sets.New[string]()
 			status = fwk.NewStatus(status.Code()).WithError(&anonymous)
 		}
 		handle(ctx, profile, info, status, nominating, start)

@@ -1,7 +1,9 @@
 package app
 
 import (
+	"context"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,5 +85,28 @@ func TestAPodThatIsSentBackIsNotDropped(t *testing.T) {
 	t.Parallel()
 	if !survivesAPop(t, retrying) {
 		t.Error("the queue has dropped the pod")
+	}
+}
+
+// holder is a plugin that can hold every pod before the queue.
+type holder struct{ holds atomic.Bool }
+
+func (*holder) Name() string { return "Holder" }
+
+func (h *holder) PreEnqueue(ctx context.Context, pod *v1.Pod) *fwk.Status {
+	return refuser{holds: h.holds.Load()}.PreEnqueue(ctx, pod)
+}
+
+func TestAPodThatIsSentBackCanBeHeldBeforeTheQueue(t *testing.T) {
+	t.Parallel()
+	plugin := &holder{}
+	r := rig.Start(t, rig.Config{Extra: rig.Plugin(plugin)})
+	sentBack := wokenInItsCycle(t, r, "sent-back").DeepCopy()
+	sentBack.Pod.Spec.NodeName = "a-1"
+
+	plugin.holds.Store(true)
+	retrying(r.Scheduler.FailureHandler)(r.Context(), r.Profile, sentBack, rejectionOf(sentBack.Pod), nil, time.Now())
+	if held := r.Scheduler.SchedulingQueue.UnschedulablePods(); len(held) != 1 {
+		t.Errorf("%d pods are held, want 1", len(held))
 	}
 }
