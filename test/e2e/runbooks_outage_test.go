@@ -86,7 +86,7 @@ func rebuildElsewhere(r *reader, pg *postgres) {
 func replaceAddingFirst(s *site, pg *postgres) {
 	s.kubectl("delete", "statefulset/db", "--cascade=foreground") // The checks of the audit expect one group.
 	s.kubectl("delete", "persistentvolumeclaims", "--selector=app=db")
-	old := s.audit()[0].Moves[0].Member
+	old := awaitMemberToMove(s)
 	if old == pg.primary(s) {
 		s.t.Fatalf("the audit would move the primary, %s", old)
 	}
@@ -105,4 +105,21 @@ func replaceAddingFirst(s *site, pg *postgres) {
 	if left := s.kubectl("get", "pods,persistentvolumeclaims", "--output=name"); strings.Contains(left, "/"+old) {
 		s.t.Errorf("%s is still there:\n%s", old, left)
 	}
+}
+
+// awaitMemberToMove returns the member that the audit would move. A node that has just come back is Ready before its storage
+// driver is, so the advice may take a moment to settle.
+func awaitMemberToMove(s *site) (member string) {
+	s.await("the audit names one member to move", func() error {
+		groups := s.audit()
+		if len(groups) == 1 && len(groups[0].Moves) == 1 && groups[0].Moves[0].Action != verdict.ActionWait {
+			member = groups[0].Moves[0].Member
+			return nil
+		}
+		for _, group := range groups {
+			s.t.Logf("group %s is %s (%s), and the advice is %q", group.Name, group.Verdict, group.Reason, group.Advice())
+		}
+		return errors.New("it does not")
+	})
+	return member
 }
