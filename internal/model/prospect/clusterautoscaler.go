@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"berth.dev/berth/internal/model/topology"
@@ -62,6 +63,11 @@ func ReadStatus(object *unstructured.Unstructured) (Status, error) {
 			Health struct {
 				Target  int  `json:"cloudProviderTarget"`
 				MaxSize *int `json:"maxSize"`
+				Counts  struct {
+					Registered struct {
+						Total *int `json:"total"`
+					} `json:"registered"`
+				} `json:"nodeCounts"`
 			} `json:"health"`
 		} `json:"nodeGroups"`
 	}
@@ -71,7 +77,11 @@ func ReadStatus(object *unstructured.Unstructured) (Status, error) {
 	zones := map[string][]string{}
 	growing, named := 0, 0
 	for _, group := range stored.NodeGroups {
-		if group.Health.MaxSize != nil && group.Health.Target >= *group.Health.MaxSize {
+		health := group.Health
+		isAtMaximum := health.MaxSize != nil && health.Target >= *health.MaxSize
+		// The order that takes a group to its maximum may be the very node that a member is waiting for.
+		awaitsNode := ptr.Deref(health.Counts.Registered.Total, health.Target) < health.Target
+		if isAtMaximum && !awaitsNode {
 			continue
 		}
 		growing++

@@ -1,12 +1,8 @@
 package prospect
 
 import (
-	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	v1 "k8s.io/api/core/v1"
 )
 
 // Patience is how long a member waits for a node that is only assumed, and how long a deleted node is remembered. A cloud
@@ -45,51 +41,16 @@ type Signs struct {
 	// StatusUnknown is true if the API server fails to list that lease, or the status.
 	StatusUnknown bool
 	Marks         Marks
+	// TakesRequests is true while Berth's controller passes requests for nodes on to an autoscaler.
+	TakesRequests bool
+	// Declared is the autoscaler that a user has named to that controller, if any.
+	Declared Autoscaler
 }
 
 // Offers returns what the autoscalers can add. With no sign of one, or with each at its limits, that is nothing.
 func (s *Signs) Offers() []Offer {
-	return slices.Concat(s.karpenterOffers(), s.clusterAutoscalerOffers())
+	return slices.Concat(s.karpenterOffers(), s.clusterAutoscalerOffers(), s.declaredOffers())
 }
 
 // assumed is the offer of an autoscaler of which nothing more is known.
 func assumed(cause string) Offer { return Offer{Cause: cause, OnDemand: true} }
-
-// Marks are what autoscalers have left on nodes.
-type Marks struct {
-	// Pools are the Karpenter NodePools that nodes name, in order. An empty name is for a node with another of its marks.
-	Pools             []string
-	ClusterAutoscaler bool
-}
-
-// Add adds the marks of one node.
-func (m *Marks) Add(node *v1.Node) {
-	if hasKey(node, "karpenter.sh/") {
-		pool := node.Labels[labelNodePool]
-		if at, known := slices.BinarySearch(m.Pools, pool); !known {
-			m.Pools = slices.Insert(m.Pools, at, pool)
-		}
-	}
-	if hasKey(node, "cluster-autoscaler.kubernetes.io/", "OfClusterAutoscaler", "ByClusterAutoscaler") {
-		m.ClusterAutoscaler = true
-	}
-}
-
-// MarksDiffer reports whether two versions of a node bear different marks.
-func MarksDiffer(before, after *v1.Node) bool {
-	var old, current Marks
-	old.Add(before)
-	current.Add(after)
-	return old.ClusterAutoscaler != current.ClusterAutoscaler || !slices.Equal(old.Pools, current.Pools)
-}
-
-// hasKey reports whether the key of one of a node's labels, annotations or taints contains one of the parts.
-func hasKey(node *v1.Node, parts ...string) bool {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(node.Labels)), maps.Keys(node.Annotations))
-	for _, taint := range node.Spec.Taints {
-		keys = append(keys, taint.Key)
-	}
-	return slices.ContainsFunc(keys, func(key string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(key, part) })
-	})
-}

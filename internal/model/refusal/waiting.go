@@ -34,7 +34,7 @@ func (r AwaitsNode) Words() Words {
 	}
 	waits := r.Member + " waits for " + node + ", because " + r.Cause
 	if !r.Until.IsZero() {
-		waits += ". At " + timeOfDay(r.Until) + " it settles for the nodes that there are"
+		waits += ". At " + text.TimeOfDay(r.Until) + " it settles for the nodes that there are"
 	}
 	return fact(waits)
 }
@@ -50,7 +50,5 @@ func (KeepsCaps) Reason() Reason { return ReasonKeepsCaps }
 
 // Words implements Refusal.
 func (r KeepsCaps) Words() Words {
-	return fact(r.Member + " could run only beside another member, and waits for a place of its own until " + timeOfDay(r.Until))
+	return fact(r.Member + " could run only beside another member, and waits for a place of its own until " + text.TimeOfDay(r.Until))
 }
-
-func timeOfDay(t time.Time) string { return t.UTC().Format("15:04:05 UTC") }

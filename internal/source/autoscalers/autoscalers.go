@@ -22,7 +22,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"berth.dev/berth/internal/kube/watch"
+	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/prospect"
+	"berth.dev/berth/internal/source/config"
 )
 
 // Resource is one kind of object that is read. If Name is set, only the objects of that name are.
@@ -36,6 +38,8 @@ var (
 	pools    = Resource{GroupVersionResource: version1("karpenter.sh", "nodepools"), Kind: "NodePool"}
 	statuses = Resource{GroupVersionResource: v1.SchemeGroupVersion.WithResource("configmaps"), Kind: "ConfigMap", Name: prospect.StatusName}
 	leases   = Resource{GroupVersionResource: version1(coordinationv1.GroupName, "leases"), Kind: "Lease", Name: prospect.LeaseName}
+	// takers is the lease by which Berth's own controller says that it takes requests for nodes.
+	takers = Resource{GroupVersionResource: leases.GroupVersionResource, Kind: leases.Kind, Name: demand.Lease}
 	// classes are those of Karpenter on AWS and of EKS Auto Mode, whose status has the zones of their subnets.
 	classes = []Resource{
 		{GroupVersionResource: version1("karpenter.k8s.aws", "ec2nodeclasses"), Kind: "EC2NodeClass"},
@@ -48,7 +52,7 @@ func version1(group, resource string) schema.GroupVersionResource {
 }
 
 // Resources returns all that are read.
-func Resources() []Resource { return append([]Resource{pools, statuses, leases}, classes...) }
+func Resources() []Resource { return append([]Resource{pools, statuses, leases, takers}, classes...) }
 
 const (
 	// leasePatience is how long a lease counts after its last renewal. It outlasts a change of the autoscaler's leader.
@@ -59,9 +63,13 @@ const (
 
 // Watcher has the objects of one cluster.
 type Watcher struct {
+	// Home returns Berth's own namespace. A lease of the controller's name elsewhere may be a tenant's.
+	Home func() string
+
 	pools    source[prospect.Pool]
 	statuses source[prospect.Status]
-	leases   source[time.Time]
+	leases   source[lease]
+	takers   source[lease]
 	// openClasses starts to read one kind of node class. That is put off until a pool names the kind.
 	openClasses func(Resource) source[[]string]
 
@@ -77,9 +85,11 @@ func Watch(ctx context.Context, server *rest.Config) (*Watcher, error) {
 		return nil, err
 	}
 	return &Watcher{
+		Home:        usualHome,
 		pools:       watched(ctx, clients, pools, prospect.ReadPool),
 		statuses:    watched(ctx, clients, statuses, prospect.ReadStatus),
-		leases:      watched(ctx, clients, leases, readRenewal),
+		leases:      watched(ctx, clients, leases, readLease),
+		takers:      watched(ctx, clients, takers, readLease),
 		openClasses: func(r Resource) source[[]string] { return watched(ctx, clients, r, prospect.ReadSubnets) },
 		classes:     map[Resource]source[[]string]{},
 	}, nil
@@ -88,21 +98,35 @@ func Watch(ctx context.Context, server *rest.Config) (*Watcher, error) {
 // Fixed returns a Watcher of objects that never change. They may be of any kinds.
 func Fixed(objects []*unstructured.Unstructured) *Watcher {
 	return &Watcher{
+		Home:        usualHome,
 		pools:       fixed(objects, pools, prospect.ReadPool),
 		statuses:    fixed(objects, statuses, prospect.ReadStatus),
-		leases:      fixed(objects, leases, readRenewal),
+		leases:      fixed(objects, leases, readLease),
+		takers:      fixed(objects, takers, readLease),
 		openClasses: func(r Resource) source[[]string] { return fixed(objects, r, prospect.ReadSubnets) },
 		classes:     map[Resource]source[[]string]{},
 	}
 }
 
-func readRenewal(object *unstructured.Unstructured) (time.Time, error) {
-	var lease coordinationv1.Lease
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &lease)
-	if err != nil || lease.Spec.RenewTime == nil {
-		return time.Time{}, err
+func usualHome() string { return config.LeaseNamespace }
+
+// lease is what is kept of one. The zero value has long run out.
+type lease struct {
+	renewed  time.Time
+	declared prospect.Autoscaler
+}
+
+func readLease(object *unstructured.Unstructured) (lease, error) {
+	var stored coordinationv1.Lease
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored)
+	if err != nil || stored.Spec.RenewTime == nil {
+		return lease{}, err
 	}
-	return lease.Spec.RenewTime.Time, nil
+	return lease{renewed: stored.Spec.RenewTime.Time, declared: prospect.Autoscaler(stored.Annotations[demand.LeaseAutoscaler])}, nil
+}
+
+func (l lease) isYoungerThan(age time.Duration, now time.Time) bool {
+	return now.Sub(l.renewed).Abs() < age
 }
 
 // Signs returns what the objects show at a moment. It leaves the marks on nodes to the caller.
@@ -114,9 +138,12 @@ func (w *Watcher) Signs(now time.Time) prospect.Signs {
 		Statuses:      valuesOf(w.statuses),
 		Subnets:       map[prospect.ClassRef][]string{},
 	}
-	signs.LeaseHeld = slices.ContainsFunc(valuesOf(w.leases), func(renewed time.Time) bool {
-		return now.Sub(renewed).Abs() < leasePatience
-	})
+	signs.LeaseHeld = slices.ContainsFunc(valuesOf(w.leases), func(l lease) bool { return l.isYoungerThan(leasePatience, now) })
+	controller := w.takers.List(w.Home())[demand.Lease]
+	signs.TakesRequests = controller.isYoungerThan(demand.LeaseDuration, now)
+	if controller.isYoungerThan(leasePatience, now) {
+		signs.Declared = controller.declared
+	}
 	for _, pool := range signs.Pools {
 		if source := w.classesOf(pool.Class); source != nil {
 			signs.Subnets[pool.Class] = source.List(metav1.NamespaceNone)[pool.Class.Name]
@@ -145,7 +172,7 @@ func (w *Watcher) classesOf(class prospect.ClassRef) source[[]string] {
 // cluster for one without an autoscaler. It also looks, now and then, whether Karpenter has been installed since. A failure
 // is no error: what could not be read shows in the Signs.
 func (w *Watcher) CatchUp(ctx context.Context) {
-	for _, source := range []anySource{w.pools, w.statuses, w.leases} {
+	for _, source := range []anySource{w.pools, w.statuses, w.leases, w.takers} {
 		switch source.Status().Availability {
 		case watch.Pending:
 			_ = source.CatchUp(ctx, metav1.NamespaceAll)
