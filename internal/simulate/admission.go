@@ -26,6 +26,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
+	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -228,6 +229,9 @@ func (a *admission) stored(s *snapshot.Snapshot) iter.Seq[runtime.Object] {
 // leaves out those that have ended.
 func watchedByScheduler(s *snapshot.Snapshot) []object {
 	pods := slices.DeleteFunc(slices.Clone(s.Pods), podutil.IsPodTerminal)
+	for i, pod := range pods {
+		pods[i] = demand.Unhidden(pod)
+	}
 	drivers := s.Drivers
 	if s.Missing[snapshot.Capacities] != "" {
 		drivers = nil // No capacity object would mean no room. Without its driver, a class's capacity is unknown.

@@ -15,6 +15,7 @@
 //	fixes.go      the fixes for a layout
 //	newnodes.go   the nodes that would have to be added
 //	domains.go    where those may be
+//	company.go    whether a new node would help at all, for package ask
 //
 // In the scheduler it runs in the cycle of every refused pod, so it examines a bounded number of nodes. It holds nothing,
 // and the advice names no object of another namespace.

@@ -1,7 +1,6 @@
 package announce
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -21,7 +20,6 @@ import (
 	"berth.dev/berth/internal/model/room"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/state/promises"
-	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/source/objects"
 )
 
@@ -53,7 +51,7 @@ func New(client kubernetes.Interface, s *state.State, provider *state.Provider) 
 		objects:   s.Objects,
 		view:      s.Promises.View,
 		clock:     s.Clock,
-		namespace: func() string { return cmp.Or(provider.Namespace, config.LeaseNamespace) },
+		namespace: provider.Home,
 	}
 }
 

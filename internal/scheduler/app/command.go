@@ -22,6 +22,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"berth.dev/berth/internal/kube/fence"
+	"berth.dev/berth/internal/scheduler/ask"
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/turns"
@@ -162,6 +163,7 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 
 	sched.FailureHandler = discreetly(retrying(sched.FailureHandler))
 
+	ask.Install(sched, shared)
 	turns.Install(ctx, sched, shared, clock.RealClock{})
 	return completed, sched, nil
 }

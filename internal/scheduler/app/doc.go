@@ -7,6 +7,7 @@
 //   - leading.go and package fence let it write only while it holds its lease.
 //   - queue.go spares waiting pods the events that cannot help them.
 //   - retrying.go keeps the queue from dropping a pod that is sent back from Permit.
+//   - Package ask has it ask for the nodes that members lack.
 //
 // It decides nothing about where a pod goes. All but the first rest on upstream's insides, and the contract tests say what
 // broke if a release changes them.

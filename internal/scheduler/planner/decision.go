@@ -42,6 +42,16 @@ type Decision struct {
 	Unplanned bool
 	// Repeated is true if Refusal is one that a sibling has worked out.
 	Repeated bool
+	// Partial is set if the member has worked out that its group cannot start.
+	Partial *Partial
+}
+
+// Partial is the best plan of a group that cannot start. Members are indexes of the Problem.
+type Partial struct {
+	// Placed has the node of each member that fits.
+	Placed map[int]int
+	// Lacking are the members that need a node: all the others that have a pod, and as many without one as the start needs.
+	Lacking []int
 }
 
 // Clone implements fwk.StateData.

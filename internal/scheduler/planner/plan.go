@@ -48,6 +48,7 @@ func (p *Planner) plan(ctx context.Context) *Decision {
 func (p *Planner) preemptOrRefuse(ctx context.Context, w *world, need int, free search.Result) *Decision {
 	// The refusal describes the cluster as it is, so it is taken before the search with preemption.
 	cannotStart := p.cannotStart(w.obstacle, free.Counted)
+	partial := p.partial(w.best, need)
 	holdsForAll := !w.subjectRequired
 	if p.State.Evictions.WorthTrying(p.Candidate.Pod) {
 		w.evict = true
@@ -65,6 +66,7 @@ func (p *Planner) preemptOrRefuse(ctx context.Context, w *world, need int, free 
 	}
 
 	decision := p.refuse(cannotStart)
+	decision.Partial = partial
 	if free.Exhausted && free.Bound >= need {
 		// A plan may exist. But to start without one could leave volumes to a group that never has its quorum.
 		decision.Refusal = refusal.PlanNotFound{Best: cannotStart}
@@ -74,6 +76,33 @@ func (p *Planner) preemptOrRefuse(ctx context.Context, w *world, need int, free 
 		p.share(decision.Refusal)
 	}
 	return decision
+}
+
+// partial describes a plan in which fewer members fit than are needed.
+func (p *Planner) partial(plan []placement, need int) *Partial {
+	partial := &Partial{Placed: map[int]int{}}
+	for _, a := range plan {
+		partial.Placed[a.index], _ = p.View.Fleet.Index(a.Node) // The plan was made on this fleet.
+	}
+	var absent []int
+	for _, i := range p.toBePlanned() {
+		member := p.problem.Members[i]
+		_, fits := partial.Placed[i]
+		if !fits && !p.hasArrived(member) {
+			if p.start.counts(member) {
+				absent = append(absent, i)
+			}
+			continue
+		}
+		if !fits {
+			partial.Lacking = append(partial.Lacking, i)
+		}
+		if p.start.counts(member) {
+			need--
+		}
+	}
+	partial.Lacking = append(partial.Lacking, absent[:min(max(need, 0), len(absent))]...)
+	return partial
 }
 
 // giveWay ends a cycle whose plan was broken off. Package turns has the pod tried again.

@@ -33,7 +33,7 @@ func (p *Planner) startRule() startRule {
 
 	start := p.problem.Policy.Start
 	if start == "" && p.hasLocalVolumes() {
-		// Without local volumes the default is Any, because an autoscaler adds no node for a pod that does not exist.
+		// Without local volumes the default is Any, because such a volume does not tie its member to one node.
 		start = berth.StartQuorum
 	}
 	switch start {

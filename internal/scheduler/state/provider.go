@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -9,6 +10,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"berth.dev/berth/internal/source/autoscalers"
+	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/source/declared"
 )
 
@@ -60,6 +62,9 @@ func (p *Provider) For(ctx context.Context, handle fwk.Handle) (*State, error) {
 	})
 	return s, s.Promises.AddProfile(handle)
 }
+
+// Home returns Berth's own namespace. The plugins are made before that is known, so they must not keep the result.
+func (p *Provider) Home() string { return cmp.Or(p.Namespace, config.LeaseNamespace) }
 
 func (p *Provider) setDefaults() {
 	if p.Clock == nil {

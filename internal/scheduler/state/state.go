@@ -54,6 +54,8 @@ type State struct {
 	logger klog.Logger
 	// fixed stands in for the custom resources, in a scheduler without an API server.
 	fixed *declared.Resources
+	// home is the Provider's Home.
+	home func() string
 	// mirrors compare the informers with the API server. It is nil without one.
 	mirrors *mirrors
 	// listed is set once the handlers have seen the informers' first lists, and synced is closed once run has gone over those.
@@ -78,6 +80,7 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		handle:   handle,
 		logger:   klog.FromContext(ctx),
 		fixed:    provider.Resources,
+		home:     provider.Home,
 		mirrors:  mirrors,
 		synced:   make(chan struct{}),
 	}
@@ -147,6 +150,7 @@ func (s *State) AddProfile(ctx context.Context, name string, args *berthconfig.B
 		if err != nil {
 			return fmt.Errorf("watching autoscalers: %w", err)
 		}
+		s.Horizon.Autoscalers.Home = s.home
 	}
 	s.Objects.PassingTaints = args.PassingTaints
 	s.Objects.Recognisers = s.Profiles.Recognisers()

@@ -49,6 +49,8 @@ type Horizon struct {
 	// prospects were made from offers. They are nil while they are outdated.
 	prospects *prospect.Prospects
 	offers    []prospect.Offer
+	// canAsk is true while a request for a node would reach an autoscaler that can add one.
+	canAsk bool
 
 	drivers drivers
 	// alarms has, for each database, when its waiting members must be tried again.
@@ -81,6 +83,15 @@ func (h *Horizon) Prospects(fleet *topology.Fleet) *prospect.Prospects {
 	return h.prospects
 }
 
+// CanAsk reports whether a request for a node would reach an autoscaler that can add one. Waiting pods are woken when that
+// changes.
+func (h *Horizon) CanAsk() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.refresh()
+	return h.canAsk
+}
+
 // refresh brings the prospects up to date, and wakes the waiting members if that may help one.
 func (h *Horizon) refresh() {
 	now := h.clock.Now()
@@ -90,9 +101,12 @@ func (h *Horizon) refresh() {
 	signs := h.Autoscalers.Signs(now)
 	signs.Marks = h.marks
 	h.starting = h.starting.Young(now)
-	offers := slices.Concat(signs.Offers(), h.volumeOffers(), h.starting.Offers())
-	if !reflect.DeepEqual(offers, h.offers) {
+	onDemand := signs.Offers()
+	offers := slices.Concat(onDemand, h.volumeOffers(), h.starting.Offers())
+	canAsk := signs.TakesRequests && len(onDemand) > 0
+	if canAsk != h.canAsk || !reflect.DeepEqual(offers, h.offers) {
 		h.offers = offers
+		h.canAsk = canAsk
 		h.outdate()
 	}
 	if h.prospects == nil {
