@@ -640,24 +640,6 @@ rules:
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]
-  # Which zones an autoscaler can add nodes in.
-  - apiGroups: [karpenter.sh]
-    resources: [nodepools]
-    verbs: [list, watch]
-  - apiGroups: [karpenter.k8s.aws]
-    resources: [ec2nodeclasses]
-    verbs: [list, watch]
-  - apiGroups: [eks.amazonaws.com]
-    resources: [nodeclasses]
-    verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [cluster-autoscaler-status]
-    verbs: [list, watch]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [cluster-autoscaler]
-    verbs: [list, watch]
   # Placing a pod, or saying why not.
   - apiGroups: [""]
     resources: [pods/binding]
@@ -706,6 +688,24 @@ rules:
   # OpenKruise's and TiDB's StatefulSets.
   - apiGroups: [apps.kruise.io, apps.pingcap.com]
     resources: [statefulsets]
+    verbs: [list, watch]
+  # Which autoscaler there is, which zones it can add nodes in, and whether the controller passes requests on to it.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cluster-autoscaler, berth-node-requests]
     verbs: [list, watch]
   # What a group asks for.
   - apiGroups: [berth.dev]
@@ -793,6 +793,9 @@ rules:
   - apiGroups: ["storage.k8s.io"]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes, pods/status]
+    verbs: [patch]
   # Checking who a caller is, and what they may read.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -803,6 +806,24 @@ rules:
   # OpenKruise's and TiDB's StatefulSets.
   - apiGroups: [apps.kruise.io, apps.pingcap.com]
     resources: [statefulsets]
+    verbs: [list, watch]
+  # Which autoscaler there is, which zones it can add nodes in, and whether the controller passes requests on to it.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cluster-autoscaler, berth-node-requests]
     verbs: [list, watch]
   # What a group asks for.
   - apiGroups: [berth.dev]
@@ -916,6 +937,10 @@ rules:
     resources: [leases]
     resourceNames: [berth-controller]
     verbs: [get, update]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    resourceNames: [berth-node-requests]
+    verbs: [patch]
   - apiGroups: ["coordination.k8s.io"]
     resources: [leases]
     resourceNames: [berth-placeholders]
@@ -1040,6 +1065,7 @@ spec:
           command: [/berth-controller]
           args:
             - --namespace=berth-system
+            - --autoscaler=Auto
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:8443
           ports:

@@ -7,6 +7,9 @@
 //	groups        the model of the cluster's groups, and the sources that say when it changes
 //	placeholder   the controller that keeps a member's room from the default scheduler
 //	policystatus  the controller that writes the status of policies and keeps their disruption budgets
+//	autoscaler    which autoscaler the cluster has
+//	noderequest   the controller that asks it for the nodes that members lack
+//	protection    the controllers that keep it from members' data
 //	webhook       the admission webhooks
 //	apiserver     the API behind kubectl get replicagroups
 //

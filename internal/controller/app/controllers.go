@@ -17,19 +17,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"berth.dev/berth/internal/controller"
+	"berth.dev/berth/internal/controller/autoscaler"
 	"berth.dev/berth/internal/controller/groups"
+	"berth.dev/berth/internal/controller/noderequest"
 	"berth.dev/berth/internal/controller/placeholder"
 	"berth.dev/berth/internal/controller/policystatus"
+	"berth.dev/berth/internal/controller/protection"
 	"berth.dev/berth/internal/kube/compat"
 )
 
 // controllers lists every controller. Package controller says how to write another.
-func controllers(shared controller.Dependencies, placeholders placeholder.Options, server *version.Version) []controller.Controller {
+func (o *options) controllers(
+	shared controller.Dependencies, home controller.Home, detector *autoscaler.Detector, server *version.Version,
+) []controller.Controller {
 	return []controller.Controller{
-		&placeholder.Reconciler{Dependencies: shared, Options: placeholders},
-		&placeholder.Heartbeat{Dependencies: shared, Options: placeholders},
+		&placeholder.Reconciler{Dependencies: shared, Home: home},
+		&placeholder.Heartbeat{Dependencies: shared, Home: home},
 		&placeholder.Reminder{Dependencies: shared, Server: server},
 		&policystatus.Reconciler{Dependencies: shared},
+		&noderequest.Reconciler{Dependencies: shared, Home: home, Autoscaler: detector, Limits: o.nodeRequests},
+		&protection.Nodes{Dependencies: shared, Home: home, Autoscaler: detector},
+		&protection.Members{Dependencies: shared, Autoscaler: detector},
 	}
 }
 
@@ -46,8 +54,12 @@ func (o *options) addControllers(ctx context.Context, mgr manager.Manager, write
 		Recorder: mgr.GetEventRecorder(program),
 		Metrics:  metrics.Registry,
 	}
-	placeholders := placeholder.Options{Namespace: o.namespace, Image: o.placeholderImage, Owners: owners}
-	for _, c := range controllers(shared, placeholders, servedVersion(ctx, mgr.GetConfig())) {
+	home := controller.Home{Namespace: o.namespace, Image: o.placeholderImage, Owners: owners}
+	detector, err := autoscaler.Detect(ctx, o.autoscaler, mgr.GetConfig(), model, shared.Clock)
+	if err != nil {
+		return fmt.Errorf("watching autoscalers: %w", err)
+	}
+	for _, c := range o.controllers(shared, home, detector, servedVersion(ctx, mgr.GetConfig())) {
 		if err := c.SetupWithManager(ctx, mgr); err != nil {
 			return err
 		}

@@ -7,10 +7,16 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"berth.dev/berth/internal/controller/autoscaler"
+	"berth.dev/berth/internal/controller/noderequest"
 	"berth.dev/berth/internal/source/config"
 )
 
-const shortestCertificate = 10 * time.Second
+const (
+	shortestCertificate = 10 * time.Second
+	shortestRequest     = 10 * time.Second
+	longestRequest      = 24 * time.Hour
+)
 
 // options are the flags. An empty address turns its server off.
 type options struct {
@@ -19,6 +25,9 @@ type options struct {
 	config           string
 	placeholderImage string
 	leaderElect      bool
+
+	autoscaler   autoscaler.Mode
+	nodeRequests noderequest.Limits
 
 	metricsAddress string
 	healthAddress  string
@@ -36,7 +45,17 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.config, "config", "",
 		"The scheduler's configuration `file`. The default is the ConfigMap berth-scheduler, and without that Berth's defaults.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Reconcile only while holding the lease "+program+".")
-	flags.StringVar(&o.placeholderImage, "placeholder-image", "berth.invalid/seat", "The image that placeholders name. It is never pulled.")
+	flags.StringVar(&o.placeholderImage, "placeholder-image", "berth.invalid/seat",
+		"The image that placeholders and stand-ins name. It is never pulled.")
+	o.autoscaler = autoscaler.Auto
+	flags.Var(&o.autoscaler, "autoscaler",
+		"The autoscaler to ask for nodes, and to keep from members' data: Karpenter, ClusterAutoscaler, None, or Auto to find out.")
+	limits := noderequest.DefaultLimits()
+	flags.DurationVar(&o.nodeRequests.Timeout, "node-request-timeout", limits.Timeout,
+		"How long to ask for a member's node. Two more attempts follow, each after a pause.")
+	flags.IntVar(&o.nodeRequests.InAll, "max-node-requests", limits.InAll, "The most nodes that are asked for at one time.")
+	flags.IntVar(&o.nodeRequests.PerNamespace, "max-node-requests-per-namespace", limits.PerNamespace,
+		"The most nodes that are asked for at one time for the members of one namespace.")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "", "Serve /metrics over HTTPS, to authorised callers, at this `host:port`.")
 	flags.StringVar(&o.healthAddress, "health-probe-bind-address", "", "Serve /healthz and /readyz at this `host:port`.")
 	flags.StringVar(&o.webhookAddress, "webhook-bind-address", "", "Serve the admission webhooks at this `host:port`.")
@@ -59,6 +78,10 @@ func (o *options) validate() error {
 		return errors.New("--issue-certificates has no use without --webhook-bind-address or --api-bind-address")
 	case o.certificateLifetime < shortestCertificate || o.certificateLifetime > authorityLifetime/2:
 		return fmt.Errorf("--certificate-lifetime is %s; use %s to %s", o.certificateLifetime, shortestCertificate, authorityLifetime/2)
+	case o.nodeRequests.Timeout < shortestRequest || o.nodeRequests.Timeout > longestRequest:
+		return fmt.Errorf("--node-request-timeout is %s; use %s to %s", o.nodeRequests.Timeout, shortestRequest, longestRequest)
+	case o.nodeRequests.InAll < 1 || o.nodeRequests.PerNamespace < 1:
+		return errors.New("--max-node-requests and --max-node-requests-per-namespace must be at least 1; to ask for none, set --autoscaler=None")
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"berth.dev/berth/internal/controller"
+	"berth.dev/berth/internal/controller/autoscaler"
 	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/source/config"
 )
@@ -173,4 +174,12 @@ func (r *Replica) Gauge(name string, labelValues ...string) float64 {
 		}
 	}
 	return -1
+}
+
+// Detect returns the replica's view of the cluster's autoscalers. Call it before the replica starts.
+func (r *Replica) Detect(mode autoscaler.Mode) *autoscaler.Detector {
+	r.t.Helper()
+	detector, err := autoscaler.Detect(r.ctx, mode, r.Manager.GetConfig(), r.Groups, r.Clock)
+	Must(r.t, err)
+	return detector
 }

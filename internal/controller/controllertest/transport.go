@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -62,13 +63,13 @@ func (t transport) answer(r *http.Request) (io.ReadCloser, error) {
 	}
 	switch info.Verb {
 	case "list":
-		list, err := t.list(r.Context(), kind, info.Namespace)
+		list, err := t.list(r.Context(), kind, info)
 		if err != nil {
 			return nil, err
 		}
 		return encode(list)
 	case "watch":
-		return t.watch(r.Context(), kind, info.Namespace)
+		return t.watch(r.Context(), kind, info)
 	default:
 		return nil, apierrors.NewMethodNotSupported(resource.GroupResource(), info.Verb)
 	}
@@ -86,19 +87,28 @@ func emptyList(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
 	return list
 }
 
-func (t transport) list(ctx context.Context, kind schema.GroupVersionKind, namespace string) (*unstructured.UnstructuredList, error) {
+// isSelected heeds the only field selector that Berth's own watches use, which is that of a name.
+func isSelected(info *request.RequestInfo, object metav1.Object) bool {
+	return info.Name == "" || info.Name == object.GetName()
+}
+
+func (t transport) list(
+	ctx context.Context, kind schema.GroupVersionKind, info *request.RequestInfo,
+) (*unstructured.UnstructuredList, error) {
 	list := emptyList(kind)
-	return list, t.cluster.Client.List(ctx, list, client.InNamespace(namespace))
+	err := t.cluster.Client.List(ctx, list, client.InNamespace(info.Namespace))
+	list.Items = slices.DeleteFunc(list.Items, func(item unstructured.Unstructured) bool { return !isSelected(info, &item) })
+	return list, err
 }
 
 // watch sends the present objects, the bookmark that ends them, and then each change, as an informer asks for. It watches
 // before it lists, so a change between the two is sent twice, and none is lost.
-func (t transport) watch(ctx context.Context, kind schema.GroupVersionKind, namespace string) (io.ReadCloser, error) {
-	changes, err := t.cluster.Client.Watch(ctx, emptyList(kind), client.InNamespace(namespace))
+func (t transport) watch(ctx context.Context, kind schema.GroupVersionKind, info *request.RequestInfo) (io.ReadCloser, error) {
+	changes, err := t.cluster.Client.Watch(ctx, emptyList(kind), client.InNamespace(info.Namespace))
 	if err != nil {
 		return nil, err
 	}
-	present, err := t.list(ctx, kind, namespace)
+	present, err := t.list(ctx, kind, info)
 	if err != nil {
 		changes.Stop()
 		return nil, err
@@ -124,7 +134,9 @@ func (t transport) watch(ctx context.Context, kind schema.GroupVersionKind, name
 		}
 		send(watch.Bookmark, bookmark)
 		for change := range changes.ResultChan() {
-			send(change.Type, change.Object)
+			if isSelected(info, change.Object.(metav1.Object)) {
+				send(change.Type, change.Object)
+			}
 		}
 	}()
 	return reader, nil

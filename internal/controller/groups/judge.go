@@ -33,15 +33,21 @@ type Namespace struct {
 	Policies []*policy.Policy
 }
 
-// Judge gives the verdicts of a namespace. A proposed policy, if any, stands in for the stored one of its name. It fails
-// while the policies cannot be listed, since verdicts without them would be wrong.
-func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Policy) (Namespace, error) {
+// Databases derives those of a namespace, and returns the fleet that their pins refer to. It fails while the policies cannot
+// be listed, since whatever is concluded without them would be wrong.
+func (m *Model) Databases(ctx context.Context, namespace string) ([]*group.Database, *topology.Fleet, error) {
 	databases, fleet, err := m.sized(ctx, m.Index.KeysIn(namespace))
+	if err == nil && m.declared.PoliciesUnlisted() {
+		return nil, nil, errors.New("PlacementPolicies cannot be listed; the controller's log says why")
+	}
+	return databases, fleet, err
+}
+
+// Judge gives the verdicts of a namespace. A proposed policy, if any, stands in for the stored one of its name.
+func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Policy) (Namespace, error) {
+	databases, fleet, err := m.Databases(ctx, namespace)
 	if err != nil {
 		return Namespace{}, err
-	}
-	if m.declared.PoliciesUnlisted() {
-		return Namespace{}, errors.New("PlacementPolicies cannot be listed; the controller's log says why")
 	}
 
 	policies := m.Policies(namespace)

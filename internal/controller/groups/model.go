@@ -77,6 +77,9 @@ func New(ctx context.Context, mgr manager.Manager, settings *config.Settings) (*
 	if err := m.Index.AddIndexers(); err != nil {
 		return nil, err
 	}
+	if err := addPodsByHost(m.Index.Pods); err != nil {
+		return nil, err
+	}
 	if err := m.addHandlers(); err != nil {
 		return nil, err
 	}

@@ -41,9 +41,9 @@ func seatIndexers(seatIn func(obj any) *seat) cache.Indexers {
 }
 
 // seatInPod returns the seat that a pod keeps, or nil if it is no placeholder.
-func (o *Options) seatInPod(obj any) *seat {
+func (r *Reconciler) seatInPod(obj any) *seat {
 	pod := obj.(*v1.Pod)
-	if !o.isPlaceholder(pod) {
+	if !r.isPlaceholder(pod) {
 		return nil
 	}
 	return seatOf(pod)

@@ -22,7 +22,7 @@ func TestTheLastPodToLeaveComesLastWhicheverHasAPlaceholder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var placeholders, departures []*seat
 			for _, uid := range tc.placeholders {
-				placeholders = append(placeholders, seatOf(new(Options).newPlaceholder(&seat{UID: uid})))
+				placeholders = append(placeholders, seatOf(new(Reconciler).newPlaceholder(&seat{UID: uid})))
 			}
 			for _, uid := range tc.departures {
 				departures = append(departures, &seat{UID: uid})

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/controllertest"
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/model/room"
@@ -187,7 +188,7 @@ func TestANewLeaderKeepsOnlyThePromisesThatStillHold(t *testing.T) {
 func TestOnlyALeaderBeats(t *testing.T) {
 	inWorld(t, func(w *world) {
 		replica := w.NewReplica("")
-		replica.StartAsStandby(&Heartbeat{Dependencies: replica.Dependencies, Options: Options{Namespace: ownNamespace}})
+		replica.StartAsStandby(&Heartbeat{Dependencies: replica.Dependencies, Home: controller.Home{Namespace: ownNamespace}})
 		if writes := w.Writes(); len(writes) > 0 {
 			w.t.Errorf("the standby wrote: %v", writes)
 		}
@@ -197,7 +198,7 @@ func TestOnlyALeaderBeats(t *testing.T) {
 
 		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: ownNamespace, Name: room.ControllerLease}}
 		w.Read(lease)
-		if age := time.Since(lease.Spec.RenewTime.Time); age > beatInterval {
+		if age := time.Since(lease.Spec.RenewTime.Time); age >= beatLasts/2 {
 			w.t.Errorf("the last beat was %s ago", age)
 		}
 	})

@@ -18,7 +18,7 @@ import (
 // Reconciler keeps the placeholders.
 type Reconciler struct {
 	controller.Dependencies
-	Options
+	controller.Home
 
 	memory    *memory
 	throttle  *throttle

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/controllertest"
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/model/group"
@@ -66,7 +67,7 @@ func (w *world) runSet(name string) (*appsv1.StatefulSet, []*v1.Pod) {
 
 func (w *world) newReplica() (*controllertest.Replica, *Reconciler) {
 	replica := w.NewReplica("seatTimeout: " + seatTimeout.String())
-	return replica, &Reconciler{Dependencies: replica.Dependencies, Options: Options{Namespace: ownNamespace}}
+	return replica, &Reconciler{Dependencies: replica.Dependencies, Home: controller.Home{Namespace: ownNamespace}}
 }
 
 func (w *world) startLeader() *controllertest.Replica {

@@ -36,7 +36,7 @@ func TestClock(t *testing.T) {
 				if ended := s.advance(now, 10*time.Minute, m.absent, m.stopped); ended != (i == len(moments)-1) {
 					t.Fatalf("at minute %d, ended is %t", m.minute, ended)
 				}
-				s = seatOf(new(Options).newPlaceholder(s)) // Another replica takes over.
+				s = seatOf(new(Reconciler).newPlaceholder(s)) // Another replica takes over.
 			}
 		})
 	}
@@ -60,7 +60,7 @@ func TestAPodHasRoomOnceItsNodeHasAdmittedIt(t *testing.T) {
 
 func TestAPlaceholderTakesNoSystemPriority(t *testing.T) {
 	for class, want := range map[string]string{"berth-database": "berth-database", "system-cluster-critical": ""} {
-		if got := new(Options).newPlaceholder(&seat{priorityClass: class}).Spec.PriorityClassName; got != want {
+		if got := new(Reconciler).newPlaceholder(&seat{priorityClass: class}).Spec.PriorityClassName; got != want {
 			t.Errorf("a member of class %s has a placeholder of class %q, want %q", class, got, want)
 		}
 	}

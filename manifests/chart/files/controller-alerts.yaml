@@ -11,6 +11,17 @@ groups:
           description: >-
             {{ $value }} groups are at risk. kubectl berth audit -A names them, and the members to move.
             A scale-down can cause this, if the operator removes members in no known order.
+      - alert: BerthNodeRequestUnmet
+        expr: >-
+          sum by (namespace) (berth_node_requests{job="berth-controller", state=~"Queued|GaveUp|Failed"}) > 0
+          or sum by (namespace) (increase(berth_node_request_attempts_total{job="berth-controller", outcome="Unmet"}[30m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A member of a database needs a new node, and is not getting one.
+          description: >-
+            Its pod has a NodeRequestUnmet or FailedToRequestNode event, and kubectl berth explain says more. Check the autoscaler's limits, the zones of its node pools,
+            and whether the disks of its nodes are large enough.
       - alert: BerthControllerHasNoLeader
         expr: absent(leader_election_master_status{job="berth-controller"} == 1)
         for: 10m
@@ -19,5 +30,6 @@ groups:
           summary: No replica of berth-controller is reconciling.
           description: >-
             Scheduling goes on, but placeholders are neither made nor removed, and budgets and policy status grow stale.
+            No node is asked for, and new local volumes are not protected from autoscalers.
             Read the logs of berth-controller. To free the room that placeholders keep, delete the pods labelled
             app.kubernetes.io/component=seat in its namespace.

@@ -69,8 +69,11 @@ podAnnotations: {}
 # See docs/concepts/controller.md.
 controller:
   # Whether to run the controller. It keeps a restarting member's room from the default scheduler, writes the status of
-  # policies, and keeps disruption budgets.
+  # policies, keeps disruption budgets, and works with your autoscaler.
   enabled: true
+  # The autoscaler to ask for members' nodes, and to keep from their data: `Karpenter`, `ClusterAutoscaler`, `None`, or `Auto` to
+  # find out. Name it if it is hosted and `kubectl berth check` finds no sign of it.
+  autoscaler: Auto
   # The controller's replicas. One reconciles, and all serve the webhooks and the API.
   replicas: 2
   resources:

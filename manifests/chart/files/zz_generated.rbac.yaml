@@ -67,6 +67,19 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: autoscaler
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  - pods/status
+  verbs:
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: issuer-for-api
 rules:
 - apiGroups:
@@ -159,6 +172,14 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - berth-node-requests
+  resources:
+  - leases
+  verbs:
+  - patch
 - apiGroups:
   - coordination.k8s.io
   resourceNames:

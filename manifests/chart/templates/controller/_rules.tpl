@@ -7,6 +7,7 @@ markers under internal/controller. A marker's roleName says when it is granted, 
 {{- $issues := eq (include "berth.controller.issuer" .root) "berth" }}
 {{- $granted := dict
   "always" true
+  "autoscaler" (ne $controller.autoscaler "None")
   "webhooks" $controller.webhooks.enabled
   "issuer" $issues
   "issuer-for-webhooks" (and $issues $controller.webhooks.enabled)

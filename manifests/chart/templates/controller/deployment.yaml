@@ -30,6 +30,7 @@ spec:
           command: [/berth-controller]
           args:
             - --namespace={{ .Release.Namespace }}
+            - --autoscaler={{ $controller.autoscaler }}
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:8443
             {{- if $controller.webhooks.enabled }}

@@ -1,0 +1,62 @@
+package noderequest
+
+import (
+	"context"
+
+	v1 "k8s.io/api/core/v1"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// +kubebuilder:rbac:groups="",resources=resourcequotas,verbs=list;watch
+
+// quotas keeps a tenant from getting nodes for pods that its ResourceQuotas would never admit. A member that has a pod has
+// been charged already, so this is only about the others. It is for one pass.
+type quotas struct {
+	client    client.Client
+	evaluator quota.Evaluator
+	// promised has, by namespace, the model of each absent member that has a stand-in so far.
+	promised map[string][]*v1.Pod
+}
+
+func (r *Reconciler) newQuotas() *quotas {
+	return &quotas{client: r.Client, evaluator: core.NewPodEvaluator(nil, r.Clock), promised: map[string][]*v1.Pod{}}
+}
+
+// fits reports whether one more pod like the model would be admitted. It is false if the quotas cannot be read.
+func (q *quotas) fits(ctx context.Context, model *v1.Pod) bool {
+	var list v1.ResourceQuotaList
+	if err := q.client.List(ctx, &list, client.InNamespace(model.Namespace)); err != nil {
+		return false
+	}
+	for i := range list.Items {
+		limit := &list.Items[i]
+		own := quota.RemoveZeros(q.usage(limit, model))
+		total := quota.Add(limit.Status.Used, own)
+		for _, pod := range q.promised[model.Namespace] {
+			total = quota.Add(total, q.usage(limit, pod))
+		}
+		fits, _ := quota.LessThanOrEqual(quota.Mask(total, quota.ResourceNames(own)), limit.Status.Hard)
+		if !fits {
+			return false
+		}
+	}
+	return true
+}
+
+func (q *quotas) charge(s *standIn) {
+	if s.Absent {
+		q.promised[s.model.Namespace] = append(q.promised[s.model.Namespace], s.model)
+	}
+}
+
+func (q *quotas) usage(limit *v1.ResourceQuota, pod *v1.Pod) v1.ResourceList {
+	// Both calls fail only for an object that is no pod, or a selector that the API server would refuse.
+	matches, _ := q.evaluator.Matches(limit, pod)
+	if !matches {
+		return nil
+	}
+	usage, _ := q.evaluator.Usage(pod)
+	return usage
+}
