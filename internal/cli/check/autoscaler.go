@@ -2,37 +2,66 @@ package check
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 
+	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/policy"
+	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// autoscaler says whether members wait for the nodes that may come. They do where the scheduler finds an autoscaler. Where
-// only a name hints at one, a group without survive settles for the domains that have nodes.
+// autoscaler says whether members wait for the nodes that may come, and whether they get and keep them.
 func (c *checker) autoscaler() {
 	signs := autoscalers.Fixed(c.Others).Signs(cmp.Or(c.Now, time.Now()))
 	for _, node := range c.Nodes {
 		signs.Marks.Add(node)
 	}
-	if offers := signs.Offers(); len(offers) > 0 {
-		c.report(OK, "a member waits for a node in a zone of its own, because %s", offers[0].Cause)
-		return
-	}
-	if len(signs.Pools)+len(signs.Statuses) > 0 {
-		c.report(OK, "it can add no node at present, so members take the nodes that exist")
+	offers := signs.Offers()
+	if len(offers) == 0 && len(signs.Present()) == 0 {
+		c.unseenAutoscaler()
 		return
 	}
 
+	for i := range signs.Pools {
+		c.expiry(&signs.Pools[i])
+		c.zonesOfPool(&signs, &signs.Pools[i])
+	}
+	if len(offers) > 0 {
+		c.otherwise("a member waits for a node in a zone of its own, because %s", offers[0].Cause)
+	}
+	c.otherwise("it can add no node at present, so members take the nodes that exist")
+	c.unansweredAutoscaler(&signs)
+}
+
+// unansweredAutoscaler warns if Berth's scheduler runs beside an autoscaler without the controller's help.
+func (c *checker) unansweredAutoscaler(signs *prospect.Signs) {
+	leases := c.leases()
+	now := c.now(leases)
+	isTaking := func(lease *coordinationv1.Lease) bool {
+		return lease.Name == demand.Lease && now.Sub(lease.Spec.RenewTime.Time) < demand.LeaseDuration
+	}
+	present := signs.Present()
+	if len(present) == 0 || c.stateOfLease(c.Lease, leases, now) != leaseHeld || slices.ContainsFunc(leases, isTaking) {
+		return
+	}
+	c.report(Warning, "%s runs here, but nothing asks it for members' nodes or keeps it from their local disks; "+
+		"run berth-controller, with controller.autoscaler other than None", present[0].Title())
+}
+
+// unseenAutoscaler is for a cluster in which the scheduler finds none. Where a name hints at one, a group without survive
+// settles for the domains that have nodes.
+func (c *checker) unseenAutoscaler() {
 	sign := c.autoscalerSign()
 	if sign == "" {
-		c.report(OK, "no sign of one; if nodes come on demand all the same, set survive in defaultPolicy")
+		c.report(OK, "no sign of one; if nodes come on demand all the same, name it in controller.autoscaler, or set survive in defaultPolicy")
 		return
 	}
 	withSurvive, withoutSurvive := c.policiesBySurvive()

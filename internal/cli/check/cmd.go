@@ -29,7 +29,7 @@ func NewCommand(env *command.Env) *cobra.Command {
 		Use:   "check",
 		Short: "Check that a cluster is ready for Berth",
 		Long: `Check the server's version, the nodes' topology labels, the storage classes and
-their drivers, signs of an autoscaler, and that the schedulers which pods name run.
+their drivers, an autoscaler and its pools, and that the schedulers which pods name run.
 It also says how Berth reads each storage class.
 
 The exit status is 1 if a check has Failed, and 2 on an error.`,

@@ -31,6 +31,8 @@ type Explanation struct {
 	Move string `json:"move,omitempty"`
 	// Diagnosis is about the pod as it is or, if it is placed, as it would be after a restart.
 	Diagnosis
+	// NodeRequest is set while the pod needs a new node, and Berth's controller has answered that.
+	NodeRequest *NodeRequest `json:"nodeRequest,omitempty"`
 	// Warning says which losses its group will not survive.
 	Warning string `json:"warning,omitempty"`
 	// Reported is the scheduler's last message, where the simulation has no refusal to give.
@@ -53,11 +55,12 @@ func Pod(ctx context.Context, cluster *snapshot.Snapshot, profiles simulate.Prof
 	// pod is as the cluster has it, and subject is the simulation's copy.
 	subject := sim.Cluster.Pod(pod.Namespace, pod.Name)
 	e := &Explanation{
-		Namespace: pod.Namespace,
-		Name:      pod.Name,
-		Node:      pod.Spec.NodeName,
-		Notes:     slices.Concat(notes(pod, subject), cluster.IgnoredPolicies(pod.Namespace)),
-		Missing:   Missing(cluster),
+		Namespace:   pod.Namespace,
+		Name:        pod.Name,
+		Node:        pod.Spec.NodeName,
+		Notes:       slices.Concat(notes(pod, subject), cluster.IgnoredPolicies(pod.Namespace)),
+		Missing:     Missing(cluster),
+		NodeRequest: nodeRequestOf(pod),
 	}
 	if unknown := Blind(sim, subject); unknown != "" {
 		e.Membership = Describe(sim, subject, nil)

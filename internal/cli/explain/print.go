@@ -33,6 +33,7 @@ func (p printer) render(explanation *Explanation) string {
 	PrintMembership(sheet, explanation.Membership)
 	sheet.Field("Held by", explanation.Held)
 	PrintDiagnosis(sheet, explanation.Diagnosis, p.wide)
+	sheet.Field("New node", explanation.NodeRequest.line())
 	sheet.Field("To move", explanation.Move)
 	sheet.Field("Reported", explanation.Reported)
 	sheet.Field("Warning", explanation.Warning)
