@@ -100,6 +100,14 @@ e2e: ## Run the end-to-end tests in a lab, or on the cluster of the file E2E_KUB
 e2e-slow: ## Replay, under the real CloudNativePG, the faults that it has shown. It takes the same variables.
 	go test -count 1 -timeout 1h -v ./test/e2e $(E2E_CLUSTER) -slow -run '^TestSlow' $(E2E_FLAGS)
 
+# Karpenter listens on all interfaces, so the tests run in a network namespace, where nothing can be downloaded any more.
+ISOLATED = unshare --user --map-root-user --net
+.PHONY: e2e-autoscaler
+e2e-autoscaler: ## Run Berth beside the real Karpenter, on simulated nodes. It needs Linux, unshare and ip. E2E_FLAGS goes to go test.
+	go -C test/karpenter build -o $(abspath bin/sandbox/karpenter) sigs.k8s.io/karpenter/kwok
+	go build ./cmd/... $$(go list tool)
+	go test -count 1 -timeout 1h -v -exec '$(ISOLATED)' ./test/integration -karpenter -run '^TestKarpenter' $(E2E_FLAGS)
+
 .PHONY: test-lab
 test-lab: ## Test that a lab leaves nothing behind, however it ends.
 	go test -count 1 -timeout 1h -v ./test/lab -lab
@@ -163,6 +171,7 @@ generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code, 
 verify: ## Fail if go.mod or a generated file is out of date.
 	go mod tidy -diff
 	go -C test/lab/tools mod tidy -diff
+	go -C test/karpenter mod tidy -diff
 	hack/verify-generated.sh
 
 # The tests ask for helm here, so that a plain go test finds it too.

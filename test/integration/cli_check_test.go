@@ -33,7 +33,8 @@ func TestCheckFindsWhatIsWrongWithACluster(t *testing.T) {
 
 	w.startBerth(sandbox.BerthOptions{LeaderElect: true})
 	w.awaitPod("waiting")
-	w.wantPlugin(0, []string{"check", "--config", "manifests/examples/config/scheduler-config.yaml"}, "autoscaler OK", "schedulers OK")
+	w.wantPlugin(0, []string{"check", "--config", "manifests/examples/config/scheduler-config.yaml"},
+		"autoscaler OK", "autoscaler Warning Karpenter runs here, but nothing asks it", "schedulers OK")
 
 	w.must(w.Apply(w.ctx, "berth-system", []byte(`
 apiVersion: v1

@@ -141,6 +141,12 @@ func (s *sharedCluster) close() error {
 func privateCluster(t *testing.T, options sandbox.Options) *cluster {
 	t.Helper()
 	takePrivateSlot(t)
+	return clusterUntilEnd(t, options)
+}
+
+// clusterUntilEnd is privateCluster for a test that has its turn already.
+func clusterUntilEnd(t *testing.T, options sandbox.Options) *cluster {
+	t.Helper()
 	const alone = true
 	c, err := startCluster(options, alone)
 	if err != nil {

@@ -107,6 +107,11 @@ func (w *world) awaitPlaceholder(pod, node string) (placeholder *corev1.Pod) {
 	return placeholder
 }
 
+func (w *world) awaitNoStandIn() {
+	w.t.Helper()
+	w.eventually("no stand-in is left", func() bool { return len(w.berthsPods("stand-in")) == 0 })
+}
+
 func (w *world) awaitNoPlaceholder() {
 	w.t.Helper()
 	w.eventually("no placeholder is left", func() bool { return len(w.placeholders("")) == 0 })
