@@ -33,6 +33,7 @@
 //   - newControlledWorld is on a shared cluster where berth-controller runs too.
 //   - newQuietWorld is alone on its cluster. Use it to show that an event wakes a pod: elsewhere, another test's could.
 //   - newPrivateWorld starts a cluster for the one test, which may then stop processes or give them other flags.
+//   - newKarpenterWorld does so too, with no nodes and the real Karpenter. Only make e2e-autoscaler runs such tests.
 //
 // # Waiting
 //

@@ -14,6 +14,6 @@
 //	writes.go   what is written in Berth's namespace
 //
 // There is one key, and so one worker: the limits are on the whole cluster. A pass looks only at the pods that have a
-// request, and at all nodes for each stand-in that it makes.
-// Nothing is remembered between passes, so a new leader goes on where the last one stopped.
+// request, and at all nodes for each stand-in that it makes. Nothing is remembered between passes, so a new leader goes on
+// where the last one stopped.
 package noderequest
