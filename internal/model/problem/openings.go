@@ -33,26 +33,40 @@ type site struct {
 func (p *Problem) Openings(ranking *survival.Ranking) *Openings {
 	tree := p.Survival.Tree
 	o := &Openings{problem: p, tree: tree, reach: tree.Reach(ranking.Nodes()), closed: map[*topology.Domain]bool{}}
-	isOpen := map[*topology.Domain]bool{}
+	nodesOf := map[*topology.Domain][]int{}
 	for node := range ranking.Nodes().All() {
 		around := o.siteOf(node)
-		open, seen := isOpen[around]
-		if !seen {
+		if len(nodesOf[around]) == 0 {
 			o.sites = append(o.sites, site{domain: around, node: node})
 		}
-		isOpen[around] = open || ranking.Allows(node) || o.isFullOnlyItself(ranking, node)
+		nodesOf[around] = append(nodesOf[around], node)
 	}
 	for _, s := range o.sites {
-		if isOpen[s.domain] {
-			continue
-		}
-		if full := ranking.Why(s.node).Full; full != nil {
-			o.closed[full] = true
-		} else {
-			o.closed[s.domain] = true
+		if obstacle := o.obstacleIn(s.domain, nodesOf[s.domain], ranking); obstacle != nil {
+			o.closed[obstacle] = true
 		}
 	}
 	return o
+}
+
+// obstacleIn goes by the member's nodes in a site. It returns the site or a domain around it in which no new host would do, or
+// nil if one in the site would.
+func (o *Openings) obstacleIn(around *topology.Domain, nodes []int, ranking *survival.Ranking) *topology.Domain {
+	if slices.ContainsFunc(nodes, ranking.Allows) {
+		return nil
+	}
+	for _, node := range nodes {
+		full := ranking.Why(node).Full
+		if full == nil {
+			// The node lacks a label, or a sibling with fewer places needs it. If that needs only the host, the site opens
+			// once the sibling is there.
+			return around
+		}
+		if !o.isHost(full) {
+			return full
+		}
+	}
+	return nil // Only the hosts themselves are full.
 }
 
 func (o *Openings) isHost(d *topology.Domain) bool {
@@ -66,11 +80,6 @@ func (o *Openings) siteOf(node int) *topology.Domain {
 		d = d.Parent
 	}
 	return d
-}
-
-func (o *Openings) isFullOnlyItself(ranking *survival.Ranking, node int) bool {
-	full := ranking.Why(node).Full
-	return full != nil && o.isHost(full)
 }
 
 func (o *Openings) isClosed(d *topology.Domain) bool {

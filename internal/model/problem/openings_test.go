@@ -3,6 +3,7 @@ package problem_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"berth.dev/berth/internal/fixture/world"
+	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/policy"
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/survival"
@@ -17,11 +19,13 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// lastMember returns the problem of the last member of a set, on nodes with some paths.
-func lastMember(t *testing.T, paths []string, nodes []int) (*problem.Problem, *survival.Rule) {
+// lastMember returns the problem of the last member of a set, on nodes with some paths. The first member's pod may have a
+// node affinity.
+func lastMember(t *testing.T, paths []string, nodes []int, firstNeeds *v1.NodeSelector) (*problem.Problem, *survival.Rule) {
 	t.Helper()
 	w := world.New(paths...)
 	pods := w.Set("db", append(slices.Clone(nodes), world.Pending)...)
+	pods[0].Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: firstNeeds}}
 	index, err := w.Index(world.Recognisers(t))
 	if err != nil {
 		t.Fatal(err)
@@ -30,6 +34,14 @@ func lastMember(t *testing.T, paths []string, nodes []int) (*problem.Problem, *s
 	db := index.Resolve(index.Keys()[0], pods[len(nodes)], fleet)
 	p := problem.New(db, policy.Resolve(nil, berth.Placement{}, db.Operator(), nil), fleet, w.Snapshot)
 	return p, survival.New(p.Survival)
+}
+
+func meets(node *v1.Node, selector demand.Selector) bool {
+	if selector.Affinity() == nil {
+		return len(selector) > 0
+	}
+	matches, _ := corev1helpers.MatchNodeSelectorTerms(node, selector.Affinity())
+	return matches
 }
 
 // The oracle adds a node beside each that there is, and asks the survival rule about it.
@@ -51,16 +63,13 @@ func TestAnOpeningIsWhereANewHostWouldBeAllowed(t *testing.T) {
 		for i := range nodes {
 			nodes[i] = i
 		}
-		p, rule := lastMember(t, paths, nodes)
+		p, rule := lastMember(t, paths, nodes, nil)
 		selector := p.Openings(rule.Rank(p.Subject)).Selector()
 
 		for _, path := range paths {
-			larger, largerRule := lastMember(t, append(slices.Clone(paths), path), nodes)
+			larger, largerRule := lastMember(t, append(slices.Clone(paths), path), nodes, nil)
 			want := largerRule.Rank(larger.Subject).Allows(len(paths))
-			got := true
-			if affinity := selector.Affinity(); affinity != nil {
-				got, _ = corev1helpers.MatchNodeSelectorTerms(larger.Fleet.Node(len(paths)), affinity)
-			}
+			got := meets(larger.Fleet.Node(len(paths)), selector)
 			if got != want {
 				t.Fatalf("seed %d: with members on the first %d of %v, a node in %s meets %v: %t", seed, len(nodes), paths, path, selector, got)
 			}
@@ -76,5 +85,19 @@ func TestAnOpeningIsWhereANewHostWouldBeAllowed(t *testing.T) {
 	}
 	if closed < 200 {
 		t.Errorf("only %d places were closed", closed)
+	}
+}
+
+// With two zones, each takes two of three members. The first can use only zone a, so the last place there is its own.
+func TestAZoneIsClosedIfASiblingNeedsItsLastPlace(t *testing.T) {
+	t.Parallel()
+	paths := []string{"a/", "a/", "a/", "b/"}
+	firstNeeds := demand.Selector{{demand.In(v1.LabelTopologyZone, "a")}}.Affinity()
+	want := demand.Selector{{demand.NotIn(v1.LabelTopologyZone, "a")}}
+	for _, takenInA := range []int{0, 1} {
+		p, rule := lastMember(t, paths, []int{world.Pending, takenInA}, firstNeeds)
+		if got := p.Openings(rule.Rank(p.Subject)).Selector(); !reflect.DeepEqual(got, want) {
+			t.Errorf("with a member on node %d, a new node must meet %v, want %v", takenInA, got, want)
+		}
 	}
 }
