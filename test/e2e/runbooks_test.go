@@ -91,6 +91,9 @@ func followDrain(s *site) {
 	r := s.reader(names{"b1": home.Spec.NodeName})
 	s.cordon(home.Spec.NodeName)() // So that it is uncordoned at the end, whatever happens.
 	r.types("drain-a-node.md", "--lose-node", "db Degraded")
+	// A pod with an emptyDir, such as an operator's, may happen to be on the node. The page's flag for those moves it first.
+	s.kubectl("drain", home.Spec.NodeName, "--ignore-daemonsets", "--delete-emptydir-data", "--pod-selector=app!=db",
+		"--timeout="+patience.String())
 	r.types("drain-a-node.md", "kubectl drain", "node/b1 drained")
 	r.retypes("drain-a-node.md", "explain db-1", "has its volume on node b1, which is cordoned", "run kubectl uncordon b1")
 	r.retypes("drain-a-node.md", "component=seat", "SchedulingGated", "<none> b1")
