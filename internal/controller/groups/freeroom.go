@@ -2,15 +2,12 @@ package groups
 
 import (
 	"cmp"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/client-go/tools/cache"
 	resourcehelper "k8s.io/component-helpers/resource"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"berth.dev/berth/internal/model/topology"
@@ -48,13 +45,7 @@ func (f *FreeRoom) Has(pod *v1.Pod, name string) bool {
 	if node == nil || node.DeletionTimestamp != nil || !topology.InService(node) {
 		return false
 	}
-	// The API server admits the comparison operators only where their feature gate is on.
-	const comparisonOperators = true
-	keepsOut := func(taint v1.Taint) bool {
-		isTolerated := corev1helpers.TolerationsTolerateTaint(klog.Logger{}, pod.Spec.Tolerations, &taint, comparisonOperators)
-		return !isTolerated && taint.Effect != v1.TaintEffectPreferNoSchedule
-	}
-	if slices.ContainsFunc(node.Spec.Taints, keepsOut) {
+	if len(topology.Untolerated(pod, node.Spec.Taints)) > 0 {
 		return false
 	}
 	wanted := quota.RemoveZeros(takenBy(pod))

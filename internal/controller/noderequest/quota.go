@@ -7,6 +7,8 @@ import (
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"berth.dev/berth/internal/controller"
 )
 
 // +kubebuilder:rbac:groups="",resources=resourcequotas,verbs=list;watch
@@ -32,11 +34,9 @@ func (q *quotas) fits(ctx context.Context, model *v1.Pod) bool {
 	}
 	for i := range list.Items {
 		limit := &list.Items[i]
-		own := quota.RemoveZeros(q.usage(limit, model))
-		total := quota.Add(limit.Status.Used, own)
-		for _, pod := range q.promised[model.Namespace] {
-			total = quota.Add(total, q.usage(limit, pod))
-		}
+		own := quota.RemoveZeros(controller.QuotaUsage(q.evaluator, limit, model))
+		promised := controller.QuotaUsage(q.evaluator, limit, q.promised[model.Namespace]...)
+		total := quota.Add(limit.Status.Used, quota.Add(promised, own))
 		fits, _ := quota.LessThanOrEqual(quota.Mask(total, quota.ResourceNames(own)), limit.Status.Hard)
 		if !fits {
 			return false
@@ -49,14 +49,4 @@ func (q *quotas) charge(s *standIn) {
 	if s.Absent {
 		q.promised[s.model.Namespace] = append(q.promised[s.model.Namespace], s.model)
 	}
-}
-
-func (q *quotas) usage(limit *v1.ResourceQuota, pod *v1.Pod) v1.ResourceList {
-	// Both calls fail only for an object that is no pod, or a selector that the API server would refuse.
-	matches, _ := q.evaluator.Matches(limit, pod)
-	if !matches {
-		return nil
-	}
-	usage, _ := q.evaluator.Usage(pod)
-	return usage
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/groups"
 )
 
@@ -107,16 +108,7 @@ func (k quotaKeeper) beyond(limit *v1.ResourceQuota, seats []*seat) []*seat {
 
 // usage returns the room that a quota charges for pods. Their number is left out, since that is no measure of room.
 func (k quotaKeeper) usage(limit *v1.ResourceQuota, pods ...*v1.Pod) v1.ResourceList {
-	total := v1.ResourceList{}
-	for _, pod := range pods {
-		// Both calls fail only for an object that is no pod, or a selector that the API server would refuse.
-		matches, _ := k.evaluator.Matches(limit, pod)
-		if !matches {
-			continue
-		}
-		usage, _ := k.evaluator.Usage(pod)
-		total = quota.Add(total, usage)
-	}
+	total := controller.QuotaUsage(k.evaluator, limit, pods...)
 	delete(total, v1.ResourcePods)
 	delete(total, "count/pods")
 	return total

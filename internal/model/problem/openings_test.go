@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"berth.dev/berth/internal/fixture/world"
 	"berth.dev/berth/internal/model/demand"
@@ -36,14 +35,6 @@ func lastMember(t *testing.T, paths []string, nodes []int, firstNeeds *v1.NodeSe
 	return p, survival.New(p.Survival)
 }
 
-func meets(node *v1.Node, selector demand.Selector) bool {
-	if selector.Affinity() == nil {
-		return len(selector) > 0
-	}
-	matches, _ := corev1helpers.MatchNodeSelectorTerms(node, selector.Affinity())
-	return matches
-}
-
 // The oracle adds a node beside each that there is, and asks the survival rule about it.
 func TestAnOpeningIsWhereANewHostWouldBeAllowed(t *testing.T) {
 	t.Parallel()
@@ -69,7 +60,7 @@ func TestAnOpeningIsWhereANewHostWouldBeAllowed(t *testing.T) {
 		for _, path := range paths {
 			larger, largerRule := lastMember(t, append(slices.Clone(paths), path), nodes, nil)
 			want := largerRule.Rank(larger.Subject).Allows(len(paths))
-			got := meets(larger.Fleet.Node(len(paths)), selector)
+			got := selector.Matcher()(larger.Fleet.Node(len(paths)))
 			if got != want {
 				t.Fatalf("seed %d: with members on the first %d of %v, a node in %s meets %v: %t", seed, len(nodes), paths, path, selector, got)
 			}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
+
+	"berth.dev/berth/internal/model/topology"
 )
 
 // Autoscaler is a kind of autoscaler, by the name that the controller's flag has for it.
@@ -60,11 +60,7 @@ func (s *Signs) Serving(pod *v1.Pod) Autoscaler {
 }
 
 func (p *Pool) serves(pod *v1.Pod, subnets []string) bool {
-	// The API server admits the comparison operators only where their feature gate is on.
-	const comparisonOperators = true
-	keepsOut := func(taint *v1.Taint) bool { return taint.Effect != v1.TaintEffectPreferNoSchedule }
-	_, isKeptOut := corev1helpers.FindMatchingUntoleratedTaint(
-		klog.Logger{}, p.template.taints, pod.Spec.Tolerations, keepsOut, comparisonOperators)
+	isKeptOut := len(topology.Untolerated(pod, p.template.taints)) > 0
 	if p.IsFixed || isKeptOut {
 		return false
 	}

@@ -4,9 +4,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 )
 
@@ -45,11 +43,7 @@ func inAllowedTopologies(node *v1.Node, allowedTopologies [][]v1.TopologySelecto
 
 // ToleratesLasting reports whether a pod tolerates the taints that say what a node is for.
 func (f *Fleet) ToleratesLasting(pod *v1.Pod, node *v1.Node) bool {
-	// The API server admits the comparison operators only where their feature gate is on.
-	const comparisonOperators = true
-	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(
-		klog.Background(), f.taints.lasting(node), pod.Spec.Tolerations, nil, comparisonOperators)
-	return !untolerated
+	return len(Untolerated(pod, f.taints.lasting(node))) == 0
 }
 
 func (f *Fleet) scan(matches func(*v1.Node) bool) *NodeSet {

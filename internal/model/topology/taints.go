@@ -8,7 +8,23 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
 )
+
+// Untolerated returns those of some taints that keep a pod off a node.
+func Untolerated(pod *v1.Pod, taints []v1.Taint) []v1.Taint {
+	// The API server admits the comparison operators only where their feature gate is on.
+	const comparisonOperators = true
+	var found []v1.Taint
+	for _, taint := range taints {
+		tolerated := corev1helpers.TolerationsTolerateTaint(klog.Logger{}, pod.Spec.Tolerations, &taint, comparisonOperators)
+		if !tolerated && taint.Effect != v1.TaintEffectPreferNoSchedule {
+			found = append(found, taint)
+		}
+	}
+	return found
+}
 
 // A lasting taint says what a node is for. A passing one says how it is today: starting, being serviced, or about to go.
 // To take a passing taint for a lasting one misplaces a volume for good, and the reverse only makes a member wait.

@@ -8,7 +8,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 
@@ -23,16 +22,7 @@ func untolerated(pod *v1.Pod, node *v1.Node) []v1.Taint {
 	if node.Spec.Unschedulable {
 		taints = slices.Concat([]v1.Taint{{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}}, taints)
 	}
-	// The API server admits the comparison operators only where their feature gate is on.
-	const comparisonOperators = true
-	var found []v1.Taint
-	for _, taint := range taints {
-		tolerated := corev1helpers.TolerationsTolerateTaint(klog.Logger{}, pod.Spec.Tolerations, &taint, comparisonOperators)
-		if !tolerated && taint.Effect != v1.TaintEffectPreferNoSchedule {
-			found = append(found, taint)
-		}
-	}
-	return found
+	return topology.Untolerated(pod, taints)
 }
 
 // namesAnotherNamespace reports whether a taint's value has such a name among its words, as when a node is kept for a tenant.
