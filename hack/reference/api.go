@@ -27,6 +27,7 @@ var kinds = []struct {
 	where  string
 }{
 	{goType: reflect.TypeFor[berth.PlacementPolicy](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
+	{goType: reflect.TypeFor[berth.MemberMove](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[status.ReplicaGroup](), where: "Its `apiVersion` is " + code(status.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[config.BerthPlacementArgs](), where: inPlugin},
 	{goType: reflect.TypeFor[config.BerthVolumesArgs](), where: inPlugin},

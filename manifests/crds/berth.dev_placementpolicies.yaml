@@ -66,7 +66,8 @@ spec:
       openAPIV3Schema:
         description: |-
           PlacementPolicy says what the databases in its namespace must survive. A group is the replicas that hold copies of the
-          same data, and each of them is a member. A policy governs the members that are still to be placed, and moves none.
+          same data, and each of them is a member. A policy governs the members that are still to be placed. It moves none unless
+          spec.moves allows that.
         properties:
           apiVersion:
             description: |-
@@ -165,6 +166,69 @@ spec:
                     comes last
                   rule: '!(''kubernetes.io/hostname'' in self) || self[size(self)
                     - 1] == ''kubernetes.io/hostname'''
+              moves:
+                description: |-
+                  moves allows berth-controller to rebuild members, which deletes their claims. It is taken whole from the first matching
+                  policy that has it.
+                properties:
+                  allow:
+                    description: |-
+                      allow is Never (the default), OnRequest, ReplaceLost or Automatic. OnRequest allows the moves that a MemberMove asks for.
+                      ReplaceLost also replaces a member whose node has been deleted. Automatic also repairs a layout that is AtRisk, and
+                      leaves the nodes labelled berth.dev/evacuate=true. Only a policy with a selector can allow moves.
+                    enum:
+                    - Never
+                    - OnRequest
+                    - ReplaceLost
+                    - Automatic
+                    type: string
+                  keepOldVolume:
+                    description: |-
+                      keepOldVolume is how long the old volumes are kept after a move has succeeded. They then get their first reclaim policy
+                      back, as soon as the group is whole. The default is 24h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 8760h, such as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('8760h')
+                  lostAfter:
+                    description: |-
+                      lostAfter is how long a member's node must have been deleted before Berth replaces the member unasked. A node that is
+                      only NotReady is not lost. The default is 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 8760h, such as 10m
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('8760h')
+                  readyMeansCaughtUp:
+                    description: |-
+                      readyMeansCaughtUp states that a member is ready only once it has all the data. It matters where Berth knows no other sign
+                      of that. Left out, it is assumed for a move that somebody asks for, and no healthy member is rebuilt unasked. With false,
+                      none is rebuilt at all.
+                    type: boolean
+                  settle:
+                    description: |-
+                      settle is how long every other member must have been ready before one is moved, and how long the new member must be
+                      ready before its move has succeeded. The default is 2m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 8760h, such as 2m
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('8760h')
+                  stallAfter:
+                    description: |-
+                      stallAfter is how long the new member may take to become ready before its move is Stalled. That raises an alert, and
+                      the move still succeeds if the member becomes ready later. The default is 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 8760h, such as 1h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('8760h')
+                type: object
               needed:
                 description: |-
                   needed is how many copies must be up for the database to take writes, if that is more than its quorum. It is 2 for a
@@ -367,6 +431,11 @@ spec:
               rule: '!has(self.survive) || has(self.levels) || self.survive in [''None'',
                 ''topology.kubernetes.io/region'', ''topology.kubernetes.io/zone'',
                 ''topology.kubernetes.io/rack'', ''kubernetes.io/hostname'']'
+            - fieldPath: .moves.allow
+              message: needs a spec.selector, since a policy for a whole namespace
+                cannot know that each database there refills an empty member
+              rule: self.?moves.allow.orValue('Never') == 'Never' || size(self.?selector.matchLabels.orValue({}))
+                > 0 || size(self.?selector.matchExpressions.orValue([])) > 0
             - fieldPath: .copies
               message: cannot be set together with shards
               rule: '!has(self.shards) || !has(self.copies)'

@@ -196,6 +196,9 @@ func (d *Database) kindOf(group int) string {
 // StatefulSet returns the set that wants the member, or nil.
 func (m *Member) StatefulSet() *appsv1.StatefulSet { return m.set }
 
+// Ordinal returns the number at the end of the member's name. It is negative if there is none.
+func (m *Member) Ordinal() int { return m.ordinal }
+
 // PodName returns the name of the member's pod, as far as it is known.
 func (m *Member) PodName() string {
 	if m.Pod != nil {

@@ -38,6 +38,8 @@ type Effective struct {
 	BudgetByDefault bool
 	// Shape is what the policies say of it. Package group applies it, since it is one for the whole database.
 	Shape berth.Shape
+	// Moves is the consent to rebuild members. It never comes from a default.
+	Moves Moves
 }
 
 // Policies returns Name and Others.
@@ -68,6 +70,7 @@ func Complete(spec, fallback berth.Placement, operator Operator) Effective {
 		ReturnTimeout:    returnTimeout.Duration,
 		DisruptionBudget: budget,
 		BudgetByDefault:  budget && spec.DisruptionBudget == nil,
+		Moves:            completeMoves(nil),
 	}
 }
 

@@ -31,6 +31,7 @@ func Compile(p *berth.PlacementPolicy) *Policy {
 	}
 	spec := field.NewPath("spec")
 	errs := append(Validate(spec, p.Spec.Placement), ValidateShape(spec, p.Spec.Shape, false)...)
+	errs = append(errs, validateMoves(spec.Child("moves"), p.Spec.Moves, selector)...)
 	if err := errs.ToAggregate(); err != nil {
 		return Broken(p, err)
 	}
@@ -55,7 +56,7 @@ func (p *Policy) Selects(podLabels map[string]string) bool {
 func (p *Policy) OnlyOverrides() bool {
 	s := &p.Spec
 	noLayout := s.Quorum == "" && s.Levels == nil && s.Survive == ""
-	nothingElse := s.Start == "" && s.ReturnTimeout == nil && s.DisruptionBudget == nil
+	nothingElse := s.Start == "" && s.ReturnTimeout == nil && s.DisruptionBudget == nil && s.Moves == nil
 	return p.preferred() && noLayout && nothingElse && !p.HasShape()
 }
 
@@ -86,6 +87,7 @@ func Resolve(policies []*Policy, fallback berth.Placement, operator Operator, po
 		filled := spec
 		filled.Placement = fillFrom(spec.Placement, p.Spec.Placement)
 		filled.Shape = FillShape(spec.Shape, p.Spec.Shape)
+		filled.Moves = cmp.Or(spec.Moves, p.Spec.Moves)
 		if !reflect.DeepEqual(filled, spec) {
 			others = append(others, p.Name)
 		}
@@ -94,6 +96,7 @@ func Resolve(policies []*Policy, fallback berth.Placement, operator Operator, po
 
 	e := Complete(spec.Placement, fallback, operator)
 	e.Shape = spec.Shape
+	e.Moves = completeMoves(spec.Moves)
 	e.Name = matching[0].Name
 	e.Others = others
 	if i := slices.IndexFunc(matching, func(p *Policy) bool { return p.Spec.Survive != "" }); i >= 0 {

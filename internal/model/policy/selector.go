@@ -28,9 +28,14 @@ type rule struct {
 	excluded []string
 }
 
+// AsSelector returns upstream's form of a selector. nil selects everything.
+func AsSelector(spec *berth.Selector) (labels.Selector, error) {
+	return metav1.LabelSelectorAsSelector(labelSelector(spec))
+}
+
 // newSelector leaves the syntax to upstream.
 func newSelector(spec *berth.Selector) (selector, error) {
-	parsed, err := metav1.LabelSelectorAsSelector(labelSelector(spec))
+	parsed, err := AsSelector(spec)
 	if err != nil {
 		return selector{}, err
 	}

@@ -92,6 +92,9 @@ func (c *compiler) recogniser(path *field.Path, declaration berthconfig.Recognis
 	if r.Size != nil {
 		c.size(path.Child("size"), r)
 	}
+	if r.Moves != nil {
+		r.moves = c.moves(path.Child("moves"), r)
+	}
 	if r.Plan != nil {
 		r.plan = c.plan(path.Child("plan"), r.Plan)
 	}

@@ -87,9 +87,15 @@ func evaluate(program cel.Program, object *unstructured.Unstructured) ([]entry, 
 
 // toJSON encodes a value that must be a T: a list is a ListValue, and a map a Struct.
 func toJSON[T json.Marshaler](value ref.Val) ([]byte, error) {
-	native, err := value.ConvertToNative(reflect.TypeFor[T]())
+	native, err := toNative[T](value)
 	if err != nil {
 		return nil, err
 	}
-	return native.(T).MarshalJSON()
+	return native.MarshalJSON()
+}
+
+func toNative[T any](value ref.Val) (T, error) {
+	converted, err := value.ConvertToNative(reflect.TypeFor[T]())
+	native, _ := converted.(T) // It is one, unless there is an error.
+	return native, err
 }

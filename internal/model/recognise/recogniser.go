@@ -38,6 +38,8 @@ type Recogniser struct {
 	needed  cel.Program
 	// shardOf is the expression ShardOf, or nil.
 	shardOf cel.Program
+	// moves is Moves. It is zero without one.
+	moves moves
 	// plan is Plan, or nil.
 	plan *plan
 }

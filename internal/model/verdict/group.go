@@ -78,6 +78,9 @@ type Group struct {
 	partial bool
 }
 
+// Partial reports whether more is missing than labels, so that even the count of members is in doubt. Missing says what.
+func (g *Group) Partial() bool { return g.partial }
+
 // count returns how many members are in any of the states.
 func (g *Group) count(states ...State) int {
 	count := 0

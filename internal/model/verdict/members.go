@@ -33,7 +33,7 @@ func (j *Judge) member(source *group.Member) Member {
 	member := Member{
 		State:   j.stateOf(source),
 		Node:    source.Node,
-		Primary: source.Pod != nil && j.Index.Recognisers.MarksPrimary(source.Pod.Labels),
+		Primary: j.Index.RunsPrimary(source),
 		source:  source,
 		node:    noNode,
 	}

@@ -101,6 +101,7 @@ type Placement struct {
 
 // PlacementPolicySpec selects member pods and says what their groups must survive.
 // +kubebuilder:validation:XValidation:rule="!has(self.survive) || has(self.levels) || self.survive in ['None', 'topology.kubernetes.io/region', 'topology.kubernetes.io/zone', 'topology.kubernetes.io/rack', 'kubernetes.io/hostname']",message="must be topology.kubernetes.io/region, topology.kubernetes.io/zone, topology.kubernetes.io/rack, kubernetes.io/hostname or None, unless spec.levels lists it",fieldPath=".survive"
+// +kubebuilder:validation:XValidation:rule="self.?moves.allow.orValue('Never') == 'Never' || size(self.?selector.matchLabels.orValue({})) > 0 || size(self.?selector.matchExpressions.orValue([])) > 0",message="needs a spec.selector, since a policy for a whole namespace cannot know that each database there refills an empty member",fieldPath=".moves.allow"
 type PlacementPolicySpec struct {
 	// selector picks member pods by their labels. An empty one selects the whole namespace. Where several policies
 	// match, each field comes from the first that sets it: one with a selector before one without, and then the oldest.
@@ -109,10 +110,16 @@ type PlacementPolicySpec struct {
 
 	Placement `json:",inline"`
 	Shape     `json:",inline"`
+
+	// moves allows berth-controller to rebuild members, which deletes their claims. It is taken whole from the first matching
+	// policy that has it.
+	// +optional
+	Moves *Moves `json:"moves,omitempty"`
 }
 
 // PlacementPolicy says what the databases in its namespace must survive. A group is the replicas that hold copies of the
-// same data, and each of them is a member. A policy governs the members that are still to be placed, and moves none.
+// same data, and each of them is a member. A policy governs the members that are still to be placed. It moves none unless
+// spec.moves allows that.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=berth
 // +kubebuilder:subresource:status

@@ -11,7 +11,7 @@ var GroupVersion = schema.GroupVersion{Group: "berth.dev", Version: "v1alpha1"}
 
 // AddToScheme registers this package's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &PlacementPolicy{}, &PlacementPolicyList{})
+	scheme.AddKnownTypes(GroupVersion, &PlacementPolicy{}, &PlacementPolicyList{}, &MemberMove{}, &MemberMoveList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

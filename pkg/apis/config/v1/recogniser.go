@@ -20,7 +20,7 @@ type Recogniser struct {
 	// MemberLabels name the member, on pods and claims: the first that is present does. If there are any, a member has
 	// one. If there are none, the member is the pod's name.
 	MemberLabels []string `json:"memberLabels,omitempty"`
-	// PrimarySelector matches the pod, or the claims, of a primary. Only reports use it.
+	// PrimarySelector matches the pod, or the claims, of a primary. Reports name it, and no move takes it away.
 	PrimarySelector string `json:"primarySelector,omitempty"`
 	// OneAtATime says that the operator makes no other pod of a database while one is Pending, not even to bring a member
 	// back. Berth then places that pod beyond the caps rather than keep the member away.
@@ -49,6 +49,9 @@ type Recogniser struct {
 	Claims *RecognisedClaims `json:"claims,omitempty"`
 	// Size reads how many members the operator's resource declares, and how many of them it needs.
 	Size *RecognisedSize `json:"size,omitempty"`
+	// Moves says how a member is rebuilt. Without it, none is.
+	Moves *RecognisedMoves `json:"moves,omitempty"`
+
 	// Plan derives pods and claims from the operator's resource, for kubectl berth plan. The scheduler only validates it.
 	Plan *RecognisedPlan `json:"plan,omitempty"`
 }
