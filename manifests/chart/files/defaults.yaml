@@ -83,6 +83,14 @@ controller:
       memory: 128Mi
   # More flags for the controller, such as `--v=2` or `--placeholder-image=...`.
   extraArgs: []
+  moves:
+    # Whether to carry out MemberMoves, which delete members' claims where a policy allows that. Without it, the controller has no
+    # permission to evict a pod, delete a claim or change a volume.
+    enabled: false
+    # The most moves that run at one time in the whole cluster.
+    maxAtOnce: 5
+    # The most that run at one time in one namespace.
+    maxPerNamespace: 3
   webhooks:
     # Whether to hand members to Berth in namespaces labelled `berth.dev/schedule=enabled`, and to warn of policies that cannot be met.
     enabled: false

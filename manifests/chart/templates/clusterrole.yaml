@@ -64,6 +64,15 @@ rules:
   - apiGroups: [""]
     resources: [pods/finalizers]
     verbs: [update]
+  {{- if and .Values.controller.enabled .Values.controller.moves.enabled }}
+  # Keeping room for a member that is to be moved, and saying so.
+  - apiGroups: [berth.dev]
+    resources: [membermoves]
+    verbs: [list, watch]
+  - apiGroups: [berth.dev]
+    resources: [membermoves/status]
+    verbs: [update, patch]
+  {{- end }}
   {{- include "berth.commonRules" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,6 +8,7 @@ markers under internal/controller. A marker's roleName says when it is granted, 
 {{- $granted := dict
   "always" true
   "autoscaler" (ne $controller.autoscaler "None")
+  "moves" $controller.moves.enabled
   "webhooks" $controller.webhooks.enabled
   "issuer" $issues
   "issuer-for-webhooks" (and $issues $controller.webhooks.enabled)

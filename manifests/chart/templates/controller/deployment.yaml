@@ -33,6 +33,11 @@ spec:
             - --autoscaler={{ $controller.autoscaler }}
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:8443
+            {{- if $controller.moves.enabled }}
+            - --moves
+            - --max-moves={{ int $controller.moves.maxAtOnce }}
+            - --max-moves-per-namespace={{ int $controller.moves.maxPerNamespace }}
+            {{- end }}
             {{- if $controller.webhooks.enabled }}
             - --webhook-bind-address=:{{ $controller.webhooks.port }}
             {{- end }}
