@@ -17,7 +17,8 @@ func (x *Index) RunsPrimary(m *Member) bool {
 	if x.Recognisers.MarksPrimary(m.Pod.Labels) {
 		return true
 	}
-	// A template that gives the label to several pods means something else by it, as for the masters of Elasticsearch.
-	isCommon := m.set != nil && ptr.Deref(m.set.Spec.Replicas, 1) > 1 && m.set.Spec.Template.Labels[patroniRole] != ""
-	return !isCommon && slices.Contains([]string{"master", "primary"}, m.Pod.Labels[patroniRole])
+	role := m.Pod.Labels[patroniRole]
+	// A template that gives the same role to several pods means something else by it, as for the masters of Elasticsearch.
+	isCommon := m.set != nil && ptr.Deref(m.set.Spec.Replicas, 1) > 1 && m.set.Spec.Template.Labels[patroniRole] == role
+	return !isCommon && slices.Contains([]string{"master", "primary"}, role)
 }
