@@ -32,10 +32,11 @@ func (s *Scene) Describe(m *berth.MemberMove, member *group.Member) error {
 // volumesReach reports whether a member's volumes can follow it to a node of a destination. Whether that node has room does not
 // matter: a copy is never given up for the lack of it.
 func (s *Scene) volumesReach(member *group.Member, destination Destination) bool {
-	if !member.Pin.Pinned() {
+	pin := s.pinOf(member)
+	if !pin.Pinned() {
 		return true
 	}
-	for node := range member.Pin.Nodes.All() {
+	for node := range pin.Nodes.All() {
 		if destination.Has(s.Judge.Fleet.Node(node)) {
 			return true
 		}

@@ -57,23 +57,33 @@ func (s *Scene) HostOf(m *group.Member) (*v1.PersistentVolume, Host) {
 
 // localVolume returns the member's volume that is, or was, on one node's own disk. It is nil if there is none.
 func (s *Scene) localVolume(m *group.Member) *v1.PersistentVolume {
-	if !m.Pin.Pinned() {
+	pin := s.pinOf(m)
+	if !pin.Pinned() {
 		return nil
 	}
-	pv := s.Judge.Index.Volume(m.Pin.Claim.Spec.VolumeName)
-	if pv == nil || m.Pin.Gone != "" {
+	pv := s.Judge.Index.Volume(pin.Claim.Spec.VolumeName)
+	if pv == nil || pin.Gone != "" {
 		return pv
 	}
 	// A zonal disk is not on its zone's only node.
-	if m.Pin.Node == "" || len(consolidation.Holders(pv, s.Judge.Fleet)) == 0 {
+	if pin.Node == "" || len(consolidation.Holders(pv, s.Judge.Fleet)) == 0 {
 		return nil
 	}
 	return pv
 }
 
+// pinOf returns where a member's data can be reached. An ephemeral volume holds its pod to a node too, but ends with that pod.
+func (s *Scene) pinOf(m *group.Member) group.Pin {
+	lasting := ClaimsOf(m)
+	if len(lasting) == len(m.Claims) {
+		return m.Pin
+	}
+	return s.Judge.Index.PinOf(lasting, s.Judge.Fleet)
+}
+
 // IsLost reports whether a member's data has gone: with its node, or with a volume that was deleted.
 func (s *Scene) IsLost(m *group.Member) bool {
-	for _, claim := range m.Claims {
+	for _, claim := range ClaimsOf(m) {
 		if claim.Status.Phase == v1.ClaimLost {
 			return true
 		}
