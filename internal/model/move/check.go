@@ -52,8 +52,12 @@ type trial struct {
 	policy policy.Effective
 }
 
-func (t *trial) rebuilds() bool { return t.move.Status.Method == berth.MethodRebuild }
-func (t *trial) isLost() bool   { return t.move.Status.Lost }
+// rebuilds reports whether the successor starts empty. So does that of a member without claims, which is only evicted.
+func (t *trial) rebuilds() bool {
+	return t.move.Status.Method == berth.MethodRebuild || len(ClaimsOf(t.member)) == 0
+}
+
+func (t *trial) isLost() bool { return t.move.Status.Lost }
 
 // Check returns the first obstacle to a move that [Scene.Describe] has filled in, or nil. Those that last come first, and Primary
 // comes last, so that nobody switches over for a move that could not go ahead anyway. Room and budgets are not checked here.
