@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/group"
@@ -103,10 +104,10 @@ func awaitsRollout(m *group.Member) bool {
 	return !isHeldBack && m.Pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
 }
 
-// checkOperator does not apply once the member's pod has been evicted, since the operator is then busy with just that.
+// checkOperator waits for an operator that is at work, unless that work is on the member itself.
 func (t *trial) checkOperator() *Obstacle {
 	recogniser := t.Database.Recogniser
-	if !recogniser.KnowsBusy() || !t.member.Serving() {
+	if !recogniser.KnowsBusy() || t.explainsBusy() {
 		return nil
 	}
 	for _, resource := range t.Resources {
@@ -119,6 +120,24 @@ func (t *trial) checkOperator() *Obstacle {
 		}
 	}
 	return nil
+}
+
+// explainsBusy reports whether the member is why its operator is not at rest: the move has evicted it, or it is broken. One that
+// has only just gone down may be the first that an upgrade restarts.
+func (t *trial) explainsBusy() bool {
+	switch {
+	case t.member.Serving():
+		return false
+	case UnderWay(t.move):
+		return true
+	case t.member.Pod == nil || t.member.Pod.DeletionTimestamp != nil:
+		return false
+	}
+	down := t.member.Pod.CreationTimestamp
+	if ready := podutil.GetPodReadyCondition(t.member.Pod.Status); ready != nil {
+		down = ready.LastTransitionTime
+	}
+	return t.Judge.Now.Sub(down.Time) >= t.policy.Moves.Settle
 }
 
 // checkNode waits for a node that is down. It may come back with the data, and until it does nothing can stop the pod on it.
