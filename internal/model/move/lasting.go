@@ -123,9 +123,14 @@ func (t *trial) checkCaughtUpIsKnown() *Obstacle {
 	if !t.rebuilds() || t.isLost() || t.Database.Recogniser.KnowsCaughtUp() {
 		return nil
 	}
-	isAssumed := !IsAutomatic(t.move)
+	isReadyTooSoon := t.Database.Recogniser.IsReadyTooSoon()
+	isAssumed := !IsAutomatic(t.move) && !isReadyTooSoon
 	if ptr.Deref(t.policy.Moves.ReadyMeansCaughtUp, isAssumed) {
 		return nil
+	}
+	if isReadyTooSoon {
+		return obstacle(CaughtUpUnknown, "a member of %s is ready before it has all the data; give its policy a spec.moves.settle "+
+			"that is longer than a refill takes, and spec.moves.readyMeansCaughtUp: true", t.Database.Key.Name)
 	}
 	return obstacle(CaughtUpUnknown, "nothing shows that a member of %s has all the data; if it is ready only then, "+
 		"set spec.moves.readyMeansCaughtUp: true in its policy", t.Database.Key.Name)

@@ -56,6 +56,9 @@ func (c *compiler) moves(path *field.Path, r *Recogniser) moves {
 		c.report(field.Invalid(path.Child("annotations"), spec.Annotations, "must be set if, and only if, rebuild is Annotation"))
 	}
 	c.labelKeys(path.Child("annotations"), slices.Sorted(maps.Keys(spec.Annotations)))
+	if spec.ReadyTooSoon && spec.CaughtUp != "" {
+		c.report(field.Forbidden(path.Child("readyTooSoon"), "is only for a database without caughtUp"))
+	}
 	if r.Size == nil && (spec.Busy != "" || spec.Switchover != "") {
 		c.report(field.Forbidden(path, "busy and switchover need size, which names the operator's resource"))
 	}
@@ -101,6 +104,9 @@ func (r *Recogniser) RebuildAnnotations() map[string]string {
 // KnowsCaughtUp reports whether anything shows that a member has all the data. r may be nil.
 func (r *Recogniser) KnowsCaughtUp() bool { return r != nil && r.moves.caughtUp != nil }
 
+// IsReadyTooSoon reports whether an empty member is known to be ready before it is refilled. r may be nil.
+func (r *Recogniser) IsReadyTooSoon() bool { return r != nil && r.Moves != nil && r.Moves.ReadyTooSoon }
+
 // KnowsBusy reports whether the operator's resource says when members must stay. r may be nil.
 func (r *Recogniser) KnowsBusy() bool { return r != nil && r.moves.busy != nil }
 
@@ -113,7 +119,11 @@ func (r *Recogniser) CaughtUp(object *unstructured.Unstructured, pod *v1.Pod) (b
 	if err != nil {
 		return false, fmt.Errorf("moves.caughtUp of recogniser %s: %w", r.Name, err)
 	}
-	return value.Value() == true, nil
+	caughtUp, isBool := value.Value().(bool)
+	if !isBool {
+		return false, fmt.Errorf("moves.caughtUp of recogniser %s gives %s, not a bool", r.Name, value.Type().TypeName())
+	}
+	return caughtUp, nil
 }
 
 // Busy returns what the operator is doing with its resource, or "" if members may move.
@@ -122,7 +132,11 @@ func (r *Recogniser) Busy(object *unstructured.Unstructured) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("moves.busy of recogniser %s: %w", r.Name, err)
 	}
-	return fmt.Sprint(value.Value()), nil
+	doing, isString := value.Value().(string)
+	if !isString {
+		return "", fmt.Errorf("moves.busy of recogniser %s gives %s, not a string", r.Name, value.Type().TypeName())
+	}
+	return doing, nil
 }
 
 // Switchover returns the merge patch of the operator's resource that makes the member of a pod the primary.

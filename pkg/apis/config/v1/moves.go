@@ -31,6 +31,10 @@ type RecognisedMoves struct {
 	// data. Without it, a policy must say whether readiness means that.
 	CaughtUp string `json:"caughtUp,omitempty"`
 
+	// ReadyTooSoon is for a database whose empty member is ready before it is refilled, and that has no CaughtUp. Readiness is
+	// then never assumed to mean that a member has all the data, even for a move that somebody asks for.
+	ReadyTooSoon bool `json:"readyTooSoon,omitempty"`
+
 	// Busy is a CEL expression over `object`. It gives what the operator is doing, such as an upgrade, or "" if members may move.
 	Busy string `json:"busy,omitempty"`
 
