@@ -62,6 +62,10 @@ func TestTheChartRefusesWhatTheSchedulerWouldAndNoMore(t *testing.T) {
 		acme(valid + ", levels: [a, a]"):                             "each once",
 		acme(valid + ", shards: {label: '-a'}"):                      `a key in recognisers[0].shards is "-a"`,
 		acme(valid + ", claims: {selector: 'a,', memberLabel: m}"):   `recognisers[0].claims.selector is "a,"`,
+		acme(valid + ", moves: {rebuild: Unsupported}"):              "recognisers[0].moves.why is not set",
+		acme(valid + ", moves: {rebuild: Annotation}"):               "recognisers[0].moves.annotations must be set",
+		acme(valid + ", moves: {rebuild: DeleteClaims, busy: x}"):    "recognisers[0].size is not set",
+		acme(valid + ", moves: {rebuild: Annotation, except: 'a,'}"): `recognisers[0].moves.except is "a,"`,
 		acme(valid + ", size: {resource: databases, members: '[]'}"): `recognisers[0].size.resource is "databases"`,
 	} {
 		t.Run(values, func(t *testing.T) {

@@ -5,10 +5,11 @@
 #   1. Data. Add an entry here. pkg/apis/config/v1/recogniser.go describes each field, and percona-xtradb is a small
 #      example. If its selector matches another entry's pods too, put the narrower one first. A chart's labels are
 #      not its own, so its selector must match nothing but members: another maker's pods would lose their group.
+#      In moves, a member is rebuilt only if the database refills an empty one with no further step. In doubt, it is Unsupported.
 #   2. RBAC. If it has a size, give both the resource and the kind, as in the operator's CRD. Grant list and watch on the
 #      resource in manifests/chart/templates/_rules.tpl, and run make generate.
 #   3. Tests. Add the labels of the operator's real pods and claims to match_test.go, poolers and backup pods included.
-#      Add a real spec to size_test.go, and to needs_test.go if it has size.needed.
+#      Add a real spec to size_test.go, and to needs_test.go if it has size.needed. Add its pods to moves_test.go.
 #   4. Docs. Add it to the list of operators, with the source that you read.
 
 - name: cloudnative-pg
@@ -45,6 +46,24 @@
             "failover": sync.?failoverQuorum.orValue(false) ? object.spec.instances - standbys : 0,
             "outside": outside,
             "labels": {"cnpg.io/cluster": object.metadata.name}}])))
+  moves:
+    rebuild: DeleteClaims
+    # There is no caughtUp: an instance has a pod only once it is cloned, and nothing in the resource says how far it lags.
+    # Neither a paused operator nor a fenced instance shows in the phase.
+    busy: |
+      cel.bind(annotations, object.metadata.?annotations.orValue({}), cel.bind(status, object.?status.orValue({}),
+        annotations[?"cnpg.io/reconciliationLoop"].orValue("") == "disabled" ? "its reconciliation is disabled" :
+        !(annotations[?"cnpg.io/fencedInstances"].orValue("") in ["", "[]"]) ? "it has fenced instances" :
+        status.?phase.orValue("") == "" ? "it has no phase yet" :
+        status.phase != "Cluster in healthy state" ? status.phase :
+        status.?targetPrimary.orValue("") != status.?currentPrimary.orValue("") ? "its primary is changing" : ""))
+    # These are the fields that kubectl cnpg promote sets. The operator brings the condition Ready into line.
+    switchover: |
+      {"status": {
+        "targetPrimary": pod.metadata.name,
+        "targetPrimaryTimestamp": now,
+        "phase": "Switchover in progress",
+        "phaseReason": "Switching over to " + pod.metadata.name}}
 
 - name: zalando
   selector: application in (spilo, spilo-logical-backup, db-connection-pooler), cluster-name
@@ -61,6 +80,13 @@
       cel.bind(patroni, object.spec.?patroni.orValue(dyn({})), [{
         "count": ["synchronous_mode", "synchronous_mode_strict"].all(key, patroni[?key].orValue(false) == true) ? 2 : 1,
         "labels": {"cluster-name": object.metadata.name, "application": "spilo"}}])
+  moves:
+    rebuild: DeleteClaims
+    # Patroni keeps a member's state in this annotation, as JSON. A standby streams only once it has been cloned.
+    caughtUp: |
+      cel.bind(status, pod.metadata.?annotations.status.orValue(""),
+        status.matches('"state": ?"running"') &&
+          status.matches('"role": ?"(master|primary|standby_leader)"|"replication_state": ?"streaming"'))
 
 - name: crunchy
   selector: postgres-operator.crunchydata.com/cluster
@@ -91,12 +117,22 @@
         "labels": {
           "postgres-operator.crunchydata.com/cluster": object.metadata.name,
           "postgres-operator.crunchydata.com/data": "postgres"}}])
+  moves:
+    rebuild: DeleteClaims
+    # As for Zalando.
+    caughtUp: |
+      cel.bind(status, pod.metadata.?annotations.status.orValue(""),
+        status.matches('"state": ?"running"') &&
+          status.matches('"role": ?"(master|primary|standby_leader)"|"replication_state": ?"streaming"'))
 
 - name: percona-xtradb
   selector: app.kubernetes.io/name=percona-xtradb-cluster
   groupLabels: [app.kubernetes.io/instance]
   groups:
     - {name: nodes, quorum: Majority, selectors: [app.kubernetes.io/component=pxc]}
+  moves:
+    rebuild: DeleteClaims
+    caughtUp: "true" # Its readiness probe passes only for a node that is Synced, or is a donor.
 
 - name: percona-mongodb
   selector: app.kubernetes.io/name=percona-server-mongodb
@@ -127,6 +163,12 @@
         "app.kubernetes.io/instance": object.metadata.name,
         "app.kubernetes.io/replset": set[0],
         "app.kubernetes.io/component": part[0]}})).flatten()
+  moves:
+    rebuild: DeleteClaims
+    # A member is STARTUP2 until its initial sync is over.
+    caughtUp: |
+      object.?status.replsets[?pod.metadata.labels["app.kubernetes.io/replset"]].members[?pod.metadata.name].stateStr.orValue("") in
+        ["PRIMARY", "SECONDARY", "ARBITER"]
 
 - name: strimzi
   selector: strimzi.io/cluster
@@ -150,6 +192,14 @@
         "strimzi.io/component-type": "kafka",
         "strimzi.io/controller-role": string("controller" in object.spec.roles),
         "strimzi.io/broker-role": string("broker" in object.spec.roles)}}]
+  moves:
+    rebuild: Annotation
+    annotations: {strimzi.io/delete-pod-and-pvc: "true"}
+    readyTooSoon: true # A broker is ready before its partitions are in sync.
+    except: strimzi.io/controller-role=true
+    why: >-
+      a KRaft controller that comes back empty has forgotten its vote and its log; replace it by hand as Kafka documents, while all
+      other controllers are caught up
 
 - name: tidb-v2-pd
   selector: pingcap.com/managed-by=tidb-operator
@@ -165,6 +215,10 @@
     members: |
       [{"count": object.spec.replicas, "labels": {
         "pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "pd"}}]
+  moves:
+    rebuild: Unsupported
+    why: >-
+      a PD member that comes back empty has forgotten its vote; delete its PD resource, and the operator replaces it
 
 - name: tidb-v2-tikv
   selector: pingcap.com/managed-by=tidb-operator
@@ -180,6 +234,11 @@
     members: |
       [{"count": object.spec.replicas, "labels": {
         "pingcap.com/cluster": object.spec.cluster.name, "pingcap.com/component": "tikv"}}]
+  moves:
+    rebuild: Unsupported
+    why: >-
+      PD refuses an empty TiKV at the address of a store that it knows; have the operator take the store offline and replace its TiKV
+      resource
 
 - name: tidb-v1
   # The pods of TiDB's second operator carry these labels too.
@@ -202,6 +261,11 @@
               "count": 1,
               "outside": joined ? 1 : 0,
               "labels": {"app.kubernetes.io/instance": name, "app.kubernetes.io/component": component}})).flatten())))
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty PD or TiKV cannot take its old place; remove the member or the store with pd-ctl, wait until it is gone, and then
+      delete its claims and its pod
 
 - name: vitess
   selector: planetscale.com/component
@@ -227,6 +291,11 @@
         "planetscale.com/cluster": object.metadata.labels["planetscale.com/cluster"],
         "planetscale.com/keyspace": object.metadata.labels["planetscale.com/keyspace"],
         "planetscale.com/shard": object.metadata.labels["planetscale.com/shard"]}})
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty tablet is restored from a backup, which Berth cannot see; take one, reparent away from the tablet, and then delete its
+      claim and its pod
 
 - name: vitess-etcd
   selector: etcd.planetscale.com/lockserver
@@ -242,6 +311,10 @@
     members: |
       cel.bind(local, has(object.spec.localMemberIndex) ? 1 : 3,
         [{"count": local, "outside": 3 - local, "labels": {"etcd.planetscale.com/lockserver": object.metadata.name}}])
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an etcd member that comes back empty has forgotten its vote; replace it with etcdctl member remove and member add
 
 - name: clickhouse
   selector: clickhouse.altinity.com/app=chop
@@ -271,6 +344,11 @@
                 "clickhouse.altinity.com/chi": object.metadata.name,
                 "clickhouse.altinity.com/cluster": cluster.name,
                 "clickhouse.altinity.com/shard": shard.?name.orValue(string(i))}})))))))).flatten()
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty ClickHouse server has no tables until they are created on it; add a replica through the operator, wait until it has
+      caught up, and remove the old one
 
 - name: clickhouse-keeper
   selector: clickhouse-keeper.altinity.com/chk
@@ -288,6 +366,10 @@
         "labels": {
           "clickhouse-keeper.altinity.com/chk": object.metadata.name,
           "clickhouse-keeper.altinity.com/cluster": cluster.name}})
+  moves:
+    rebuild: Unsupported
+    why: >-
+      a Keeper that comes back empty has forgotten its vote; take it out of the ensemble, and add a new one
 
 - name: eck
   selector: common.k8s.elastic.co/type=elasticsearch
@@ -334,6 +416,11 @@
             "elasticsearch.k8s.elastic.co/node-data_cold": string("data_cold" in roles),
             "elasticsearch.k8s.elastic.co/node-data_frozen": string("data_frozen" in roles),
             "elasticsearch.k8s.elastic.co/node-data_content": string("data_content" in roles)}})))
+  moves:
+    rebuild: DeleteClaims
+    caughtUp: object.?status.health.orValue("") == "green" # Every copy of every shard is then in place.
+    busy: |
+      cel.bind(phase, object.?status.phase.orValue("unknown"), phase == "Ready" ? "" : "its phase is " + phase)
 
 - name: cockroachdb
   # The chart calls the component cockroachdb, and the operator database. Under any other, it is a plain StatefulSet.
@@ -341,12 +428,22 @@
   groupLabels: [app.kubernetes.io/instance]
   groups:
     - {name: nodes, quorum: Sharded}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty node joins under a new ID, and the old one stays as a dead node; run cockroach node decommission, and then delete its
+      claim and its pod
 
 - name: rabbitmq
   selector: app.kubernetes.io/part-of=rabbitmq, app.kubernetes.io/component=rabbitmq
   groupLabels: [app.kubernetes.io/name]
   groups:
     - {name: nodes, quorum: Majority} # The operator sets pause_minority: a node that sees no majority stops.
+  moves:
+    rebuild: Unsupported
+    why: >-
+      the cluster refuses an empty node under a name that it knows; run rabbitmqctl forget_cluster_node, rebuild it by hand, and grow
+      the quorum queues onto it
 
 - name: cass-operator
   selector: app.kubernetes.io/managed-by=cass-operator
@@ -354,6 +451,10 @@
   groups:
     - {name: nodes, quorum: Sharded, selectors: [cassandra.datastax.com/rack]}
   levels: [kubernetes.io/hostname] # Cassandra places its own racks.
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty node must be told which one it replaces; create a CassandraTask with the command replacenode
 
 - name: clickhouse-inc
   selector: clickhouse.com/role=clickhouse-server
@@ -368,6 +469,11 @@
       lists.range(object.spec.?shards.orValue(1)).map(shard, {"count": object.spec.?replicas.orValue(3), "labels": {
         "app.kubernetes.io/instance": object.metadata.name.replace(".", "-") + "-clickhouse",
         "clickhouse.com/shard-id": string(shard)}})
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty ClickHouse server has no tables until they are created on it; add a replica through the operator, wait until it has
+      caught up, and remove the old one
 
 - name: clickhouse-inc-keeper
   selector: clickhouse.com/role=clickhouse-keeper
@@ -381,6 +487,10 @@
     members: |
       [{"count": object.spec.?replicas.orValue(3), "labels": {
         "app.kubernetes.io/instance": object.metadata.name.replace(".", "-") + "-keeper"}}]
+  moves:
+    rebuild: Unsupported
+    why: >-
+      a Keeper that comes back empty has forgotten its vote; take it out of the ensemble, and add a new one
 
 - name: kubeblocks
   # Backup Jobs have the component's labels too, but not the workload's.
@@ -403,6 +513,10 @@
           "quorum": size(roles) == 0 || roles.exists(role,
             role.?participatesInQuorum.orValue(false) || role.?name.orValue("") == "follower") ? "Majority" : "AnyCopy",
           "labels": labels}]))
+  moves:
+    rebuild: Unsupported
+    why: >-
+      whether an empty replica is refilled depends on the engine; create an OpsRequest of the type RebuildInstance
 
 - name: valkey-operator
   selector: valkey.io/cluster, valkey.io/shard-index
@@ -419,18 +533,33 @@
       lists.range(object.spec.?shards.orValue(0)).map(shard, {
         "count": 1 + object.spec.?replicasPerShard.or(object.spec.?replicas).orValue(0),
         "labels": {"valkey.io/cluster": object.metadata.name, "valkey.io/shard-index": string(shard)}})
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty node has a new ID, and is not part of the cluster; fail over from it, rebuild it by hand, and use CLUSTER FORGET, MEET
+      and REPLICATE
 
 - name: ot-redis-replication
   selector: redis_setup_type=replication, app
   groupLabels: [app]
   groups:
     - {name: servers, quorum: AnyCopy}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      Berth cannot tell which server is the master, and the replicas of an empty one would copy that; fail over from it, and then
+      delete its claim and its pod
 
 - name: ot-redis-sentinel
   selector: redis_setup_type=sentinel, app
   groupLabels: [app]
   groups:
     - {name: sentinels, quorum: Majority}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty sentinel has a new ID, and the others go on counting the old one; rebuild it by hand, and run SENTINEL RESET on each of
+      the others
 
 - name: ot-redis-cluster
   selector: redis_setup_type=cluster, role in (leader, follower), app
@@ -440,6 +569,11 @@
     - {name: leaders, quorum: Majority, selectors: [role=leader]}
     - {name: nodes, quorum: AnyCopy}
   shardPerMemberOf: leaders # Follower i replicates leader i, modulo the number of leaders.
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty node has a new ID, and is not part of the cluster; fail over from it, rebuild it by hand, and use CLUSTER FORGET, MEET
+      and REPLICATE
 
 - name: mariadb-operator
   # Its pods have only these two labels. Those that a chart or a Deployment would add rule a pod out.
@@ -458,6 +592,11 @@
       [{"count": object.spec.?replicas.orValue(1),
         "quorum": object.spec.?galera.enabled.orValue(false) ? "Majority" : "AnyCopy",
         "labels": {"app.kubernetes.io/instance": object.metadata.name}}]
+  moves:
+    rebuild: Unsupported
+    why: >-
+      only Galera refills an empty server unasked, and a pod does not show whether it runs that; with Galera, override this recogniser
+      with rebuild: DeleteClaims, and otherwise use the operator's replica recovery
 
 # Charts come after operators, whose pods can have the same app.kubernetes.io/name. One release may hold several charts, so that
 # label is part of a database's name. Where a chart can make a Deployment, pod-template-hash rules its pods out, and
@@ -471,6 +610,11 @@
   primarySelector: app.kubernetes.io/component=primary
   groups:
     - {name: servers, quorum: AnyCopy}
+  moves:
+    rebuild: DeleteClaims
+    except: app.kubernetes.io/component=primary
+    why: >-
+      the chart's primary is fixed, and would start as a new, empty database; restore a backup into a new release
 
 - name: bitnami-postgresql-ha
   selector: app.kubernetes.io/name=postgresql-ha, app.kubernetes.io/component=postgresql, app.kubernetes.io/instance
@@ -478,6 +622,11 @@
   groups:
     - {name: voters, quorum: Majority} # repmgr promotes a standby only if it sees a majority, in which the witness counts.
     - {name: data nodes, quorum: AnyCopy, selectors: [role!=witness]}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      Berth cannot tell which server is the primary, and the first may start a new database; switch over with repmgr, and then delete
+      the standby's claim and its pod
 
 - name: bitnami-mysql
   selector: >-
@@ -487,6 +636,11 @@
   primarySelector: app.kubernetes.io/component=primary
   groups:
     - {name: servers, quorum: AnyCopy}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      the primary is fixed, and an empty secondary replays only the binary logs that are left; load a dump of the primary into the new
+      secondary
 
 - name: bitnami-mongodb
   selector: >-
@@ -497,6 +651,11 @@
     # The image adds a hidden member without a vote.
     - {name: voters, quorum: Majority, selectors: [app.kubernetes.io/component!=hidden]}
     - {name: data nodes, quorum: AnyCopy, selectors: [app.kubernetes.io/component!=arbiter]}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      the chart's first pod starts a new replica set if it is empty and finds no primary; step the member down, delete its claim and
+      its pod by hand, and wait until it is SECONDARY
 
 - name: bitnami-mongodb-sharded
   # The config servers are one StatefulSet, and need no recogniser.
@@ -507,6 +666,11 @@
   groups:
     - {name: voters, quorum: Majority}
     - {name: data nodes, quorum: AnyCopy, selectors: [app.kubernetes.io/component=shardsvr]}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      the chart's first pod starts a new replica set if it is empty and finds no primary; step the member down, delete its claim and
+      its pod by hand, and wait until it is SECONDARY
 
 - name: bitnami-redis
   selector: >-
@@ -518,6 +682,13 @@
     # With Sentinel there is one set, and each of its pods is a server and a sentinel.
     - {name: sentinels, quorum: Majority, selectors: [app.kubernetes.io/component=node]}
     - {name: servers, quorum: AnyCopy, selectors: [app.kubernetes.io/component!=node]}
+  moves:
+    rebuild: DeleteClaims
+    readyTooSoon: true # A replica answers its probe while it waits for the master's data.
+    except: app.kubernetes.io/component!=replica
+    why: >-
+      it is or may be the master, and the replicas of an empty one would copy that; with Sentinel, fail over from it and rebuild it by
+      hand, and otherwise restore a backup into a new release
 
 - name: bitnami-redis-cluster
   selector: >-
@@ -537,6 +708,11 @@
           ordinal < masters ? ordinal :
           turn < masters * replicas ? turn / replicas :
           (turn - masters * replicas) % masters)))
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an empty node has a new ID, and is not part of the cluster; fail over from it, rebuild it by hand, and use CLUSTER FORGET, MEET
+      and REPLICATE
 
 - name: bitnami-kafka
   selector: >-
@@ -548,6 +724,11 @@
     - {name: controllers, quorum: Majority, selectors: [app.kubernetes.io/component=controller-eligible]}
     - {name: brokers, quorum: Sharded, selectors: [app.kubernetes.io/component=broker]}
     - {name: nodes, quorum: Sharded}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      a controller must not forget its vote, and nothing shows when a broker is in sync; reassign a broker's partitions, and then
+      delete its claim and its pod
 
 - name: bitnami-elasticsearch
   selector: >-
@@ -557,6 +738,11 @@
   groups:
     - {name: masters, quorum: Majority, selectors: [app.kubernetes.io/component=master]}
     - {name: data nodes, quorum: Sharded, selectors: [app.kubernetes.io/component=data]}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      nothing in Kubernetes shows that the shards have other copies; exclude the node from allocation, wait until it is empty, and
+      then delete its claim and its pod
 
 # Grafana's charts make a StatefulSet for each of three zones, which holds one whole copy. Only then do pods have rollout-group.
 # Mimir's also allows two zones, with Kafka in front.
@@ -567,6 +753,11 @@
   groups:
     - {name: replicas, quorum: Majority}
   copies: {label: zone, count: 2}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      the recent data of an ingester is not copied back to an empty one, and Berth cannot tell that of an Alertmanager; flush and shut
+      an ingester down through its HTTP API, and then delete its claim and its pod
 
 - name: mimir-store-gateway-zones
   selector: rollout-group, zone, app.kubernetes.io/component=store-gateway, app.kubernetes.io/instance, app.kubernetes.io/name
@@ -574,6 +765,9 @@
   groups:
     - {name: store gateways, quorum: AnyCopy}
   copies: {label: zone, count: 2}
+  moves:
+    rebuild: DeleteClaims
+    caughtUp: "true" # It is ready only once it has loaded its blocks from the object store.
 
 - name: loki-zones
   selector: rollout-group, name, app.kubernetes.io/component=ingester, app.kubernetes.io/instance, app.kubernetes.io/name
@@ -581,6 +775,11 @@
   groups:
     - {name: ingesters, quorum: Majority}
   copies: {label: name, count: 3}
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an ingester's recent data is not copied back to an empty one; flush and shut it down through its HTTP API, and then delete its
+      claim and its pod
 
 - name: mimir
   selector: >-
@@ -591,6 +790,13 @@
     # A write goes to three members, and needs two.
     - {name: replicas, quorum: Majority, selectors: [app.kubernetes.io/component!=store-gateway]}
     - {name: store gateways, quorum: Sharded, selectors: [app.kubernetes.io/component=store-gateway]}
+  moves:
+    rebuild: DeleteClaims
+    caughtUp: "true" # As above. Only store gateways are rebuilt.
+    except: app.kubernetes.io/component!=store-gateway
+    why: >-
+      the recent data of an ingester is not copied back to an empty one, and Berth cannot tell that of an Alertmanager; flush and shut
+      an ingester down through its HTTP API, and then delete its claim and its pod
 
 - name: loki
   selector: >-
@@ -599,3 +805,8 @@
   groupLabels: [app.kubernetes.io/instance, app.kubernetes.io/name, app.kubernetes.io/component]
   groups:
     - {name: ingesters, quorum: Majority} # A write goes to three, and needs two.
+  moves:
+    rebuild: Unsupported
+    why: >-
+      an ingester's recent data is not copied back to an empty one; flush and shut it down through its HTTP API, and then delete its
+      claim and its pod

@@ -184,6 +184,20 @@ fields combine are left to the programs.
 {{- include "berth.check.labelKeys" (list (printf "%s.%s" $at $field) $keys) }}
 {{- end }}
 
+{{- with $r.moves }}
+{{- with .except }}{{ include "berth.check.selector" (list (printf "%s.moves.except" $at) .) }}{{ end }}
+{{- include "berth.check.labelKeys" (list (printf "%s.moves.annotations" $at) (.annotations | default dict | keys)) }}
+{{- if and (or .except (eq .rebuild "Unsupported")) (not .why) }}
+{{- fail (printf "%s.moves.why is not set; say what keeps an empty member from being refilled" $at) }}
+{{- else if ne (eq .rebuild "Annotation") (not (empty .annotations)) }}
+{{- fail (printf "%s.moves.annotations must be set if, and only if, rebuild is Annotation" $at) }}
+{{- else if and .readyTooSoon .caughtUp }}
+{{- fail (printf "%s.moves.readyTooSoon is only for a database without caughtUp" $at) }}
+{{- else if and (or .busy .switchover) (not $r.size) }}
+{{- fail (printf "%s.size is not set; moves.busy and moves.switchover need the operator's resource" $at) }}
+{{- end }}
+{{- end }}
+
 {{- with $r.size }}
 {{- if not (regexMatch `^[a-z][a-z0-9-]*\.v\d[a-z0-9]*\.[a-z0-9][a-z0-9.-]*$` .resource) }}
 {{- $remedy := "use plural.version.group, such as clusters.v1.postgresql.cnpg.io" }}
