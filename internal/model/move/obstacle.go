@@ -37,7 +37,7 @@ type Obstacle struct {
 	Reason Reason
 	// Message is for people. It names no time that is left, so it stays the same while the obstacle does.
 	Message string
-	// Until is when it will have passed, if only time is needed.
+	// Until is when it may have passed, if time alone can remove it.
 	Until time.Time
 }
 

@@ -95,8 +95,7 @@ func (s *Scene) anyUnsettled(members []*group.Member, settle time.Duration) *Obs
 // checkOthers asks that all the other members have settled. A lost member takes nothing away, so for that it is enough that
 // those which have settled hold a quorum, from which it can be refilled.
 func (t *trial) checkOthers() *Obstacle {
-	settle := t.policy.Moves.Settle
-	unsettled := t.anyUnsettled(t.others(), settle)
+	unsettled := t.anyUnsettled(t.others(), t.policy.Moves.Settle)
 	if unsettled != nil && !t.isLost() {
 		return unsettled
 	}
@@ -107,12 +106,25 @@ func (t *trial) checkOthers() *Obstacle {
 		}
 		short := obstacle(NoQuorum, "%s needs %d %s, and %d have settled without %s",
 			g.Name, g.Needed, t.Database.Counting(g.Index), left, t.member.Name)
-		if unsettled != nil {
-			short.Until = unsettled.Until
-		}
+		short.Until = t.nextToSettle()
 		return short
 	}
 	return nil
+}
+
+// nextToSettle returns when the next of the other members will have settled. It is zero if none only needs time.
+func (t *trial) nextToSettle() time.Time {
+	var times []time.Time
+	for _, m := range t.others() {
+		found := t.Unsettled(m, t.policy.Moves.Settle)
+		if found != nil && !found.Until.IsZero() {
+			times = append(times, found.Until)
+		}
+	}
+	if len(times) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(times, time.Time.Compare)
 }
 
 // settledCopies counts the copies of a group, but for the moving member's, all of whose members have settled.
