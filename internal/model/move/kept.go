@@ -78,7 +78,9 @@ func KeptOn(pv *v1.PersistentVolume) (kept Kept, found bool) {
 }
 
 // Key returns the database whose member had the volume.
-func (k Kept) Key() group.Key { return group.Key{Namespace: k.Namespace, Kind: k.Source, Name: k.Group} }
+func (k Kept) Key() group.Key {
+	return group.Key{Namespace: k.Namespace, Kind: k.Source, Name: k.Group}
+}
 
 // WriteTo puts the record on a volume, and makes that Retain.
 func (k Kept) WriteTo(pv *v1.PersistentVolume) {

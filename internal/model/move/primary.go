@@ -33,7 +33,9 @@ func (s *Scene) IsPrimary(m *group.Member) bool {
 	if !index.RunsPrimary(m) && !slices.ContainsFunc(m.Claims, isMarked) {
 		return false
 	}
-	hasTakenOver := func(peer *group.Member) bool { return peer.Groups == m.Groups && s.IsUp(peer) && index.RunsPrimary(peer) }
+	hasTakenOver := func(peer *group.Member) bool {
+		return peer.Groups == m.Groups && s.IsUp(peer) && index.RunsPrimary(peer)
+	}
 	return !slices.ContainsFunc(s.Database.Members, hasTakenOver)
 }
 
