@@ -10,6 +10,7 @@
 //	autoscaler    which autoscaler the cluster has
 //	noderequest   the controller that asks it for the nodes that members lack
 //	protection    the controllers that keep it from members' data
+//	mover         the controller that carries out MemberMoves
 //	webhook       the admission webhooks
 //	apiserver     the API behind kubectl get replicagroups
 //	certificate   the certificate of those two, and the API server's trust in it

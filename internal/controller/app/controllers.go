@@ -19,6 +19,7 @@ import (
 	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/autoscaler"
 	"berth.dev/berth/internal/controller/groups"
+	"berth.dev/berth/internal/controller/mover"
 	"berth.dev/berth/internal/controller/noderequest"
 	"berth.dev/berth/internal/controller/placeholder"
 	"berth.dev/berth/internal/controller/policystatus"
@@ -30,7 +31,7 @@ import (
 func (o *options) controllers(
 	shared controller.Dependencies, home controller.Home, detector *autoscaler.Detector, server *version.Version,
 ) []controller.Controller {
-	return []controller.Controller{
+	all := []controller.Controller{
 		&placeholder.Reconciler{Dependencies: shared, Home: home},
 		&placeholder.Heartbeat{Dependencies: shared, Home: home},
 		&placeholder.Reminder{Dependencies: shared, Server: server},
@@ -39,6 +40,10 @@ func (o *options) controllers(
 		&protection.Nodes{Dependencies: shared, Home: home, Autoscaler: detector},
 		&protection.Members{Dependencies: shared, Autoscaler: detector},
 	}
+	if o.moves {
+		all = append(all, &mover.Reconciler{Dependencies: shared, Limits: o.moveLimits})
+	}
+	return all
 }
 
 func (o *options) addControllers(ctx context.Context, mgr manager.Manager, writer client.Client, model *groups.Model) error {

@@ -9,6 +9,7 @@ import (
 
 	"berth.dev/berth/internal/controller/autoscaler"
 	"berth.dev/berth/internal/controller/certificate"
+	"berth.dev/berth/internal/controller/mover"
 	"berth.dev/berth/internal/controller/noderequest"
 	"berth.dev/berth/internal/source/config"
 )
@@ -30,6 +31,9 @@ type options struct {
 
 	autoscaler   autoscaler.Mode
 	nodeRequests noderequest.Limits
+
+	moves      bool
+	moveLimits mover.Limits
 
 	metricsAddress string
 	healthAddress  string
@@ -58,6 +62,11 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.nodeRequests.InAll, "max-node-requests", limits.InAll, "The most nodes that are asked for at one time.")
 	flags.IntVar(&o.nodeRequests.PerNamespace, "max-node-requests-per-namespace", limits.PerNamespace,
 		"The most nodes that are asked for at one time for the members of one namespace.")
+	flags.BoolVar(&o.moves, "moves", false, "Carry out MemberMoves, which delete members' claims where a policy allows that.")
+	flags.IntVar(&o.moveLimits.InAll, "max-moves", mover.DefaultLimits().InAll, "The most moves that run at one time.")
+	flags.IntVar(&o.moveLimits.PerNamespace, "max-moves-per-namespace", mover.DefaultLimits().PerNamespace,
+		"The most moves that run at one time in one namespace.")
+
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "", "Serve /metrics over HTTPS, to authorised callers, at this `host:port`.")
 	flags.StringVar(&o.healthAddress, "health-probe-bind-address", "", "Serve /healthz and /readyz at this `host:port`.")
 	flags.StringVar(&o.webhookAddress, "webhook-bind-address", "", "Serve the admission webhooks at this `host:port`.")
@@ -84,6 +93,8 @@ func (o *options) validate() error {
 		return fmt.Errorf("--node-request-timeout is %s; use %s to %s", o.nodeRequests.Timeout, shortestRequest, longestRequest)
 	case o.nodeRequests.InAll < 1 || o.nodeRequests.PerNamespace < 1:
 		return errors.New("--max-node-requests and --max-node-requests-per-namespace must be at least 1; to ask for none, set --autoscaler=None")
+	case o.moveLimits.InAll < 1 || o.moveLimits.PerNamespace < 1:
+		return errors.New("--max-moves and --max-moves-per-namespace must be at least 1; to make none, leave out --moves")
 	}
 	return nil
 }

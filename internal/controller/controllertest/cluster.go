@@ -47,7 +47,7 @@ func NewCluster(t *testing.T) *Cluster {
 		WithScheme(scheme).
 		WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
 		WithGlobalResourceVersionCounter().
-		WithStatusSubresource(&berth.PlacementPolicy{}).
+		WithStatusSubresource(&berth.PlacementPolicy{}, &berth.MemberMove{}).
 		WithInterceptorFuncs(interceptor.Funcs{Create: createWithIdentity}).
 		Build()
 	return &Cluster{Client: store, t: t, readErr: map[string]error{}}

@@ -57,14 +57,23 @@ func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Po
 	}
 
 	judged := Namespace{Policies: policies}
+	judge := m.newJudge(m.Index, fleet, time.Now())
+	for _, db := range databases {
+		judge.Cluster = view{Model: m, policies: policies, recogniser: db.Recogniser, unseenSets: db.OtherSetsUnseen()}
+		judged.Groups = append(judged.Groups, judge.Groups(db)...)
+	}
+	return judged, nil
+}
+
+// newJudge returns one that still lacks its Cluster.
+func (m *Model) newJudge(index *group.Index, fleet *topology.Fleet, now time.Time) *verdict.Judge {
 	traces := objects.TracesIn(
 		storagelisters.NewCSINodeLister(m.informers.csiNodes.GetIndexer()),
 		storagelisters.NewCSIDriverLister(m.informers.drivers.GetIndexer()),
 		storagelisters.NewCSIStorageCapacityLister(m.informers.capacities.GetIndexer()),
 		corelisters.NewPersistentVolumeLister(m.Index.Volumes))
-	now := time.Now()
-	judge := verdict.Judge{
-		Index:         m.Index,
+	return &verdict.Judge{
+		Index:         index,
 		Fleet:         fleet,
 		Now:           now,
 		DefaultPolicy: m.Settings.DefaultPolicy,
@@ -72,11 +81,6 @@ func (m *Model) Judge(ctx context.Context, namespace string, proposed *policy.Po
 			return traces.Unserved(fleet, class, now)
 		},
 	}
-	for _, db := range databases {
-		judge.Cluster = view{Model: m, policies: policies, recogniser: db.Recogniser, unseenSets: db.OtherSetsUnseen()}
-		judged.Groups = append(judged.Groups, judge.Groups(db)...)
-	}
-	return judged, nil
 }
 
 // sized derives databases with the sizes that their operators declare, and returns the fleet that their pins refer to.

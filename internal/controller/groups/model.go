@@ -7,6 +7,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	storagelisters "k8s.io/client-go/listers/storage/v1"
 	"k8s.io/client-go/tools/cache"
@@ -30,6 +32,7 @@ type Model struct {
 
 	informers *informers
 	declared  *declared.Resources
+	mapper    meta.RESTMapper
 	nodes     corelisters.NodeLister
 	classes   storagelisters.StorageClassLister
 	fleet     *objects.FleetCache
@@ -50,6 +53,7 @@ func New(ctx context.Context, mgr manager.Manager, settings *config.Settings) (*
 	m := &Model{
 		Settings:  settings,
 		informers: informers,
+		mapper:    mgr.GetRESTMapper(),
 		nodes:     nodes,
 		classes:   storagelisters.NewStorageClassLister(informers.classes.GetIndexer()),
 		fleet:     objects.NewFleetCache(nodes),
@@ -122,6 +126,12 @@ func (m *Model) Policies(namespace string) []*policy.Policy { return m.declared.
 func (m *Model) Node(name string) *v1.Node {
 	node, _ := m.nodes.Get(name) // The only error is NotFound.
 	return node
+}
+
+// Nodes returns all, with their present status.
+func (m *Model) Nodes() []*v1.Node {
+	nodes, _ := m.nodes.List(labels.Everything()) // A cache does not fail.
+	return nodes
 }
 
 // Class returns a StorageClass, or nil.

@@ -74,6 +74,7 @@ func (s *Scene) Check(m *berth.MemberMove, member *group.Member) *Obstacle {
 		t.checkLock,
 		t.checkMaintenance,
 		t.checkChanging,
+		t.checkUsers,
 		t.checkNode,
 		t.checkOrder,
 		t.checkOthers,

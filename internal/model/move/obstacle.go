@@ -25,6 +25,7 @@ const (
 	AnotherMove   Reason = "AnotherMove"
 	Maintenance   Reason = "Maintenance"
 	Changing      Reason = "Changing"
+	InUse         Reason = "InUse"
 	NodeDown      Reason = "NodeDown"
 	EarlierMember Reason = "EarlierMember"
 	Unsettled     Reason = "Unsettled"

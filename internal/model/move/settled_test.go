@@ -76,7 +76,7 @@ func TestAnObstacleSaysWhenTimeWillHaveRemovedIt(t *testing.T) {
 		"a sibling is settling":                    {change: young, want: settled},
 		"a lost member waits for it":               {change: all(young, lost(1), down(3)), want: settled},
 		"a lost member waits for it, and one down": {change: all(young, lost(1), down(0)), want: settled},
-		"the first of several to settle":               {change: all(readyFor(0, 0), young, lost(1), readyFor(3, 0)), want: settled},
+		"the first of several to settle":           {change: all(readyFor(0, 0), young, lost(1), readyFor(3, 0)), want: settled},
 		"a sibling is down":                        {change: down(2)},
 		"a lost member waits for two that are":     {change: all(lost(1), down(2), down(3))},
 	} {

@@ -1,0 +1,243 @@
+package mover
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"berth.dev/berth/internal/model/move"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+func (s *step) isToBeUndone() bool { return s.move.Annotations[berth.AnnotationUndo] == "true" }
+
+// refuseUndo takes the request away, so that it does not strike later, when nobody expects it.
+func (s *step) refuseUndo(ctx context.Context, why string) error {
+	s.warn(s.move, eventUndoRefused, "The move cannot be undone: %s", why)
+	return s.editMetadata(ctx, func(m *metav1.ObjectMeta) { delete(m.Annotations, berth.AnnotationUndo) })
+}
+
+// beginUndo answers the request to undo a move that has given up its member's place. The scene must be fresh.
+func (s *step) beginUndo(ctx context.Context, scene *move.Scene) error {
+	if !s.rebuilds() {
+		return s.end(ctx, berth.MoveUndone, because(reasonUndone, "%s may go back to node %s", s.move.Status.Member, s.move.Status.From))
+	}
+	volumes, err := s.ownVolumes(ctx, s.move.Status.Claims)
+	if err != nil {
+		return err
+	}
+	if why := s.cannotUndo(scene, volumes); why != "" {
+		return s.refuseUndo(ctx, why)
+	}
+	if successor := move.Successor(scene.Database, s.move, s.moves); successor != nil {
+		s.move.Status.Successor = successor.Name
+	}
+	s.withdraw()
+	return s.report(ctx, berth.MoveUndoing, because(reasonUndoing, "%s is being given its old volumes", s.move.Status.Member))
+}
+
+// cannotUndo returns why the member must keep its new volumes, or "".
+func (s *step) cannotUndo(scene *move.Scene, volumes []*v1.PersistentVolume) string {
+	status := &s.move.Status
+	successor := move.Successor(scene.Database, s.move, s.moves)
+	if successor != nil && (scene.Unsettled(successor, 0) == nil || scene.IsPrimary(successor)) {
+		return successor.Name + " serves from its new volumes"
+	}
+	for _, other := range scene.Moves() {
+		if other != s.stored && move.UnderWay(other) && other.Status.Phase != berth.MoveStalled {
+			return "MemberMove " + other.Name + " is " + string(other.Status.Phase)
+		}
+	}
+	if len(volumes) < len(status.Claims) {
+		return "not all its old volumes are kept"
+	}
+	for _, pv := range volumes {
+		kept, _ := move.KeptOn(pv)
+		if !isBoundTo(pv, kept.Claim.UID) {
+			return "volume " + pv.Name + " has been put to another use"
+		}
+		nodes, isConfined := scene.Judge.Fleet.Reaching(pv, nil)
+		if isConfined && nodes.Len() == 0 {
+			return "no node reaches volume " + pv.Name
+		}
+	}
+	return ""
+}
+
+// undoing gives the member its old volumes. Meanwhile the scheduler places none of its pods.
+//
+// A StatefulSet makes a claim again as soon as it is gone. So each old volume is first reserved for whichever claim comes to
+// have the old name, and it does not matter who makes that.
+func (s *step) undoing(ctx context.Context) error {
+	s.after(soon)
+	volumes, err := s.ownVolumes(ctx, s.move.Status.Claims)
+	if err != nil {
+		return err
+	}
+	scene, err := s.freshScene(ctx, move.KeyOf(s.move))
+	if err != nil {
+		return err
+	}
+	if len(volumes) < len(s.move.Status.Claims) {
+		return s.report(ctx, berth.MoveStalled, because(reasonStalled, "an old volume of %s is no longer kept", s.move.Status.Member))
+	}
+
+	var restored []*v1.PersistentVolumeClaim
+	var failures error
+	for _, pv := range volumes {
+		claim, err := s.restore(ctx, scene, pv)
+		// A quota may refuse the claim until the new ones are gone.
+		failures = errors.Join(failures, err)
+		if claim != nil {
+			restored = append(restored, claim)
+		}
+	}
+	unwanted := s.unwanted(scene, volumes)
+	if len(unwanted) > 0 {
+		return errors.Join(failures, s.discard(ctx, scene, unwanted))
+	}
+	if len(restored) < len(volumes) {
+		return failures
+	}
+	return s.finishUndo(ctx, volumes, restored)
+}
+
+// restore takes one old volume a step towards its claim. It returns that once the two are bound.
+func (s *step) restore(ctx context.Context, scene *move.Scene, pv *v1.PersistentVolume) (*v1.PersistentVolumeClaim, error) {
+	kept, _ := move.KeptOn(pv)
+	claim := scene.Judge.Index.Claim(s.namespace, kept.Claim.Name)
+	if claim != nil && isBoundTo(pv, claim.UID) {
+		if claim.Status.Phase != v1.ClaimBound || isTerminating(claim) {
+			return nil, nil //nolint:nilnil // It is about to be bound, or to go.
+		}
+		return claim, nil
+	}
+	_, err := edit(ctx, s.Client, pv, func(edited *v1.PersistentVolume) {
+		edited.Spec.ClaimRef = &v1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: s.namespace, Name: kept.Claim.Name}
+		// The volume controller clears a reference that it has made itself, if the claim of that name is bound elsewhere.
+		delete(edited.Annotations, volume.AnnBoundByController)
+	})
+	if err != nil || claim != nil {
+		return nil, err
+	}
+	return nil, client.IgnoreAlreadyExists(s.Client.Create(ctx, claimFor(pv, kept)))
+}
+
+// claimFor returns the claim that a kept volume had, as its owner would make it.
+func claimFor(pv *v1.PersistentVolume, kept move.Kept) *v1.PersistentVolumeClaim {
+	claim := &v1.PersistentVolumeClaim{ObjectMeta: kept.Claim.ObjectMeta, Spec: kept.Claim.Spec}
+	claim.Namespace = kept.Namespace
+	claim.UID = ""
+	claim.Spec.VolumeName = pv.Name
+	claim.Spec.DataSource = nil
+	claim.Spec.DataSourceRef = nil
+	for _, key := range []string{volume.AnnBindCompleted, volume.AnnBoundByController} {
+		delete(claim.Annotations, key)
+	}
+	// To block an owner's deletion takes a permission on that owner.
+	for i := range claim.OwnerReferences {
+		claim.OwnerReferences[i].BlockOwnerDeletion = nil
+	}
+	return claim
+}
+
+// unwanted returns the claims that stand in the way: the successor's, and any other that has an old claim's name.
+func (s *step) unwanted(scene *move.Scene, volumes []*v1.PersistentVolume) []*v1.PersistentVolumeClaim {
+	status := &s.move.Status
+	claims := s.surviving(scene.Judge.Index, status.Discarded)
+	if successor := scene.Database.Member(status.Successor); successor != nil {
+		claims = append(claims, move.ClaimsOf(successor)...)
+	}
+	for _, old := range status.Claims {
+		if claim := scene.Judge.Index.Claim(s.namespace, old.Name); claim != nil {
+			claims = append(claims, claim)
+		}
+	}
+	var unwanted []*v1.PersistentVolumeClaim
+	for _, claim := range claims {
+		isItsVolume := func(pv *v1.PersistentVolume) bool {
+			return claim.Spec.VolumeName == pv.Name || isBoundTo(pv, claim.UID)
+		}
+		if !slices.ContainsFunc(volumes, isItsVolume) && !slices.Contains(unwanted, claim) {
+			unwanted = append(unwanted, claim)
+		}
+	}
+	return unwanted
+}
+
+// discard records claims, retains their volumes, stops their pods and deletes them, in that order.
+func (s *step) discard(ctx context.Context, scene *move.Scene, claims []*v1.PersistentVolumeClaim) error {
+	status := &s.move.Status
+	listed := move.Identify(claims)
+	// Of those that are gone, only the ones with a volume to keep stay listed.
+	earlier := slices.DeleteFunc(status.Discarded, func(entry berth.MovedClaim) bool {
+		return entry.Volume == "" || slices.Contains(listed, entry)
+	})
+	status.Discarded = slices.Concat(earlier, listed)
+	if err := s.store(ctx); err != nil {
+		return err
+	}
+	if err := s.retain(ctx, claims, listed); err != nil {
+		return err
+	}
+	pods := move.UsersOf(scene.Judge.Index, claims)
+	if err := s.deleteJobsOf(ctx, pods); err != nil {
+		return err
+	}
+	// A pod without a node that has the member's old name will do for the old claims.
+	pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Spec.NodeName == "" && pod.Name == s.move.Spec.Pod })
+	refusal, err := s.evictAll(ctx, pods)
+	if err != nil {
+		return err
+	}
+	if refusal != nil {
+		return s.report(ctx, berth.MoveUndoing, refusal)
+	}
+	return s.deleteClaims(ctx, claims)
+}
+
+// deleteJobsOf deletes the Jobs that fill the new volumes. They would make pods for claims that are gone, and their operator
+// would wait for those.
+func (s *step) deleteJobsOf(ctx context.Context, pods []*v1.Pod) error {
+	for _, pod := range pods {
+		owner := metav1.GetControllerOf(pod)
+		if owner == nil || owner.Kind != "Job" || owner.APIVersion != batchv1.SchemeGroupVersion.String() {
+			continue
+		}
+		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: owner.Name}}
+		err := s.Client.Delete(ctx, job, client.Preconditions{UID: &owner.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finishUndo leaves both the old and the new volumes Retain, until the database is whole again.
+func (s *step) finishUndo(ctx context.Context, volumes []*v1.PersistentVolume, restored []*v1.PersistentVolumeClaim) error {
+	discarded, err := s.ownVolumes(ctx, s.move.Status.Discarded)
+	if err != nil {
+		return err
+	}
+	if err := s.handOnHistory(ctx, volumes, restored); err != nil {
+		return err
+	}
+	for i, pv := range volumes {
+		kept, _ := move.KeptOn(pv)
+		kept.Claim.UID = restored[i].UID
+		kept.Replaced = new(metav1.NewTime(s.Clock.Now()))
+		if _, err := edit(ctx, s.Client, pv, kept.WriteTo); err != nil {
+			return err
+		}
+	}
+	if err := s.noteReplaced(ctx, discarded); err != nil {
+		return err
+	}
+	return s.end(ctx, berth.MoveUndone, because(reasonUndone, "%s has its old volumes again", s.move.Status.Member))
+}
