@@ -5,6 +5,7 @@
 //   - cycle is what one scheduling cycle has worked out.
 //   - planner decides where the member in a cycle goes, and plans a new group.
 //   - advice finds what would place a pod that has been refused.
+//   - moving answers MemberMoves: it has their successors seated, and writes their status.
 //   - requeue brings a waiting pod back when what it waits for has changed.
 //   - events and metrics define what the scheduler tells users.
 //   - registry lists the plugins, and app is the command. Only these two import pkg/plugins.

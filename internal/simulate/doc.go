@@ -24,6 +24,7 @@
 //	copies.go    how often can that be done?
 //	eviction.go  what if a node is drained?
 //	trial.go     where would a member go if it were made again?
+//	move.go      where would a MemberMove take it? remake.go then plays the controllers
 //
 // A Simulation is for one goroutine.
 package simulate

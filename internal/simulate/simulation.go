@@ -18,12 +18,15 @@ import (
 	schedulercache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
+	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
+	"berth.dev/berth/internal/scheduler/state/moves"
 	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/declared"
 	"berth.dev/berth/internal/source/objects"
 	"berth.dev/berth/internal/source/snapshot"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Simulation is a scheduler, and the controllers that feed it, on a snapshot. It is not safe for concurrent use.
@@ -42,6 +45,8 @@ type Simulation struct {
 
 	profiles  Profiles
 	scheduler *scheduler.Scheduler
+	// probes are by profile, and are made when a move first needs them.
+	probes    map[string]*probe.Profile
 	informers informers.SharedInformerFactory
 	// nodes is the scheduler's view of the nodes and their pods, as of the latest cycle.
 	nodes     *schedulercache.Snapshot
@@ -92,6 +97,7 @@ func load(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Sim
 	s := &Simulation{
 		Snapshot:     snap,
 		profiles:     profiles,
+		probes:       map[string]*probe.Profile{},
 		nodes:        schedulercache.NewEmptySnapshot(),
 		admission:    newAdmission(snap),
 		began:        time.Now(),
@@ -128,6 +134,9 @@ func load(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Sim
 	}
 	s.Cluster = s.State.Objects
 	s.State.Waker.ShareNothing()
+	for _, m := range allTyped[berth.MemberMove](snap.Of(moves.Resource.GroupResource())) {
+		s.State.Moves.Observe(nil, m)
+	}
 
 	if err := s.sync(ctx); err != nil {
 		return nil, err

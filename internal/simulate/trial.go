@@ -23,11 +23,22 @@ type Trial struct {
 	// former and formerClaims are what has been taken away.
 	former       *v1.Pod
 	formerClaims []*v1.PersistentVolumeClaim
+	// made are the claims that were to be made for the pod.
+	made []*v1.PersistentVolumeClaim
 }
 
 // TryAgain deletes a pod, and those of its claims that are given, and takes the pod that is made in its place as far as the choice of
 // a node. That pod takes only free room. The space of the old volumes is not given back, since they may be retained.
 func (s *Simulation) TryAgain(ctx context.Context, pod *v1.Pod, anew []*v1.PersistentVolumeClaim) (*Trial, error) {
+	var empty []*v1.PersistentVolumeClaim
+	for _, claim := range anew {
+		empty = append(empty, emptyLike(claim))
+	}
+	return s.tryWith(ctx, pod, anew, empty)
+}
+
+// tryWith is TryAgain with the claims that are made once the old ones are gone. One whose name is taken is left out.
+func (s *Simulation) tryWith(ctx context.Context, pod *v1.Pod, anew, made []*v1.PersistentVolumeClaim) (*Trial, error) {
 	all, _ := s.Cluster.ClaimsOf(pod) // One that is missing stays so.
 	lasting, _ := s.Cluster.LastingClaimsOf(pod)
 	scratch := slices.DeleteFunc(all, func(claim *v1.PersistentVolumeClaim) bool { return slices.Contains(lasting, claim) })
@@ -36,10 +47,8 @@ func (s *Simulation) TryAgain(ctx context.Context, pod *v1.Pod, anew []*v1.Persi
 	d := s.draftAgain(pod)
 	d.pod.Spec.NodeName = "" // A template that names its node is no concern of the scheduler's.
 	delete(d.pod.Annotations, berth.AnnotationRetiring)
-	d.claims = nil
-	for _, claim := range anew {
-		d.claims = append(d.claims, emptyLike(claim))
-	}
+	d.claims = made
+	t.made = made
 	s.former[cache.MetaObjectToName(pod)] = pod
 	s.deletePod(pod)
 	for _, claim := range t.formerClaims {
@@ -89,6 +98,11 @@ func (t *Trial) Undo() {
 	s := t.sim
 	if t.Attempt != nil {
 		s.deletePod(t.Pod)
+	}
+	for _, claim := range t.made {
+		if s.Cluster.Claim(claim.Namespace, claim.Name) == claim {
+			s.forgetClaim(claim)
+		}
 	}
 	for _, former := range t.formerClaims {
 		if made := s.Cluster.Claim(former.Namespace, former.Name); made != nil {

@@ -38,6 +38,8 @@ type Status struct {
 // It never says Listed, which only the informer knows.
 type readLog struct {
 	logger klog.Logger
+	// quiet is true if a denial is nothing to tell of.
+	quiet bool
 
 	mu     sync.Mutex
 	status Status
@@ -73,9 +75,11 @@ func (l *readLog) succeeded() {
 }
 
 func (l *readLog) refused(availability Availability, err error) {
-	switch availability {
-	case l.status.Availability:
-	case Absent:
+	switch {
+	case availability == l.status.Availability:
+	case l.quiet:
+		l.logger.V(4).Info("Going on without an optional resource", "err", err)
+	case availability == Absent:
 		l.logger.Info("Going on without an optional resource until it is installed", "err", err)
 	default:
 		l.logger.Error(err, "What depends on a resource waits until Berth may list and watch it")

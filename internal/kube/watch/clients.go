@@ -22,6 +22,15 @@ type Clients struct {
 
 	// fieldSelector is empty unless only the objects of one name are read.
 	fieldSelector string
+	// usuallyDenied is as in UsuallyDenied.
+	usuallyDenied bool
+}
+
+// UsuallyDenied returns clients for a resource that Berth may read only if a feature is turned on. A denial is then not logged,
+// and is checked less often.
+func (c Clients) UsuallyDenied() Clients {
+	c.usuallyDenied = true
+	return c
 }
 
 // Named returns clients that read only the objects of one name, in any namespace. RBAC can grant just that. An empty name

@@ -23,6 +23,9 @@ import (
 // probeInterval is how often a resource that cannot be read is tried again.
 const probeInterval = 3 * time.Second
 
+// probesSkipped is how many of those are left out in a row, for a resource that is denied and usually is.
+const probesSkipped = 4
+
 // Resource is an informer that keeps, of each object, only the T that is made from it.
 //
 // The informer is not started until a probe, which is a list of one object, has succeeded. Left to itself on a resource
@@ -45,6 +48,8 @@ type Resource[T any] struct {
 	progress *progress
 	// forbidden is true if the latest probe was refused for want of a right.
 	forbidden atomic.Bool
+	// skipped counts the probes left out since the latest. Only probeIfInDoubt uses it.
+	skipped int
 	// probes has one key, for all namespaces. catchUps has a key for each.
 	probes   *rounds
 	catchUps *rounds
@@ -102,7 +107,7 @@ func start[T any](
 		convert:   convert,
 		changed:   changed,
 		observed:  observed,
-		reads:     &readLog{logger: logger, status: Status{Availability: Pending}},
+		reads:     &readLog{logger: logger, quiet: clients.usuallyDenied, status: Status{Availability: Pending}},
 		progress:  newProgress(),
 	}
 
@@ -129,6 +134,11 @@ func start[T any](
 
 // probeIfInDoubt costs nothing while the informer runs and no read is refused.
 func (r *Resource[T]) probeIfInDoubt(ctx context.Context) {
+	if r.reads.quiet && r.Status().Denial != nil && r.skipped < probesSkipped {
+		r.skipped++
+		return
+	}
+	r.skipped = 0
 	inDoubt := !r.informer.HasSynced() || r.forbidden.Load() || r.reads.current().Denial != nil
 	if inDoubt {
 		_ = r.probes.await(ctx, metav1.NamespaceAll) // The probe records its outcome.

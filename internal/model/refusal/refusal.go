@@ -18,6 +18,7 @@ const (
 	ReasonClaimUnusable      Reason = "ClaimUnusable"
 	ReasonSharedClaimPending Reason = "SharedClaimPending"
 	ReasonUpstream           Reason = "Upstream"
+	ReasonMoving             Reason = "Moving"
 )
 
 // The reasons for which a member cannot get to its data.

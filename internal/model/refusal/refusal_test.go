@@ -110,6 +110,17 @@ var messages = []struct {
 		refusal: KeepsCaps{Member: "db-1", Until: time.Date(2026, 1, 1, 12, 30, 0, 0, time.UTC)},
 		want:    "db-1 could run only beside another member, and waits for a place of its own until 12:30:00 UTC",
 	},
+	{
+		refusal: ClaimMarked{Namespace: "shop", Claim: "data-db-2", Move: "m", Annotation: "berth.dev/moving"},
+		want: "MemberMove m is about to delete claim data-db-2, so no pod that mounts it is placed; if berth-controller does not run " +
+			"with --moves, lift that: kubectl annotate pvc -n shop data-db-2 berth.dev/moving-",
+	},
+	{
+		refusal: Steered{Move: "m", From: "a1", To: "pool=new", Obstacle: &NoRoom{Member: "db-2", Tally: Tally{SummaryNoDisk: 2}}},
+		want: "No room for db-2 (2 node(s) did not have enough free storage). MemberMove m allows only a node with pool=new " +
+			"other than a1 that is not being evacuated, and on which the group survives no less",
+	},
+	{Steered{Move: "m"}, "MemberMove m allows only a node that is not being evacuated"},
 }
 
 func TestEachRefusalsMessage(t *testing.T) {

@@ -105,7 +105,7 @@ func (k *Ranking) Why(node int) Exclusion {
 		return Exclusion{Missing: k.tree.Levels[k.strict]}
 	}
 	// The cap of a domain that the member cannot leave anyway, such as the only region, tells nothing.
-	firstBinding := min(k.tree.Reach(k.nodes).Anchor.Level+1, leaf.Level, k.strict)
+	firstBinding := min(k.tree.Reach(k.Whole().nodes).Anchor.Level+1, leaf.Level, k.strict)
 	if k.pinned {
 		firstBinding = k.strict
 	}

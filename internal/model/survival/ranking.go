@@ -21,6 +21,8 @@ type Ranking struct {
 	tree   *topology.Tree
 	nodes  *topology.NodeSet
 	orbits *orbits
+	// whole is nil unless Within has made it.
+	whole *Ranking
 	// meetable says, by orbit, whether the member leaves the caps meetable there.
 	meetable []bool
 	// even, if set, says by orbit whether a set of shards can still be spread evenly with the member there.

@@ -25,6 +25,7 @@ import (
 	"berth.dev/berth/internal/kube/fence"
 	"berth.dev/berth/internal/scheduler/announce"
 	"berth.dev/berth/internal/scheduler/ask"
+	"berth.dev/berth/internal/scheduler/moving"
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/turns"
@@ -166,6 +167,9 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	sched.FailureHandler = discreetly(retrying(sched.FailureHandler))
 
 	ask.Install(sched, shared)
+	if err := answerMoves(ctx, sched, shared, completed, leading); err != nil {
+		return nil, nil, err
+	}
 	turns.Install(ctx, sched, shared, clock.RealClock{})
 	releaser := &announce.Releaser{
 		Client:    completed.Client,
@@ -176,6 +180,17 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	}
 	go releaser.Run(ctx, leading)
 	return completed, sched, nil
+}
+
+// answerMoves must come before turns.Install, so that no namespace is charged for the time in which a move is planned.
+func answerMoves(
+	ctx context.Context, sched *scheduler.Scheduler, shared *state.State, completed *serverconfig.CompletedConfig, leading <-chan struct{},
+) error {
+	write, err := moving.Writer(sched.Profiles[completed.ComponentConfig.Profiles[0].SchedulerName])
+	if err != nil {
+		return err
+	}
+	return moving.Install(ctx, sched, shared, write, leading)
 }
 
 // requirePermissions has the scheduler wait for its permissions before it starts, and exit if it loses one later.

@@ -10,6 +10,7 @@ import (
 
 	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/scheduler/advice"
@@ -81,7 +82,7 @@ func waitingSiblings(decision *planner.Decision) []*v1.Pod {
 // forFirstNode is for a cluster that has no node at all.
 func (q *question) forFirstNode(identity group.Identity) *demand.Request {
 	claims, isComplete := q.state.Objects.ClaimsOf(q.pod)
-	if !isComplete || group.Validate(q.pod) != nil {
+	if !isComplete || group.Validate(q.pod) != nil || move.FirstMarked(claims) != nil {
 		return nil
 	}
 	want, isPossible := q.wantOf(identity.Member, group.Model{Pod: q.pod, Claims: claims})

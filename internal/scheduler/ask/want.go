@@ -24,12 +24,20 @@ func (q *question) wantWithinCaps(ctx context.Context, index int, rule *survival
 	member := p.Members[index]
 	model := p.Models[index]
 	model.Pod = cmp.Or(model.Pod, q.pod)
-	if index == p.Subject {
+	// A successor that is planned ahead has no cycle, and so no advisor. Its model has the claims that it will get.
+	if index == p.Subject && q.advisor != nil {
 		model.Claims, _ = q.state.Objects.ClaimsOf(q.pod) // They include those that it shares, and none is missing.
 	}
 	want, isPossible := q.wantOf(member.Name, model)
 	if !isPossible {
 		return demand.Want{}, false
+	}
+	if m := q.decision.Move; m != nil {
+		if destination := destinationOf(m, p.Fleet.NamesNode); len(destination) == 0 || destination.Affinity() != nil {
+			want.Requires = append(want.Requires, destination)
+		}
+		// A new node may stand beside one that the move rules out.
+		ranking = ranking.Whole()
 	}
 	want.Absent = member.Pod == nil
 	isTemplate := model.Pod.UID == ""
@@ -49,7 +57,7 @@ func (q *question) wantWithinCaps(ctx context.Context, index int, rule *survival
 		if isFree {
 			want.Spread = oneToLearnFrom()
 		}
-		return want, true
+		return want, len(demand.AllOf(want.Requires...)) > 0
 	}
 
 	openings := p.Openings(ranking)
@@ -81,6 +89,12 @@ func (q *question) anyHasStarted(nodes *topology.NodeSet) bool {
 }
 
 func (q *question) isRuledOutBeside(ctx context.Context, node int) bool {
+	if steering := q.decision.Steering; steering != nil && steering.RulesOutBeside(node) {
+		return true
+	}
+	if q.advisor == nil {
+		return false
+	}
 	if _, isKnown := q.ruledOut[node]; !isKnown {
 		q.ruledOut[node] = q.advisor.OthersRuleOutNewHost(ctx, node)
 	}

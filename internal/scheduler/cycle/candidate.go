@@ -18,6 +18,7 @@ import (
 	"berth.dev/berth/internal/scheduler/state/ledger"
 	"berth.dev/berth/internal/scheduler/state/promises"
 	"berth.dev/berth/internal/source/objects"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 const stateKey fwk.StateKey = "berth.dev/candidate"
@@ -101,6 +102,14 @@ func (c *Candidate) Join() *promises.View {
 	c.Storage.AddsDisk = view.AddsDisk
 	c.Storage.Seat = view.Planned[c.Member].Hold
 	return view
+}
+
+// Succeed makes the candidate the successor of a move, whose seat is then its own.
+func (c *Candidate) Succeed(m *berth.MemberMove, view *promises.View) {
+	c.Move = m.UID
+	if seat, isSeated := view.Moving[m.UID]; isSeated {
+		c.Storage.Seat = seat.Hold
+	}
 }
 
 // lacksDisk is told of each shortfall while the ledger is locked, so that no freed space can be missed.

@@ -7,6 +7,7 @@ import (
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 const stateKey fwk.StateKey = "berth.dev/decision"
@@ -44,6 +45,9 @@ type Decision struct {
 	Repeated bool
 	// Partial is set if the member has worked out that its group cannot start.
 	Partial *Partial
+	// Move and Steering are set if the member is a move's successor. Ranking then has only the nodes that the move allows.
+	Move     *berth.MemberMove
+	Steering *problem.Steering
 }
 
 // Partial is the best plan of a group that cannot start. Members are indexes of the Problem.
@@ -76,6 +80,8 @@ func (d *Decision) CannotStart() bool {
 // Basis says, for the log, why a member got the node that it did.
 func (d *Decision) Basis() string {
 	switch {
+	case d.Move != nil:
+		return "MemberMove " + d.Move.Name + " takes it there"
 	case d.Problem.Database.Subject.Pin.Pinned():
 		return "its data is there"
 	case d.Yields:

@@ -7,6 +7,8 @@
 //  4. The first member of a new group makes the plan: a node for as many members as fit, those without a pod included.
 //     If too few fit, none is placed, so that no volume is made for a group that cannot start.
 //
+// The successor of a move comes before all of these (steering.go), and is seated before it has a pod (successor.go).
+//
 // A member does not wait for a good node while that keeps another from getting a pod (yielding.go).
 //
 // One member works out that its group cannot start, and the others repeat that (shared.go). Members that have not arrived

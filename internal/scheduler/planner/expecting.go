@@ -31,6 +31,7 @@ func (p *Planner) placeExpecting(ctx context.Context, whole *problem.Problem, na
 	deadline := p.expectWhatIsWorthWaitingFor(whole, narrow)
 	if p.sameCaps(presentRule) {
 		p.problem, p.rule = present, presentRule
+		p.steering = p.steeringOf(present, presentRule)
 		return p.decide(ctx)
 	}
 
@@ -126,7 +127,7 @@ func (p *Planner) beganToWait() time.Time {
 			placed = append(placed, p.View.Fleet.Node(node).CreationTimestamp.Time)
 		}
 	}
-	since := p.Candidate.Pod.CreationTimestamp.Time
+	since := p.created().Time
 	if len(placed) == 0 {
 		return since
 	}
@@ -181,12 +182,12 @@ func (p *Planner) waitsOnlyForExpected(ctx context.Context, decision *Decision, 
 	if p.subject == nil || p.Candidate.Evicts != nil {
 		return false
 	}
-	foundNoNode := decision.Refusal == nil || slices.Contains(
-		[]refusal.Reason{refusal.ReasonCannotStart, refusal.ReasonNoRoom, refusal.ReasonCaps}, decision.Refusal.Reason())
+	aboutRoom := []refusal.Reason{refusal.ReasonCannotStart, refusal.ReasonNoRoom, refusal.ReasonCaps, refusal.ReasonMoving}
+	foundNoNode := decision.Refusal == nil || slices.Contains(aboutRoom, decision.Refusal.Reason())
 	if !foundNoNode {
 		return false
 	}
-	_, found := p.subject.Best(ctx, p.query(p.problem.Subject, presentRule.Rank(p.problem.Subject)))
+	_, found := p.subject.Best(ctx, p.query(p.problem.Subject, p.steered(presentRule.Rank(p.problem.Subject))))
 	return found
 }
 

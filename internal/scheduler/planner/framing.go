@@ -20,6 +20,7 @@ const mostCells = 8
 func (p *Planner) use(next *problem.Problem) {
 	p.problem = next
 	p.rule = survival.New(next.Survival)
+	p.steering = p.steeringOf(next, p.rule)
 }
 
 // placeNew decides for a subject without data.
@@ -49,7 +50,7 @@ func (p *Planner) plannedNodes() map[string]string {
 
 func (p *Planner) surroundings() problem.Surroundings {
 	return problem.Surroundings{
-		Neighbourhood: p.Prober.Neighbourhood(),
+		Neighbourhood: p.neighbourhood(),
 		Classes:       p.State.Objects,
 		AtSources:     p.State.Ledger.AtSources,
 		Unserved: func(class *storagev1.StorageClass) *topology.NodeSet {
@@ -101,6 +102,6 @@ func (p *Planner) cellWithBestNode(ctx context.Context, present *problem.Problem
 		nodes = slices.AppendSeq(nodes, cell.All())
 	}
 	p.use(present.Within(topology.SetOf(nodes...)))
-	node, found := p.Prober.Subject(ctx).Best(ctx, p.query(p.problem.Subject, p.rank()))
+	node, found := p.probeSubject(ctx).Best(ctx, p.query(p.problem.Subject, p.rank()))
 	return slices.IndexFunc(cells, func(cell *topology.NodeSet) bool { return found && cell.Has(node) })
 }

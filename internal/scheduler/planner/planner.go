@@ -18,6 +18,7 @@ import (
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/state/promises"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Planner decides for the member of one cycle, which is called the subject. Set the exported fields, and call Decide once.
@@ -30,6 +31,8 @@ type Planner struct {
 	Prospects *prospect.Prospects
 	// Alone places the member without a plan for its group, because a native gang holds that together.
 	Alone bool
+	// Move is set if the subject is its successor. See steering.go.
+	Move *berth.MemberMove
 
 	problem *problem.Problem
 	rule    *survival.Rule
@@ -37,6 +40,9 @@ type Planner struct {
 	start   startRule
 	// relatives is zero if the database has none.
 	relatives probe.Relatives
+	// steering is what Move asks in the problem. ahead is set while the successor is planned without a cycle of its own.
+	steering *problem.Steering
+	ahead    *Successor
 }
 
 // Decide says where the subject goes. It may give seats to the subject's siblings, or withdraw their plan.
@@ -49,6 +55,8 @@ func (p *Planner) Decide(ctx context.Context) *Decision {
 	heldUp := whole.HeldUp(p.State.Objects.Node)
 	var decision *Decision
 	switch {
+	case p.Move != nil && (p.ahead != nil || p.View.Subject.Returns() || len(heldUp) == 0):
+		decision = p.steer(ctx, whole)
 	case p.View.Subject.Returns():
 		decision = p.returnToData(ctx, whole, len(heldUp) > 0)
 	case len(heldUp) > 0:
@@ -58,6 +66,8 @@ func (p *Planner) Decide(ctx context.Context) *Decision {
 	}
 	decision.HeldUp = heldUp
 	decision.Problem = p.problem
+	decision.Move = p.Move
+	decision.Steering = p.steering
 	return decision
 }
 
@@ -69,10 +79,14 @@ func (p *Planner) decide(ctx context.Context) *Decision {
 	if claim := p.View.Subject.Unbound(); claim != nil && p.isUnderWay(claim) {
 		return p.refuse(refusal.SharedClaimPending{Claim: claim.Name})
 	}
-	p.subject = p.Prober.Subject(ctx)
+	p.subject = p.probeSubject(ctx)
 	if status := p.subject.Status; !status.IsSuccess() {
 		return &Decision{Ranking: p.rank(), Refusal: refusal.Upstream{Message: status.Message()}, Code: status.Code()}
 	}
+	if p.Move != nil {
+		return p.takeMoveSeat(ctx)
+	}
+
 	p.start = p.startRule()
 
 	hasPlan := len(p.View.Planned) > 0 || p.View.Waiting.Len() > 0
@@ -104,16 +118,16 @@ func (p *Planner) isUnderWay(claim *v1.PersistentVolumeClaim) bool {
 // rank judges the nodes for the subject, with its siblings on their seats.
 func (p *Planner) rank() *survival.Ranking {
 	for i, member := range p.problem.Members {
-		seat, planned := p.View.Planned[member.Name]
-		if !planned || i == p.problem.Subject || member.Node != "" {
+		seat := p.View.SeatOf(member)
+		if seat == "" || i == p.problem.Subject || member.Node != "" {
 			continue
 		}
-		if node, exists := p.View.Fleet.Index(seat.Node); exists {
+		if node, exists := p.View.Fleet.Index(seat); exists {
 			p.rule.Place(i, node)
 			defer p.rule.Remove(i) // Only this ranking may see it there: a new plan starts from no seats.
 		}
 	}
-	return p.rule.Rank(p.problem.Subject)
+	return p.steered(p.rule.Rank(p.problem.Subject))
 }
 
 func (p *Planner) query(member int, ranking *survival.Ranking) probe.Query {

@@ -40,6 +40,7 @@ func (p *Planner) yield(ctx context.Context, whole *problem.Problem, waiting *De
 	yielded := p.takeBest(ctx, p.rank())
 	if !yielded.Fits && !findPlace(yielded) {
 		p.problem, p.rule = cappedProblem, cappedRule
+		p.steering = p.steeringOf(cappedProblem, cappedRule)
 		return waiting
 	}
 	yielded.Yields = true

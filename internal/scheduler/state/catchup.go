@@ -84,6 +84,9 @@ func (s *State) readingsFor(pod *v1.Pod) []reading {
 	for _, source := range append(resources.SizeSources(pod, recogniser), s.OtherSets.SizeSources(pod)...) {
 		readings = append(readings, sizeReading(source, pod))
 	}
+	if s.Moves.MayExist() {
+		readings = append(readings, s.movesReading(pod.Namespace))
+	}
 	return append(readings, s.mirrors.readingsFor(pod)...)
 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -21,6 +22,7 @@ type Premise struct {
 	pod   *v1.Pod
 	key   group.Key
 	terms profiles.Terms
+	moves []string
 	pass  gate.Pass
 }
 
@@ -31,7 +33,7 @@ func (s *State) PremiseOf(pod *v1.Pod) *Premise {
 		return nil
 	}
 	key := s.Objects.KeyOf(pod)
-	return &Premise{pod: pod, key: key, terms: s.Profiles.Terms(key, pod), pass: s.Gate.TakePass(pod.UID)}
+	return &Premise{pod: pod, key: key, terms: s.Profiles.Terms(key, pod), moves: s.movesUnderWay(key), pass: s.Gate.TakePass(pod.UID)}
 }
 
 // IsFresh reports whether the pod has come straight from the gate, so that the API server need not be asked again.
@@ -46,7 +48,8 @@ func (s *State) Confirm(ctx context.Context, premise *Premise) refusal.Refusal {
 			return failure.why
 		}
 	}
-	if !s.Profiles.Terms(premise.key, premise.pod).Equal(premise.terms) {
+	sameTerms := s.Profiles.Terms(premise.key, premise.pod).Equal(premise.terms)
+	if !sameTerms || !slices.Equal(s.movesUnderWay(premise.key), premise.moves) {
 		return refusal.TermsChanged{}
 	}
 	return nil

@@ -9,6 +9,7 @@
 //	evictions  victims that are on their way out  one lock
 //	notes      notes that are still to be written  its own lock, under which it takes no other
 //	horizon    nodes that may come, or never serve  one lock
+//	moves      MemberMoves, and which are due     its own lock, under which it takes no other
 //
 // Only the notes are stored, on claims and volumes. After a restart or a change of leader, all is derived again from API objects.
 //

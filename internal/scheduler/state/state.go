@@ -19,6 +19,7 @@ import (
 	"berth.dev/berth/internal/scheduler/state/gate"
 	"berth.dev/berth/internal/scheduler/state/horizon"
 	"berth.dev/berth/internal/scheduler/state/ledger"
+	"berth.dev/berth/internal/scheduler/state/moves"
 	"berth.dev/berth/internal/scheduler/state/notes"
 	"berth.dev/berth/internal/scheduler/state/profiles"
 	"berth.dev/berth/internal/scheduler/state/promises"
@@ -42,6 +43,7 @@ type State struct {
 	Evictions *evictions.Evictions
 	Notes     *notes.Notes
 	Horizon   *horizon.Horizon
+	Moves     *moves.Moves
 	Waker     *requeue.Waker
 	Clock     clock.PassiveClock
 
@@ -85,7 +87,8 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		synced:   make(chan struct{}),
 	}
 	activate := func(pod *v1.Pod) { s.Activate(pod) }
-	s.Waker = requeue.New(ctx, activate)
+	s.Moves = moves.New(ctx, s.moveChanged)
+	s.Waker = requeue.New(ctx, s.wake)
 	s.Gate = gate.New(ctx, gate.Config{
 		Leading:   provider.Leading,
 		CatchUp:   s.catchUp,
@@ -108,6 +111,7 @@ func newState(ctx context.Context, handle fwk.Handle, provider *Provider) (*Stat
 		Permits:  handle,
 		Clock:    clock,
 		Logger:   s.logger,
+		IsMoving: s.isMoving,
 	})
 	s.Evictions = evictions.New(evictions.Config{
 		Objects:  cache,
@@ -151,6 +155,9 @@ func (s *State) AddProfile(ctx context.Context, name string, args *berthconfig.B
 			return fmt.Errorf("watching autoscalers: %w", err)
 		}
 		s.Horizon.Autoscalers.Home = s.home
+		if err := s.Moves.Watch(ctx, server); err != nil {
+			return err
+		}
 	}
 	s.Objects.PassingTaints = args.PassingTaints
 	s.Objects.Recognisers = s.Profiles.Recognisers()
@@ -173,6 +180,7 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, 
 		return
 	}
 	s.OtherSets.AwaitFirstRead(ctx)
+	s.Moves.AwaitFirstRead(ctx)
 	go quotas.Run(ctx, s.Promises.QuotaChanged)
 	s.listed.Store(true)
 	// A claim that was listed before its node or its volume could not be charged then.
@@ -189,6 +197,7 @@ func (s *State) run(ctx context.Context, handlersSynced []cache.InformerSynced, 
 		s.Promises.Tick()
 		s.Evictions.Expire()
 		s.Horizon.Tick()
+		s.Moves.Tick(s.Clock.Now())
 	}, tick)
 }
 

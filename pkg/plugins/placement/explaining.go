@@ -30,6 +30,9 @@ func (pl *plugin) PostFilter(
 	pl.warnOfHeldUp(pod, decision)
 	clearNomination := framework.NewPostFilterResultWithNominatedNode("")
 
+	if isHeldForAMove(candidate) {
+		return clearNomination, fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
+	}
 	if decision == nil || decision.Refusal != nil {
 		// It was refused before any node was looked at, and its siblings must not wait for it.
 		pl.state.Promises.Refused(pod)
@@ -51,7 +54,9 @@ func (pl *plugin) PostFilter(
 		return nil, hint(candidate, fwk.Unschedulable, slices.Insert(pl.advise(ctx, cycleState, pod), 0, decision.Awaited))
 	}
 	var hints []refusal.Refusal
-	if subject.Pin.Pinned() {
+	if decision.Move != nil {
+		hints = append(hints, planner.Steered(decision.Move))
+	} else if subject.Pin.Pinned() {
 		pl.warnOfOwnRules(pod, decision.Problem, statuses)
 		hints = append(hints, pl.keptFromData(subject.Pin, statuses))
 	}

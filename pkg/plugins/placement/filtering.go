@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 
+	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/scheduler/cycle"
@@ -31,6 +32,9 @@ func (pl *plugin) PreFilter(
 	if pod.Spec.SchedulingGroup != nil && !pl.nativeGangs {
 		pl.warnOfIgnoredGang(pod)
 	}
+	if why := pl.checkMarks(candidate); why != nil {
+		return nil, candidate.Refuse(fwk.UnschedulableAndUnresolvable, why)
+	}
 	if candidate.IsMember() {
 		return pl.preFilterMember(ctx, cycleState, candidate, nodes)
 	}
@@ -50,11 +54,18 @@ func (pl *plugin) preFilterMember(
 	pl.notePremise(cycleState, pod)
 	view := candidate.Join()
 	pl.warnOfWhatIsIgnored(pod, view)
-	why := pl.checkMember(pod, view)
+	why := pl.checkUndoing(candidate)
+	if why == nil {
+		why = pl.checkMember(pod, view)
+	}
 	if why != nil {
 		return nil, candidate.Refuse(fwk.UnschedulableAndUnresolvable, why)
 	}
 
+	steering := move.Steering(view.Database, pl.state.Moves.Of(view.Key))
+	if steering != nil {
+		candidate.Succeed(steering, view)
+	}
 	prospects := pl.state.Horizon.Prospects(view.Fleet)
 	view.Fleet = prospects.Fleet
 	p := &planner.Planner{
@@ -64,6 +75,7 @@ func (pl *plugin) preFilterMember(
 		View:      view,
 		Prober:    pl.profile.Begin(candidate, view.Fleet, nodes),
 		Alone:     pl.nativeGangs && pod.Spec.SchedulingGroup != nil,
+		Move:      steering,
 	}
 	decision := p.Decide(ctx)
 	decision.Write(cycleState)
@@ -120,8 +132,10 @@ func (pl *plugin) Filter(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod
 	ranking := decision.Ranking
 	node, known := decision.Problem.Fleet.Index(info.Node().Name)
 	switch {
-	case !known || !ranking.Nodes().Has(node):
+	case !known || !ranking.Whole().Nodes().Has(node):
 		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, refusal.SummaryOutOfReach)
+	case !ranking.Nodes().Has(node):
+		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, decision.Steering.Summary(node))
 	case !ranking.Allows(node):
 		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, decision.Problem.Summary(ranking.Why(node)))
 	case decision.Nodes != nil && !decision.Nodes.Has(node):

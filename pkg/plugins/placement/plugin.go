@@ -81,6 +81,7 @@ func Factory(provider *state.Provider) frameworkruntime.PluginFactory {
 			return nil, err
 		}
 		s.FirstCycle.Add(func(ctx context.Context, nodes []fwk.NodeInfo) {
+			planner.ResumeMoves(ctx, s, profile, nodes)
 			planner.Resume(ctx, s, profile, handle.ProfileName(), nodes)
 		})
 		pl := &plugin{

@@ -42,23 +42,30 @@ func (p *Prober) Subject(ctx context.Context) *Probe {
 // Sibling returns a probe for another member. Its claims may not exist, which four stock plugins would refuse, so its
 // pod goes without them and only Berth's storage rule sees them.
 func (p *Prober) Sibling(ctx context.Context, model group.Model) *Probe {
-	pod := *model.Pod
+	pod := withoutClaims(model.Pod)
+
+	// It keeps the subject's pod, which is the one to wake when an obstacle goes, and has no seat of its own.
+	candidate := *p.candidate
+	candidate.Member = ""
+	candidate.Move = ""
+	candidate.Incomplete = false
+	candidate.Storage.Claims = model.Claims
+	candidate.Storage.Priority = corev1helpers.PodPriority(pod)
+	candidate.Storage.Pinned = false
+	candidate.Storage.Seat = ""
+	return p.newProbe(ctx, pod, &candidate)
+}
+
+// withoutClaims returns a copy of a pod that has no node, and claims neither volumes nor devices.
+func withoutClaims(model *v1.Pod) *v1.Pod {
+	pod := *model
 	pod.Status = v1.PodStatus{}
 	pod.Spec.NodeName = ""
 	pod.Spec.ResourceClaims = nil
 	pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(volume v1.Volume) bool {
 		return volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil
 	})
-
-	// It keeps the subject's pod, which is the one to wake when an obstacle goes, and has no seat of its own.
-	candidate := *p.candidate
-	candidate.Member = ""
-	candidate.Incomplete = false
-	candidate.Storage.Claims = model.Claims
-	candidate.Storage.Priority = corev1helpers.PodPriority(&pod)
-	candidate.Storage.Pinned = false
-	candidate.Storage.Seat = ""
-	return p.newProbe(ctx, &pod, &candidate)
+	return &pod
 }
 
 func (p *Prober) newProbe(ctx context.Context, pod *v1.Pod, candidate *cycle.Candidate) *Probe {

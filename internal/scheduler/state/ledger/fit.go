@@ -52,6 +52,16 @@ type Fit struct {
 	roomless bool
 }
 
+// ForSuccessor returns the fit for claims whose names others still have. Whatever happens to those must not end its charges.
+func (f *Fit) ForSuccessor() *Fit {
+	apart := *f
+	apart.provisions = slices.Clone(f.provisions)
+	for i := range apart.provisions {
+		apart.provisions[i].key += "/successor"
+	}
+	return &apart
+}
+
 // provision is a volume that a driver would make for the claim with the key, from one of the pools.
 type provision struct {
 	key string

@@ -30,6 +30,8 @@ type Profiles struct {
 	defaults    map[string]berth.Placement
 	shared      shared
 	recognisers recognise.Set
+	// first is the name of the one that was added first.
+	first string
 }
 
 // shared are the arguments that must be the same in every profile, because profiles share their members and their seats.
@@ -53,6 +55,7 @@ func (p *Profiles) Add(name string, args *berthconfig.BerthPlacementArgs) error 
 			return err
 		}
 		p.shared = given
+		p.first = name
 		p.recognisers = recognisers
 	}
 	if !reflect.DeepEqual(p.shared, given) {
@@ -75,6 +78,19 @@ func (p *Profiles) SeatTimeout() time.Duration { return p.shared.seatTimeout }
 func (p *Profiles) Serves(pod *v1.Pod) bool {
 	_, served := p.defaults[pod.Spec.SchedulerName]
 	return served
+}
+
+// Placing returns the profile that will place the next pod of a member that moves, or "". One of the default scheduler's may move
+// only if the webhook hands it over.
+func (p *Profiles) Placing(pod *v1.Pod) string {
+	switch name := pod.Spec.SchedulerName; {
+	case p.Serves(pod):
+		return name
+	case name == "" || name == v1.DefaultSchedulerName:
+		return p.first
+	default:
+		return ""
+	}
 }
 
 // Policy returns what governs a member's pod.

@@ -61,6 +61,9 @@ func (p *Promises) EachSeatAhead(namespace string, visit func(node string, room 
 				visit(s.node, room)
 			}
 		}
+		for _, s := range rec.moves {
+			visit(s.node, s.room)
+		}
 	}
 }
 

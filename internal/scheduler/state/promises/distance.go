@@ -59,7 +59,7 @@ func (p *Promises) Closed(n Newcomer) map[Domain]Taking {
 func (p *Promises) allSeats() iter.Seq[*seat] {
 	return func(yield func(*seat) bool) {
 		for _, rec := range p.records {
-			for _, s := range rec.seats {
+			for s := range rec.allSeats {
 				if !yield(s) {
 					return
 				}

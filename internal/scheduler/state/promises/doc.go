@@ -8,6 +8,8 @@
 //	data ──▶ pending ──▶ occupied ──▶ absent ──▶ pending, with the next pod
 //	            └──────▶ expired ◀──────┘
 //
+//	a move ──▶ moving ──▶ ends when the successor is reserved, or the move no longer wants room (moving.go)
+//
 // The profile's own filters say what a pod would take from a seat (taking.go, distance.go). A seat keeps no more than its
 // member had, nothing on a node that could not take the member (held.go), and nothing beyond a quota (quota.go).
 //
@@ -28,7 +30,7 @@
 // A member that has a node is never missing from both the informer and the reservations: a reservation ends only once
 // the informer shows its pod bound, or after its claims have been handed to the ledger.
 //
-// A member has at most one seat. A planned seat ends in the same step in which its member's reservation begins.
+// A member has at most one seat, besides that of its move. A planned seat ends in the same step in which its member's reservation begins.
 //
 // Seats and reservations are indexed by database and by node, and only records.go changes those.
 //

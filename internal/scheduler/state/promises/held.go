@@ -49,14 +49,15 @@ func (p *Promises) heldOn(subject Subject, priority int32, info fwk.NodeInfo) []
 }
 
 func (s *seat) holdsAgainst(subject Subject, priority int32) bool {
-	isOwn := s.record.key == subject.Key && s.member == subject.Member
+	isSuccessor := s.phase == seatMoving && s.move == subject.Move
+	isOwn := s.record.key == subject.Key && (s.member == subject.Member || isSuccessor)
 	yields := s.priority < priority
 	return s.phase != seatExpired && !s.overQuota && !isOwn && !yields
 }
 
 // isOfUseOn reports whether a seat's member could run on its node if that had no other pod.
 func (p *Promises) isOfUseOn(s *seat, node *v1.Node, set *filters.Set) bool {
-	if s.phase == seatPlanned {
+	if s.isAhead() {
 		return true
 	}
 	if s.pending != nil && !p.objects.Fleet().Admitting(s.pending, nil)(node) {
@@ -106,12 +107,12 @@ func WithSeats(info fwk.NodeInfo, seats []HeldSeat) fwk.NodeInfo {
 	return info
 }
 
-// EachEmptySeat calls visit for the seats that are planned or absent. visit must not call Promises.
+// EachEmptySeat calls visit for the seats that are planned, moving or absent. visit must not call Promises.
 func (p *Promises) EachEmptySeat(visit func(node string, size *Size)) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	for rec := range p.timed {
-		for _, s := range rec.seats {
+		for s := range rec.allSeats {
 			if s.isEmpty() && s.node != "" && !s.overQuota {
 				visit(s.node, &s.size)
 			}

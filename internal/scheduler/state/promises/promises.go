@@ -34,6 +34,8 @@ type Config struct {
 	Permits  Permits
 	Clock    clock.PassiveClock
 	Logger   klog.Logger
+	// IsMoving reports whether a MemberMove still wants room. It is called with the lock held.
+	IsMoving func(group.Key, types.UID) bool
 }
 
 // Promises are all the seats, reservations and waits of one scheduler. It is safe for concurrent use.
@@ -46,6 +48,7 @@ type Promises struct {
 	permits  Permits
 	clock    clock.PassiveClock
 	logger   klog.Logger
+	isMoving func(group.Key, types.UID) bool
 
 	// filters are by profile. They are added while the plugins are made, and only read from then on.
 	filters map[string]func() *filters.Set
@@ -82,6 +85,7 @@ func New(config Config) *Promises {
 		permits:      config.Permits,
 		clock:        config.Clock,
 		logger:       config.Logger,
+		isMoving:     config.IsMoving,
 		records:      map[group.Key]*record{},
 		nodes:        map[string]*nodeRecord{},
 		reservations: map[types.UID]*reservation{},
@@ -117,6 +121,8 @@ type Subject struct {
 	// Key names its database, as objects.Cache.KeyOf does. Member is empty for a pod that is no member.
 	Key    group.Key
 	Member string
+	// Move is the MemberMove whose successor it is, if any. That one's seat is its own, whatever its name.
+	Move types.UID
 }
 
 // lockToDerive takes the lock for a step that may derive a database. That needs the fleet, and building one costs a pass
@@ -165,6 +171,7 @@ func (p *Promises) Count() Counts {
 	counts := Counts{Reserved: len(p.reservations)}
 	for _, rec := range p.records {
 		counts.Waiting += rec.waiting()
+		counts.PlannedSeats += len(rec.moves)
 		for _, s := range rec.seats {
 			switch {
 			case s.phase == seatPlanned:

@@ -66,6 +66,13 @@ func (p *Promises) boundByQuotas() {
 type seatCopy struct {
 	original *seat
 	seat
+	isSecond bool
+}
+
+// isSecond reports whether a seat is a successor's, and the one that its member has left is held to the quotas for both.
+func (s *seat) isSecond() bool {
+	left := s.record.seats[s.member]
+	return s.phase == seatMoving && left != nil && left.isEmpty() && left.node != "" && !left.overQuota
 }
 
 // takeUnbounded returns the empty seats of the namespaces that have changed, if a quota bounds them or has done so.
@@ -84,9 +91,9 @@ func (p *Promises) takeUnbounded() map[string][]seatCopy {
 		if !p.unbounded.Has(namespace) {
 			continue
 		}
-		for _, s := range rec.seats {
+		for s := range rec.allSeats {
 			if s.isEmpty() && s.node != "" && (withQuota.Has(namespace) || s.overQuota) {
-				seats[namespace] = append(seats[namespace], seatCopy{original: s, seat: *s})
+				seats[namespace] = append(seats[namespace], seatCopy{original: s, seat: *s, isSecond: s.isSecond()})
 			}
 		}
 	}
@@ -109,7 +116,7 @@ func (p *Promises) vacanciesOf(seats []seatCopy) []vacancy {
 	for i := range seats {
 		s := &seats[i]
 		vacancies[i].seat = s.original
-		if p.objects.Pod(s.namespace(), s.podName) == nil {
+		if !s.isSecond && p.objects.Pod(s.namespace(), s.podName) == nil {
 			vacancies[i].pod, vacancies[i].usage = p.usageOf(&s.seat)
 		}
 	}
@@ -219,13 +226,13 @@ func admit(vacancies []vacancy, quotas []*v1.ResourceQuota, used []v1.ResourceLi
 
 // setOverQuota takes away what a seat keeps, or gives it back. The seat may have ended since it was judged.
 func (p *Promises) setOverQuota(s *seat, overQuota bool) {
-	if s.overQuota == overQuota || s.record.seats[s.member] != s {
+	if s.overQuota == overQuota || !s.isFiled() {
 		return
 	}
 	s.overQuota = overQuota
 	p.logger.V(2).Info("Held a seat to its quota", "group", s.record.key, "member", s.member, "node", s.node, "fits", !overQuota)
 	switch {
-	case s.phase != seatPlanned:
+	case !s.isAhead():
 		p.marks.add(s.record.key) // Its disk follows at the next refresh.
 	case overQuota:
 		p.ledger.Release(s.hold)

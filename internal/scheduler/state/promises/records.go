@@ -13,7 +13,9 @@ import (
 type record struct {
 	key group.Key
 	// seats are keyed by member.
-	seats        map[string]*seat
+	seats map[string]*seat
+	// moves are the seats of successors, keyed by MemberMove.
+	moves        map[types.UID]*seat
 	reservations []*reservation
 	// firstOn is the node of its first member, which is usually the first primary.
 	firstOn string
@@ -42,7 +44,21 @@ func (p *Promises) recordOf(key group.Key) *record {
 	return p.records[key]
 }
 
-// hasTimer reports whether a tick has anything to do for the record.
+// allSeats yields the seats of the members, and those of the moves.
+func (rec *record) allSeats(yield func(*seat) bool) {
+	for _, s := range rec.seats {
+		if !yield(s) {
+			return
+		}
+	}
+	for _, s := range rec.moves {
+		if !yield(s) {
+			return
+		}
+	}
+}
+
+// hasTimer reports whether a tick has anything to do for the record, or it has a seat that is empty.
 func (rec *record) hasTimer() bool {
 	for _, s := range rec.seats {
 		if s.ages() {
@@ -50,7 +66,7 @@ func (rec *record) hasTimer() bool {
 		}
 	}
 	atPermit := func(r *reservation) bool { return r.phase == atPermit }
-	return len(rec.leftOut) > 0 || slices.ContainsFunc(rec.reservations, atPermit)
+	return len(rec.leftOut) > 0 || len(rec.moves) > 0 || slices.ContainsFunc(rec.reservations, atPermit)
 }
 
 // editNode changes what is promised on a node.
@@ -67,7 +83,14 @@ func (p *Promises) editNode(name string, edit func(*nodeRecord)) {
 }
 
 func (p *Promises) fileSeat(s *seat) {
-	s.record.seats[s.member] = s
+	switch {
+	case s.phase != seatMoving:
+		s.record.seats[s.member] = s
+	case s.record.moves == nil:
+		s.record.moves = map[types.UID]*seat{s.move: s}
+	default:
+		s.record.moves[s.move] = s
+	}
 	if s.reachesBeyondNode() {
 		p.farReaching.Insert(s)
 	}
@@ -76,8 +99,14 @@ func (p *Promises) fileSeat(s *seat) {
 	}
 }
 
+func (s *seat) isFiled() bool { return s.record.seats[s.member] == s || s.record.moves[s.move] == s }
+
 func (p *Promises) unfileSeat(s *seat) {
-	delete(s.record.seats, s.member)
+	if s.phase == seatMoving {
+		delete(s.record.moves, s.move)
+	} else {
+		delete(s.record.seats, s.member)
+	}
 	p.farReaching.Delete(s)
 	if s.node != "" {
 		p.editNode(s.node, func(node *nodeRecord) { node.seats = without(node.seats, s) })

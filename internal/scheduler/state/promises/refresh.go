@@ -70,7 +70,7 @@ func (p *Promises) align(db *group.Database) {
 	} else {
 		p.stranded.Delete(db.Key)
 	}
-	if len(db.Members) == 0 && len(rec.reservations) == 0 && len(rec.seats) == 0 {
+	if len(db.Members) == 0 && len(rec.reservations) == 0 && len(rec.seats) == 0 && len(rec.moves) == 0 {
 		delete(p.records, db.Key)
 		p.timed.Delete(rec)
 	}

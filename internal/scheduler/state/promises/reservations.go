@@ -33,6 +33,8 @@ type reservation struct {
 	record *record
 	// wait is nil until the pod has been atPermit.
 	wait *wait
+	// moveSeat is the seat that it has taken as a move's successor, or nil.
+	moveSeat *seat
 }
 
 // heldBack reports whether no volume can have been made for the reservation yet.
@@ -64,6 +66,10 @@ func (p *Promises) Reserve(subject Subject, request *ledger.Request, nodeName st
 		if r.record.isPlanned(subject.Member) {
 			// The pods that the seat blocked are tried again, if only to learn that the room is taken.
 			p.dropSeat(r.record, subject.Member)
+		}
+		r.moveSeat = r.record.moves[subject.Move]
+		if r.moveSeat != nil {
+			p.dropMoveSeat(r.moveSeat)
 		}
 		p.Mark(subject.Key)
 	}
@@ -163,6 +169,7 @@ func (p *Promises) end(r *reservation) {
 	}
 	if r.phase != bound {
 		// No pod holds the room, so a member that the failed binding has pinned needs its seat and its other claims' disk now.
+		p.restoreMoveSeat(r)
 		p.refresh(r.Key)
 	} else if r.record != nil {
 		p.marks.add(r.Key)

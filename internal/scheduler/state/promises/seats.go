@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"berth.dev/berth/internal/model/allowance"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
@@ -23,6 +24,8 @@ type seatPhase string
 const (
 	// seatPlanned is for a member that has no data yet. It has disk in the ledger too.
 	seatPlanned seatPhase = "planned"
+	// seatMoving is for the successor of a move, and has disk in the ledger too. See moving.go.
+	seatMoving seatPhase = "moving"
 	// seatOccupied is for a pinned member whose pod is bound.
 	//
 	// It takes no room while that pod is in the scheduler's snapshot, and counts from the moment that it is not. If the
@@ -65,19 +68,28 @@ type seat struct {
 	// awaitsRoom is true if that pod was last refused only because of the other pods on its node.
 	awaitsRoom bool
 
-	// hold and evicts are as in PlannedSeat, and disk is what hold keeps. They are only for a seat that is planned.
+	// hold and evicts are as in PlannedSeat, and disk is what hold keeps. They are only for a seat that is planned or moving.
 	hold   string
 	evicts sets.Set[types.UID]
 	disk   *ledger.Fit
 	// expected are the claims of a planned member, of which some may not exist yet.
 	expected []*v1.PersistentVolumeClaim
+
+	// move is the MemberMove of a moving seat, and room what the seat counts against its namespace's allowance.
+	move types.UID
+	room allowance.Room
 }
 
 // ages reports whether the seat is waiting for its member, and so will end if that does not come.
-func (s *seat) ages() bool { return s.isEmpty() || s.phase == seatPending }
+func (s *seat) ages() bool {
+	return s.phase == seatPlanned || s.phase == seatAbsent || s.phase == seatPending
+}
 
-// isEmpty reports whether the seat is planned or absent.
-func (s *seat) isEmpty() bool { return s.phase == seatPlanned || s.phase == seatAbsent }
+// isEmpty reports whether the seat is planned, moving or absent.
+func (s *seat) isEmpty() bool { return s.isAhead() || s.phase == seatAbsent }
+
+// isAhead reports whether the seat is for a member that has no data on its node.
+func (s *seat) isAhead() bool { return s.phase == seatPlanned || s.phase == seatMoving }
 
 func (s *seat) namespace() string { return s.record.key.Namespace }
 

@@ -83,7 +83,7 @@ func anything(v1.ResourceName) bool { return true }
 
 // takenFromData is taken, for the seats of members with data.
 func (c *contest) takenFromData(seats []*seat) *Taking {
-	seats = slices.DeleteFunc(seats, func(s *seat) bool { return s.phase == seatPlanned })
+	seats = slices.DeleteFunc(seats, (*seat).isAhead)
 	if len(seats) == 0 {
 		return nil
 	}

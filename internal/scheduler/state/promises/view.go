@@ -20,6 +20,8 @@ type View struct {
 	Fleet *topology.Fleet
 	// Planned are the seats of the members without data, by member.
 	Planned map[string]PlannedSeat
+	// Moving are the seats of successors, by MemberMove.
+	Moving map[types.UID]MoveSeat
 	// Waiting are the members that are reserved, and that Permit has not let go on.
 	Waiting sets.Set[string]
 	// LeftOut are the members that a plan should do without.
@@ -39,6 +41,16 @@ type PlannedSeat struct {
 	Evicts sets.Set[types.UID]
 	// Hold is the name under which the ledger keeps the seat's disk. Plan sets it.
 	Hold string
+}
+
+// SeatOf returns the node that is kept for a member without data, by a plan or by a move, or "".
+func (v *View) SeatOf(member *group.Member) string {
+	for _, seat := range v.Moving {
+		if seat.Member == member.Name && !member.Returns() {
+			return seat.Node
+		}
+	}
+	return v.Planned[member.Name].Node
 }
 
 // View returns a database as it is now. It changes nothing.
@@ -78,6 +90,12 @@ func (p *Promises) view(db *group.Database, fleet *topology.Fleet) *View {
 		if s.phase == seatPlanned {
 			view.Planned[member] = PlannedSeat{Node: s.node, Evicts: s.evicts, Hold: s.hold}
 		}
+	}
+	if len(rec.moves) > 0 {
+		view.Moving = map[types.UID]MoveSeat{}
+	}
+	for move, s := range rec.moves {
+		view.Moving[move] = s.ofMove()
 	}
 	if subject := db.Subject; subject != nil {
 		view.AddsDisk = slices.ContainsFunc(subject.Claims, func(claim *v1.PersistentVolumeClaim) bool { return rec.isAdded(subject, claim) })
