@@ -61,7 +61,9 @@ func (r *Reader) Widen(ctx context.Context, narrow *snapshot.Snapshot) (*snapsho
 		whole, _, err := r.Read(ctx, Scope{MakesPods: true})
 		return whole, err
 	}
-	further := []string{snapshot.Namespaces, snapshot.PriorityClasses, snapshot.Quotas, snapshot.LimitRanges, snapshot.RuntimeClasses}
+	further := []string{
+		snapshot.Namespaces, snapshot.PriorityClasses, snapshot.Quotas, snapshot.LimitRanges, snapshot.RuntimeClasses, snapshot.Moves,
+	}
 	rest, _, err := r.Read(ctx, Scope{Resources: further, MakesPods: true})
 	if err != nil {
 		return nil, err

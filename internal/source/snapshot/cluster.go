@@ -105,6 +105,10 @@ func (r *clusterReader) readBuiltIn(ctx context.Context) error {
 		if !wanted || k.admits && !r.request.MakesPods {
 			continue
 		}
+		if name == Moves {
+			r.readMoves(ctx, k)
+			continue
+		}
 		if err := r.read(ctx, name, k); err != nil {
 			return err
 		}

@@ -30,6 +30,7 @@ const (
 	CSINodes          = "csinodes"
 	Capacities        = "csistoragecapacities"
 	Policies          = "placementpolicies"
+	Moves             = "membermoves"
 	PodGroups         = "podgroups"
 	Namespaces        = "namespaces"
 	PriorityClasses   = "priorityclasses"
@@ -108,6 +109,11 @@ var kinds = []kind{
 		resource:   berth.GroupVersion.WithResource(Policies),
 		namespaced: true,
 		keep:       into(func(s *Snapshot) *[]*berth.PlacementPolicy { return &s.Policies }),
+	},
+	{
+		name:       "MemberMove",
+		resource:   berth.GroupVersion.WithResource(Moves),
+		namespaced: true,
 	},
 	{
 		name:       "PodGroup",

@@ -47,6 +47,9 @@ type Snapshot struct {
 
 	// partial are the Missing resources that were read in Namespace all the same.
 	partial map[string]bool
+	// movesUnread is true if the MemberMoves could not be listed, except in the namespace movesReadIn, if that is set.
+	movesUnread bool
+	movesReadIn string
 }
 
 // Lacks reports whether a namespace's objects of a resource may be absent from the snapshot.
