@@ -1,7 +1,8 @@
 // Package cli owns the layout of kubectl berth, and has no code of its own. The commands answer with the scheduler's own
 // code, through internal/model and internal/simulate.
 //
-// Each command is a package, such as audit, capacity, check, explain and plan. Package app lists them. What they share is in:
+// Each command is a package, such as audit, capacity, check, explain and plan. The three that change a cluster share the
+// package moves, and have their answers in moveplan. Package app lists them all. What they share is in:
 //
 //	command     the steps of a command, the flags that all have, and the --output flag
 //	input       reading a cluster, or the files of --from, and the scheduler's configuration

@@ -13,6 +13,7 @@ import (
 	"berth.dev/berth/internal/cli/command"
 	"berth.dev/berth/internal/cli/exit"
 	"berth.dev/berth/internal/cli/explain"
+	"berth.dev/berth/internal/cli/moves"
 	"berth.dev/berth/internal/cli/plan"
 	"berth.dev/berth/internal/cli/terminal"
 	"berth.dev/berth/internal/version"
@@ -28,6 +29,9 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		check.NewCommand(env),
 		explain.NewCommand(env),
 		plan.NewCommand(env),
+		moves.NewMoveCommand(env),
+		moves.NewRepairCommand(env),
+		moves.NewEvacuateCommand(env),
 	)
 	return root
 }
@@ -49,7 +53,9 @@ func newRoot() *cobra.Command {
 		Use:   "kubectl-berth",
 		Short: "See which databases would survive the loss of a zone, rack or node",
 		Long: `See which databases would survive the loss of a zone, rack or node, and why a
-member is where it is. It only reads, and works where Berth is not installed.`,
+member is where it is. Only move, repair and evacuate change anything, after they
+have shown a plan and you have agreed. The other commands only read, and work
+where Berth is not installed.`,
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl berth"},
 		Version:     version.Describe("kubectl-berth"),
 		// Run prints errors, and the usage would bury them.

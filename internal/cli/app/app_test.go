@@ -69,6 +69,10 @@ func TestTheExitStatusSaysWhetherThereAreFindings(t *testing.T) {
 		"room for more":          {line: "capacity -f -", stdin: podAsking("1"), wantOut: "more would fit safely"},
 		"no room for more":       {line: "capacity -f - -o json", stdin: podAsking("64"), wantStatus: 1, wantOut: `"fit": 0`},
 		"a drain that is fatal":  {line: "plan --drain c1 -o json", wantStatus: 1, wantOut: `"kind": "DrainPlan"`},
+		"a move not allowed":     {line: "move pod/db-0 -n shop --dry-run", wantStatus: 1, wantOut: "shop/db-0 ("},
+		"a repair as JSON":       {line: "repair --dry-run -o json", wantStatus: 1, wantOut: `"kind": "MovePlan"`},
+		"nothing to repair":      {line: "repair -n billing --dry-run -o json", wantOut: `"moves": []`},
+		"an evacuation":          {line: "evacuate -l topology.kubernetes.io/zone=a --dry-run", wantStatus: 1, wantOut: "Cordon:\n  a1\n"},
 		"a plan that does not":   {line: "plan -f - -o yaml", stdin: podAsking("64"), wantStatus: 1, wantOut: "kind: Plan"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,6 +133,36 @@ func TestASlipIsRefusedWithWhatToDo(t *testing.T) {
 	}
 }
 
+func TestASlipInAMoveIsRefusedWithWhatToDo(t *testing.T) {
+	for line, want := range map[string]string{
+		"move":                         "name one pod, as in: ",
+		"move sts/db":                  `"sts/db" is not a pod; `,
+		"move db-0":                    "no pod or member db-0 in namespace default; try -n shop",
+		"move db-0 --to c":             `--to is "c"; give a node label as KEY=VALUE`,
+		"move db-0 --to a=b/c":         `--to is "a=b/c"; give a node label as KEY=VALUE`,
+		"move db-0 --to a=b --to a=c":  "--to has two values for a",
+		"move db-0 --undo --to a=b":    "--undo takes a member back to its old volumes",
+		"move db-0 --undo":             "no MemberMove in namespace default is named db-0",
+		"move db-0 --timeout -1s":      "--timeout is -1s; use 0 or more",
+		"repair --dry-run=false --yes": "--from reads a file, in which nothing can be moved; add --dry-run",
+		"repair -l a=b=c":              "--selector: ",
+		"repair -o wide":               `--output is "wide"; use json or yaml`,
+		"evacuate":                     "name the nodes or give -l, and not both",
+		"evacuate a1 -l a=b":           "name the nodes or give -l, and not both",
+		"evacuate a1 -n shop":          "evacuate moves the members of all namespaces",
+		"evacuate d1":                  `there is no node "d1"`,
+		"evacuate -l a=b":              "no node matches a=b",
+	} {
+		t.Run(line, func(t *testing.T) {
+			command, rest, _ := strings.Cut(line, " ")
+			got := run(t, command+" --dry-run "+rest+saved, "")
+			if got.status != 2 || got.stdout != "" || !strings.HasPrefix(got.stderr, "error: "+want) {
+				t.Errorf("got %+v, want status 2 and only the error %q", got, want)
+			}
+		})
+	}
+}
+
 func TestCompletionsComeFromTheSavedCluster(t *testing.T) {
 	for name, tc := range map[string]struct {
 		// typed is what comes before the word to complete.
@@ -145,6 +179,9 @@ func TestCompletionsComeFromTheSavedCluster(t *testing.T) {
 			want:  "topology.kubernetes.io/zone=a topology.kubernetes.io/zone=b topology.kubernetes.io/zone=c",
 		},
 		"the pods of a namespace": {typed: "explain" + saved + "-n shop", want: "db-0 db-1 db-2"},
+		"the pods to move":        {typed: "move" + saved + "-n shop", want: "db-0 db-1 db-2"},
+		"no pod to undo":          {typed: "move" + saved + "-n shop --undo"},
+		"further nodes":           {typed: "evacuate" + saved + "b1", want: "a1 c1"},
 		"no second pod":           {typed: "explain" + saved + "-n shop db-0"},
 		"nothing from a pipe":     {typed: "audit" + saved + "--from - --lose-node"},
 		"nothing after an error":  {typed: "audit" + saved + "--from absent.yaml --lose-node"},

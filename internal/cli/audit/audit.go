@@ -33,7 +33,7 @@ type Options struct {
 
 // Run audits a snapshot.
 func Run(cluster *snapshot.Snapshot, options Options) (*Report, error) {
-	judge, err := newJudge(cluster, options)
+	judge, err := NewJudge(cluster, options)
 	if err != nil {
 		return nil, err
 	}

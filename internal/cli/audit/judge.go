@@ -15,8 +15,8 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// newJudge returns a judge of the databases in a snapshot.
-func newJudge(cluster *snapshot.Snapshot, options Options) (*verdict.Judge, error) {
+// NewJudge returns a judge of the databases in a snapshot.
+func NewJudge(cluster *snapshot.Snapshot, options Options) (*verdict.Judge, error) {
 	index, err := cluster.Index(options.Recognisers)
 	if err != nil {
 		return nil, err

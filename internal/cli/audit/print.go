@@ -174,12 +174,16 @@ func moveList(report *Report) string {
 	if report.Unchecked != "" {
 		heading += " (" + report.Unchecked + ")"
 	}
-	return groupList(heading, report.Groups, func(group *verdict.Group) string {
+	list := groupList(heading, report.Groups, func(group *verdict.Group) string {
 		if len(group.Moves) == 0 {
 			return ""
 		}
 		return group.Advice()
 	})
+	if list == "" {
+		return ""
+	}
+	return list + "kubectl berth repair makes such moves, where a policy allows them.\n"
 }
 
 // besideList has a line for each group that could be more apart from its relatives, unless its reason says so.

@@ -55,6 +55,14 @@ func OneArgument(values Values) cobra.CompletionFunc {
 	}
 }
 
+// Arguments offers values for a command that takes several, but for those that it has already.
+func Arguments(values Values) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		isTyped := func(value string) bool { return slices.Contains(args, value) }
+		return slices.DeleteFunc(slices.Clone(values(cmd.Context())), isTyped), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
 // Fixed offers the given values.
 func Fixed(values []string) Values {
 	return func(context.Context) []string { return values }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/rest"
 
 	"berth.dev/berth/internal/source/config"
 )
@@ -70,6 +71,9 @@ func (r *Reader) Namespace() (string, error) {
 	namespace, _, err := r.kube.ToRawKubeConfigLoader().Namespace()
 	return namespace, err
 }
+
+// Server returns the connection that the flags name, for a command that writes.
+func (r *Reader) Server() (*rest.Config, error) { return r.kube.ToRESTConfig() }
 
 // Contexts returns the names of the kubeconfig's contexts, in order. It has none if the kubeconfig cannot be read.
 func (r *Reader) Contexts() []string {
