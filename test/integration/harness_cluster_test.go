@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 	}
 	klog.SetLogger(klog.Logger{}) // Clients complain whenever a test stops a server.
 	code := m.Run()
-	if err := errors.Join(busyCluster.close(), quietCluster.close(), controlledCluster.close()); err != nil {
+	if err := errors.Join(busyCluster.close(), quietCluster.close(), controlledCluster.close(), movingCluster.close()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}

@@ -43,7 +43,7 @@ func fromJSON(text string) (value any) {
 	return value
 }
 
-func (k otherSet) resource() schema.GroupVersionResource {
+func (k customKind) resource() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: k.group, Version: k.version, Resource: k.plural}
 }
 

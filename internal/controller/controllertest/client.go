@@ -3,6 +3,7 @@ package controllertest
 import (
 	"context"
 
+	policyv1 "k8s.io/api/policy/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 )
@@ -33,6 +34,13 @@ func (c *Cluster) replicaClient(cache client.Reader) client.Client {
 		},
 		Delete: func(ctx context.Context, store client.WithWatch, object client.Object, options ...client.DeleteOption) error {
 			return write("delete", object, func() error { return store.Delete(ctx, object, options...) })
+		},
+		// The only such subresource is a pod's eviction, which here heeds no budget.
+		SubResourceCreate: func(
+			ctx context.Context, store client.Client, _ string, pod, eviction client.Object, _ ...client.SubResourceCreateOption,
+		) error {
+			options := eviction.(*policyv1.Eviction).DeleteOptions
+			return write("create", eviction, func() error { return store.Delete(ctx, pod, &client.DeleteOptions{DryRun: options.DryRun}) })
 		},
 		SubResourceUpdate: func(
 			ctx context.Context, store client.Client, part string, object client.Object, options ...client.SubResourceUpdateOption,

@@ -35,6 +35,8 @@ type Cluster struct {
 	events   []Event
 	writeErr func(client.Object) error
 	readErr  map[string]error
+	// held has, by resource, a channel that is closed when its watches may go on.
+	held map[string]chan struct{}
 }
 
 // NewCluster returns an empty cluster. Call it inside a synctest bubble.
@@ -50,7 +52,7 @@ func NewCluster(t *testing.T) *Cluster {
 		WithStatusSubresource(&berth.PlacementPolicy{}, &berth.MemberMove{}).
 		WithInterceptorFuncs(interceptor.Funcs{Create: createWithIdentity}).
 		Build()
-	return &Cluster{Client: store, t: t, readErr: map[string]error{}}
+	return &Cluster{Client: store, t: t, readErr: map[string]error{}, held: map[string]chan struct{}{}}
 }
 
 // createWithIdentity fills in what an API server does, and the fake client does not.
@@ -128,6 +130,28 @@ func (c *Cluster) FailReads(resource string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.readErr[resource] = err
+}
+
+// HoldWatches keeps the replicas' caches of a resource as they are, until the test ends or calls release.
+func (c *Cluster) HoldWatches(resource string) (release func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	released := make(chan struct{})
+	c.held[resource] = released
+	return func() { close(released) }
+}
+
+func (c *Cluster) awaitRelease(ctx context.Context, resource string) {
+	c.mu.Lock()
+	released := c.held[resource]
+	c.mu.Unlock()
+	if released == nil {
+		return
+	}
+	select {
+	case <-released:
+	case <-ctx.Done():
+	}
 }
 
 // Writes returns those that the replicas have tried so far, each as a verb and a type: "create *v1.Pod".

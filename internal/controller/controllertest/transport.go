@@ -134,6 +134,7 @@ func (t transport) watch(ctx context.Context, kind schema.GroupVersionKind, info
 		}
 		send(watch.Bookmark, bookmark)
 		for change := range changes.ResultChan() {
+			t.cluster.awaitRelease(ctx, info.Resource)
 			if isSelected(info, change.Object.(metav1.Object)) {
 				send(change.Type, change.Object)
 			}

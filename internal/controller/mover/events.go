@@ -15,6 +15,7 @@ import (
 
 // Each phase also has an Event, which is named for it: MoveWaiting, MoveReleasing and so on.
 const (
+	eventSetBack        = "MoveSetBack"
 	eventSwitchover     = "SwitchoverRequested"
 	eventUndoRefused    = "UndoRefused"
 	eventStepFailed     = "FailedToMove"
@@ -53,12 +54,15 @@ func (r *Reconciler) recordChange(ctx context.Context, before, after *berth.Memb
 	}
 	logger.Info("A move has entered a phase")
 	r.metrics.entered.WithLabelValues(string(phase)).Inc()
-	kind := v1.EventTypeNormal
-	hasFallenBack := phase == berth.MoveWaiting && before.Status.Phase != ""
-	if hasFallenBack || phase == berth.MoveStalled || phase == berth.MoveRefused {
-		kind = v1.EventTypeWarning
+	reason := "Move" + string(phase)
+	switch {
+	case phase == berth.MoveWaiting && before.Status.Phase != "":
+		r.warn(after, eventSetBack, "%s", progressing.Message)
+	case phase == berth.MoveStalled || phase == berth.MoveRefused:
+		r.warn(after, reason, "%s", progressing.Message)
+	default:
+		r.emit(moveReference(after.Namespace, after.Name, after.UID), v1.EventTypeNormal, reason, "%s", progressing.Message)
 	}
-	r.emit(moveReference(after.Namespace, after.Name, after.UID), kind, "Move"+string(phase), "%s", progressing.Message)
 }
 
 // recordFailure tells of a step that has failed. m may be nil.

@@ -14,9 +14,6 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// claimPatience is how long an operator that has made a pod may take to make its claims.
-const claimPatience = 30 * time.Second
-
 // rebuilding waits until the successor has settled. It is for the phase Stalled too.
 func (s *step) rebuilding(ctx context.Context) error {
 	s.after(poll)
@@ -26,7 +23,8 @@ func (s *step) rebuilding(ctx context.Context) error {
 	}
 	// The caches only show that there may be something to do.
 	_, why := s.awaited(scene)
-	hasLeftovers := s.rebuilds() && len(s.surviving(scene.Judge.Index, s.move.Status.Claims))+len(s.stranded(scene)) > 0
+	leftovers := len(s.surviving(scene.Judge.Index, s.move.Status.Claims)) + len(s.stranded(scene)) + len(s.askedInVain(scene))
+	hasLeftovers := s.rebuilds() && leftovers > 0
 	if why == nil || hasLeftovers || s.isToBeUndone() {
 		scene, err = s.freshScene(ctx, move.KeyOf(s.move))
 	}
@@ -95,36 +93,6 @@ func (s *step) awaitOrStall(ctx context.Context, scene *move.Scene, successor *g
 	}
 	return s.report(ctx, berth.MoveStalled, because(reasonStalled, "%s. Mend that, or run kubectl berth move --undo %s -n %s",
 		why.Message, s.move.Name, s.namespace))
-}
-
-// clearLeftovers sees to it that the old claims go, and that a pod which waits for them does not wait for ever.
-func (s *step) clearLeftovers(ctx context.Context, scene *move.Scene) error {
-	if err := s.giveUpClaims(ctx, scene); err != nil {
-		return err
-	}
-	// Such a pod was bound in the instant before its claim was deleted, by a scheduler that does not heed the mark.
-	claims := s.surviving(scene.Judge.Index, s.move.Status.Claims)
-	doomed := slices.DeleteFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return !isTerminating(claim) })
-	squatters := withNodes(move.UsersOf(scene.Judge.Index, doomed))
-	_, err := s.evictAll(ctx, slices.Concat(squatters, s.stranded(scene))) // A refusal is met again in the next pass.
-	return err
-}
-
-// stranded returns the pods that were made for the old claims, now that those are gone. A StatefulSet makes a pod's claims again
-// only when it next looks at the pod, and some operators never do.
-func (s *step) stranded(scene *move.Scene) []*v1.Pod {
-	index := scene.Judge.Index
-	var missing []*v1.PersistentVolumeClaim
-	for _, old := range s.move.Status.Claims {
-		if index.Claim(s.namespace, old.Name) == nil {
-			missing = append(missing, &v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: old.Name}})
-		}
-	}
-	return slices.DeleteFunc(move.UsersOf(index, missing), func(pod *v1.Pod) bool {
-		isLater := pod.CreationTimestamp.After(move.PhaseBegan(s.move))
-		mayGetClaims := isLater && s.Clock.Since(pod.CreationTimestamp.Time) < claimPatience
-		return pod.Name != s.move.Spec.Pod || pod.Spec.NodeName != "" || isTerminating(pod) || mayGetClaims
-	})
 }
 
 // succeed ends the move. First it writes down what must outlast the MemberMove. The successor must come from a fresh scene.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/model/group"
@@ -17,7 +18,7 @@ const (
 	// handshakeTimeout is how long a move may take from the start of Releasing to its eviction. The scheduler's word that it holds
 	// room and steers the pod is no older than that when the member goes down.
 	handshakeTimeout = time.Minute
-	// stopTimeout is how long a pod may outlast its grace period, or an operator take to make the next one.
+	// stopTimeout is how long a pod may outlast its grace period, and then how long the deletion of its claims may keep failing.
 	stopTimeout = 5 * time.Minute
 	// mostSetbacks is how often a member is evicted in vain before its move is given up.
 	mostSetbacks = 3
@@ -153,16 +154,21 @@ func (s *step) commit(ctx context.Context, scene *move.Scene, claims []*v1.Persi
 	if !s.rebuilds() {
 		return s.finishReleasing(ctx, scene)
 	}
-	lacksPod := len(scene.Database.Recogniser.RebuildAnnotations()) > 0 && len(move.UsersOf(scene.Judge.Index, claims)) == 0
-	if lacksPod && s.Clock.Since(move.PhaseBegan(s.move)) > stopTimeout {
-		return s.fallBack(ctx, scene, because(move.CannotRebuild, "the operator has made no pod for Berth to annotate"))
+	status := &s.move.Status
+	if reasonOf(s.move) != reasonDeleting {
+		// The condition is made anew, so that its time says since when the pod has been gone.
+		meta.RemoveStatusCondition(&status.Conditions, berth.ConditionProgressing)
+		s.setCondition(berth.ConditionProgressing, true, because(reasonDeleting, "the claims of %s are being deleted", status.Member))
 	}
-	if lacksPod {
-		return nil
+	if s.Clock.Since(meta.FindStatusCondition(status.Conditions, berth.ConditionProgressing).LastTransitionTime.Time) > stopTimeout {
+		return s.fallBack(ctx, scene, because(reasonDeleting, "the claims of %s could not be deleted; the events say why", status.Member))
 	}
-	s.setCondition(berth.ConditionProgressing, true, because(reasonDeleting, "the claims of %s are being deleted", s.move.Status.Member))
 	if err := s.store(ctx); err != nil {
 		return err
+	}
+	isAskedByPod := len(scene.Database.Recogniser.RebuildAnnotations()) > 0
+	if isAskedByPod && len(move.UsersOf(scene.Judge.Index, claims)) == 0 {
+		return nil
 	}
 	return s.finishReleasing(ctx, scene)
 }

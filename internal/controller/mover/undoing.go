@@ -62,12 +62,27 @@ func (s *step) cannotUndo(scene *move.Scene, volumes []*v1.PersistentVolume) str
 		if !isBoundTo(pv, kept.Claim.UID) {
 			return "volume " + pv.Name + " has been put to another use"
 		}
-		nodes, isConfined := scene.Judge.Fleet.Reaching(pv, nil)
-		if isConfined && nodes.Len() == 0 {
-			return "no node reaches volume " + pv.Name
+		if !isInReach(scene, pv) {
+			return "the node of volume " + pv.Name + " is gone"
 		}
 	}
 	return ""
+}
+
+// isInReach reports whether some node reaches a volume. One that has only taken the name of the volume's node does not.
+func isInReach(scene *move.Scene, pv *v1.PersistentVolume) bool {
+	nodes, isConfined := scene.Judge.Fleet.Reaching(pv, nil)
+	if !isConfined {
+		return true
+	}
+	host, isRecorded := move.HostOn(pv)
+	for node := range nodes.All() {
+		current := scene.Judge.Cluster.Node(scene.Judge.Fleet.Node(node).Name)
+		if current != nil && (!isRecorded || current.UID == host.UID) {
+			return true
+		}
+	}
+	return false
 }
 
 // undoing gives the member its old volumes. Meanwhile the scheduler places none of its pods.
