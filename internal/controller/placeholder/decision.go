@@ -24,6 +24,8 @@ const (
 	endingExpired        ending = "the seat has expired"
 	endingWithdrawn      ending = "the scheduler has withdrawn its promise"
 	endingOverQuota      ending = "the namespace's quota has no room for it"
+	endingMoveIsOver     ending = "its move no longer holds the room"
+	endingTakenOver      ending = "its move's successor has a seat of its own"
 )
 
 // decision says whether a seat is kept.

@@ -2,9 +2,9 @@
 // volumes are being made. It does not keep that room from Berth's own scheduler, which has seats of its own.
 //
 // A seat is room on one node for one member. It begins with a departure, when a pod begins to leave the room that it had
-// or is a bootstrap pod that soon will, or with a promise that the scheduler has announced. A placeholder is the pod, in Berth's
-// namespace, that keeps a seat: the default scheduler counts a pod of its own that is nominated to a node, even one that a gate
-// keeps from ever being scheduled.
+// or is a bootstrap pod that soon will, or with a promise that the scheduler has announced, on a pod or on a MemberMove.
+// A placeholder is the pod, in Berth's namespace, that keeps a seat: the default scheduler counts a pod of its own that is
+// nominated to a node, even one that a gate keeps from ever being scheduled.
 //
 // For example, db-0 is deleted on the node that has its volume. Every replica notes the departure, and the leader creates
 // a placeholder of db-0's size that is nominated to the node. When the new db-0 is bound, or the seat's time runs out, the

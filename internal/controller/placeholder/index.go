@@ -9,6 +9,8 @@ import (
 
 	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/move"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // The indexes that the memory and the placeholders both have, so that no change costs a pass over a namespace's seats.
@@ -67,12 +69,21 @@ var _ groups.Work = work{}
 func (w work) Has(key group.Key) bool {
 	remembered, _ := w.memory.seats.IndexKeys(byDatabase, key.String()) // The index exists.
 	kept, _ := w.Groups.Index.Pods.IndexKeys(byDatabase, key.String())
-	return len(remembered) > 0 || len(kept) > 0
+	isMoving := slices.ContainsFunc(w.moves.List(), func(m *berth.MemberMove) bool { return move.KeyOf(m) == key })
+	return len(remembered) > 0 || len(kept) > 0 || isMoving
 }
 
 func (w work) OnClaim(claim string) []group.Key { return w.keys(byClaim, claim) }
 
-func (w work) In(namespace string) []group.Key { return w.keys(byTenant, namespace) }
+func (w work) In(namespace string) []group.Key {
+	keys := w.keys(byTenant, namespace)
+	for _, m := range w.moves.List() {
+		if namespace == metav1.NamespaceAll || namespace == m.Namespace {
+			keys = append(keys, move.KeyOf(m))
+		}
+	}
+	return keys
+}
 
 // keys may name a database several times.
 func (w work) keys(index, value string) []group.Key {

@@ -11,7 +11,7 @@ import (
 
 // seatsOf returns a database's seats, oldest first. The caller may change them.
 func (r *Reconciler) seatsOf(key group.Key) []*seat {
-	return inOrder(r.placeholders(byDatabase, key.String()), r.memory.of(key))
+	return r.withSeatsOfMoves(key, inOrder(r.placeholders(byDatabase, key.String()), r.memory.of(key)))
 }
 
 // inOrder returns each seat once, oldest first: the placeholders that are not in the memory, and then the seats that are,
@@ -28,10 +28,13 @@ func inOrder(placeholders, noted []*seat) []*seat {
 	var forgotten []*seat
 	for _, s := range placeholders {
 		i, found := places[s.UID]
-		if found && remembered[i].placeholder == nil {
-			remembered[i] = s
-		} else {
+		switch {
+		case !found || remembered[i].placeholder != nil:
 			forgotten = append(forgotten, s)
+		case s.Move != "":
+			remembered[i].placeholder = s.placeholder // A pod's announcement outlasts the move that had the same promise.
+		default:
+			remembered[i] = s
 		}
 	}
 	slices.SortFunc(forgotten, func(a, b *seat) int {

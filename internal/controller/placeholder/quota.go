@@ -88,17 +88,18 @@ func (k quotaKeeper) beyond(limit *v1.ResourceQuota, seats []*seat) []*seat {
 		return nil
 	}
 	used := k.usage(limit, k.Groups.Index.PodsIn(limit.Namespace)...)
-	var beyond []*seat
+	var charged, beyond []*seat
 	for _, s := range seats {
 		if k.memory.endingOf(s) != notEnding {
 			continue
 		}
-		unpaid := quota.SubtractWithNonNegativeResult(k.usage(limit, s.phantom()), k.usage(limit, k.payersOf(s)...))
+		unpaid := quota.SubtractWithNonNegativeResult(k.usage(limit, s.phantom()), k.usage(limit, k.payersOf(s, charged)...))
 		unpaid = quota.RemoveZeros(unpaid)
 		total := quota.Add(used, unpaid)
 		fits, _ := quota.LessThanOrEqual(quota.Mask(total, quota.ResourceNames(unpaid)), limit.Status.Hard)
 		if fits {
 			used = total
+			charged = append(charged, s)
 		} else {
 			beyond = append(beyond, s)
 		}
@@ -115,8 +116,11 @@ func (k quotaKeeper) usage(limit *v1.ResourceQuota, pods ...*v1.Pod) v1.Resource
 }
 
 // payersOf returns the pods that are charged for a seat's room already: the one that is leaving it, or the one that waits.
-// A bootstrap pod that runs pays only for its own room, since it can run for ever.
-func (k quotaKeeper) payersOf(s *seat) []*v1.Pod {
+// A bootstrap pod that runs pays only for its own room, since it can run for ever. charged are the seats that have fitted.
+func (k quotaKeeper) payersOf(s *seat, charged []*seat) []*v1.Pod {
+	if s.Move != "" {
+		return k.payersOfMove(s, charged)
+	}
 	if k.isAhead(s) {
 		return nil
 	}

@@ -20,7 +20,9 @@ func (r *Reconciler) recall(ctx context.Context) {
 		db := r.Groups.Database(key)
 		seated := sets.New[string]()
 		for _, s := range r.seatsOf(key) {
-			seated.Insert(s.Pod)
+			if s.Move == "" {
+				seated.Insert(s.Pod)
+			}
 		}
 		for _, member := range db.Members {
 			s := r.recalled(db, member)

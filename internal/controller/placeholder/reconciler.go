@@ -19,10 +19,13 @@ import (
 type Reconciler struct {
 	controller.Dependencies
 	controller.Home
+	// Moves is true if it is to keep the room that is held for MemberMoves too.
+	Moves bool
 
 	memory    *memory
 	throttle  *throttle
 	databases *groups.DatabaseSource
+	moves     *groups.OpenMoves
 }
 
 // Reconcile gives each member of a database that is away, or is promised a node, one placeholder, and removes all others.
@@ -48,6 +51,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, key group.Key) (reconcile.Re
 		if d.keeps() && d.seat.Expires.After(now) {
 			waits = append(waits, d.seat.Expires.Sub(now))
 		}
+		// A move may outlast the verdict of its quota, and its seat is then tried again.
+		if d.seat.move != nil && d.ending == endingOverQuota {
+			waits = append(waits, r.Groups.Settings.SeatTimeout)
+		}
 	}
 
 	err := errors.Join(errs...)
@@ -62,10 +69,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, key group.Key) (reconcile.Re
 func (r *Reconciler) decide(key group.Key, seats []*seat, now time.Time) []decision {
 	members := r.newFinder()
 	var decisions []decision
-	var unnamed []*seat
+	var unnamed, ofMoves []*seat
 	decided := sets.New[*group.Member]()
 	seated := sets.New[*group.Member]()
 	for _, s := range slices.Backward(seats) {
+		if s.Move != "" {
+			ofMoves = append(ofMoves, s)
+			continue
+		}
 		d := decision{seat: s, ending: r.memory.endingOf(s)}
 		if !d.keeps() {
 			decisions = append(decisions, d)
@@ -91,7 +102,11 @@ func (r *Reconciler) decide(key group.Key, seats []*seat, now time.Time) []decis
 		}
 		decisions = append(decisions, d)
 	}
-	decisions = append(decisions, r.decideUnnamed(members.roster(key).Database, unnamed, seated, now)...)
+	db := members.roster(key).Database
+	decisions = append(decisions, r.decideUnnamed(db, unnamed, seated, now)...)
+	for _, s := range ofMoves {
+		decisions = append(decisions, decision{seat: s, ending: r.endingOfMove(db, s, seated)})
+	}
 
 	kept := slices.DeleteFunc(slices.Clone(decisions), func(d decision) bool { return !d.keeps() })
 	return append(kept, slices.DeleteFunc(decisions, decision.keeps)...)

@@ -11,6 +11,7 @@ import (
 
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/room"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // seat is the room that one pod had, or that a member was promised. Its exported fields are a placeholder's annotation, so
@@ -29,6 +30,8 @@ type seat struct {
 	// Set is the StatefulSet that owned the pod, if any.
 	Set      string `json:"set,omitempty"`
 	Promised bool   `json:"promised,omitempty"`
+	// Move is the MemberMove whose successor it is promised to, if any.
+	Move string `json:"move,omitempty"`
 	// Absent is false while the pod is terminating.
 	Absent bool `json:"absent"`
 	// Expires is zero while the clock is stopped, and Remaining is then what is left.
@@ -41,6 +44,8 @@ type seat struct {
 	scheduler     string
 	// placeholder is nil until it exists. It belongs to the cache, and must be copied before it is changed.
 	placeholder *v1.Pod
+	// move is the one that Move names, and belongs to the cache too. It is nil once that no longer has the promise.
+	move *berth.MemberMove
 }
 
 // newSeat returns the seat of a member's pod that a node has admitted.

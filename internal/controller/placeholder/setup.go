@@ -49,6 +49,9 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 	if err := r.Groups.ObserveNodes(r.nodeChanged); err != nil {
 		return err
 	}
+	if err := r.watchMoves(ctx, mgr); err != nil {
+		return err
+	}
 	if err := controller.AfterSync(mgr, name, r.recall); err != nil {
 		return err
 	}

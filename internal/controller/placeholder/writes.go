@@ -54,6 +54,10 @@ func (r *Reconciler) write(ctx context.Context, s *seat) error {
 }
 
 func (r *Reconciler) tellOfKept(ctx context.Context, s *seat) {
+	if s.Move != "" {
+		klog.FromContext(ctx).Info("Keeping a promised seat", "reason", "the scheduler holds room for a move", "move", s.Move)
+		return
+	}
 	if s.Promised {
 		klog.FromContext(ctx).Info("Keeping a promised seat", "reason", "the scheduler is about to ask for the group's volumes")
 		return
