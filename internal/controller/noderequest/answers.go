@@ -25,39 +25,51 @@ const writesPerPass = 64
 // writeBudget counts a pass's writes by namespace.
 type writeBudget map[string]int
 
-// answer writes on each waiter of a database what has become of its request, and hides or shows it. It reports whether all
-// that are asking are hidden.
-func (r *Reconciler) answer(ctx context.Context, db *database, budget writeBudget) (areHidden bool, err error) {
-	areHidden = true
+// answer writes on each waiter of a database what has become of its request. It reports whether the stand-ins may be shown.
+func (r *Reconciler) answer(ctx context.Context, db *database, budget writeBudget) (mayShow bool, err error) {
+	mayShow = true
 	var errs []error
 	for _, w := range db.waiters {
-		answer := r.answerTo(db, w)
-		pod := w.pod.DeepCopy()
-		r.setAnswer(pod, answer)
-		pod.Status.NominatedNodeName = ""
-		if answer.Hides() {
-			pod.Status.NominatedNodeName = demand.Hidden
+		answer := r.answerPod
+		if w.move != nil {
+			answer = r.answerMove
 		}
-		isWritten, err := r.writeStatus(ctx, w.pod, pod, budget)
+		allows, err := answer(ctx, db, w, budget)
 		errs = append(errs, err)
 		w.isUnanswered = err != nil
-		if isWritten {
-			r.tell(ctx, db, w.pod, answer)
-		}
-		wasHidden := w.pod.Status.NominatedNodeName == demand.Hidden
-		if answer.Hides() && !wasHidden && !isWritten {
-			areHidden = false
-		}
+		mayShow = mayShow && allows
 	}
-	return areHidden, errors.Join(errs...)
+	return mayShow, errors.Join(errs...)
+}
+
+// answerPod also hides or shows the pod. No stand-in may be shown while a pod that is to be hidden is not.
+func (r *Reconciler) answerPod(ctx context.Context, db *database, w *waiter, budget writeBudget) (mayShow bool, err error) {
+	answer := r.answerTo(db, w)
+	pod := w.pod.DeepCopy()
+	r.setAnswer(pod, answer)
+	pod.Status.NominatedNodeName = ""
+	if answer.Hides() {
+		pod.Status.NominatedNodeName = demand.Hidden
+	}
+
+	isWritten, err := r.writeStatus(ctx, w.pod, pod, budget)
+	if isWritten {
+		r.tell(ctx, db, w, answer)
+	}
+	wasHidden := w.pod.Status.NominatedNodeName == demand.Hidden
+	return !answer.Hides() || wasHidden || isWritten, err
 }
 
 func (r *Reconciler) answerTo(db *database, w *waiter) demand.Answer {
 	answer := demand.Answer{State: db.stateOf(w), Since: w.since}
 	switch {
 	case w.phase.State == demand.GaveUp:
+		remedy := "delete the pod"
+		if w.move != nil {
+			remedy = "create the MemberMove anew"
+		}
 		answer.Message = fmt.Sprintf("No node that it can use has come in %d attempts, and no more will be asked for. "+
-			"Check the autoscaler's limits and the disks of its nodes, and then delete the pod to ask again", demand.Attempts)
+			"Check the autoscaler's limits and the disks of its nodes, and then %s to ask again", demand.Attempts, remedy)
 	case w.phase.State == demand.Unmet:
 		answer.Message = fmt.Sprintf("No node that it can use has come within %s. One is asked for again at %s. "+
 			"Check the autoscaler's limits and the disks of its nodes", r.Limits.Timeout, text.TimeOfDay(w.phase.Ends))
@@ -110,7 +122,7 @@ func (r *Reconciler) conclude(ctx context.Context, old *v1.Pod, budget writeBudg
 	removeCondition(pod, demand.ConditionWanted)
 	switch {
 	case wasAskedFor && !isBound:
-		r.setAnswer(pod, demand.Answer{State: demand.Withdrawn, Since: answer.Since, Message: "No node is asked for at present"})
+		r.setAnswer(pod, withdrawn(answer))
 	case wasAskedFor && returns:
 		r.setAnswer(pod, demand.Answer{State: demand.Returned, Since: answer.Since, Message: "It had to ask for a node in order to run"})
 	default:
@@ -123,12 +135,22 @@ func (r *Reconciler) conclude(ctx context.Context, old *v1.Pod, budget writeBudg
 	return err
 }
 
-// setAnswer keeps the time of the last change while the state stays.
-func (r *Reconciler) setAnswer(pod *v1.Pod, answer demand.Answer) {
+// withdrawn returns the answer that only keeps the clock of the last one.
+func withdrawn(last demand.Answer) demand.Answer {
+	return demand.Answer{State: demand.Withdrawn, Since: last.Since, Message: "No node is asked for at present"}
+}
+
+// dated gives an answer the time of the last change, which it keeps while the state stays.
+func (r *Reconciler) dated(answer, last demand.Answer) demand.Answer {
 	answer.Changed = r.Clock.Now()
-	if old := demand.AnswerOn(pod); old.State == answer.State {
-		answer.Changed = old.Changed
+	if last.State == answer.State {
+		answer.Changed = last.Changed
 	}
+	return answer
+}
+
+func (r *Reconciler) setAnswer(pod *v1.Pod, answer demand.Answer) {
+	answer = r.dated(answer, demand.AnswerOn(pod))
 	i, _ := podutil.GetPodCondition(&pod.Status, demand.ConditionRequested)
 	if i < 0 {
 		pod.Status.Conditions = append(pod.Status.Conditions, answer.Condition())

@@ -11,9 +11,10 @@
 //	standin.go  the pod, in each autoscaler's terms
 //	hosts.go    the nodes that it must not fit
 //	answers.go  what is written on the waiting pods
+//	moves.go    the MemberMoves that find no room, and wait as pods do
 //	writes.go   what is written in Berth's namespace
 //
-// There is one key, and so one worker: the limits are on the whole cluster. A pass looks only at the pods that have a
+// There is one key, and so one worker: the limits are on the whole cluster. A pass looks only at what has a
 // request, and at all nodes for each stand-in that it makes. Nothing is remembered between passes, so a new leader goes on
 // where the last one stopped.
 package noderequest

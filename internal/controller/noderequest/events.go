@@ -7,9 +7,10 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/model/demand"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// The Events are about the waiting pod, because its tenant cannot see the stand-in.
+// The Events are about the waiting pod or move, because its tenant cannot see the stand-in.
 const (
 	eventRequested    = "NodeRequested"
 	eventUnmet        = "NodeRequestUnmet"
@@ -18,10 +19,17 @@ const (
 	actionRequest = "RequestNode"
 )
 
-// tell records and counts a change of a request's state. old is the pod as it was before the answer.
-func (r *Reconciler) tell(ctx context.Context, db *database, old *v1.Pod, answer demand.Answer) {
-	if demand.AnswerOn(old).State == answer.State || answer.State == demand.Deferred {
+// tell records and counts a change of a request's state.
+func (r *Reconciler) tell(ctx context.Context, db *database, w *waiter, answer demand.Answer) {
+	if w.last.State == answer.State || answer.State == demand.Deferred {
 		return
+	}
+	object := w.object()
+	about := &v1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
+	logger := klog.FromContext(ctx).WithValues("pod", klog.KObj(object))
+	if w.move != nil {
+		about.SetGroupVersionKind(berth.GroupVersion.WithKind("MemberMove"))
+		logger = klog.FromContext(ctx).WithValues("move", klog.KObj(object))
 	}
 	eventType, reason := v1.EventTypeWarning, eventNotRequested
 	switch answer.State {
@@ -30,10 +38,9 @@ func (r *Reconciler) tell(ctx context.Context, db *database, old *v1.Pod, answer
 	case demand.Unmet, demand.GaveUp:
 		reason = eventUnmet
 		r.metrics.attempts.WithLabelValues(outcomeUnmet).Inc()
-		klog.FromContext(ctx).Info("A request for a node was not met", "pod", klog.KObj(old), "group", db.key, "reason", answer.Message)
+		logger.Info("A request for a node was not met", "group", db.key, "reason", answer.Message)
 	default:
 	}
-	pod := &v1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: old.Namespace, Name: old.Name, UID: old.UID}
 	// Events of one action and reason are folded, and the last attempt's has more to say than the first's.
-	r.Recorder.Eventf(pod, nil, eventType, reason, actionRequest+string(answer.State), "%s", answer.Message)
+	r.Recorder.Eventf(about, nil, eventType, reason, actionRequest+string(answer.State), "%s", answer.Message)
 }

@@ -35,7 +35,9 @@ func (r *Reconciler) refusingHosts(s *standIn) []string {
 	}
 	if len(refusing) >= manyHosts {
 		free := r.Groups.FreeRoom()
-		refusing = slices.DeleteFunc(refusing, func(node *v1.Node) bool { return !free.Has(pod, node.Name) })
+		// The node that a member is being moved from is about to have just the room for it.
+		isTooFull := func(node *v1.Node) bool { return node.Name != s.hostLeft() && !free.Has(pod, node.Name) }
+		refusing = slices.DeleteFunc(refusing, isTooFull)
 	}
 	hosts := make([]string, len(refusing))
 	for i, node := range refusing {

@@ -22,7 +22,7 @@ type metrics struct {
 func (r *Reconciler) registerMetrics() error {
 	r.metrics.requests = prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "berth_node_requests",
-		Help: "Pending members that need a new node, by what has become of their request: Asked, Deferred, Queued, Unmet, GaveUp or Failed.",
+		Help: "Members and moves that need a new node, by what has become of their request: Asked, Deferred, Queued, Unmet, GaveUp or Failed.",
 	}, []string{"state"})
 	r.metrics.attempts = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "berth_node_request_attempts_total",

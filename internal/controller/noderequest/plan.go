@@ -14,6 +14,7 @@ import (
 	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/prospect"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // need is a want, with the request that it is from.
@@ -22,6 +23,8 @@ type need struct {
 	request *demand.Request
 	// model is the pod that its stand-in is like.
 	model *v1.Pod
+	// move is the one that has the request, unless a pod has.
+	move *berth.MemberMove
 }
 
 // plan gives each database its stand-ins, in order, until a limit is reached. existing are the present ones by name.
@@ -108,12 +111,15 @@ func (r *Reconciler) kindOf(n need) string {
 }
 
 // needsOf returns one for each member, in the order of their names. Of the requests for the start of the whole group, only
-// the latest counts. A member's own request overrules that.
+// the latest counts. A member's own request overrules that, and its move's overrules both.
 func (r *Reconciler) needsOf(db *database) []need {
 	var start *demand.Request
 	var requests []*demand.Request
+	var moves []*waiter
 	for _, w := range db.asking {
 		switch {
+		case w.move != nil:
+			moves = append(moves, w)
 		case !w.request.Start:
 			requests = append(requests, &w.request)
 		case start == nil || w.request.At.After(start.At):
@@ -131,6 +137,11 @@ func (r *Reconciler) needsOf(db *database) []need {
 			if model != nil && (want.Absent || isWaiting(model)) {
 				byMember[want.Member] = need{Want: want, request: request, model: modelOf(want, model)}
 			}
+		}
+	}
+	for _, w := range moves {
+		if n, found := r.needOfMove(w); found {
+			byMember[n.Member] = n
 		}
 	}
 	return slices.SortedFunc(maps.Values(byMember), func(a, b need) int { return cmp.Compare(a.Member, b.Member) })
@@ -199,7 +210,7 @@ func (r *Reconciler) occupancy(db *database, n need) map[string]int {
 		return nil
 	}
 	occupied := map[string]int{}
-	for _, member := range r.Groups.Database(db.key).Counted() {
+	for _, member := range n.besideItself(r.Groups.Database(db.key).Counted()) {
 		occupied[demand.DomainOf(member, n.Spread.Key, r.Groups.Node, r.Groups.Index.Volume)]++
 	}
 	for _, name := range n.request.Planned {

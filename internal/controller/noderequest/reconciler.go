@@ -10,9 +10,10 @@ import (
 
 	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/autoscaler"
+	"berth.dev/berth/internal/controller/groups"
 )
 
-// recheck is how soon a pass is repeated while any pod has a request, for what no event tells: the end of an attempt, a
+// recheck is how soon a pass is repeated while anything has a request, for what no event tells: the end of an attempt, a
 // quota that has changed, or a write that has failed.
 const recheck = 5 * time.Second
 
@@ -35,8 +36,11 @@ type Reconciler struct {
 	controller.Home
 	Autoscaler *autoscaler.Detector
 	Limits     Limits
+	// Moves is true if it is to answer MemberMoves too.
+	Moves bool
 
 	metrics metrics
+	moves   *groups.OpenMoves
 }
 
 // Reconcile makes one pass over all requests.
@@ -48,7 +52,8 @@ type Reconciler struct {
 func (r *Reconciler) Reconcile(ctx context.Context, _ string) (reconcile.Result, error) {
 	now := r.Clock.Now()
 	members := r.pods(partMember)
-	databases, others := r.waitingIn(members, now)
+	moves, otherMoves := r.waitingMoves(now)
+	databases, others := r.waitingIn(members, moves, now)
 	if len(databases) > 0 {
 		r.Autoscaler.CatchUp(ctx)
 	}
@@ -60,17 +65,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ string) (reconcile.Result,
 	next := recheck
 	for _, db := range databases {
 		errs = append(errs, r.makeStandIns(ctx, db, existing))
-		areHidden, err := r.answer(ctx, db, budget)
+		mayShow, err := r.answer(ctx, db, budget)
 		errs = append(errs, err)
 		// The API's times are in whole seconds. A node that came within this one would pass for older than the attempt.
 		isTooEarly := len(db.standIns) > 0 && db.attemptBegan().Unix() == now.Unix()
 		if isTooEarly && err == nil && db.obstacle == nil {
 			next = time.Second
 		}
-		errs = append(errs, r.showStandIns(ctx, db, areHidden && !isTooEarly))
+		errs = append(errs, r.showStandIns(ctx, db, mayShow && !isTooEarly))
 	}
 	for _, pod := range others {
 		errs = append(errs, r.conclude(ctx, pod, budget))
+	}
+	for _, m := range otherMoves {
+		errs = append(errs, r.concludeMove(ctx, m, budget))
 	}
 	r.metrics.count(databases)
 
@@ -78,7 +86,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ string) (reconcile.Result,
 	if err != nil {
 		klog.FromContext(ctx).Error(err, "Some requests for nodes could not be served")
 	}
-	if err == nil && len(members) == 0 {
+	if err == nil && len(members)+len(moves)+len(otherMoves) == 0 {
 		return reconcile.Result{}, nil
 	}
 	return reconcile.Result{RequeueAfter: next}, nil

@@ -17,7 +17,9 @@ import (
 
 	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/autoscaler"
+	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/model/demand"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 const (
@@ -41,7 +43,7 @@ var _ controller.Controller = (*Reconciler)(nil)
 
 // SetupWithManager makes the leader answer requests, and tell the scheduler that it does. Under --autoscaler=None it only
 // deletes the stand-ins that are left.
-func (r *Reconciler) SetupWithManager(_ context.Context, mgr manager.Manager) error {
+func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
 	parts := func(obj any) ([]string, error) { return r.partsOf(obj.(*v1.Pod)), nil }
 	if err := r.Groups.Index.Pods.AddIndexers(cache.Indexers{byPart: parts}); err != nil {
 		return err
@@ -52,7 +54,16 @@ func (r *Reconciler) SetupWithManager(_ context.Context, mgr manager.Manager) er
 	if err := r.addHeartbeat(mgr); err != nil {
 		return err
 	}
-	return builder.TypedControllerManagedBy[string](mgr).Named(name).Watches(&v1.Pod{}, r.podHandler()).Complete(r)
+	watching := builder.TypedControllerManagedBy[string](mgr).Named(name).Watches(&v1.Pod{}, r.podHandler())
+	if r.Moves && r.Autoscaler.Mode != autoscaler.None {
+		moves, err := groups.WatchOpenMoves(ctx, mgr.GetCache(), name, hasBusiness)
+		if err != nil {
+			return err
+		}
+		r.moves = moves
+		watching = watching.Watches(&berth.MemberMove{}, moveHandler())
+	}
+	return watching.Complete(r)
 }
 
 func (r *Reconciler) addHeartbeat(mgr manager.Manager) error {
@@ -91,9 +102,10 @@ func (r *Reconciler) pods(part string) []*v1.Pod {
 	return pods
 }
 
+type queue = workqueue.TypedRateLimitingInterface[string]
+
 func (r *Reconciler) podHandler() handler.TypedEventHandler[client.Object, string] {
-	type queue = workqueue.TypedRateLimitingInterface[string]
-	changed := func(q queue, object client.Object) {
+	return onEachVersion(func(q queue, object client.Object) {
 		pod := object.(*v1.Pod)
 		switch {
 		case len(r.partsOf(pod)) == 0:
@@ -103,7 +115,11 @@ func (r *Reconciler) podHandler() handler.TypedEventHandler[client.Object, strin
 		default:
 			q.AddAfter(name, gather)
 		}
-	}
+	})
+}
+
+// onEachVersion returns a handler that calls changed with the old and the new version of an object.
+func onEachVersion(changed func(queue, client.Object)) handler.TypedEventHandler[client.Object, string] {
 	return handler.TypedFuncs[client.Object, string]{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { changed(q, e.Object) },
 		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { changed(q, e.Object) },

@@ -64,7 +64,13 @@ func (s *standIn) selector() demand.Selector {
 }
 
 // takenHosts returns the names of the nodes that are no use to the member, however new they are.
-func (s *standIn) takenHosts() []string { return slices.Concat(s.request.Taken, s.request.Planned) }
+func (s *standIn) takenHosts() []string {
+	hosts := slices.Concat(s.request.Taken, s.request.Planned)
+	if left := s.hostLeft(); left != "" {
+		hosts = append(hosts, left)
+	}
+	return hosts
+}
 
 // basis changes when the stand-in must be made again. Nodes that come and go do not change it: one that is newer than the
 // attempt is the very one that the stand-in should fit.

@@ -6,23 +6,40 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/move"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// waiter is a pod that has a request, and no node in sight.
+// waiter is a pod or a move that has a request, and no node in sight.
 type waiter struct {
+	// One of pod and move is nil.
 	pod     *v1.Pod
+	move    *berth.MemberMove
 	request demand.Request
+	// last is the answer that it had when the pass began.
+	last demand.Answer
 	// since is when a node was first asked for on its behalf, or the present if none has been.
 	since time.Time
 	// isNew is true in that last case.
 	isNew bool
 	phase demand.Phase
-	// isUnanswered is true if the pass has failed to write on its pod.
+	// isUnanswered is true if the pass has failed to write on it.
 	isUnanswered bool
 }
+
+func (w *waiter) object() client.Object {
+	if w.move != nil {
+		return w.move
+	}
+	return w.pod
+}
+
+// hasPod reports whether the waiter is the pod of a name.
+func (w *waiter) hasPod(name string) bool { return w.pod != nil && w.pod.Name == name }
 
 // isOfStart reports whether it waits for its group to start. It then has no want of its own that a sibling might not list.
 func (w *waiter) isOfStart() bool { return w.request.Start || len(w.request.Wants) == 0 }
@@ -30,7 +47,7 @@ func (w *waiter) isOfStart() bool { return w.request.Start || len(w.request.Want
 // database is the waiters of one, and what a pass decides for them.
 type database struct {
 	key group.Key
-	// waiters are in the order of their names, and asking are those of them that are within an attempt.
+	// waiters are the pods and then the moves, by name, and asking are those of them that are within an attempt.
 	waiters, asking []*waiter
 
 	standIns []*standIn
@@ -38,12 +55,18 @@ type database struct {
 	obstacle *demand.Answer
 }
 
-// waitingIn sorts the pods that concern the controller. The databases are in the order in which they are served: those
-// that have been asked for longest come first, so that a newcomer never displaces one. Those whose stand-ins are refused
-// come last.
-func (r *Reconciler) waitingIn(pods []*v1.Pod, now time.Time) (databases []*database, others []*v1.Pod) {
+// waitingIn sorts the pods that concern the controller, and adds the moves that wait. The databases are in the order in which
+// they are served: those that have been asked for longest come first, so that a newcomer never displaces one. Those whose
+// stand-ins are refused come last.
+func (r *Reconciler) waitingIn(pods []*v1.Pod, moves []*waiter, now time.Time) (databases []*database, others []*v1.Pod) {
 	slices.SortFunc(pods, func(a, b *v1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	byKey := map[group.Key]*database{}
+	add := func(key group.Key, w *waiter) {
+		if byKey[key] == nil {
+			byKey[key] = &database{key: key}
+		}
+		byKey[key].waiters = append(byKey[key].waiters, w)
+	}
 	for _, pod := range pods {
 		request, hasRequest := demand.RequestOn(pod)
 		identity, isMember := r.Groups.Index.Identify(pod)
@@ -52,10 +75,12 @@ func (r *Reconciler) waitingIn(pods []*v1.Pod, now time.Time) (databases []*data
 			others = append(others, pod)
 			continue
 		}
-		if byKey[identity.Key] == nil {
-			byKey[identity.Key] = &database{key: identity.Key}
-		}
-		byKey[identity.Key].waiters = append(byKey[identity.Key].waiters, r.newWaiter(pod, request, now))
+		w := r.newWaiter(request, demand.AnswerOn(pod), now)
+		w.pod = pod
+		add(identity.Key, w)
+	}
+	for _, w := range moves {
+		add(move.KeyOf(w.move), w)
 	}
 	for _, db := range byKey {
 		others = append(others, db.dropFollowersWithoutLeader()...)
@@ -78,10 +103,9 @@ func isWaiting(pod *v1.Pod) bool {
 	return pod != nil && pod.DeletionTimestamp == nil && !demand.IsUnderWay(pod)
 }
 
-// newWaiter goes on with a pod's clock, unless its last request was withdrawn long ago.
-func (r *Reconciler) newWaiter(pod *v1.Pod, request demand.Request, now time.Time) *waiter {
-	answer := demand.AnswerOn(pod)
-	w := &waiter{pod: pod, request: request, since: answer.Since}
+// newWaiter goes on with the clock of the last answer, unless its request was withdrawn long ago.
+func (r *Reconciler) newWaiter(request demand.Request, answer demand.Answer, now time.Time) *waiter {
+	w := &waiter{request: request, last: answer, since: answer.Since}
 	isForgotten := answer.State == demand.Withdrawn && now.Sub(answer.Changed) >= r.Limits.Timeout
 	if w.since.IsZero() || isForgotten {
 		w.since = now.Truncate(time.Second) // A condition holds no finer time.
@@ -136,7 +160,7 @@ func (db *database) setClocks(now time.Time, timeout time.Duration) {
 
 // failures is 1 if no waiter's stand-in could be made when that was last tried, and otherwise 0.
 func (db *database) failures() int {
-	if slices.ContainsFunc(db.waiters, func(w *waiter) bool { return demand.AnswerOn(w.pod).State != demand.Failed }) {
+	if slices.ContainsFunc(db.waiters, func(w *waiter) bool { return w.last.State != demand.Failed }) {
 		return 0
 	}
 	return 1
@@ -152,11 +176,17 @@ func (db *database) attemptBegan() time.Time {
 	return slices.MinFunc(db.asking, func(a, b *waiter) int { return a.phase.Began.Compare(b.phase.Began) }).phase.Began
 }
 
-func (db *database) created() time.Time { return db.waiters[0].pod.CreationTimestamp.Time }
+func (db *database) created() time.Time { return db.waiters[0].object().GetCreationTimestamp().Time }
 
 // standInOf returns a waiter's own, or nil.
 func (db *database) standInOf(w *waiter) *standIn {
-	i := slices.IndexFunc(db.standIns, func(s *standIn) bool { return !s.Absent && s.Pod == w.pod.Name })
+	isOwn := func(s *standIn) bool {
+		if s.move != nil {
+			return s.move == w.move
+		}
+		return !s.Absent && w.hasPod(s.Pod)
+	}
+	i := slices.IndexFunc(db.standIns, isOwn)
 	if i < 0 {
 		return nil
 	}

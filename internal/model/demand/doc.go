@@ -9,6 +9,7 @@
 //  3. The controller writes an [Answer] on the member's pod. [PhaseAt] says from it when to pause, and when to give up.
 //
 // Both messages are conditions of the pod, which a tenant cannot write. Neither program has any other memory of a request.
+// A MemberMove that finds no room has the same two in its status ([RequestOnMove]).
 //
 // The package uses no API client and no clock.
 package demand
