@@ -13,8 +13,10 @@ import (
 	"berth.dev/berth/internal/model/consolidation"
 	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/room"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // byNode is an index of two stores. It files a pod under the nodes that it counts on, and a volume under each value that its
@@ -91,12 +93,24 @@ func (r *Nodes) reasonToKeep(node *v1.Node) string {
 	}
 	for _, pv := range filedUnder[v1.PersistentVolume](r.Groups.Index.Volumes, values...) {
 		claim := r.claimOf(pv)
-		if claim != nil && slices.Contains(consolidation.Holders(pv, fleet), node.Name) && r.isMembers(claim, pv) {
+		// A record that is damaged counts too: its volume stays Retain, and may be a member's only copy.
+		isKept := pv.Annotations[move.AnnotationKept] != ""
+		switch {
+		case claim == nil && !isKept:
+		case !slices.Contains(consolidation.Holders(pv, fleet), node.Name):
+		case isKept:
+			return "it holds volume " + pv.Name + ", which a move has kept"
+		case r.isMembers(claim, pv):
 			return "it holds the volume of claim " + claim.Namespace + "/" + claim.Name
 		}
 	}
 	if len(filedUnder[v1.Pod](r.Groups.Index.Pods, node.Name)) > 0 {
 		return "a member is about to need it"
+	}
+	for _, m := range r.moves.List() {
+		if m.Status.To == node.Name {
+			return "it is the destination of MemberMove " + m.Namespace + "/" + m.Name
+		}
 	}
 	return ""
 }
@@ -155,6 +169,11 @@ func (r *Nodes) nodesConcernedBy(object client.Object) []string {
 		return nodes
 	case *appsv1.StatefulSet:
 		return r.nodesOfSet(object)
+	case *berth.MemberMove:
+		if object.Status.To != "" {
+			return []string{object.Status.To}
+		}
+		return nil
 	default:
 		return []string{object.GetName()}
 	}

@@ -21,8 +21,11 @@ import (
 
 	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/autoscaler"
+	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/model/consolidation"
+	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/prospect"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 const (
@@ -38,12 +41,16 @@ type Nodes struct {
 	controller.Dependencies
 	controller.Home
 	Autoscaler *autoscaler.Detector
+	// Moves is true if it is to keep the destinations of MemberMoves too. The nodes of kept volumes stay in any case.
+	Moves bool
+
+	moves *groups.OpenMoves
 }
 
 var _ controller.Controller = (*Nodes)(nil)
 
 // SetupWithManager makes the leader mark nodes, unless the flag says None.
-func (r *Nodes) SetupWithManager(_ context.Context, mgr manager.Manager) error {
+func (r *Nodes) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
 	if err := r.registerMetrics(); err != nil || r.Autoscaler.Mode == autoscaler.None {
 		return err
 	}
@@ -60,7 +67,7 @@ func (r *Nodes) SetupWithManager(_ context.Context, mgr manager.Manager) error {
 		return r.nodesConcernedBy(object)
 	})
 	relabelled := predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{})
-	return builder.TypedControllerManagedBy[string](mgr).
+	watching := builder.TypedControllerManagedBy[string](mgr).
 		Named("protected-nodes").
 		WithOptions(ctrlcontroller.TypedOptions[string]{MaxConcurrentReconciles: nodeWorkers, RateLimiter: soonAgain()}).
 		Watches(&v1.Node{}, concerned, builder.WithPredicates(relabelled)).
@@ -68,8 +75,16 @@ func (r *Nodes) SetupWithManager(_ context.Context, mgr manager.Manager) error {
 		Watches(&v1.PersistentVolumeClaim{}, concerned).
 		Watches(&v1.Pod{}, concerned).
 		Watches(&appsv1.StatefulSet{}, concerned, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(whenSignsChange(r.Autoscaler, everyNode)).
-		Complete(r)
+		WatchesRawSource(whenSignsChange(r.Autoscaler, everyNode))
+	if r.Moves {
+		moves, err := groups.WatchOpenMoves(ctx, mgr.GetCache(), "protected-nodes", move.WantsRoom)
+		if err != nil {
+			return err
+		}
+		r.moves = moves
+		watching = watching.Watches(&berth.MemberMove{}, concerned)
+	}
+	return watching.Complete(r)
 }
 
 func soonAgain() workqueue.TypedRateLimiter[string] {
