@@ -32,12 +32,12 @@ func (o *options) controllers(
 	shared controller.Dependencies, home controller.Home, detector *autoscaler.Detector, server *version.Version,
 ) []controller.Controller {
 	all := []controller.Controller{
-		&placeholder.Reconciler{Dependencies: shared, Home: home},
+		&placeholder.Reconciler{Dependencies: shared, Home: home, Moves: o.moves},
 		&placeholder.Heartbeat{Dependencies: shared, Home: home},
 		&placeholder.Reminder{Dependencies: shared, Server: server},
 		&policystatus.Reconciler{Dependencies: shared},
-		&noderequest.Reconciler{Dependencies: shared, Home: home, Autoscaler: detector, Limits: o.nodeRequests},
-		&protection.Nodes{Dependencies: shared, Home: home, Autoscaler: detector},
+		&noderequest.Reconciler{Dependencies: shared, Home: home, Autoscaler: detector, Limits: o.nodeRequests, Moves: o.moves},
+		&protection.Nodes{Dependencies: shared, Home: home, Autoscaler: detector, Moves: o.moves},
 		&protection.Members{Dependencies: shared, Autoscaler: detector},
 	}
 	if o.moves {
