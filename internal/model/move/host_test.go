@@ -34,19 +34,19 @@ func TestAMemberIsLostOnlyWithTheNodeThatHadItsData(t *testing.T) {
 		// since is what has been recorded of its loss.
 		since *metav1.Time
 	}{
-		"first seen":                    {change: all(), host: &move.Host{UID: first}},
-		"first seen while it is down":   {change: down(1), host: &move.Host{UID: first}},
-		"its record is damaged":         {change: all(damaged, down(1)), host: &move.Host{UID: first}},
-		"its node is only down":         {change: all(onRecord, nodeDown(1), noPod(1)), host: &move.Host{UID: first}},
-		"its node has just gone":        {change: all(onRecord, lost(1)), isLost: true, host: &move.Host{UID: first, Gone: present}},
-		"first seen without its node":   {change: lost(1), isLost: true, host: &move.Host{Gone: present}},
-		"its node has been missed":      {change: all(missed, lost(1)), isLost: true, host: &move.Host{UID: first, Gone: earlier}, since: earlier},
-		"the very node is listed again": {change: all(missed, down(1)), host: &move.Host{UID: first}},
+		"first seen":                  {change: all(), host: &move.Host{UID: first}},
+		"first seen while it is down": {change: down(1), host: &move.Host{UID: first}},
+		"its record is damaged":       {change: all(damaged, down(1)), host: &move.Host{UID: first}},
+		"its node is only down":       {change: all(onRecord, nodeDown(1), noPod(1)), host: &move.Host{UID: first}},
+		"its node has just gone":      {change: all(onRecord, lost(1)), isLost: true, host: &move.Host{UID: first, Gone: present}},
+		"first seen without its node": {change: lost(1), isLost: true, host: &move.Host{Gone: present}},
+		"its node was missed":         {change: all(missed, lost(1)), isLost: true, host: &move.Host{UID: first, Gone: earlier}, since: earlier},
+		"the very node is back":       {change: all(missed, down(1)), host: &move.Host{UID: first}},
 		"a new node has the name": {
 			change: all(nodeReplaced(1), missed, downFor(1, 0)), isLost: true, host: &move.Host{UID: first, Gone: earlier}, since: earlier,
 		},
-		"its old pod still says that it is ready": {change: nodeReplaced(1), isLost: true, host: &move.Host{UID: first, Gone: present}},
-		"it has become ready on the new node":     {change: all(nodeReplaced(1), missed, readyFor(1, time.Minute)), host: &move.Host{UID: "another"}},
+		"its old pod still seems ready": {change: nodeReplaced(1), isLost: true, host: &move.Host{UID: first, Gone: present}},
+		"it is ready on the new node":   {change: all(nodeReplaced(1), missed, readyFor(1, time.Minute)), host: &move.Host{UID: "another"}},
 		"its volume is deleted": {
 			change: func(s *stage) { s.claims[1].Status.Phase = v1.ClaimLost }, isLost: true, host: &move.Host{UID: first},
 		},
@@ -109,7 +109,7 @@ func TestAMemberIsRebuiltOnlyIfItsVolumesCannotFollow(t *testing.T) {
 		"a zonal disk, within its zone":  {change: all(zonal(1), to("b")), want: berth.MethodEvict},
 		"a zonal disk, to another zone":  {change: all(zonal(1), to("c")), want: berth.MethodRebuild},
 		"the zone's other node is down":  {change: all(zonal(1), nodeDown(4)), want: berth.MethodEvict},
-		"the zone's other node is to go": {change: all(zonal(1), func(s *stage) { s.nodes[4].Labels[berth.LabelEvacuate] = "true" }), want: berth.MethodRebuild},
+		"the zone's other node is to go": {change: all(zonal(1), evacuated(4)), want: berth.MethodRebuild},
 		"a zonal disk and a local one":   {change: all(zonal(1), func(s *stage) { s.mount(1, "log") }), want: berth.MethodRebuild},
 		"a zonal disk and local scratch": {change: all(zonal(1), scratch(1)), want: berth.MethodEvict},
 		"a disk that every node reaches": {change: all(anywhere, to("c")), want: berth.MethodEvict},

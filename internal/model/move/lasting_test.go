@@ -155,14 +155,17 @@ func readyMeansCaughtUp(value *bool) func(*stage) {
 func TestNoCopyIsGivenUpUnlessReadyIsKnownToMeanRefilled(t *testing.T) {
 	unsaid := readyMeansCaughtUp(nil)
 	denied := readyMeansCaughtUp(new(false))
+	tooSoon := operated(rebuilds + ", readyTooSoon: true")
 	runChecks(t, []checkCase{
 		{name: "assumed for a move that is asked for", change: unsaid},
 		{name: "not assumed for an automatic one", change: all(unsaid, automatic), want: "CaughtUpUnknown"},
-		{name: "denied", change: denied, want: "CaughtUpUnknown"},
+		{name: "denied", change: denied, want: "CaughtUpUnknown: nothing shows"},
 		{name: "denied, for data that is in no claim", change: all(denied, diskless), want: "CaughtUpUnknown"},
 		{name: "the volume follows", change: all(denied, zonal(1))},
 		{name: "the member is lost", change: all(denied, lost(1))},
 		{name: "the recogniser has a sign", change: all(denied, operated(knowsLag))},
+		{name: "it knows that ready is too soon", change: all(unsaid, tooSoon), want: "CaughtUpUnknown: is ready before it has all the data"},
+		{name: "the policy overrules that", change: tooSoon},
 	})
 }
 

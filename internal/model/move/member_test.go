@@ -21,9 +21,9 @@ func nameOf(m *group.Member) string {
 func TestAMemberIsFoundByItsPodsNameOrElseItsOwn(t *testing.T) {
 	s := newStage(t, 3)
 	all(operated(rebuilds), noPod(2))(s)
-	s.pods[1].Name = "db-1-join"
+	s.pods[0].Name = "db-0-join"
 	db := s.scene().Database
-	for pod, want := range map[string]string{"db-0": "db-0", "db-1-join": "db-1", "db-1": "db-1", "db-2": "db-2", "db-3": "", "": ""} {
+	for pod, want := range map[string]string{"db-0-join": "db-0", "db-0": "db-0", "db-1": "db-1", "db-2": "db-2", "db-3": "", "": ""} {
 		if got := nameOf(move.MemberOfPod(db, pod)); got != want {
 			t.Errorf("%q: got %q, want %q", pod, got, want)
 		}
@@ -81,12 +81,19 @@ func TestTheSuccessorIsTheMemberThatCameInPlaceOfTheOneThatLeft(t *testing.T) {
 		"it was only evicted":          {before: zonal(1), after: noPod(1), want: "db-1"},
 		"its operator has made none":   {before: operated(rebuilds), after: gone},
 		"one of the same name":         {before: operated(rebuilds), after: all(newClaim, comes(3)), want: "db-1"},
+		"one of the same name, after another was on record": {
+			before: operated(rebuilds), want: "db-1",
+			after: all(newClaim, comes(3), func(s *stage) { s.move.Status.Successor = "db-3" }),
+		},
 		"one of another name":          {before: operated(rebuilds), after: all(gone, comes(3)), want: "db-3"},
 		"beside the member's last pod": {before: operated(rebuilds), after: all(noClaim(1), comes(3)), want: "db-3"},
 		"one that has no claim yet":    {before: operated(rebuilds), after: all(gone, comesWithoutClaim)},
 		"one that another move awaits": {before: operated(rebuilds), after: all(gone, comes(3), awaited(berth.MoveStalled, asItIs))},
-		"the one after that":           {before: operated(rebuilds), after: all(gone, comes(3), comes(4), awaited(berth.MoveStalled, asItIs)), want: "db-4"},
-		"one that an ended move had":   {before: operated(rebuilds), after: all(gone, comes(3), awaited(berth.MoveUndone, asItIs)), want: "db-3"},
+		"the one after that": {
+			before: operated(rebuilds), want: "db-4",
+			after: all(gone, comes(3), comes(4), awaited(berth.MoveStalled, asItIs)),
+		},
+		"one that an ended move had": {before: operated(rebuilds), after: all(gone, comes(3), awaited(berth.MoveUndone, asItIs)), want: "db-3"},
 		"one that the move itself awaits": {
 			before: operated(rebuilds), want: "db-3",
 			after: all(gone, comes(3), awaited(berth.MoveRebuilding, func(m *berth.MemberMove) { m.UID = "ours" })),
@@ -104,10 +111,7 @@ func TestTheSuccessorIsTheMemberThatCameInPlaceOfTheOneThatLeft(t *testing.T) {
 			s := newStage(t, 5)
 			*s.set.Spec.Replicas = 3
 			all(c.before, noPod(3), noClaim(3), noPod(4), noClaim(4))(s)
-			scene, member := s.member()
-			s.must(scene.Describe(s.move, member))
-			s.move.Status.Claims = move.Identify(move.ClaimsOf(member))
-			s.move.Status.Siblings = move.SiblingsOf(scene.Database, member)
+			s.bindMove()
 
 			c.after(s)
 

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/internal/fixture"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -125,7 +127,7 @@ func TestNoMemberMovesWhileItsOperatorIsAtOtherWork(t *testing.T) {
 		},
 		{name: "its status cannot be read", change: all(operated(knowsBusy), reports("doing", nil)), want: "Incomplete: cannot be read"},
 		{name: "it has just stopped the member", change: all(upgrading, downFor(1, settle-time.Second)), want: "Changing"},
-		{name: "it is deleting the member's pod", change: all(upgrading, terminating(1)), want: "Changing"},
+		{name: "it is deleting the member's pod", change: all(upgrading, down(1), terminating(1)), want: "Changing"},
 		{name: "it has deleted that", change: all(upgrading, noPod(1)), want: "Changing"},
 		{name: "it has just made that again", change: all(upgrading, pending(1, time.Second)), want: "Changing"},
 		{name: "the move has begun, and the member still serves", change: all(upgrading, releasing), want: "Changing"},
@@ -133,6 +135,36 @@ func TestNoMemberMovesWhileItsOperatorIsAtOtherWork(t *testing.T) {
 		{name: "the member is broken", change: all(upgrading, downFor(1, settle))},
 		{name: "it has long had no node", change: all(upgrading, pending(1, settle))},
 		{name: "it is lost", change: all(upgrading, lost(1))},
+	})
+}
+
+func TestAMemberIsNotRebuiltWhileAnotherPodHoldsItsClaim(t *testing.T) {
+	// backup adds a pod on a node, or on none, that mounts a member's claim.
+	backup := func(i int, node string) func(*stage) {
+		return func(s *stage) {
+			pod := fixture.Pod("backup", "1")
+			pod.Spec.Volumes = s.pods[i].Spec.Volumes
+			pod.Spec.NodeName = node
+			s.Pods = append(s.Pods, pod)
+		}
+	}
+	finished := func(s *stage) { s.Pods[len(s.Pods)-1].Status.Phase = v1.PodSucceeded }
+	renamed := func(s *stage) { s.pods[1].Name = "db-1-x7k" }
+	// outlived adds the member's pod of the move's name, which has ended.
+	outlived := func(s *stage) {
+		old := s.pods[1].DeepCopy()
+		old.Name = "db-1"
+		old.Status = v1.PodStatus{Phase: v1.PodFailed}
+		s.Pods = append(s.Pods, old)
+	}
+	runChecks(t, []checkCase{
+		{name: "a backup runs", change: backup(1, "n0001"), want: "InUse: pod backup"},
+		{name: "it has finished", change: all(backup(1, "n0001"), finished), want: "InUse"},
+		{name: "it has no node", change: backup(1, "")},
+		{name: "it is a sibling's", change: backup(0, "n0000")},
+		{name: "the claim is not to be deleted", change: all(backup(1, "n0001"), zonal(1))},
+		{name: "the member's own pod has another name by now", change: all(operated(rebuilds), renamed)},
+		{name: "its earlier pod is still listed", change: all(operated(rebuilds), renamed, outlived)},
 	})
 }
 

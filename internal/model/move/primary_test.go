@@ -55,7 +55,7 @@ func TestTheHeirIsASettledPeerThatIsGoingToStay(t *testing.T) {
 		{name: "nor one that is settling", change: readyFor(0, time.Second), want: "db-2"},
 		{name: "nor one of another shard", change: inShards(2), want: "db-3"},
 		{name: "nor one on a cordoned node", change: cordoned(0), want: "db-2"},
-		{name: "nor one on a node to leave", change: func(s *stage) { s.nodes[0].Labels[berth.LabelEvacuate] = "true" }, want: "db-2"},
+		{name: "nor one on a node to leave", change: evacuated(0), want: "db-2"},
 		{name: "nor one that is to move", change: otherMove("db-0", berth.MoveWaiting), want: "db-2"},
 		{name: "one that has moved", change: otherMove("db-0", berth.MoveSucceeded), want: "db-0"},
 		{name: "one that is to leave, if all are", change: all(down(0), cordoned(2), down(3)), want: "db-2"},

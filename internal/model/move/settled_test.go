@@ -66,6 +66,15 @@ func TestALostMemberIsReplacedOnceThoseThatHaveSettledHoldAQuorum(t *testing.T) 
 	})
 }
 
+func TestAMemberThatWasTakenForLostIsNoPartOfItsOwnQuorum(t *testing.T) {
+	s := newStage(t, 3)
+	down(2)(s)
+	scene, member := s.member()
+	s.must(scene.Describe(s.move, member))
+	s.move.Status.Lost = true
+	wantObstacle(t, scene.Check(s.move, member), "NoQuorum")
+}
+
 func TestAnObstacleSaysWhenTimeWillHaveRemovedIt(t *testing.T) {
 	young := readyFor(2, time.Minute)
 	settled := now.Add(settle - time.Minute + time.Second)
