@@ -32,6 +32,7 @@ type world struct {
 	nodes  []*v1.Node
 	mode   autoscaler.Mode
 	limits Limits
+	moves  bool
 }
 
 func inWorld(t *testing.T, test func(w *world)) {
@@ -50,6 +51,7 @@ func (w *world) startLeader() *controllertest.Replica {
 		Home:         controller.Home{Namespace: ownNamespace},
 		Autoscaler:   replica.Detect(w.mode),
 		Limits:       w.limits,
+		Moves:        w.moves,
 	})
 	return replica
 }

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"berth.dev/berth/internal/model/demand"
-	"berth.dev/berth/internal/model/group"
 )
 
 // standIns returns those in the cache, by name.
@@ -101,12 +100,11 @@ func (r *Reconciler) showStandIns(ctx context.Context, db *database, mayShow boo
 	if len(db.standIns) == 0 {
 		return nil
 	}
-	members := r.Groups.Database(db.key).Members
+	placed := demand.CountPlaced(r.Groups.Database(db.key))
 	var errs []error
 	for _, s := range db.standIns {
 		// A start's request also lists siblings, which are not hidden until they have been refused themselves.
 		isHidden := s.Absent || s.move != nil || slices.ContainsFunc(db.asking, func(w *waiter) bool { return w.hasPod(s.Pod) })
-		placed := demand.CountPlaced(&group.Database{Members: s.besideItself(members)})
 		if s.pod != nil {
 			errs = append(errs, r.show(ctx, s.pod, mayShow && isHidden && placed <= s.request.Placed))
 		}

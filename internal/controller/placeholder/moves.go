@@ -23,6 +23,9 @@ import (
 // It stands beside the seat that the member gets on its old node when it is evicted. That one lasts until the claims are
 // deleted, since until then the move may give the member its place back.
 
+// quotaRecheck is how often it is asked whether a move's seat is still beyond its quota. No event tells when that is forgotten.
+const quotaRecheck = 30 * time.Second
+
 func (r *Reconciler) watchMoves(ctx context.Context, mgr manager.Manager) (err error) {
 	if !r.Moves {
 		return nil

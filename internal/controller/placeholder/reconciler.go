@@ -53,7 +53,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key group.Key) (reconcile.Re
 		}
 		// A move may outlast the verdict of its quota, and its seat is then tried again.
 		if d.seat.move != nil && d.ending == endingOverQuota {
-			waits = append(waits, r.Groups.Settings.SeatTimeout)
+			waits = append(waits, quotaRecheck)
 		}
 	}
 

@@ -36,6 +36,8 @@ type world struct {
 	nodes []*v1.Node
 	set   *appsv1.StatefulSet
 	pods  []*v1.Pod
+	// moves is the flag of the replicas that are made next.
+	moves bool
 }
 
 func inWorld(t *testing.T, test func(w *world)) {
@@ -67,7 +69,7 @@ func (w *world) runSet(name string) (*appsv1.StatefulSet, []*v1.Pod) {
 
 func (w *world) newReplica() (*controllertest.Replica, *Reconciler) {
 	replica := w.NewReplica("seatTimeout: " + seatTimeout.String())
-	return replica, &Reconciler{Dependencies: replica.Dependencies, Home: controller.Home{Namespace: ownNamespace}}
+	return replica, &Reconciler{Dependencies: replica.Dependencies, Home: controller.Home{Namespace: ownNamespace}, Moves: w.moves}
 }
 
 func (w *world) startLeader() *controllertest.Replica {

@@ -34,6 +34,7 @@ type world struct {
 	pod   *v1.Pod
 	claim *v1.PersistentVolumeClaim
 	pv    *v1.PersistentVolume
+	moves bool
 }
 
 func inWorld(t *testing.T, test func(w *world)) {
@@ -61,7 +62,7 @@ func (w *world) storeData(isNoted bool) {
 
 func (w *world) startLeader(mode autoscaler.Mode) *controllertest.Replica {
 	replica := w.NewReplica("")
-	replica.Start(&Nodes{Dependencies: replica.Dependencies, Home: home, Autoscaler: replica.Detect(mode)})
+	replica.Start(&Nodes{Dependencies: replica.Dependencies, Home: home, Autoscaler: replica.Detect(mode), Moves: w.moves})
 	return replica
 }
 
