@@ -104,8 +104,14 @@ func (c *Cluster) newManager(r *Replica) (manager.Manager, error) {
 	})
 }
 
+// parsedSettings has them by their arguments. Compiling the recognisers takes longer than most tests do.
+var parsedSettings sync.Map
+
 func settings(t *testing.T, placementArgs string) *config.Settings {
 	t.Helper()
+	if parsed, isParsed := parsedSettings.Load(placementArgs); isParsed {
+		return parsed.(*config.Settings)
+	}
 	path := filepath.Join(t.TempDir(), "config.yaml")
 	Must(t, os.WriteFile(path, []byte(`
 apiVersion: kubescheduler.config.k8s.io/v1
@@ -115,6 +121,7 @@ profiles:
     pluginConfig: [{name: BerthPlacement, args: {`+placementArgs+`}}]`), 0o600))
 	parsed, err := config.FromFile(path)
 	Must(t, err)
+	parsedSettings.Store(placementArgs, parsed)
 	return parsed
 }
 

@@ -54,7 +54,7 @@ func TestALostMemberIsReplacedInTime(t *testing.T) {
 				controllertest.Advance(time.Minute + poll)
 				r.wantMoves("db-1 Lost")
 				r.until("it succeeds", func() bool { return r.countMoves(hasSucceeded) == 1 })
-				controllertest.Advance(keepEnded + time.Minute)
+				r.skip(keepEnded + time.Minute)
 				r.wantMoves()
 			})
 		})
@@ -183,7 +183,7 @@ func TestARepairThatDoesNotHelpIsNotRepeated(t *testing.T) {
 		r.until("it rebuilds", func() bool { return r.move(repair.Name).Status.Phase == berth.MoveRebuilding })
 		r.EditStatus(repair, func() { repair.Status.To = repair.Status.From })
 		r.until("it succeeds", func() bool { return r.countMoves(hasSucceeded) == 1 })
-		controllertest.Advance(time.Hour)
+		r.skip(time.Hour)
 		r.wantMoves(repair.Spec.Pod + " AtRisk")
 	})
 }

@@ -65,7 +65,7 @@ func TestAMoveGoesOnWhereverTheControllerHasDied(t *testing.T) {
 		if r.survivors(before) > 0 || after.pod.Spec.NodeName == before.pod.Spec.NodeName {
 			r.t.Error("the member has not been rebuilt")
 		}
-		controllertest.Advance(keep + time.Minute)
+		controllertest.Advance(keep + poll)
 		r.wantVolumes(before, v1.PersistentVolumeReclaimDelete)
 		r.wantUntouched(after)
 		return hasDied

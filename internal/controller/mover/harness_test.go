@@ -26,7 +26,7 @@ import (
 
 const (
 	settle = 10 * time.Second
-	keep   = time.Hour
+	keep   = 2 * time.Minute
 	// tick is how often the rig plays the other programs.
 	tick = 2 * time.Second
 )
@@ -70,6 +70,14 @@ func (r *rig) start() {
 	r.replica.Start(&Reconciler{Dependencies: r.replica.Dependencies, Limits: r.limits})
 }
 
+// skip lets a long time pass without a replica, whose timers would make that slow.
+func (r *rig) skip(span time.Duration) {
+	r.replica.Stop()
+	controllertest.Advance(span)
+	r.start()
+	controllertest.Advance(poll)
+}
+
 func (r *rig) must(err error) {
 	r.t.Helper()
 	controllertest.Must(r.t, err)
@@ -93,7 +101,7 @@ func (r *rig) addSet(namespace, name string, nodes ...int) {
 				Allow:         berth.AllowOnRequest,
 				Settle:        &metav1.Duration{Duration: settle},
 				KeepOldVolume: &metav1.Duration{Duration: keep},
-				StallAfter:    &metav1.Duration{Duration: 3 * time.Minute},
+				StallAfter:    &metav1.Duration{Duration: time.Minute},
 			},
 		},
 	})

@@ -20,7 +20,7 @@ func (r *rig) stall() holdings {
 	before := r.ask()
 	r.until("the successor runs", func() bool { return r.move("m").Status.Successor != "" && r.pod("db-1").Spec.NodeName != "" })
 	r.wantState("m", "Rebuilding")
-	controllertest.Advance(4 * time.Minute)
+	controllertest.Advance(time.Minute + poll)
 	r.wantState("m", "Stalled")
 	return before
 }
@@ -94,7 +94,7 @@ func TestAKeptVolumeIsReleasedOnlyWithoutAnyDoubt(t *testing.T) {
 				before := r.ask()
 				r.reach("Succeeded")
 				arise(r, before)
-				controllertest.Advance(keep + 5*time.Minute)
+				controllertest.Advance(keep + poll)
 				r.wantVolumes(before, v1.PersistentVolumeReclaimRetain)
 			})
 		})
@@ -107,7 +107,7 @@ func TestAVolumeThatWasRetainStaysSo(t *testing.T) {
 		r.Edit(pv, func() { pv.Spec.PersistentVolumeReclaimPolicy = v1.PersistentVolumeReclaimRetain })
 		r.ask()
 		r.reach("Succeeded")
-		controllertest.Advance(keep + time.Minute)
+		controllertest.Advance(keep + poll)
 		r.Read(pv)
 		if _, isKept := move.KeptOn(pv); isKept || pv.Spec.PersistentVolumeReclaimPolicy != v1.PersistentVolumeReclaimRetain {
 			t.Errorf("the volume is %+v", pv)

@@ -115,9 +115,11 @@ func TestAMoveIsRefusedUnlessItIsMeantForTheClaimsThatThereAre(t *testing.T) {
 
 func TestACacheThatIsBehindRefusesNoMove(t *testing.T) {
 	inRig(t, func(r *rig) {
-		r.HoldWatches("persistentvolumeclaims")
+		release := r.HoldWatches("persistentvolumeclaims")
 		r.addSet(fixture.Namespace, "new", 0, 2, 4)
 		r.Create(request("m", "new-1"))
+		r.reach("Rebuilding")
+		release()
 		r.reach("Succeeded")
 	})
 }
