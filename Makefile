@@ -145,6 +145,13 @@ FAULTS = 1000
 soak: ## Inject 1,000 faults while groups come and go. SEED picks the runs, which share FAULTS.
 	go test -count 1 -timeout 2h -v ./test/integration -run '^TestFaults$$' -faults $(FAULTS) -seeds '$(SEED)'
 
+MOVES = 500
+MOVE_SEED = 1
+
+.PHONY: moves
+moves: $(HELM) ## Run MOVES moves while the controller is killed at every step, calls fail, and members and nodes go down.
+	go test -count 1 -timeout 1h -v ./test/integration -run '^TestMovesUnderFaults$$' -moves $(MOVES) -move-seed $(MOVE_SEED)
+
 FORECASTS = 20
 .PHONY: forecasts
 forecasts: ## Hold plan and capacity to what then happens, on FORECASTS random clusters for each question.

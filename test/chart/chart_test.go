@@ -128,6 +128,26 @@ func TestOptionalObjectsFollowTheirValues(t *testing.T) {
 	}
 }
 
+func TestThePermissionsForMovesAreAbsentUntilAskedFor(t *testing.T) {
+	powers := []string{"- --moves", "resources: [pods/eviction]", "resources: [membermoves]", "resources: [membermoves/status]",
+		"resources: [jobs]", "resources: [clusters/status]", "aggregate-to-edit"}
+	for values, want := range map[string]bool{
+		"":                              false,
+		"controller.moves.enabled=true": true,
+		"controller.moves.enabled=true,controller.enabled=false": false,
+	} {
+		out, err := template(t, values)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range powers {
+			if got := strings.Contains(out, text); got != want {
+				t.Errorf("with %q, %q is rendered: %t", values, text, got)
+			}
+		}
+	}
+}
+
 func TestOnlyBerthsOwnIssuerMayTouchSecretsAndWebhooks(t *testing.T) {
 	const both = "controller.webhooks.enabled=true,controller.api.enabled=true"
 	powers := []string{"resources: [secrets]", "resources: [mutatingwebhookconfigurations", "resources: [apiservices]", "--issue-certificates"}

@@ -38,6 +38,15 @@ groups:
           description: >-
             Its pod has a NodeRequestUnmet or FailedToRequestNode event, and kubectl berth explain says more. Check the autoscaler's limits, the zones of its node pools,
             and whether the disks of its nodes are large enough.
+      - alert: BerthMoveStalled
+        expr: sum by (namespace) (berth_moves{job="berth-controller", phase=~"Stalled|Undoing"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A member that was moved has not become ready, so its database lacks a copy.
+          description: >-
+            kubectl get membermoves -A -o wide names the move, and says what it waits for. Its old volumes are kept, and
+            kubectl berth move --undo gives them back.
       - alert: BerthControllerHasNoLeader
         expr: absent(leader_election_master_status{job="berth-controller"} == 1)
         for: 10m

@@ -118,3 +118,18 @@ tests:
       - eval_time: 65m
         expr: count by (alertname) (ALERTS{alertstate="firing", alertname=~"BerthHasNoStandby|BerthGroupsD.*"})
         exp_samples: []
+
+  - name: a move that stalls, beside one that only waits
+    interval: 1m
+    input_series:
+      - series: berth_moves{job="berth-controller", phase="Waiting"}
+        values: 1x30
+      - series: berth_moves{job="berth-controller", phase="Stalled"}
+        values: 0x10 1x20
+    promql_expr_test:
+      - eval_time: 10m
+        expr: count by (alertname) (ALERTS{alertstate="firing", alertname="BerthMoveStalled"})
+        exp_samples: []
+      - eval_time: 20m
+        expr: count by (alertname) (ALERTS{alertstate="firing", alertname="BerthMoveStalled"})
+        exp_samples: [{labels: '{alertname="BerthMoveStalled"}', value: 1}]
