@@ -120,6 +120,13 @@ func (s *step) undoing(ctx context.Context) error {
 	if len(restored) < len(volumes) {
 		return failures
 	}
+	why, err := s.callOffRefill(ctx, scene, volumes, restored)
+	if err != nil {
+		return err
+	}
+	if why != nil {
+		return s.report(ctx, berth.MoveUndoing, why)
+	}
 	return s.finishUndo(ctx, volumes, restored)
 }
 
