@@ -19,7 +19,8 @@ const (
 
 // Its worlds share a cluster of their own, since a sign of an autoscaler changes what every member waits for.
 func TestUnderClusterAutoscaler(t *testing.T) {
-	first := newPrivateWorld(t, sandbox.Options{})
+	first := newPrivateWorld(t, sandbox.Options{SkipInstall: true})
+	first.installWithMoves()
 	first.must(first.Apply(first.ctx, "kube-system", []byte(`{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status}}`)))
 	first.startBerth(sandbox.BerthOptions{})
 	first.startController(sandbox.ControllerOptions{})
@@ -30,6 +31,7 @@ func TestUnderClusterAutoscaler(t *testing.T) {
 		"a disk that is too small costs one node":       aDiskThatIsTooSmallCostsOneNode,
 		"local data is protected":                       localDataIsProtected,
 		"a member stays unless it can come back":        aMemberStaysUnlessItCanComeBack,
+		"a move gets a node, and keeps it":              aMoveGetsANodeAndKeepsIt,
 		"an ordered set starts from no nodes":           startsFromNoNodes(3, "", []int{1, 1, 1}, orderedReady),
 		"a parallel set starts from no nodes":           startsFromNoNodes(3, "", []int{1, 1, 1}, parallel),
 		"an ordered set starts all at once":             startsFromNoNodes(3, "start: All", []int{1, 1, 1}, orderedReady),

@@ -97,7 +97,7 @@ func TestASuccessorIsSteeredUntilItHasArrivedOrHasNoChoice(t *testing.T) {
 			db := s.scene().Database
 			coming := move.Coming(db, s.move, s.around.Moves)
 			if nameOf(coming) != c.coming || move.HasArrived(s.move, coming) != c.hasArrived {
-				t.Errorf("%q is coming, and has arrived: %t; want %q and %t", nameOf(coming), move.HasArrived(s.move, coming), c.coming, c.hasArrived)
+				t.Errorf("%q is coming, and has arrived: %t", nameOf(coming), move.HasArrived(s.move, coming))
 			}
 			for _, db.Subject = range db.Members {
 				want := c.isSteered && db.Subject == coming
