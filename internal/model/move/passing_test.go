@@ -117,6 +117,7 @@ func TestNoMemberMovesWhileASiblingAwaitsARollout(t *testing.T) {
 
 func TestNoMemberMovesWhileItsOperatorIsAtOtherWork(t *testing.T) {
 	upgrading := all(operated(knowsBusy), reports("doing", "upgrading"))
+	declared := func(s *stage) { s.declare("db", 3) }
 	releasing := func(s *stage) { s.move.Status.Phase = berth.MoveReleasing }
 	runChecks(t, []checkCase{
 		{name: "at rest", change: operated(knowsBusy)},
@@ -127,7 +128,11 @@ func TestNoMemberMovesWhileItsOperatorIsAtOtherWork(t *testing.T) {
 		},
 		{name: "its status cannot be read", change: all(operated(knowsBusy), reports("doing", nil)), want: "Incomplete: cannot be read"},
 		{name: "it has just stopped the member", change: all(upgrading, downFor(1, settle-time.Second)), want: "Changing"},
-		{name: "it is deleting the member's pod", change: all(upgrading, down(1), terminating(1)), want: "Changing"},
+		{name: "it is deleting the member's pod", change: all(upgrading, down(1), terminating(1)), want: "Changing: upgrading"},
+		{
+			name: "it is deleting a pod of its StatefulSet", want: "Changing: upgrading",
+			change: all(recognised(sized, knowsBusy), declared, reports("doing", "upgrading"), down(1), terminating(1)),
+		},
 		{name: "it has deleted that", change: all(upgrading, noPod(1)), want: "Changing"},
 		{name: "it has just made that again", change: all(upgrading, pending(1, time.Second)), want: "Changing"},
 		{name: "the move has begun, and the member still serves", change: all(upgrading, releasing), want: "Changing"},
