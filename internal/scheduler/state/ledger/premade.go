@@ -6,17 +6,23 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/storage"
 )
 
 // A pre-made volume exists before its claim, so it takes nothing from a pool. A hold keeps it whole.
 
 // awaitsClaim reports whether a volume is still to be matched. One that names a claim but not its UID is kept for that
-// claim, and is not bound yet.
+// claim, and is not bound yet. One that a move keeps has a member's data, whatever it names.
 func awaitsClaim(pv *v1.PersistentVolume) bool {
 	ref := pv.Spec.ClaimRef
 	bound := ref != nil && ref.UID != ""
-	return !bound && pv.DeletionTimestamp == nil
+	return !bound && pv.DeletionTimestamp == nil && !isKept(pv)
+}
+
+func isKept(pv *v1.PersistentVolume) bool {
+	_, kept := move.KeptOn(pv)
+	return kept
 }
 
 func (l *Ledger) addPremade(pv *v1.PersistentVolume) {

@@ -28,6 +28,8 @@ func (l *Ledger) ObserveVolume(before, pv *v1.PersistentVolume) {
 	}
 	if pv.Status.Phase != v1.VolumeReleased {
 		l.land(pv)
+	} else if isKept(pv) {
+		l.findKept(pv)
 	}
 	if before == nil || before.UID != pv.UID {
 		return
@@ -60,16 +62,15 @@ func (l *Ledger) land(pv *v1.PersistentVolume) {
 		return
 	}
 	earlier, selected := l.takeClaimOf(ref)
-	provisioned := pv.Spec.CSI != nil && pv.Annotations[volume.AnnDynamicallyProvisioned] != ""
+	provisioned := isProvisioned(pv)
 	// The volume can be seen before the annotation that asked for it.
 	madeForBinding := provisioned && earlier != nil && earlier.phase == chargeAsked
-	young := l.clock.Since(pv.CreationTimestamp.Time) < settleTime
 
 	var since time.Time
 	switch {
 	case selected || madeForBinding:
 		since = l.clock.Now()
-	case provisioned && young:
+	case provisioned && l.isYoung(pv):
 		since = pv.CreationTimestamp.Time
 	default:
 		l.discard(earlier)
@@ -81,10 +82,31 @@ func (l *Ledger) land(pv *v1.PersistentVolume) {
 	l.landedClaims.Insert(ref.UID)
 }
 
+// findKept charges a young volume that is first seen after a move has deleted its claim. Unlike land, it leaves alone the claim
+// of that name, which is the successor's by now.
+func (l *Ledger) findKept(pv *v1.PersistentVolume) {
+	if l.landed[pv.Name] != nil || !isProvisioned(pv) || !l.isYoung(pv) {
+		return
+	}
+	c := l.addLanded(pv.Name, nil, pv, storage.BytesOf(pv.Spec.Capacity), pv.CreationTimestamp.Time)
+	l.relocate(c, storage.Sites(pv, nil, l.lookup.Fleet()))
+}
+
+func isProvisioned(pv *v1.PersistentVolume) bool {
+	return pv.Spec.CSI != nil && pv.Annotations[volume.AnnDynamicallyProvisioned] != ""
+}
+
+// isYoung reports whether a figure may not show a volume yet.
+func (l *Ledger) isYoung(pv *v1.PersistentVolume) bool {
+	return l.clock.Since(pv.CreationTimestamp.Time) < settleTime
+}
+
 // locateNew books the charge of a new volume where that was made. If it has moved since, the move has a charge of its own.
 func (l *Ledger) locateNew(c *charge, pv *v1.PersistentVolume) {
 	var madeFor *v1.Node
-	if claim := l.lookup.Claim(pv.Spec.ClaimRef.Namespace, pv.Spec.ClaimRef.Name); claim != nil {
+	// A later claim of that name, such as a successor's, says nothing of this volume.
+	ref := pv.Spec.ClaimRef
+	if claim := l.lookup.Claim(ref.Namespace, ref.Name); claim != nil && (ref.UID == "" || claim.UID == ref.UID) {
 		madeFor = l.lookup.Node(claim.Annotations[volume.AnnSelectedNode])
 	}
 	l.relocate(c, storage.Sites(pv, madeFor, l.lookup.Fleet()))
