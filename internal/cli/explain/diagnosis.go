@@ -10,6 +10,7 @@ import (
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/problem"
 	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/scheduler/planner"
 	"berth.dev/berth/internal/simulate"
 )
 
@@ -88,6 +89,8 @@ func refusalOf(a *simulate.Attempt, advice refusal.Advice, pin group.Pin) refusa
 		return a.Refusal
 	case a.Decision != nil && a.Decision.Awaited != nil:
 		return a.Decision.Awaited
+	case a.Decision != nil && a.Decision.Move != nil:
+		return planner.Steered(a.Decision.Move)
 	case pin.Pinned() && a.Decision != nil && len(a.Hints) > 0:
 		// BerthPlacement's PostFilter runs first, and its first hint for a member with data is about that data.
 		return a.Hints[0]

@@ -8,13 +8,17 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 
 	"berth.dev/berth/internal/cli/explain"
 	"berth.dev/berth/internal/fixture"
+	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/source/snapshot"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // scene has the nodes n0000 and n0003 in zone a, n0001 in b, and n0002 and n0004 in c, and a set of three members that
@@ -60,6 +64,19 @@ func (s *scene) occupy(node int, cpu string) {
 	pod := fixture.Pod(fmt.Sprint("filler-", node), cpu)
 	pod.Spec.NodeName = fixture.NodeName(node)
 	s.Pods = append(s.Pods, pod)
+}
+
+// moveThird adds a MemberMove that rebuilds db-2 away from node 2.
+func (s *scene) moveThird(phase berth.MovePhase) {
+	s.Others = append(s.Others, &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": berth.GroupVersion.String(),
+		"kind":       "MemberMove",
+		"metadata":   map[string]any{"namespace": fixture.Namespace, "name": "m", "uid": "m"},
+		"spec":       map[string]any{"pod": "db-2"},
+		"status": map[string]any{
+			"phase": string(phase), "source": "StatefulSet", "group": "db", "member": "db-2", "method": "Rebuild", "from": fixture.NodeName(2),
+		},
+	}})
 }
 
 func TestPod(t *testing.T) {
@@ -209,6 +226,29 @@ func TestPod(t *testing.T) {
 			arrange: func(s *scene) { s.third(-1, -1) },
 			want:    []string{"Berth would put it on node", "kubectl berth check"},
 		},
+		"a move has marked its claim": {
+			arrange: func(s *scene) {
+				s.third(-1, 2)
+				metav1.SetMetaDataAnnotation(&s.Claims[len(s.Claims)-1].ObjectMeta, move.AnnotationMark, "m")
+			},
+			reason: refusal.ReasonMoving,
+			want:   []string{"MemberMove m is about to delete claim data0-db-2", "kubectl annotate pvc"},
+		},
+		"its move is being undone": {
+			arrange: func(s *scene) { s.third(-1, 2); s.moveThird(berth.MoveUndoing) },
+			reason:  refusal.ReasonMoving,
+			want:    []string{"MemberMove m is being undone"},
+		},
+		"its move rules out the only node with room": {
+			arrange: func(s *scene) {
+				s.third(-1, -1)
+				s.Nodes[4].Labels[v1.LabelTopologyZone] = "c"
+				s.occupy(4, "4")
+				s.moveThird(berth.MoveRebuilding)
+			},
+			reason: refusal.ReasonMoving,
+			want:   []string{"MemberMove m allows only a node other than n0002", "cpu needed"},
+		},
 		"it is held by its volume": {
 			arrange: func(s *scene) { s.third(3, 3) },
 			want:    []string{"Held:claim data0-db-2 has its volume on node n0003", "will not survive the loss of zone a"},
@@ -220,7 +260,10 @@ func TestPod(t *testing.T) {
 				reach := &s.mount("backup", 2, v1.ReadWriteMany).Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0]
 				reach.Values = append(reach.Values, fixture.NodeName(4))
 			},
-			want: []string{"Move:delete claim data0-db-2, claim wal and the pod: it is placed anew, and loses its copy"},
+			want: []string{
+				"Move:run kubectl berth move -n " + fixture.Namespace + " db-2, which checks first",
+				"By hand, delete claim data0-db-2, claim wal and the pod: it is placed anew, and loses its copy",
+			},
 		},
 		"a shared claim keeps it on its node": {
 			arrange: func(s *scene) { s.third(2, 2); s.mount("backup", 2, v1.ReadWriteMany) },

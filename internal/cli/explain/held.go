@@ -64,8 +64,8 @@ func domainAround(nodes *topology.NodeSet, fleet *topology.Fleet) string {
 	return tree.Describe(domain)
 }
 
-// howToMove says which claims to delete so that a pod is placed anew, and at what cost. It never names a claim that other
-// pods use too, and is empty if such a claim would keep the pod on its node.
+// howToMove says how to have a pod placed anew: by a move, or by deleting claims, and at what cost. It never names a claim that
+// other pods use too, and is empty if such a claim would keep the pod on its node.
 func howToMove(cluster *objects.Cache, pod *v1.Pod) string {
 	fleet := cluster.Fleet()
 	// db is nil for a pod that is in no group.
@@ -91,7 +91,12 @@ func howToMove(cluster *objects.Cache, pod *v1.Pod) string {
 	if len(toDelete) == 0 || heldBySharedClaim {
 		return ""
 	}
-	return fmt.Sprintf("delete %s and the pod: it is placed anew, and %s", strings.Join(toDelete, ", "), costOfMove(db, fleet))
+	byHand := fmt.Sprintf("delete %s and the pod: it is placed anew, and %s", strings.Join(toDelete, ", "), costOfMove(db, fleet))
+	if db == nil {
+		return byHand
+	}
+	return fmt.Sprintf("run kubectl berth move -n %s %s, which checks first and keeps the old volumes. By hand, %s",
+		pod.Namespace, pod.Name, byHand)
 }
 
 // isShared reports whether a claim of the subject's is also other pods'. db may be nil.
