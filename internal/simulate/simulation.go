@@ -21,12 +21,10 @@ import (
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/registry"
 	"berth.dev/berth/internal/scheduler/state"
-	"berth.dev/berth/internal/scheduler/state/moves"
 	"berth.dev/berth/internal/source/autoscalers"
 	"berth.dev/berth/internal/source/declared"
 	"berth.dev/berth/internal/source/objects"
 	"berth.dev/berth/internal/source/snapshot"
-	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Simulation is a scheduler, and the controllers that feed it, on a snapshot. It is not safe for concurrent use.
@@ -134,7 +132,7 @@ func load(ctx context.Context, snap *snapshot.Snapshot, profiles Profiles) (*Sim
 	}
 	s.Cluster = s.State.Objects
 	s.State.Waker.ShareNothing()
-	for _, m := range allTyped[berth.MemberMove](snap.Of(moves.Resource.GroupResource())) {
+	for _, m := range snap.MemberMoves() {
 		s.State.Moves.Observe(nil, m)
 	}
 

@@ -16,9 +16,12 @@ import (
 func (r *Rule) NoWorse(subject int, from *topology.Domain) func(to *topology.Domain) bool {
 	var exposures []*exposure
 	for group := range (r.members[subject].Groups &^ r.uncapped).All() {
+		// A Sharded group may lose data with any two members, as in a drain.
+		size := r.Size(group)
+		spare := size - NeededDuringEvictions(r.quorums[group], size, size-r.spare(group, size))
 		for level := range r.tree.Levels {
 			e := r.exposureOf(group, level, subject)
-			e.limit = max(e.lossWith(from), r.spare(group, r.Size(group)))
+			e.limit = max(e.lossWith(from), spare)
 			exposures = append(exposures, e)
 		}
 	}

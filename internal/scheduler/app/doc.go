@@ -8,6 +8,7 @@
 //   - queue.go spares waiting pods the events that cannot help them.
 //   - retrying.go keeps the queue from dropping a pod that is sent back from Permit.
 //   - Package ask has it ask for the nodes that members lack.
+//   - Package moving has it answer MemberMoves.
 //   - Package announce has it delete a placeholder that keeps its own member out, while the controller is down.
 //
 // It decides nothing about where a pod goes. All but the first rest on upstream's insides, and the contract tests say what

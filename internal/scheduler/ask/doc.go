@@ -7,6 +7,7 @@
 //	asker.go    the two hooks, and the write of the request
 //	request.go  whether a new node would help, and for which members
 //	want.go     where one member's node must be
+//	moves.go    the request of a MemberMove, which package moving writes
 //	hosts.go    the new nodes that have gone to other pods
 //
 // Nothing is worked out or written unless a controller takes requests and an autoscaler can add a node. The package decides

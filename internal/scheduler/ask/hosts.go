@@ -19,6 +19,11 @@ import (
 // takenHosts returns the newer nodes of that kind that some wants select, newest first.
 func (q *question) takenHosts(wants []demand.Want) []string {
 	asked := demand.AnswerOn(q.pod).Since
+	classes := q.classesOf(q.pod, storage.Unplaced)
+	if q.isAhead() {
+		asked = demand.AnswerOnMove(q.decision.Move).Since
+		classes = q.classesOfModel()
+	}
 	if asked.IsZero() {
 		asked = q.state.Clock.Now()
 	}
@@ -27,7 +32,6 @@ func (q *question) takenHosts(wants []demand.Want) []string {
 		wanted = append(wanted, demand.AllOf(want.Requires...)...)
 	}
 	isWanted := wanted.Matcher()
-	classes := q.classesOf(q.pod, storage.Unplaced)
 	isRival := func(other fwk.PodInfo) bool { return q.isRival(other.GetPod(), classes) }
 
 	fleet := q.decision.Problem.Fleet

@@ -6,10 +6,13 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/storage/volume"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/model/demand"
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/scheduler/planner"
 	"berth.dev/berth/internal/scheduler/state"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -39,7 +42,23 @@ func ForMove(ctx context.Context, s *state.State, handle fwk.Handle, decision *p
 	return request
 }
 
-// destinationOf returns what a move asks of a new node.
+// isAhead reports whether the question is a move's. There is then no cycle and no advisor, and the pod may be a sibling's.
+func (q *question) isAhead() bool { return q.decision.Move != nil && q.advisor == nil }
+
+// classesOfModel returns the classes in which the subject is to get a volume.
+func (q *question) classesOfModel() sets.Set[string] {
+	p := q.decision.Problem
+	classes := sets.New[string]()
+	for _, claim := range p.Models[p.Subject].Claims {
+		if storage.Unplaced(claim) {
+			classes.Insert(volume.GetPersistentVolumeClaimClass(claim))
+		}
+	}
+	return classes
+}
+
+// destinationOf returns what a move asks of a new node. It does not name the node that is left, since a new one is never that,
+// and Karpenter ignores a pod with such a requirement.
 func destinationOf(m *berth.MemberMove, namesNode func(key string) bool) demand.Selector {
 	if m.Spec.To == nil {
 		return demand.Anywhere()

@@ -24,8 +24,7 @@ func (q *question) wantWithinCaps(ctx context.Context, index int, rule *survival
 	member := p.Members[index]
 	model := p.Models[index]
 	model.Pod = cmp.Or(model.Pod, q.pod)
-	// A successor that is planned ahead has no cycle, and so no advisor. Its model has the claims that it will get.
-	if index == p.Subject && q.advisor != nil {
+	if index == p.Subject && !q.isAhead() {
 		model.Claims, _ = q.state.Objects.ClaimsOf(q.pod) // They include those that it shares, and none is missing.
 	}
 	want, isPossible := q.wantOf(member.Name, model)
@@ -92,7 +91,7 @@ func (q *question) isRuledOutBeside(ctx context.Context, node int) bool {
 	if steering := q.decision.Steering; steering != nil && steering.RulesOutBeside(node) {
 		return true
 	}
-	if q.advisor == nil {
+	if q.isAhead() {
 		return false
 	}
 	if _, isKnown := q.ruledOut[node]; !isKnown {

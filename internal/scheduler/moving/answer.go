@@ -8,12 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/model/move"
+	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/room"
 	"berth.dev/berth/internal/scheduler/ask"
 	"berth.dev/berth/internal/scheduler/planner"
 	"berth.dev/berth/internal/scheduler/state/moves"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
-	"berth.dev/berth/internal/model/refusal"
 )
 
 // The reasons of RoomHeld and Steered.

@@ -46,24 +46,32 @@ type profile struct {
 
 // Install has a scheduler answer moves from when leading is closed until ctx ends. Call it before the informers start.
 func Install(ctx context.Context, sched *scheduler.Scheduler, s *state.State, write WriteFn, leading <-chan struct{}) error {
-	mv := &mover{state: s, cache: sched.Cache, turn: newTurn(), profiles: map[string]profile{}, write: write}
-	for name, handle := range sched.Profiles {
-		snapshot, isUpstreams := handle.SnapshotSharedLister().(*schedulercache.Snapshot)
-		if !isUpstreams {
-			return errors.New("this scheduler framework has no snapshot that can be updated between cycles")
-		}
-		probes, err := probe.NewProfile(ctx, handle, s)
-		if err != nil {
-			return err
-		}
-		mv.snapshot = snapshot // All profiles share one.
-		mv.profiles[name] = profile{handle: handle, probes: probes}
+	mv, err := newMover(ctx, sched, s, write)
+	if err != nil {
+		return err
 	}
 	sched.NextEntity = mv.turn.around(ctx, sched.NextEntity)
 	for range workers {
 		go mv.work(ctx, leading)
 	}
 	return nil
+}
+
+func newMover(ctx context.Context, sched *scheduler.Scheduler, s *state.State, write WriteFn) (*mover, error) {
+	mv := &mover{state: s, cache: sched.Cache, turn: newTurn(), profiles: map[string]profile{}, write: write}
+	for name, handle := range sched.Profiles {
+		snapshot, isUpstreams := handle.SnapshotSharedLister().(*schedulercache.Snapshot)
+		if !isUpstreams {
+			return nil, errors.New("this scheduler framework has no snapshot that can be updated between cycles")
+		}
+		probes, err := probe.NewProfile(ctx, handle, s)
+		if err != nil {
+			return nil, err
+		}
+		mv.snapshot = snapshot // All profiles share one.
+		mv.profiles[name] = profile{handle: handle, probes: probes}
+	}
+	return mv, nil
 }
 
 func (mv *mover) work(ctx context.Context, leading <-chan struct{}) {
