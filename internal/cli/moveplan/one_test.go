@@ -51,6 +51,14 @@ func TestOneMoveIsPlannedByTheControllersRules(t *testing.T) {
 			prepare: func(c *cluster) { c.fill(3); c.autoscale() },
 			want:    "Rebuild db-2 room Autoscaler",
 		},
+		"a move that waits comes first": {
+			prepare: func(c *cluster) {
+				c.local("log", 0, 1, 2)
+				c.move("m", "pod: log-2", "source: StatefulSet, group: log, member: log-2, phase: Waiting, from: n0002, method: Rebuild, "+
+					"claims: [{name: data0-log-2, uid: uid-of-data0-log-2}]")
+			},
+			want: "refuse db-2 NoRoom",
+		},
 		"a tenant has no policy": {
 			prepare: func(c *cluster) { c.asTenant(); c.Policies = nil },
 			want:    "refuse db-2 NotAllowed",

@@ -111,7 +111,7 @@ const (
 type Left struct {
 	// Pods are no members. They are given as NAMESPACE/NAME.
 	Pods []string `json:"pods,omitempty"`
-	// Volumes belong to no member, and KeptVolumes are the old ones of earlier moves.
+	// Volumes belong to no member, and KeptVolumes are the old ones of moves.
 	Volumes     []string `json:"volumes,omitempty"`
 	KeptVolumes []string `json:"keptVolumes,omitempty"`
 }

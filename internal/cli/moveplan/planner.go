@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"berth.dev/berth/internal/cli/audit"
 	"berth.dev/berth/internal/cli/output"
@@ -156,6 +157,10 @@ func (p *planner) add(ctx context.Context, scene *move.Scene, member *group.Memb
 	c, err := p.checkAndSeat(ctx, scene, member, move.SelectorOf(to))
 	if err != nil {
 		return nil, err
+	}
+	hasLabels := func(node *v1.Node) bool { return labels.SelectorFromSet(to).Matches(labels.Set(node.Labels)) }
+	if len(p.Cluster.Nodes) > 0 && !slices.ContainsFunc(p.Cluster.Nodes, hasLabels) {
+		p.note("No node has %s. Give a label's whole key, such as %s.", labels.Set(to), v1.LabelTopologyZone)
 	}
 	p.settle(c)
 	return c, nil

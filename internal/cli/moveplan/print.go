@@ -176,7 +176,7 @@ func (l *Left) lines() []string {
 		lines = append(lines, "volume "+volume+", which is no member's, and is lost with its node")
 	}
 	for _, volume := range l.KeptVolumes {
-		lines = append(lines, "volume "+volume+", which an earlier move keeps, and is lost with its node")
+		lines = append(lines, "volume "+volume+", which a move keeps, and is lost with its node")
 	}
 	return lines
 }

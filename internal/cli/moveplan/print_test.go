@@ -51,13 +51,19 @@ func TestPlansForPeople(t *testing.T) {
 			c.waitForRoom = true
 			return c.evacuate(inZone("c"), 2)
 		},
+		"slip": func(c *cluster) *moveplan.Plan {
+			c.local("db", 0, 1, 2)
+			return c.one("db-2", map[string]string{"zone": "c"})
+		},
 		"tenant": func(c *cluster) *moveplan.Plan {
 			c.local("db", 0, 1, 2)
 			c.asTenant()
 			return c.one("db-2", nil)
 		},
 		"undo": func(c *cluster) *moveplan.Plan {
-			c.move("m", "pod: db-2", `phase: Stalled, conditions: [{type: Progressing, reason: Stalled, message: "not \e[2Jready\nyet"}]`)
+			c.Nodes[2].Spec.Unschedulable = true
+			c.move("m", "pod: db-2", "phase: Stalled, from: n0002, method: Rebuild, "+
+				`conditions: [{type: Progressing, reason: Stalled, message: "not \e[2Jready\nyet"}]`)
 			return c.plan(func() (*moveplan.Plan, error) { return moveplan.Undo(c.Snapshot, fixture.Namespace, "db-2") })
 		},
 	} {

@@ -55,7 +55,19 @@ func (r *room) start(ctx context.Context) error {
 	}
 	r.sim = sim
 	// Pods that are waiting take their room first.
-	return sim.Run(ctx, nil)
+	if err := sim.Run(ctx, nil); err != nil {
+		return err
+	}
+	// So do the moves that wait, although the scheduler holds room only for those whose turn has come.
+	for _, m := range r.cluster.MemberMoves() {
+		if m.Status.Phase != berth.MoveWaiting || len(m.Status.Claims) == 0 {
+			continue
+		}
+		if _, err := sim.TryMove(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // judge returns the verdicts on a database after the moves that have found room. Call it only after try.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
+
 	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/source/snapshot"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -48,6 +50,7 @@ func Undo(cluster *snapshot.Snapshot, namespace, name string) (*Plan, error) {
 	default:
 		isAsked := m.Annotations[berth.AnnotationUndo] == "true" || m.Status.Phase == berth.MoveUndoing
 		plan.Undo = &Undoing{Tracked: *Track(m), From: m.Status.From, Effect: effectOfUndo(m), IsAsked: isAsked}
+		plan.Notes = noteCordon(cluster, m)
 	}
 	return plan, nil
 }
@@ -73,6 +76,16 @@ func findMove(moves []*berth.MemberMove, namespace, name string) *berth.MemberMo
 	return slices.MinFunc(ofPod, func(a, b *berth.MemberMove) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), b.CreationTimestamp.Compare(a.CreationTimestamp.Time))
 	})
+}
+
+// noteCordon warns that the member will not start, as happens when the move was part of an evacuation.
+func noteCordon(cluster *snapshot.Snapshot, m *berth.MemberMove) []string {
+	isCordoned := func(node *v1.Node) bool { return node.Name == m.Status.From && node.Spec.Unschedulable }
+	goesBack := move.UnderWay(m) && m.Status.Method == berth.MethodRebuild
+	if !goesBack || !slices.ContainsFunc(cluster.Nodes, isCordoned) {
+		return nil
+	}
+	return []string{fmt.Sprintf("Node %s is cordoned, so the member stays Pending until you run: kubectl uncordon %[1]s", m.Status.From)}
 }
 
 func effectOfUndo(m *berth.MemberMove) string {

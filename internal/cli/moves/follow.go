@@ -216,13 +216,11 @@ func (f *follower) sumUp() bool {
 	}
 	succeeded := f.count(inPhase(berth.MoveSucceeded))
 	f.report("%d of %s succeeded.", succeeded, text.Count(len(f.moves), "move"))
-	for _, tracked := range f.moves {
-		if inPhase(berth.MoveStalled)(tracked) {
-			f.tell("The move of %s is Stalled. It still succeeds if the member becomes ready. To give it up: kubectl berth move --undo %s -n %s",
-				tracked.Pod, tracked.Name, tracked.Namespace)
-		}
+	stalled := f.count(inPhase(berth.MoveStalled))
+	if stalled > 0 {
+		f.tell("A Stalled move still succeeds if its member becomes ready. kubectl berth move --undo gives it up.")
 	}
-	if f.count((*moveplan.Tracked).HasEnded)+f.count(inPhase(berth.MoveStalled)) < len(f.moves) {
+	if f.count((*moveplan.Tracked).HasEnded)+stalled < len(f.moves) {
 		f.tell("The other moves are left to the controller; kubectl get membermoves -A shows them.")
 	}
 	return succeeded == len(f.moves)

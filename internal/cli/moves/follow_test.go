@@ -52,7 +52,7 @@ func TestFollowingSaysWhyItEndsWithoutSuccess(t *testing.T) {
 	}{
 		"a stalled move": {
 			happens: func(r *rig, _ func()) { r.set("db-0", berth.MoveStalled, "Stalled", "") },
-			want:    []string{"kubectl berth move --undo db-0-x -n shop", "The other moves are left to the controller"},
+			want:    []string{"kubectl berth move --undo gives it up", "The other moves are left to the controller"},
 		},
 		"a refused move": {
 			happens: func(r *rig, _ func()) { waits(r); r.set("db-0", berth.MoveRefused, "Outdated", "") },

@@ -17,9 +17,6 @@ import (
 	"berth.dev/berth/internal/source/snapshot"
 )
 
-// onlyMoves is all that an undo reads.
-var onlyMoves = input.Scope{Resources: []string{snapshot.Moves}, OneNamespace: true}
-
 // moveRunner is the move command.
 type moveRunner struct {
 	session
@@ -79,7 +76,8 @@ func (r *moveRunner) offers(ctx context.Context) []string {
 		return nil
 	}
 	var names []string
-	for _, m := range r.env.Input.Glance(ctx, onlyMoves).MemberMoves() {
+	objects := r.env.Input.Glance(ctx, input.Scope{Resources: []string{snapshot.Moves}, OneNamespace: true})
+	for _, m := range objects.MemberMoves() {
 		if m.Namespace == namespace && !move.Ended(m) {
 			names = append(names, m.Name)
 		}
@@ -134,7 +132,7 @@ func (r *moveRunner) Run(ctx context.Context) error {
 			return moveplan.One(ctx, in, r.namespace, r.name, r.to)
 		})
 	}
-	cluster, _, err := r.env.Input.Read(ctx, onlyMoves)
+	cluster, _, err := r.env.Input.Read(ctx, input.Scope{Resources: []string{snapshot.Moves, snapshot.Nodes}, OneNamespace: true})
 	if err != nil {
 		return err
 	}
