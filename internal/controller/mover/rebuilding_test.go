@@ -5,8 +5,10 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"berth.dev/berth/internal/controller/controllertest"
 	"berth.dev/berth/internal/fixture"
@@ -131,6 +133,15 @@ func TestAnUndoThatWouldDoHarmIsRefused(t *testing.T) {
 			pv := r.volume(before.claims[1].Spec.VolumeName)
 			r.Edit(pv, func() { pv.Spec.ClaimRef.UID = "another" })
 		},
+		"another move is rebuilding": func(r *rig, _ holdings) {
+			r.replica.Stop()
+			m := request("other", "db-0")
+			r.Create(m)
+			r.EditStatus(m, func() {
+				m.Status = berth.MemberMoveStatus{Phase: berth.MoveRebuilding, Source: "StatefulSet", Group: "db", Member: "db-9"}
+			})
+			r.start()
+		},
 		"the move has succeeded": func(r *rig, _ holdings) {
 			r.setReady(r.pod("db-1"), true)
 			r.reach("Succeeded")
@@ -150,6 +161,21 @@ func TestAnUndoThatWouldDoHarmIsRefused(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnUndoWaitsForABudget(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.stall()
+		successor := r.holdingsOf("db-1")
+		refusal := apierrors.NewTooManyRequests("no", 0)
+		r.FailWrites(func(object client.Object) error { return map[bool]error{true: refusal}[isRealEviction(object)] })
+		r.undo()
+		r.playFor(3 * tick)
+		r.wantState("m", "Undoing/Budget")
+		if r.survivors(successor) < 2 {
+			t.Error("a claim has been deleted")
+		}
+	})
 }
 
 func TestAPodThatHasTakenADoomedClaimIsEvicted(t *testing.T) {

@@ -301,10 +301,58 @@ func TestAnOperatorThatDeletesClaimsItselfIsAskedTo(t *testing.T) {
 			t.Fatalf("the pod is %+v, and %d claims are left", asked.ObjectMeta, r.survivors(before))
 		}
 		r.wantVolumes(before, v1.PersistentVolumeReclaimRetain)
+
+		// A claim whose mark has been taken off may be in use again, so the operator is not asked a second time.
+		for _, claim := range before.claims {
+			r.Edit(claim, func() { delete(claim.Annotations, move.AnnotationMark) })
+		}
+		r.Edit(asked, func() { asked.Annotations = nil })
+		controllertest.Advance(poll)
+		if len(r.pod("db-1").Annotations) > 0 {
+			t.Error("the operator has been asked again")
+		}
 		r.Delete(asked)
 		for _, claim := range before.claims {
 			r.Delete(claim)
 		}
 		r.reach("Succeeded")
+	})
+}
+
+func TestAMoveBeginsAgainIfItsMemberIsLostMeanwhile(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.ask()
+		r.reach("Releasing")
+		r.Delete(r.nodes[2])
+		controllertest.Advance(poll)
+		r.wantFallBack()
+	})
+}
+
+func TestAClaimThatSomebodyElseDeletesTakesNoOtherWithIt(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.FailWrites(func(object client.Object) error { return map[bool]error{true: errInjected}[object.GetName() == "data0-db-1"] })
+		before := r.ask()
+		r.reach("Releasing")
+		r.Delete(before.claims[1])
+		r.FailWrites(nil)
+		r.playFor(5 * tick)
+		r.wantState("m", "Refused/Outdated")
+		if r.survivors(before) != 1 {
+			t.Error("the other claim has been deleted")
+		}
+	})
+}
+
+func TestAStatusThatIsOutOfDateRepeatsNoStep(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.noSteering = true
+		before := r.ask()
+		r.reach("Releasing")
+		r.HoldWatches("membermoves")
+		r.undo()
+		controllertest.Advance(2 * poll)
+		r.wantState("m", "Undone")
+		r.wantUntouched(before)
 	})
 }

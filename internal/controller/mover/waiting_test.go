@@ -124,6 +124,18 @@ func TestACacheThatIsBehindRefusesNoMove(t *testing.T) {
 	})
 }
 
+func TestRoomOnTheNodeThatIsLeftDoesNotCount(t *testing.T) {
+	inRig(t, func(r *rig) {
+		before := r.ask()
+		controllertest.Advance(time.Second)
+		m := r.move("m")
+		r.EditStatus(m, func() { m.Status.To = m.Status.From })
+		r.playFor(5 * tick)
+		r.wantState("m", "Waiting/AwaitingRoom")
+		r.wantUntouched(before)
+	})
+}
+
 func TestAnAnswerOfTheSchedulersEndsWithItsQuestion(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.noRoom = true
