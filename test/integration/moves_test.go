@@ -143,6 +143,7 @@ func TestAStalledMoveIsUndone(t *testing.T) {
 			}
 
 			w.holdNewPodsUnready("db", false)
+			w.cordon(w.nodeOf(old)) // As after an evacuation.
 			w.askToUndo("stalls")
 			w.awaitMovePhase("stalls", berth.MoveUndone, "")
 			w.wantOn(w.awaitPod("db-1"), w.nodeOf(old))

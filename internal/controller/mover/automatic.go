@@ -32,13 +32,11 @@ func (p *pass) makeDueMoves(ctx context.Context) {
 
 // watchOver records where a database's volumes are, and makes its most urgent move.
 func (p *pass) watchOver(ctx context.Context, key group.Key) error {
-	db, judge, err := p.cached.Database(ctx, key, p.Clock.Now())
+	scene, err := p.sketch(ctx, key)
 	if err != nil {
 		return err
 	}
-	// What is due does not depend on the operator's resource, which is not worth a call for each database.
-	scene := move.NewScene(judge, db, move.Surroundings{Moves: p.moves})
-	for _, member := range db.Members {
+	for _, member := range scene.Database.Members {
 		if err := p.recordHost(ctx, scene, member); err != nil {
 			return err
 		}
@@ -64,6 +62,10 @@ func (p *pass) watchOver(ctx context.Context, key group.Key) error {
 func (p *pass) recordHost(ctx context.Context, scene *move.Scene, member *group.Member) error {
 	pv, host := scene.HostOf(member)
 	if pv == nil || !scene.Policy(member).Moves.Allows(berth.AllowOnRequest) {
+		return nil
+	}
+	// A claim can name any volume. Only one that names the claim in turn is its own.
+	if !slices.ContainsFunc(member.Claims, func(claim *v1.PersistentVolumeClaim) bool { return isBoundTo(pv, claim.UID) }) {
 		return nil
 	}
 	_, err := edit(ctx, p.Client, pv, func(edited *v1.PersistentVolume) {
@@ -94,6 +96,9 @@ func (p *pass) makeFirst(ctx context.Context, scene *move.Scene, due []move.Due)
 		member := scene.Database.Member(d.Member.Name)
 		request := d.Request(p.namespace)
 		exists := slices.ContainsFunc(p.moves, func(m *berth.MemberMove) bool { return m.Name == request.Name })
+		if exists {
+			p.recordNotMade(d, because(reasonAlreadyDone, "MemberMove %s has been tried; delete it to have it made again", request.Name))
+		}
 		if member == nil || exists || len(move.ClaimsOf(member)) == 0 {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/controller/controllertest"
@@ -105,7 +106,7 @@ func TestNoMoveIsMadeUnasked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, func(r *rig) {
 				prepare(r)
-				controllertest.Advance(2 * lostAfter)
+				controllertest.Advance(lostAfter + time.Minute)
 				r.wantMoves()
 			})
 		})
@@ -140,10 +141,16 @@ func TestAnAutomaticMoveThatIsCalledOffIsNotMadeAgain(t *testing.T) {
 		r.markNode("true")
 		m := r.moves()[0]
 		r.Edit(m, func() { metav1.SetMetaDataAnnotation(&m.ObjectMeta, berth.AnnotationUndo, "true") })
-		r.loseNode()
-		controllertest.Advance(2 * lostAfter)
+		r.skip(2 * keepEnded)
 		r.wantMoves("db-1 Evacuate")
 		r.wantState(m.Name, "Undone")
+
+		// A disk that is lost later is another matter.
+		r.loseNode()
+		controllertest.Advance(lostAfter + poll)
+		if len(r.moves()) != 2 {
+			t.Error("the lost member is not replaced")
+		}
 	})
 }
 
@@ -159,7 +166,7 @@ func TestAnAutomaticMovePausesWhileNodesAreDeleted(t *testing.T) {
 		}
 		r.playFor(5 * tick)
 		r.wantState(name, "Waiting/Paused")
-		controllertest.Advance(move.Lately)
+		r.skip(move.Lately)
 		r.until("it succeeds", func() bool { return r.countMoves(hasSucceeded) == 1 })
 	})
 }
@@ -185,5 +192,17 @@ func TestARepairThatDoesNotHelpIsNotRepeated(t *testing.T) {
 		r.until("it succeeds", func() bool { return r.countMoves(hasSucceeded) == 1 })
 		r.skip(time.Hour)
 		r.wantMoves(repair.Spec.Pod + " AtRisk")
+	})
+}
+
+func TestAClaimThatNamesAnothersVolumeHasNothingWrittenThere(t *testing.T) {
+	inStoppedRig(t, func(r *rig) {
+		pv := r.volume(r.claim("data0-db-1").Spec.VolumeName)
+		r.Edit(pv, func() { pv.Spec.ClaimRef = &v1.ObjectReference{Namespace: "other", Name: "theirs", UID: "theirs"} })
+		r.start()
+		controllertest.Advance(poll)
+		if annotations := r.volume(pv.Name).Annotations; len(annotations) > 0 {
+			t.Errorf("the volume has the annotations %v", annotations)
+		}
 	})
 }

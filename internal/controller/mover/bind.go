@@ -93,26 +93,33 @@ func (s *step) outdated() *move.Obstacle {
 	return because(reasonOutdated, "%s no longer has the claims that this move was made for; to move it, create another", s.move.Status.Member)
 }
 
-// isDone reports whether an earlier move of this name has given up claims of the database. Its successor's claims say so or, if
-// it was deleted before there were any, the volumes that it has kept.
+// isDone reports whether an earlier move of this name has given up claims of the database. Its successor's claims say so or,
+// while there are none, the volumes that are kept.
 func (s *step) isDone(scene *move.Scene) bool {
-	if hasHistory(scene.Database, s.move.Name) {
+	if descendant(scene.Database, s.move.Name) != nil {
 		return true
 	}
 	for _, pv := range s.keptVolumes() {
 		kept, _ := move.KeptOn(pv)
 		claim := scene.Judge.Index.Claim(s.namespace, kept.Claim.Name)
 		isGivenUp := claim == nil || claim.UID != kept.Claim.UID
-		if kept.Move == s.move.Name && kept.Key() == scene.Database.Key && isGivenUp {
+		earlier := move.HistoryOf(&v1.PersistentVolumeClaim{ObjectMeta: kept.Claim.ObjectMeta})
+		isNamed := (kept.Move == s.move.Name && isGivenUp) || slices.Contains(earlier, s.move.Name)
+		if isNamed && kept.Key() == scene.Database.Key {
 			return true
 		}
 	}
 	return false
 }
 
-// hasHistory reports whether any member of a database has come from the move of a name.
-func hasHistory(db *group.Database, name string) bool {
-	return slices.ContainsFunc(db.Members, func(m *group.Member) bool { return slices.Contains(move.HistoryOf(m.Claims...), name) })
+// descendant returns the member of a database that has come from the move of a name, or nil.
+func descendant(db *group.Database, name string) *group.Member {
+	for _, m := range db.Members {
+		if slices.Contains(move.HistoryOf(m.Claims...), name) {
+			return m
+		}
+	}
+	return nil
 }
 
 // boundMember returns the move's member, or nil unless that has just the claims that the move is bound to.

@@ -32,7 +32,9 @@ func (p *pass) evict(ctx context.Context, pod *v1.Pod, mode []string) (*move.Obs
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{DryRun: mode, Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
 	}
-	err := p.Client.SubResource("eviction").Create(ctx, pod.DeepCopy(), eviction)
+	// Admission webhooks see only the request's options, and some act on an eviction.
+	options := &client.SubResourceCreateOptions{CreateOptions: client.CreateOptions{DryRun: mode}}
+	err := p.Client.SubResource("eviction").Create(ctx, pod.DeepCopy(), eviction, options)
 	if cause, isBudget := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); isBudget {
 		return because(reasonBudget, "pod %s may not be evicted: %s", pod.Name, cause.Message), nil
 	}
@@ -123,6 +125,7 @@ func (s *step) retain(ctx context.Context, claims []*v1.PersistentVolumeClaim, t
 		kept := move.Keep(s.move, claim, pv, together)
 		if earlier, isKept := move.KeptOn(pv); isKept {
 			kept.ReclaimPolicy = earlier.ReclaimPolicy
+			kept.Asked = earlier.Asked
 		}
 		if _, err := edit(ctx, s.Client, pv, kept.WriteTo); err != nil {
 			return fmt.Errorf("retaining volume %s: %w", pv.Name, err)

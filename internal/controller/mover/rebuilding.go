@@ -147,9 +147,14 @@ func (s *step) handOnHistory(ctx context.Context, volumes []*v1.PersistentVolume
 
 // noteReplaced starts the time for which some volumes are kept.
 func (s *step) noteReplaced(ctx context.Context, volumes []*v1.PersistentVolume) error {
+	return s.amend(ctx, volumes, func(kept *move.Kept) { kept.Replaced = new(metav1.NewTime(s.Clock.Now())) })
+}
+
+// amend changes the records on some volumes.
+func (s *step) amend(ctx context.Context, volumes []*v1.PersistentVolume, change func(*move.Kept)) error {
 	for _, pv := range volumes {
 		kept, _ := move.KeptOn(pv)
-		kept.Replaced = new(metav1.NewTime(s.Clock.Now()))
+		change(&kept)
 		if _, err := edit(ctx, s.Client, pv, kept.WriteTo); err != nil {
 			return err
 		}

@@ -128,6 +128,7 @@ func TestAnUndoThatWouldDoHarmIsRefused(t *testing.T) {
 			r.Delete(r.nodes[2])
 			r.Create(fixture.Nodes("a", "a", "b")[2])
 		},
+		"the old node is down":  func(r *rig, _ holdings) { r.stopNode(2) },
 		"an old volume is gone": func(r *rig, before holdings) { r.Delete(r.volume(before.claims[1].Spec.VolumeName)) },
 		"an old volume is in use": func(r *rig, before holdings) {
 			pv := r.volume(before.claims[1].Spec.VolumeName)
@@ -175,6 +176,12 @@ func TestAnUndoWaitsForABudget(t *testing.T) {
 		if r.survivors(successor) < 2 {
 			t.Error("a claim has been deleted")
 		}
+
+		// By the time that the budget allows it, the successor serves.
+		r.setReady(successor.pod, true)
+		r.FailWrites(nil)
+		r.reach("Succeeded")
+		r.wantUntouched(successor)
 	})
 }
 
@@ -240,5 +247,40 @@ func TestAMoveThatTheCacheLacksKeepsItsMarks(t *testing.T) {
 		if move.MarkOn(r.claim(claim.Name)) != "m" {
 			t.Error("the mark has come off")
 		}
+	})
+}
+
+func TestAnUndoThatIsDeletedLeavesNoVolumeForALaterClaim(t *testing.T) {
+	inRig(t, func(r *rig) {
+		before := r.stall()
+		r.FailWrites(func(object client.Object) error {
+			return map[bool]error{true: errInjected}[object.GetName() == "data0-db-1"]
+		})
+		r.undo()
+		controllertest.Advance(poll)
+		volume := before.claims[0].Spec.VolumeName
+		if r.volume(volume).Spec.ClaimRef.UID != "" {
+			t.Fatal("the volume is not reserved")
+		}
+		r.Delete(r.move("m"))
+		controllertest.Advance(poll)
+		if r.volume(volume).Spec.ClaimRef.UID == "" {
+			t.Error("the volume is still reserved")
+		}
+	})
+}
+
+func TestAMoveIsKnownToBeDoneWhileALaterOneRebuilds(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.ask()
+		r.reach("Succeeded")
+		r.skip(2 * keep)
+		r.Delete(r.move("m"))
+		r.neverReady = true
+		r.Create(request("later", "db-1"))
+		r.until("its successor has claims", func() bool { return r.move("later").Status.Successor != "" })
+		r.playFor(2 * tick)
+		r.ask()
+		r.reach("Refused/AlreadyDone")
 	})
 }

@@ -162,6 +162,7 @@ func (p *pass) advance(ctx context.Context, stored *berth.MemberMove) error {
 		return nil
 	}
 	s := &step{pass: p, stored: stored, move: stored.DeepCopy()}
+	p.attempt(ctx, stored, s.seeBack)
 	switch stored.Status.Phase {
 	case "":
 		return s.bind(ctx)
@@ -207,4 +208,13 @@ func (p *pass) freshScene(ctx context.Context, key group.Key) (*move.Scene, erro
 		return nil, err
 	}
 	return p.sceneIn(ctx, reading, key)
+}
+
+// sketch returns a database without its operator's resource, and so without any call. It says what is due, but is not to be checked.
+func (p *pass) sketch(ctx context.Context, key group.Key) (*move.Scene, error) {
+	db, judge, err := p.cached.Database(ctx, key, p.Clock.Now())
+	if err != nil {
+		return nil, err
+	}
+	return move.NewScene(judge, db, move.Surroundings{Moves: p.moves}), nil
 }

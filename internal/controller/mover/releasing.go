@@ -20,6 +20,8 @@ const (
 	handshakeTimeout = time.Minute
 	// stopTimeout is how long a pod may outlast its grace period, and then how long the deletion of its claims may keep failing.
 	stopTimeout = 5 * time.Minute
+	// setbackPause keeps a move from going round between Waiting and Releasing as fast as the API server answers.
+	setbackPause = 10 * time.Second
 	// mostSetbacks is how often a member is evicted in vain before its move is given up.
 	mostSetbacks = 3
 )
@@ -76,15 +78,11 @@ func (s *step) podsOf(scene *move.Scene, member *group.Member) []*v1.Pod {
 
 // recheck returns what would keep the move Waiting.
 func (s *step) recheck(scene *move.Scene, member *group.Member) *move.Obstacle {
-	if s.describeAnew(scene, member) {
+	if s.describeAnew(scene, member) || s.hasLeft(scene, member) {
 		return because(reasonChecking, "the place of %s has changed", member.Name)
 	}
 	if why := s.check(scene, member); why != nil {
 		return why
-	}
-	next := member.Pod
-	if next != nil && next.Spec.NodeName == "" && !s.Groups.Settings.Serves(next.Spec.SchedulerName) {
-		return because(move.NotBerths, "pod %s waits for the scheduler %s, and not for Berth", next.Name, next.Spec.SchedulerName)
 	}
 	return s.checkRoom()
 }
@@ -97,6 +95,7 @@ func (s *step) fallBack(ctx context.Context, scene *move.Scene, why *move.Obstac
 	}
 	status.Evicted = ""
 	status.Siblings = nil
+	status.NotBefore = new(metav1.NewTime(s.Clock.Now().Add(setbackPause)))
 	if status.Setbacks >= mostSetbacks {
 		return s.end(ctx, berth.MoveRefused, because(reasonSetbacks, "%s was evicted %d times and each time given its place back, "+
 			"the last time because %s", status.Member, status.Setbacks, why.Message))
@@ -215,6 +214,13 @@ func (s *step) giveUpClaims(ctx context.Context, scene *move.Scene) error {
 	annotations := scene.Database.Recogniser.RebuildAnnotations()
 	if len(annotations) == 0 {
 		return s.deleteClaims(ctx, claims)
+	}
+	volumes, err := s.ownVolumes(ctx, s.move.Status.Claims)
+	if err != nil {
+		return err
+	}
+	if err := s.amend(ctx, volumes, func(kept *move.Kept) { kept.Asked = true }); err != nil {
+		return err
 	}
 	for _, pod := range move.UsersOf(scene.Judge.Index, slices.DeleteFunc(claims, isTerminating)) {
 		_, err := edit(ctx, s.Client, pod, func(edited *v1.Pod) {

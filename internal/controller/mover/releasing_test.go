@@ -2,6 +2,7 @@ package mover
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -156,6 +157,9 @@ func TestARefusedEvictionLeavesTheClaimsUntouched(t *testing.T) {
 				controllertest.Advance(poll)
 				r.reach("Waiting")
 				r.wantUntouched(before)
+				if laps := strings.Count(r.replica.Log(), `phase="Releasing" reason="Evicting"`); laps > 4 {
+					t.Errorf("it has tried %d times", laps)
+				}
 				hasBegun := len(r.Events("MoveReleasing")) > 0
 				if hasBegun != (name == "only for real") || r.move("m").Status.Setbacks > 0 {
 					t.Errorf("it has begun: %v; the status is %+v", hasBegun, r.move("m").Status)
@@ -289,10 +293,12 @@ func TestAClaimThatHasChangedSinceTheChecksIsNotDeleted(t *testing.T) {
 	})
 }
 
+const annotating = `recognisers: [{name: own, selector: app=db, groupLabels: [app], groups: [{name: members, quorum: Majority}], ` +
+	`moves: {rebuild: Annotation, annotations: {example.com/wipe: "yes"}}}]`
+
 func TestAnOperatorThatDeletesClaimsItselfIsAskedTo(t *testing.T) {
 	inStoppedRig(t, func(r *rig) {
-		r.args = `recognisers: [{name: own, selector: app=db, groupLabels: [app], groups: [{name: members, quorum: Majority}], ` +
-			`moves: {rebuild: Annotation, annotations: {example.com/wipe: "yes"}}}]`
+		r.args = annotating
 		r.start()
 		before := r.ask()
 		r.reach("Rebuilding")
@@ -331,7 +337,9 @@ func TestAMoveBeginsAgainIfItsMemberIsLostMeanwhile(t *testing.T) {
 
 func TestAClaimThatSomebodyElseDeletesTakesNoOtherWithIt(t *testing.T) {
 	inRig(t, func(r *rig) {
-		r.FailWrites(func(object client.Object) error { return map[bool]error{true: errInjected}[object.GetName() == "data0-db-1"] })
+		r.FailWrites(func(object client.Object) error {
+			return map[bool]error{true: errInjected}[object.GetName() == "data0-db-1"]
+		})
 		before := r.ask()
 		r.reach("Releasing")
 		r.Delete(before.claims[1])
@@ -354,5 +362,43 @@ func TestAStatusThatIsOutOfDateRepeatsNoStep(t *testing.T) {
 		controllertest.Advance(2 * poll)
 		r.wantState("m", "Undone")
 		r.wantUntouched(before)
+	})
+}
+
+func TestAVolumeStaysRetainOnceTheOperatorHasBeenAsked(t *testing.T) {
+	inStoppedRig(t, func(r *rig) {
+		r.args = annotating
+		r.start()
+		before := r.ask()
+		r.reach("Rebuilding")
+		r.undo()
+		r.playFor(2 * tick)
+		r.wantState("m", "Rebuilding")
+		r.Delete(r.move("m"))
+		r.playFor(5 * tick)
+		r.wantVolumes(before, v1.PersistentVolumeReclaimRetain)
+	})
+}
+
+func TestAMemberThatIsGivenItsPlaceBackMayPassTheCordon(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.Edit(r.nodes[2], func() { r.nodes[2].Spec.Unschedulable = true })
+		_, finish := r.evictSlowly()
+		r.setReady(r.pod("db-0"), false)
+		controllertest.Advance(poll)
+		finish()
+		nextTolerates := func() bool {
+			r.makePod(r.sets[0], 1)
+			controllertest.Advance(poll)
+			return len(r.pod("db-1").Spec.Tolerations) > 0
+		}
+		if !nextTolerates() {
+			t.Error("the pod is kept from its volumes")
+		}
+		r.Delete(r.pod("db-1"))
+		r.skip(stopTimeout)
+		if nextTolerates() {
+			t.Error("a later drain is overruled")
+		}
 	})
 }

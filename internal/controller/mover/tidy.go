@@ -3,11 +3,9 @@ package mover
 import (
 	"context"
 	"slices"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/model/move"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -61,18 +59,43 @@ func (p *pass) tidyMark(ctx context.Context, claim *v1.PersistentVolumeClaim) er
 
 func (p *pass) tidyVolume(ctx context.Context, pv *v1.PersistentVolume) error {
 	kept, _ := move.KeptOn(pv)
-	// A volume that somebody has unbound, or bound to another claim, is theirs now.
-	if isUnderWay(p.moves, kept.Move) || !isBoundTo(pv, kept.Claim.UID) {
+	claim := p.claimOf(p.Groups.Index, kept)
+	switch {
+	case isUnderWay(p.moves, kept.Move):
 		return nil
-	}
-	if kept.Replaced != nil {
+	case isReserved(pv, kept):
+		return p.unreserve(ctx, pv, kept)
+	case !isBoundTo(pv, kept.Claim.UID):
+		return nil // Somebody has unbound it, or bound it to another claim. It is theirs now.
+	case kept.Replaced != nil:
 		return p.release(ctx, pv, kept)
+	case claim == nil:
+		return nil // Without a claim and without a successor it may be the only copy, and stays until somebody deletes it.
+	case kept.Asked && move.MarkOn(claim) == "":
+		return nil
+	default:
+		return p.rollBack(ctx, pv, kept)
 	}
-	// Without a claim and without a successor, it may be the only copy. It stays until somebody deletes it.
-	if len(p.surviving(p.Groups.Index, []berth.MovedClaim{{Name: kept.Claim.Name, UID: kept.Claim.UID}})) == 0 {
+}
+
+// isReserved reports whether an undo has set a volume aside for the next claim of its old name.
+func isReserved(pv *v1.PersistentVolume, kept move.Kept) bool {
+	ref := pv.Spec.ClaimRef
+	return ref != nil && ref.UID == "" && ref.Namespace == kept.Namespace && ref.Name == kept.Claim.Name
+}
+
+// unreserve is for an undo that was deleted before the successor's claim was. Some later claim would get the old data.
+func (p *pass) unreserve(ctx context.Context, pv *v1.PersistentVolume, kept move.Kept) error {
+	claim := p.Groups.Index.Claim(p.namespace, kept.Claim.Name)
+	if claim == nil || isTerminating(claim) || claim.Spec.VolumeName == "" || claim.Spec.VolumeName == pv.Name {
 		return nil
 	}
-	return p.rollBack(ctx, pv, kept)
+	isLeftAlone, err := p.isLeftAlone(ctx, kept.Move)
+	if !isLeftAlone {
+		return err
+	}
+	_, err = edit(ctx, p.Client, pv, func(edited *v1.PersistentVolume) { edited.Spec.ClaimRef.UID = kept.Claim.UID })
+	return err
 }
 
 // rollBack is for a volume whose move has fallen back, or has been deleted. If all the claims are still there, the member keeps
@@ -92,58 +115,18 @@ func (p *pass) rollBack(ctx context.Context, pv *v1.PersistentVolume, kept move.
 	if anyIsDeleted(kept.Together, claims) {
 		return p.deleteClaims(ctx, marked)
 	}
+	if err := p.letReturn(ctx, reading.Index, marked); err != nil {
+		return err
+	}
 	for _, claim := range marked {
 		if err := p.annotate(ctx, claim, move.AnnotationMark, ""); err != nil {
 			return err
 		}
 	}
+	// An operator that has been asked to delete the claim may still do so.
+	if kept.Asked {
+		return nil
+	}
 	_, err = edit(ctx, p.Client, pv, kept.RestoreTo)
 	return err
-}
-
-// release gives a volume that has been replaced its first reclaim policy back, which may have it deleted.
-func (p *pass) release(ctx context.Context, pv *v1.PersistentVolume, kept move.Kept) error {
-	scene, err := p.sceneIn(ctx, p.cached, kept.Key())
-	if err != nil || !p.mayRelease(scene, kept) {
-		return err
-	}
-	isLeftAlone, err := p.isLeftAlone(ctx, kept.Move)
-	if !isLeftAlone {
-		return err
-	}
-	scene, err = p.freshScene(ctx, kept.Key())
-	if err != nil || !p.mayRelease(scene, kept) {
-		return err
-	}
-	if _, err := edit(ctx, p.Client, pv, kept.RestoreTo); err != nil {
-		return err
-	}
-	klog.FromContext(ctx).Info("Gave a kept volume its reclaim policy back", "volume", pv.Name, "group", kept.Key(), "policy", kept.ReclaimPolicy)
-	p.recordReleased(pv, kept)
-	return nil
-}
-
-// mayRelease also says when to look again.
-func (p *pass) mayRelease(scene *move.Scene, kept move.Kept) bool {
-	policy := scene.Policy(nil).Moves
-	// A database that was deleted and made again has no history, and may be whole and empty.
-	if !policy.Allows(berth.AllowOnRequest) || !hasHistory(scene.Database, kept.Move) {
-		return false
-	}
-	// The record is cut to the second. A volume that an undo has put back in use has no time to wait out.
-	due := kept.Replaced.Add(policy.KeepOldVolume + time.Second)
-	isInUse := len(p.surviving(scene.Judge.Index, []berth.MovedClaim{{Name: kept.Claim.Name, UID: kept.Claim.UID}})) > 0
-	if !isInUse && p.Clock.Now().Before(due) {
-		p.at(due)
-		return false
-	}
-	if slices.ContainsFunc(scene.Moves(), move.UnderWay) {
-		return false
-	}
-	why := scene.NotWhole()
-	if why != nil {
-		p.at(why.Until)
-		p.after(slowPoll)
-	}
-	return why == nil
 }

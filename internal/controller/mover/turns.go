@@ -26,10 +26,10 @@ func isRunning(m *berth.MemberMove) bool {
 	return m.Status.Phase == berth.MoveReleasing || m.Status.Phase == berth.MoveRebuilding
 }
 
-// takesTurn reports whether a move is running or about to. One that has found no room goes on asking, and lets others pass.
+// takesTurn reports whether a move is running or about to. One that waits for room or for its operator lets others pass.
 func takesTurn(m *berth.MemberMove) bool {
 	lacksRoom := meta.IsStatusConditionFalse(m.Status.Conditions, berth.ConditionRoomHeld)
-	isNext := m.Status.Phase == berth.MoveWaiting && move.WantsRoom(m) && !lacksRoom
+	isNext := m.Status.Phase == berth.MoveWaiting && move.WantsRoom(m) && !lacksRoom && reasonOf(m) != reasonSwitchingOver
 	return isNext || isRunning(m)
 }
 
@@ -63,7 +63,8 @@ func (s *step) checkLimits(all []*berth.MemberMove, counts func(*berth.MemberMov
 	switch {
 	case inNamespace >= s.Limits.PerNamespace:
 		return because(reasonQueued, "at most %d moves run at one time in a namespace", s.Limits.PerNamespace)
-	case inAll >= s.Limits.InAll:
+	// Otherwise a few slow refills elsewhere would leave a database short of a copy.
+	case inAll >= s.Limits.InAll && !s.move.Status.Lost:
 		return because(reasonQueued, "at most %d moves run at one time in the cluster", s.Limits.InAll)
 	default:
 		return nil
@@ -74,13 +75,16 @@ func (s *step) checkLimits(all []*berth.MemberMove, counts func(*berth.MemberMov
 func (s *step) begin(ctx context.Context) error {
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	all, err := listMoves(ctx, s.Reader, metav1.NamespaceAll)
-	if err != nil {
-		return err
-	}
-	if why := s.checkLimits(all, isRunning); why != nil {
-		s.after(poll)
-		return s.report(ctx, berth.MoveWaiting, why)
+	// The cache is asked first, so that a hundred moves which get room at once do not each list all moves in every pass.
+	for _, from := range []client.Reader{s.Client, s.Reader} {
+		all, err := listMoves(ctx, from, metav1.NamespaceAll, client.UnsafeDisableDeepCopy)
+		if err != nil {
+			return err
+		}
+		if why := s.checkLimits(all, isRunning); why != nil {
+			s.after(poll)
+			return s.report(ctx, berth.MoveWaiting, why)
+		}
 	}
 	return s.report(ctx, berth.MoveReleasing, because(reasonPreparing, "room is held on node %s", s.move.Status.To))
 }

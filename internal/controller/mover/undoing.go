@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"berth.dev/berth/internal/model/move"
+	"berth.dev/berth/internal/model/topology"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -46,13 +46,16 @@ func (s *step) beginUndo(ctx context.Context, scene *move.Scene) error {
 func (s *step) cannotUndo(scene *move.Scene, volumes []*v1.PersistentVolume) string {
 	status := &s.move.Status
 	successor := move.Successor(scene.Database, s.move, s.moves)
-	if successor != nil && (scene.Unsettled(successor, 0) == nil || scene.IsPrimary(successor)) {
+	if successor != nil && (scene.IsUp(successor) || scene.IsPrimary(successor)) {
 		return successor.Name + " serves from its new volumes"
 	}
 	for _, other := range scene.Moves() {
 		if other != s.stored && move.UnderWay(other) && other.Status.Phase != berth.MoveStalled {
 			return "MemberMove " + other.Name + " is " + string(other.Status.Phase)
 		}
+	}
+	if len(scene.Database.Recogniser.RebuildAnnotations()) > 0 && len(s.surviving(scene.Judge.Index, status.Claims)) > 0 {
+		return "the operator has been asked to delete the old claims; try again once it has"
 	}
 	if len(volumes) < len(status.Claims) {
 		return "not all its old volumes are kept"
@@ -63,13 +66,13 @@ func (s *step) cannotUndo(scene *move.Scene, volumes []*v1.PersistentVolume) str
 			return "volume " + pv.Name + " has been put to another use"
 		}
 		if !isInReach(scene, pv) {
-			return "the node of volume " + pv.Name + " is gone"
+			return "the node of volume " + pv.Name + " is down, or gone"
 		}
 	}
 	return ""
 }
 
-// isInReach reports whether some node reaches a volume. One that has only taken the name of the volume's node does not.
+// isInReach reports whether some node that is ready reaches a volume. One that has only taken the name of the volume's node does not.
 func isInReach(scene *move.Scene, pv *v1.PersistentVolume) bool {
 	nodes, isConfined := scene.Judge.Fleet.Reaching(pv, nil)
 	if !isConfined {
@@ -78,7 +81,7 @@ func isInReach(scene *move.Scene, pv *v1.PersistentVolume) bool {
 	host, isRecorded := move.HostOn(pv)
 	for node := range nodes.All() {
 		current := scene.Judge.Cluster.Node(scene.Judge.Fleet.Node(node).Name)
-		if current != nil && (!isRecorded || current.UID == host.UID) {
+		if topology.Ready(current) && (!isRecorded || current.UID == host.UID) {
 			return true
 		}
 	}
@@ -90,7 +93,7 @@ func isInReach(scene *move.Scene, pv *v1.PersistentVolume) bool {
 // A StatefulSet makes a claim again as soon as it is gone. So each old volume is first reserved for whichever claim comes to
 // have the old name, and it does not matter who makes that.
 func (s *step) undoing(ctx context.Context) error {
-	s.after(soon)
+	s.after(poll)
 	volumes, err := s.ownVolumes(ctx, s.move.Status.Claims)
 	if err != nil {
 		return err
@@ -101,6 +104,12 @@ func (s *step) undoing(ctx context.Context) error {
 	}
 	if len(volumes) < len(s.move.Status.Claims) {
 		return s.report(ctx, berth.MoveStalled, because(reasonStalled, "an old volume of %s is no longer kept", s.move.Status.Member))
+	}
+	if !hasBegunUndo(volumes) {
+		isStopped, err := s.stopSuccessor(ctx, scene, volumes)
+		if !isStopped {
+			return err
+		}
 	}
 
 	var restored []*v1.PersistentVolumeClaim
@@ -128,6 +137,31 @@ func (s *step) undoing(ctx context.Context) error {
 		return s.report(ctx, berth.MoveUndoing, why)
 	}
 	return s.finishUndo(ctx, volumes, restored)
+}
+
+// hasBegunUndo reports whether an old volume has been reserved for its next claim. From then on an undo only goes forward.
+func hasBegunUndo(volumes []*v1.PersistentVolume) bool {
+	return slices.ContainsFunc(volumes, func(pv *v1.PersistentVolume) bool {
+		kept, _ := move.KeptOn(pv)
+		return !isBoundTo(pv, kept.Claim.UID)
+	})
+}
+
+// stopSuccessor makes the checks again, since a budget or an outage may have delayed the undo, and then evicts the successor.
+func (s *step) stopSuccessor(ctx context.Context, scene *move.Scene, volumes []*v1.PersistentVolume) (isStopped bool, err error) {
+	why := s.cannotUndo(scene, volumes)
+	if why == "" && !s.isToBeUndone() {
+		why = "the request has been taken back"
+	}
+	if why != "" {
+		// The phase Stalled answers the request, if that is still there.
+		return false, s.report(ctx, berth.MoveStalled, because(reasonStalled, "the undo was given up: %s", why))
+	}
+	refusal, err := s.evictAll(ctx, withNodes(move.UsersOf(scene.Judge.Index, s.unwanted(scene, volumes))))
+	if refusal != nil {
+		return false, s.report(ctx, berth.MoveUndoing, refusal)
+	}
+	return err == nil, err
 }
 
 // restore takes one old volume a step towards its claim. It returns that once the two are bound.
@@ -167,78 +201,6 @@ func claimFor(pv *v1.PersistentVolume, kept move.Kept) *v1.PersistentVolumeClaim
 		claim.OwnerReferences[i].BlockOwnerDeletion = nil
 	}
 	return claim
-}
-
-// unwanted returns the claims that stand in the way: the successor's, and any other that has an old claim's name.
-func (s *step) unwanted(scene *move.Scene, volumes []*v1.PersistentVolume) []*v1.PersistentVolumeClaim {
-	status := &s.move.Status
-	claims := s.surviving(scene.Judge.Index, status.Discarded)
-	if successor := scene.Database.Member(status.Successor); successor != nil {
-		claims = append(claims, move.ClaimsOf(successor)...)
-	}
-	for _, old := range status.Claims {
-		if claim := scene.Judge.Index.Claim(s.namespace, old.Name); claim != nil {
-			claims = append(claims, claim)
-		}
-	}
-	var unwanted []*v1.PersistentVolumeClaim
-	for _, claim := range claims {
-		isItsVolume := func(pv *v1.PersistentVolume) bool {
-			return claim.Spec.VolumeName == pv.Name || isBoundTo(pv, claim.UID)
-		}
-		if !slices.ContainsFunc(volumes, isItsVolume) && !slices.Contains(unwanted, claim) {
-			unwanted = append(unwanted, claim)
-		}
-	}
-	return unwanted
-}
-
-// discard records claims, retains their volumes, stops their pods and deletes them, in that order.
-func (s *step) discard(ctx context.Context, scene *move.Scene, claims []*v1.PersistentVolumeClaim) error {
-	status := &s.move.Status
-	listed := move.Identify(claims)
-	// Of those that are gone, only the ones with a volume to keep stay listed.
-	earlier := slices.DeleteFunc(status.Discarded, func(entry berth.MovedClaim) bool {
-		return entry.Volume == "" || slices.Contains(listed, entry)
-	})
-	status.Discarded = slices.Concat(earlier, listed)
-	if err := s.store(ctx); err != nil {
-		return err
-	}
-	if err := s.retain(ctx, claims, listed); err != nil {
-		return err
-	}
-	pods := move.UsersOf(scene.Judge.Index, claims)
-	if err := s.deleteJobsOf(ctx, pods); err != nil {
-		return err
-	}
-	// A pod without a node that has the member's old name will do for the old claims.
-	pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Spec.NodeName == "" && pod.Name == s.move.Spec.Pod })
-	refusal, err := s.evictAll(ctx, pods)
-	if err != nil {
-		return err
-	}
-	if refusal != nil {
-		return s.report(ctx, berth.MoveUndoing, refusal)
-	}
-	return s.deleteClaims(ctx, claims)
-}
-
-// deleteJobsOf deletes the Jobs that fill the new volumes. They would make pods for claims that are gone, and their operator
-// would wait for those.
-func (s *step) deleteJobsOf(ctx context.Context, pods []*v1.Pod) error {
-	for _, pod := range pods {
-		owner := metav1.GetControllerOf(pod)
-		if owner == nil || owner.Kind != "Job" || owner.APIVersion != batchv1.SchemeGroupVersion.String() {
-			continue
-		}
-		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: owner.Name}}
-		err := s.Client.Delete(ctx, job, client.Preconditions{UID: &owner.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
-		if client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // finishUndo leaves both the old and the new volumes Retain, until the database is whole again.

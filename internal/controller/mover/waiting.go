@@ -41,6 +41,10 @@ func (s *step) waiting(ctx context.Context) error {
 	if why != nil && !needsSwitchover {
 		return s.wait(ctx, why)
 	}
+	if notBefore := s.move.Status.NotBefore; notBefore != nil && s.Clock.Now().Before(notBefore.Time) {
+		s.at(notBefore.Time)
+		return nil
+	}
 	why, err = s.checkTurnAndBudget(ctx, member, needsSwitchover)
 	if err != nil {
 		return err
@@ -82,7 +86,8 @@ func (s *step) hasLeft(scene *move.Scene, member *group.Member) bool {
 	if err != nil || s.rebuilds() || s.move.Status.From == "" {
 		return false
 	}
-	return scene.IsUp(member) && destination.Has(scene.Judge.Cluster.Node(member.Node))
+	node := scene.Judge.Cluster.Node(member.Node)
+	return node != nil && !isTerminating(member.Pod) && destination.Has(node)
 }
 
 // describeAnew brings the status up to date, and reports whether the question to the scheduler is another one now.
@@ -112,7 +117,8 @@ func (s *step) checkTurnAndBudget(ctx context.Context, member *group.Member, isP
 			return why, err
 		}
 	}
-	if isPrimary || member.Pod == nil || member.Node == "" {
+	lacksRoom := meta.IsStatusConditionFalse(s.move.Status.Conditions, berth.ConditionRoomHeld)
+	if isPrimary || lacksRoom || member.Pod == nil || member.Node == "" {
 		return nil, nil //nolint:nilnil // Nothing is in the way.
 	}
 	return s.evict(ctx, member.Pod, dryRun)

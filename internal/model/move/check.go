@@ -15,6 +15,10 @@ func (s *Scene) Describe(m *berth.MemberMove, member *group.Member) error {
 	status.Group = s.Database.Key.Name
 	status.Member = member.Name
 	status.Lost = s.IsLost(member)
+	// A move that was only to evict stays one, wherever the member goes meanwhile: nobody has agreed to more.
+	if status.Method == berth.MethodEvict && status.From != "" && !status.Lost {
+		return nil
+	}
 	if place := PlaceOf(member); place != "" {
 		status.From = place
 	}

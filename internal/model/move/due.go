@@ -48,7 +48,7 @@ func (s *Scene) Due() (due []Due, next time.Time) {
 		deadline := since.Add(moves.LostAfter + time.Second)
 		node := s.Judge.Cluster.Node(PlaceOf(m))
 		switch {
-		case !moves.Allows(berth.AllowReplaceLost) || s.wasUndone(m):
+		case !moves.Allows(berth.AllowReplaceLost) || s.wasUndone(m, since):
 		case isLost && !s.Judge.Now.Before(deadline):
 			due = append(due, Due{Member: m, Cause: CauseLost})
 		case isLost:
@@ -74,7 +74,7 @@ func (s *Scene) repairs() []Due {
 			m := g.MemberOf(&g.Moves[i])
 			isMove := advised.Action == verdict.ActionMove || advised.Action == verdict.ActionRestart
 			isAllowed := s.Policy(m).Moves.Allows(berth.AllowAutomatic)
-			if isMove && isAllowed && !s.IsLost(m) && !s.wasUndone(m) && !s.wasRepairedLately(m) {
+			if isMove && isAllowed && !s.IsLost(m) && !s.wasUndone(m, time.Time{}) && !s.wasRepairedLately(m) {
 				due = append(due, Due{Member: m, Cause: CauseAtRisk, To: advised.To.Labels})
 			}
 		}
@@ -82,10 +82,11 @@ func (s *Scene) repairs() []Due {
 	return due
 }
 
-// wasUndone reports whether a move of a member has been undone. Berth does not overrule that while the MemberMove exists.
-func (s *Scene) wasUndone(m *group.Member) bool {
+// wasUndone reports whether a move of a member has been undone since a moment, which may be zero. Berth does not overrule that
+// while the MemberMove exists.
+func (s *Scene) wasUndone(m *group.Member, since time.Time) bool {
 	return slices.ContainsFunc(s.Moves(), func(other *berth.MemberMove) bool {
-		return other.Status.Member == m.Name && other.Status.Phase == berth.MoveUndone
+		return other.Status.Member == m.Name && other.Status.Phase == berth.MoveUndone && !PhaseBegan(other).Before(since)
 	})
 }
 

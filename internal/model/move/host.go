@@ -10,10 +10,14 @@ import (
 
 	"berth.dev/berth/internal/model/consolidation"
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/topology"
 )
 
 // AnnotationHost on a volume holds a [Host].
 const AnnotationHost = "berth.dev/host"
+
+// firstLook is how long the kubelet of a new Node may take to report on the pods that are bound to its name.
+const firstLook = 5 * time.Minute
 
 // Host is the record of the node that has a local volume. Nothing else says when a node was deleted, or tells a new and empty
 // node from the one whose name it has taken.
@@ -114,8 +118,9 @@ func (s *Scene) hostIsGone(m *group.Member) bool {
 	if node == nil {
 		return true
 	}
-	// A pod that ran on the former node can say that it is ready until somebody deletes it.
-	if m.Serving() && !readySince(m.Pod).Before(node.CreationTimestamp.Time) {
+	// A pod that ran on the former node says that it is ready until the new kubelet has looked at it.
+	hasLooked := topology.Ready(node) && s.Judge.Now.Sub(node.CreationTimestamp.Time) > firstLook
+	if m.Serving() && (hasLooked || !readySince(m.Pod).Before(node.CreationTimestamp.Time)) {
 		return false
 	}
 	host, isRecorded := HostOn(pv)

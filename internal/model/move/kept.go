@@ -35,6 +35,8 @@ type Kept struct {
 	// Together are all the claims that are given up with that one. Either all of them are deleted or none is.
 	Together []berth.MovedClaim `json:"together"`
 
+	// Asked is true once the member's operator may have been asked to delete the claims, which cannot be taken back.
+	Asked bool `json:"asked,omitempty"`
 	// Replaced is when the member had settled on other volumes. Until then this one may be its only copy.
 	Replaced *metav1.Time `json:"replaced,omitempty"`
 }

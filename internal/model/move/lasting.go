@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/group"
@@ -46,6 +48,10 @@ func (t *trial) checkKnown() *Obstacle {
 
 // checkScheduler refuses a member whose next pod would not be Berth's. No other scheduler holds it back, or keeps its room.
 func (t *trial) checkScheduler() *Obstacle {
+	if pod := t.member.Pod; pod != nil && pod.Spec.NodeName == "" && !t.around.Serves(pod.Spec.SchedulerName) {
+		return obstacle(NotBerths, "pod %s waits for the scheduler %s; set schedulerName: %s in its template, and delete it",
+			pod.Name, pod.Spec.SchedulerName, berth.SchedulerName)
+	}
 	scheduler := t.podLike(t.member).Spec.SchedulerName
 	if set := t.member.StatefulSet(); set != nil {
 		scheduler = set.Spec.Template.Spec.SchedulerName
@@ -91,7 +97,23 @@ func (t *trial) checkRebuild() *Obstacle {
 			return obstacle(CannotRebuild, "claim %s comes from no template and no operator, so nothing would make it again", claim.Name)
 		}
 	}
-	return nil
+	return t.checkBinding()
+}
+
+// checkBinding refuses a member whose new volume would be made before any node is chosen. It could land anywhere, for good.
+func (t *trial) checkBinding() *Obstacle {
+	claim := t.pinOf(t.member).Claim
+	if claim == nil {
+		return nil
+	}
+	name := volume.GetPersistentVolumeClaimClass(claim)
+	class := t.Judge.Cluster.Class(name)
+	isImmediate := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingImmediate
+	if name != "" && !isImmediate {
+		return nil
+	}
+	return obstacle(CannotRebuild, "claim %s has no storage class with volumeBindingMode: WaitForFirstConsumer, "+
+		"so Berth could not choose where its new volume is", claim.Name)
 }
 
 // recogniser returns that of the member's operator, or nil. The label berth.dev/group regroups an operator's pods, and does not

@@ -17,6 +17,14 @@ import (
 // Unsettled returns why a member is not a copy to rely on, or nil. One that is has been ready for so long, on a node that is
 // ready, and has caught up as far as anything shows.
 func (s *Scene) Unsettled(m *group.Member, settle time.Duration) *Obstacle {
+	if found := s.unsteady(m, settle); found != nil {
+		return found
+	}
+	return s.lagging(m)
+}
+
+// unsteady is Unsettled without asking whether the member has caught up.
+func (s *Scene) unsteady(m *group.Member, settle time.Duration) *Obstacle {
 	switch {
 	case group.Unnamed(m.Name):
 		return obstacle(Unsettled, "%s lacks a member that it declares", s.Database.Key.Name)
@@ -37,7 +45,7 @@ func (s *Scene) Unsettled(m *group.Member, settle time.Duration) *Obstacle {
 		young.Until = settled
 		return young
 	}
-	return s.lagging(m)
+	return nil
 }
 
 // IsUp reports whether a member is a copy that serves: both its pod and its node are ready.
@@ -80,22 +88,32 @@ func (s *Scene) NotWhole() *Obstacle {
 	if unknown := t.checkKnown(); unknown != nil {
 		return unknown
 	}
-	return s.anyUnsettled(s.Database.Members, s.Policy(nil).Moves.Settle)
+	return firstOf(s.Database.Members, func(m *group.Member) *Obstacle { return s.Unsettled(m, s.Policy(m).Moves.Settle) })
 }
 
-func (s *Scene) anyUnsettled(members []*group.Member, settle time.Duration) *Obstacle {
+func firstOf(members []*group.Member, check func(*group.Member) *Obstacle) *Obstacle {
 	for _, m := range members {
-		if found := s.Unsettled(m, settle); found != nil {
+		if found := check(m); found != nil {
 			return found
 		}
 	}
 	return nil
 }
 
+// unsettled is [Scene.Unsettled] for a sibling. Some databases show only whether all their data has all its copies, which it has
+// not once the moving member is lost or evicted. The siblings had caught up just before that eviction.
+func (t *trial) unsettled(m *group.Member) *Obstacle {
+	isAway := t.isLost() || (t.move.Status.Evicted != "" && !t.member.Serving())
+	if isAway {
+		return t.unsteady(m, t.policy.Moves.Settle)
+	}
+	return t.Unsettled(m, t.policy.Moves.Settle)
+}
+
 // checkOthers asks that all the other members have settled. A lost member takes nothing away, so for that it is enough that
 // those which have settled hold a quorum, from which it can be refilled.
 func (t *trial) checkOthers() *Obstacle {
-	unsettled := t.anyUnsettled(t.others(), t.policy.Moves.Settle)
+	unsettled := firstOf(t.others(), t.unsettled)
 	if unsettled != nil && !t.isLost() {
 		return unsettled
 	}
@@ -116,7 +134,7 @@ func (t *trial) checkOthers() *Obstacle {
 func (t *trial) nextToSettle() time.Time {
 	var times []time.Time
 	for _, m := range t.others() {
-		found := t.Unsettled(m, t.policy.Moves.Settle)
+		found := t.unsettled(m)
 		if found != nil && !found.Until.IsZero() {
 			times = append(times, found.Until)
 		}
@@ -134,7 +152,7 @@ func (t *trial) settledCopies(g *verdict.Group) int {
 	for _, m := range t.Database.Members {
 		switch {
 		case !m.Groups.Has(g.Index):
-		case m != t.member && t.Unsettled(m, t.policy.Moves.Settle) == nil:
+		case m != t.member && t.unsettled(m) == nil:
 			settled = append(settled, m)
 		case t.Database.Copied.Has(g.Index):
 			broken.Insert(m.Copy)

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// Lately is for how long a node that has been deleted counts towards turmoil.
-	Lately = 10 * time.Minute
+	// Lately is for how long a node that has been deleted counts towards turmoil. It outlasts the default lostAfter, or the
+	// pause would be over when the members became due.
+	Lately = 30 * time.Minute
 
 	// Many nodes are at least fewestOfMany, and more than one in shareOfMany.
 	fewestOfMany = 3

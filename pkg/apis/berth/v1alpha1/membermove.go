@@ -148,6 +148,10 @@ type MemberMoveStatus struct {
 	// +optional
 	Setbacks int32 `json:"setbacks,omitempty"`
 
+	// notBefore is when a move that has gone back to Waiting may begin again.
+	// +optional
+	NotBefore *metav1.Time `json:"notBefore,omitempty"`
+
 	// siblings are the other members when this one left, if its operator may give the new member another name.
 	// +optional
 	// +listType=atomic

@@ -134,6 +134,10 @@ func (in *MemberMoveStatus) DeepCopyInto(out *MemberMoveStatus) {
 		in, out := &in.Switchover, &out.Switchover
 		*out = (*in).DeepCopy()
 	}
+	if in.NotBefore != nil {
+		in, out := &in.NotBefore, &out.NotBefore
+		*out = (*in).DeepCopy()
+	}
 	if in.Siblings != nil {
 		in, out := &in.Siblings, &out.Siblings
 		*out = make([]string, len(*in))
