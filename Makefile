@@ -86,10 +86,10 @@ fuzz: ## Run each fuzz target for FUZZTIME. FUZZ is a pattern that picks some, a
 	}
 
 .PHONY: sandbox
-sandbox: ## Run a three-zone cluster with both schedulers on loopback, until Ctrl-C.
+sandbox: ## Run a three-zone cluster with both schedulers on loopback, until Ctrl-C. SANDBOX_FLAGS=-h lists the options.
 	@echo 'Building the sandbox. The first build compiles Kubernetes, which takes minutes.'
 	@go build -o bin/sandbox/sandbox ./test/sandbox/cmd/sandbox
-	@exec bin/sandbox/sandbox
+	@exec bin/sandbox/sandbox $(SANDBOX_FLAGS)
 
 .PHONY: demo
 demo: ## Run the same databases under Berth and the stock scheduler, and compare.

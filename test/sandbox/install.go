@@ -27,6 +27,20 @@ func (c *Cluster) installManifest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return c.install(ctx, manifest)
+}
+
+// EnableMoves applies the chart with controller.moves.enabled over the plain manifest. Call it before StartController.
+func (c *Cluster) EnableMoves(ctx context.Context) error {
+	manifest, err := c.Helm(ctx, "template", "berth", "manifests/chart", "--namespace", BerthNamespace,
+		"--set", "image.repository=registry.invalid/berth,controller.moves.enabled=true")
+	if err != nil {
+		return err
+	}
+	return c.install(ctx, []byte(manifest))
+}
+
+func (c *Cluster) install(ctx context.Context, manifest []byte) error {
 	return c.ApplyEdited(ctx, "", manifest, func(obj *unstructured.Unstructured) bool {
 		if obj.GetKind() == "Deployment" {
 			obj.Object["spec"].(map[string]any)["replicas"] = int64(0)

@@ -78,14 +78,14 @@ func findMove(moves []*berth.MemberMove, namespace, name string) *berth.MemberMo
 	})
 }
 
-// noteCordon warns that the member will not start, as happens when the move was part of an evacuation.
+// noteCordon warns that the member returns to a cordoned node, as happens when the move was part of an evacuation.
 func noteCordon(cluster *snapshot.Snapshot, m *berth.MemberMove) []string {
 	isCordoned := func(node *v1.Node) bool { return node.Name == m.Status.From && node.Spec.Unschedulable }
 	goesBack := move.UnderWay(m) && m.Status.Method == berth.MethodRebuild
 	if !goesBack || !slices.ContainsFunc(cluster.Nodes, isCordoned) {
 		return nil
 	}
-	return []string{fmt.Sprintf("Node %s is cordoned, so the member stays Pending until you run: kubectl uncordon %[1]s", m.Status.From)}
+	return []string{fmt.Sprintf("Node %s is cordoned. The member's next pod goes there all the same, and a later one does not.", m.Status.From)}
 }
 
 func effectOfUndo(m *berth.MemberMove) string {

@@ -223,7 +223,7 @@ func (r *rig) answer(m *berth.MemberMove) {
 		held = metav1.ConditionFalse
 	}
 	switch {
-	case !move.WantsRoom(m):
+	case !move.WantsRoom(m) || m.Status.From == "":
 	case !has(berth.ConditionRoomHeld, held):
 		set(berth.ConditionRoomHeld, held)
 	case m.Status.Phase == berth.MoveReleasing && !r.noSteering && !has(berth.ConditionSteered, metav1.ConditionTrue):
@@ -249,6 +249,7 @@ func (r *rig) playSets() {
 func (r *rig) makePod(set *appsv1.StatefulSet, ordinal int) {
 	pod, claims := fixture.Member(set, ordinal)
 	for _, claim := range claims {
+		claim.Spec.StorageClassName = new(fixture.LocalClass)
 		r.must(client.IgnoreAlreadyExists(r.Client.Create(r.t.Context(), claim)))
 	}
 	r.Create(pod)

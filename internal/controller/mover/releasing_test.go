@@ -120,7 +120,7 @@ func TestNothingIsEvictedUntilTheSchedulerSteers(t *testing.T) {
 		before := r.ask()
 		r.reach("Releasing")
 		controllertest.Advance(handshakeTimeout + 2*poll)
-		r.wantState("m", "Waiting/AwaitingRoom")
+		r.wantState("m", "Waiting")
 		r.wantUntouched(before)
 	})
 }
@@ -134,7 +134,7 @@ func TestAnOldWordOfTheSchedulersDoesNotCount(t *testing.T) {
 		controllertest.Advance(time.Hour)
 		r.start()
 		controllertest.Advance(poll)
-		r.wantState("m", "Waiting/AwaitingRoom")
+		r.wantState("m", "Waiting/NotSteered")
 		r.wantUntouched(before)
 	})
 }

@@ -68,12 +68,12 @@ func recorded(i int, host move.Host) func(*stage) {
 	}
 }
 
-// nodeReplaced puts a node that is an hour old in place of the one on record.
+// nodeReplaced puts a node that is four minutes old in place of the one on record.
 func nodeReplaced(i int) func(*stage) {
 	return func(s *stage) {
 		recorded(i, move.Host{UID: s.nodes[i].UID})(s)
 		s.nodes[i].UID = "another"
-		s.nodes[i].CreationTimestamp = metav1.NewTime(now.Add(-time.Hour))
+		s.nodes[i].CreationTimestamp = metav1.NewTime(now.Add(-4 * time.Minute))
 	}
 }
 

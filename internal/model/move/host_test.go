@@ -21,6 +21,7 @@ func TestAMemberIsLostOnlyWithTheNodeThatHadItsData(t *testing.T) {
 	onRecord := recorded(1, move.Host{UID: first})
 	missed := recorded(1, move.Host{UID: first, Gone: earlier})
 	damaged := func(s *stage) { s.volumes[1].Annotations = map[string]string{move.AnnotationHost: "{"} }
+	nodeIsOld := func(s *stage) { s.nodes[1].CreationTimestamp = metav1.NewTime(now.Add(-time.Hour)) }
 	unbound := func(s *stage) {
 		s.claims[1].Annotations = map[string]string{volume.AnnSelectedNode: s.nodes[1].Name}
 		s.claims[1].Spec.VolumeName = ""
@@ -47,6 +48,12 @@ func TestAMemberIsLostOnlyWithTheNodeThatHadItsData(t *testing.T) {
 		},
 		"its old pod still seems ready": {change: nodeReplaced(1), isLost: true, host: &move.Host{UID: first, Gone: present}},
 		"it is ready on the new node":   {change: all(nodeReplaced(1), missed, readyFor(1, time.Minute)), host: &move.Host{UID: "another"}},
+		"it has stayed ready while its kubelet registered again": {
+			change: all(nodeReplaced(1), nodeIsOld), host: &move.Host{UID: "another"},
+		},
+		"nothing has looked at it on a node that is down": {
+			change: all(nodeReplaced(1), nodeIsOld, nodeDown(1)), isLost: true, host: &move.Host{UID: first, Gone: present},
+		},
 		"its volume is deleted": {
 			change: func(s *stage) { s.claims[1].Status.Phase = v1.ClaimLost }, isLost: true, host: &move.Host{UID: first},
 		},
@@ -114,6 +121,9 @@ func TestAMemberIsRebuiltOnlyIfItsVolumesCannotFollow(t *testing.T) {
 		"a zonal disk and local scratch": {change: all(zonal(1), scratch(1)), want: berth.MethodEvict},
 		"a disk that every node reaches": {change: all(anywhere, to("c")), want: berth.MethodEvict},
 		"no claims":                      {change: diskless, want: berth.MethodEvict},
+		"it was only to be evicted, and the zone's other node has gone": {
+			change: all(zonal(1), (*stage).bindMove, noNode(4), func(s *stage) { s.move.Status.Claims = nil }), want: berth.MethodEvict,
+		},
 		"it has been evicted from its node": {
 			change: all(zonal(1), noPod(1), func(s *stage) { s.move.Status.From = "n0001" }), want: berth.MethodEvict,
 		},

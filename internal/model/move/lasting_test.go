@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/model/move"
@@ -81,6 +82,10 @@ func TestOnlyAMemberWhoseNextPodIsBerthsMoves(t *testing.T) {
 	runChecks(t, []checkCase{
 		{name: "the template is the default scheduler's", change: template(v1.DefaultSchedulerName), want: "OtherScheduler"},
 		{name: "only the present pod is", change: pod(v1.DefaultSchedulerName)},
+		{
+			name: "that pod waits for a node", want: "OtherScheduler: and delete it",
+			change: all(pod(v1.DefaultSchedulerName), func(s *stage) { s.pods[1].Spec.NodeName = "" }),
+		},
 		{name: "that pod has no template", change: all(grouped, pod(v1.DefaultSchedulerName)), want: "OtherScheduler"},
 		{name: "the webhook hands it over", change: all(template(v1.DefaultSchedulerName), handsOver)},
 		{name: "it hands over one that names none", change: all(template(""), handsOver)},
@@ -110,6 +115,7 @@ func TestAMemberThatWouldNotBeRefilledIsNotRebuilt(t *testing.T) {
 	const exceptArbiters = rebuilds + ", except: arbiter, why: an arbiter is special"
 	arbiter := func(i int) func(*stage) { return func(s *stage) { s.pods[i].Labels["arbiter"] = "true" } }
 	ownerless := func(s *stage) { s.pods[1].OwnerReferences = nil }
+	bindsAtOnce := func(s *stage) { s.Classes[0].VolumeBindingMode = new(storagev1.VolumeBindingImmediate) }
 	byHand := func(s *stage) { s.mount(1, "by-hand") }
 	regrouped := func(s *stage) {
 		s.set.Spec.Template.Labels[berth.LabelGroup] = "db"
@@ -118,6 +124,9 @@ func TestAMemberThatWouldNotBeRefilledIsNotRebuilt(t *testing.T) {
 		}
 	}
 	runChecks(t, []checkCase{
+		{name: "its class binds at once", change: bindsAtOnce, want: "CannotRebuild: WaitForFirstConsumer"},
+		{name: "such a member, only to be evicted", change: all(bindsAtOnce, zonal(1))},
+		{name: "it has no class", change: func(s *stage) { s.claims[1].Spec.StorageClassName = nil }, want: "CannotRebuild: no storage class"},
 		{name: "a pod without an owner", change: all(grouped, ownerless), want: "CannotRebuild: has no owner"},
 		{name: "such a pod, only to be evicted", change: all(grouped, ownerless, zonal(1)), want: "CannotRebuild: has no owner"},
 		{name: "an orphan that its set will adopt", change: all(regrouped, ownerless)},

@@ -15,6 +15,7 @@ func TestEveryOtherMemberMustHaveSettled(t *testing.T) {
 	behind := func(pod string) func(*stage) { return reports("behind", []any{pod}) }
 	retiring := func(s *stage) { s.pods[0].Annotations = map[string]string{berth.AnnotationRetiring: "true"} }
 	// Of five, the others would hold a quorum without the one that is in doubt.
+	evicted := func(s *stage) { s.move.Status.Evicted = "its pod" }
 	cases := []checkCase{
 		{name: "not ready", change: down(0), want: "Unsettled: db-0 is not ready"},
 		{name: "the last is not ready", change: down(4), want: "Unsettled: db-4 is not ready"},
@@ -32,6 +33,9 @@ func TestEveryOtherMemberMustHaveSettled(t *testing.T) {
 		{name: "no settling is asked for, and its clock is ahead", change: all(noSettling, readyFor(0, -time.Minute))},
 		{name: "caught up", change: operated(knowsLag)},
 		{name: "behind", change: all(operated(knowsLag), behind("db-0")), want: "Unsettled: db-0 is ready, but has not caught up"},
+		{name: "behind, once the member is lost", change: all(operated(knowsLag), reports("behind", []any{"db-0", "db-2", "db-3"}), lost(1))},
+		{name: "behind, once it has been evicted", change: all(operated(knowsLag), behind("db-0"), down(1), evicted)},
+		{name: "behind, when it is about to be", change: all(operated(knowsLag), behind("db-0"), evicted), want: "Unsettled: not caught up"},
 		{name: "that cannot be told", change: all(operated(knowsLag), reports("behind", nil)), want: "Unsettled: cannot be told"},
 		{name: "caught up by one of two resources", change: all(operated(knowsLag), behind("db-0"), func(s *stage) { s.declare("db", 0) })},
 		{name: "caught up by its pod alone", change: recognised(unsized, knowsByPod)},

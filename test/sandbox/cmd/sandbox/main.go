@@ -30,14 +30,15 @@ func main() {
 	nodesPerZone := flag.Int("nodes-per-zone", 3, "how many nodes each of the zones a, b and c has")
 	publishDelay := flag.Duration("publish-delay", 5*time.Second, "how late the CSI driver publishes capacity")
 	configPath := flag.String("config", "", "a KubeSchedulerConfiguration file for berth-scheduler")
+	moves := flag.Bool("moves", false, "turn on moves, as controller.moves.enabled does; the first time, this builds helm")
 	flag.Parse()
-	if err := run(*nodesPerZone, *publishDelay, *configPath); err != nil {
+	if err := run(*nodesPerZone, *publishDelay, *configPath, *moves); err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 		os.Exit(1)
 	}
 }
 
-func run(nodesPerZone int, publishDelay time.Duration, configPath string) (err error) {
+func run(nodesPerZone int, publishDelay time.Duration, configPath string, moves bool) (err error) {
 	var config []byte
 	if configPath != "" {
 		config, err = os.ReadFile(filepath.Clean(configPath))
@@ -62,6 +63,11 @@ func run(nodesPerZone int, publishDelay time.Duration, configPath string) (err e
 	}
 	for _, zone := range []string{"a", "b", "c"} {
 		if err := addZone(ctx, cluster, zone, nodesPerZone); err != nil {
+			return err
+		}
+	}
+	if moves {
+		if err := cluster.EnableMoves(ctx); err != nil {
 			return err
 		}
 	}
