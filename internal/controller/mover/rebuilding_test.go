@@ -284,3 +284,17 @@ func TestAMoveIsKnownToBeDoneWhileALaterOneRebuilds(t *testing.T) {
 		r.reach("Refused/AlreadyDone")
 	})
 }
+
+func TestAClaimWithOnlyTheNameAndTheMarkIsNotDeleted(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.stall()
+		restored := r.holdingsOf("db-1")
+		for _, claim := range restored.claims {
+			r.Edit(claim, func() { metav1.SetMetaDataAnnotation(&claim.ObjectMeta, move.AnnotationMark, "m") })
+		}
+		controllertest.Advance(2 * poll)
+		if r.survivors(restored) < 2 {
+			t.Error("a claim has been deleted")
+		}
+	})
+}

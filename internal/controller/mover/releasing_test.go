@@ -160,6 +160,9 @@ func TestARefusedEvictionLeavesTheClaimsUntouched(t *testing.T) {
 				if laps := strings.Count(r.replica.Log(), `phase="Releasing" reason="Evicting"`); laps > 4 {
 					t.Errorf("it has tried %d times", laps)
 				}
+				if events := r.Events("MoveSetBack"); len(events) > 0 && !strings.Contains(events[0].Note, "may not be evicted") {
+					t.Errorf("it has fallen back because %s", events[0].Note)
+				}
 				hasBegun := len(r.Events("MoveReleasing")) > 0
 				if hasBegun != (name == "only for real") || r.move("m").Status.Setbacks > 0 {
 					t.Errorf("it has begun: %v; the status is %+v", hasBegun, r.move("m").Status)
