@@ -75,6 +75,8 @@ func (s *site) keepOperatorOutOf(zone string) {
 type postgres struct {
 	// instances is how many it should have.
 	instances int
+	// scheduler is the one that it names, if that is not Berth.
+	scheduler string
 	// asynchronous leaves out the standby that each commit otherwise waits for.
 	asynchronous bool
 	// acknowledged counts the rows whose commits succeeded.
@@ -93,6 +95,7 @@ func (p *postgres) manifest(s *site, instances int) []byte {
 	s.t.Helper()
 	return s.render("postgres.yaml", values{
 		"Instances": instances, "Synchronous": !p.asynchronous, "Image": cmp.Or(*postgresImage, image.PostgreSQL.Reference(*registry)),
+		"Scheduler": p.scheduler,
 	})
 }
 
@@ -141,11 +144,15 @@ func (p *postgres) healthy(s *site) error {
 }
 
 // query runs SQL on an instance, and returns what psql printed.
-func (*postgres) query(s *site, instance, sql string) (string, error) {
+func (p *postgres) query(s *site, instance, sql string) (string, error) {
+	return p.queryIn(s, instance, "postgres", sql)
+}
+
+func (*postgres) queryIn(s *site, instance, database, sql string) (string, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, sqlTimeout)
 	defer cancel()
 	out, err := s.Kubectl(ctx, "exec", "--namespace="+s.namespace, instance, "--container=postgres", "--",
-		"psql", "--quiet", "--no-align", "--tuples-only", "--command="+sql)
+		"psql", "--quiet", "--no-align", "--tuples-only", "--dbname="+database, "--command="+sql)
 	return strings.TrimSpace(out), err
 }
 

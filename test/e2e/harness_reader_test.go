@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"berth.dev/berth/test/internal/admin"
 	"berth.dev/berth/test/internal/runbook"
@@ -24,6 +25,8 @@ type reader struct {
 	*site
 	shell *admin.Shell
 	names names
+	// patience is how long one command may take.
+	patience time.Duration
 }
 
 // reader returns one whose namespace shop, and whose context's namespace, is the site's.
@@ -31,7 +34,7 @@ func (s *site) reader(example names) *reader {
 	s.t.Helper()
 	shell, err := s.NewShell(s.ctx, s.t.TempDir(), s.namespace)
 	s.must(err)
-	r := &reader{site: s, shell: shell, names: names{"shop": s.namespace}}
+	r := &reader{site: s, shell: shell, names: names{"shop": s.namespace}, patience: patience}
 	maps.Copy(r.names, example)
 	return r
 }
@@ -78,7 +81,7 @@ func (r *reader) find(page, fragment string) string {
 }
 
 func (r *reader) try(command string, phrases []string) (string, error) {
-	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	ctx, cancel := context.WithTimeout(r.ctx, r.patience)
 	defer cancel()
 	output, status, err := r.shell.Run(ctx, command)
 	if err != nil {
@@ -107,7 +110,7 @@ func (r *reader) write(name string, content []byte) {
 
 // firstLines keeps a log of a program out of the test's own.
 func firstLines(output string) string {
-	const most = 20
+	const most = 60
 	lines := strings.SplitAfter(output, "\n")
 	return strings.Join(lines[:min(len(lines), most)], "")
 }

@@ -115,6 +115,7 @@ func (s *site) describe() {
 	for _, args := range [][]string{
 		{"get", "nodes,pods", "--all-namespaces", "--output=wide"},
 		{"get", "persistentvolumeclaims", "--namespace=" + s.namespace},
+		{"get", "membermoves", "--namespace=" + s.namespace, "--output=wide"},
 		{"events", "--namespace=" + s.namespace, "--types=Warning"},
 		{"logs", "--namespace=" + s.namespace, "--selector=!berth.dev/no-such-label", "--prefix", "--tail=15", "--ignore-errors"},
 		{"logs", "--namespace=" + lab.BerthNamespace, "--selector=app.kubernetes.io/name=berth", "--prefix", "--tail=30", "--ignore-errors"},

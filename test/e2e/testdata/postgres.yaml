@@ -4,7 +4,7 @@ metadata:
   name: pg
 spec:
   instances: {{.Instances}}
-  schedulerName: berth
+  schedulerName: {{or .Scheduler "berth"}}
   imageName: {{.Image}}
   # A session that a test leaves waiting would hold up the shutdown for three minutes.
   smartShutdownTimeout: 10
