@@ -46,7 +46,7 @@ func (s *step) bind(ctx context.Context) error {
 		return err
 	}
 	why := scene.Check(s.move, member)
-	if why == nil {
+	if why == nil || (why.Reason == move.Primary && scene.CanSwitchOver(member)) {
 		why = because(reasonChecking, "the move is about to take its turn")
 	}
 	return s.wait(ctx, why)
