@@ -422,6 +422,11 @@ spec:
                 - Rebuild
                 - Evict
                 type: string
+              notBefore:
+                description: notBefore is when a move that has gone back to Waiting
+                  may begin again.
+                format: date-time
+                type: string
               phase:
                 description: |-
                   phase is Waiting, Releasing, Rebuilding and then Succeeded. Stalled means that the new member is not ready in time. Undoing
