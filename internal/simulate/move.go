@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/klog/v2"
 
+	"k8s.io/component-helpers/storage/volume"
+
 	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/refusal"
@@ -18,7 +20,6 @@ import (
 	"berth.dev/berth/internal/scheduler/planner/probe"
 	"berth.dev/berth/internal/scheduler/state/moves"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
-	"k8s.io/component-helpers/storage/volume"
 )
 
 // MoveResult is where a move would take its member.

@@ -33,7 +33,7 @@ func (s *site) freeKeptVolumes() {
 	ctx := context.WithoutCancel(s.ctx)
 	kept, err := s.Kubectl(ctx, "get", "persistentvolumes", "--selector="+move.LabelKeptFor+"="+s.namespace, "--output=name")
 	s.must(err)
-	for _, volume := range strings.Fields(kept) {
+	for volume := range strings.FieldsSeq(kept) {
 		_, err := s.Kubectl(ctx, "patch", volume, `--patch={"spec": {"persistentVolumeReclaimPolicy": "Delete"}}`)
 		s.must(err)
 	}

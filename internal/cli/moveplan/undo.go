@@ -85,7 +85,7 @@ func noteCordon(cluster *snapshot.Snapshot, m *berth.MemberMove) []string {
 	if !goesBack || !slices.ContainsFunc(cluster.Nodes, isCordoned) {
 		return nil
 	}
-	return []string{fmt.Sprintf("Node %s is cordoned. The member's next pod goes there all the same, and a later one does not.", m.Status.From)}
+	return []string{fmt.Sprintf("Node %s is cordoned. The member's next pod goes there all the same, and no later one.", m.Status.From)}
 }
 
 func effectOfUndo(m *berth.MemberMove) string {

@@ -75,7 +75,9 @@ func TestASuccessorIsSteeredUntilItHasArrivedOrHasNoChoice(t *testing.T) {
 		"it has data, and has stalled": {before: zonal(1), after: all(newPod, enter(berth.MoveStalled)), coming: "db-1"},
 		"its zone has one node left":   {before: zonal(1), after: all(newPod, onlyNode), coming: "db-1", isSteered: true},
 		"it is back where it was":      {before: zonal(1), after: all(newPod, on(1)), coming: "db-1", hasArrived: true, isSteered: true},
-		"it restarted there":           {before: zonal(1), after: all(newPod, on(1), enter(berth.MoveReleasing)), coming: "db-1", isSteered: true},
+		"it restarted there": {
+			before: zonal(1), after: all(newPod, on(1), enter(berth.MoveReleasing)), coming: "db-1", isSteered: true,
+		},
 		"it is elsewhere, and early": {
 			before: zonal(1), after: all(newPod, on(4), enter(berth.MoveReleasing)), coming: "db-1", hasArrived: true, isSteered: true,
 		},
