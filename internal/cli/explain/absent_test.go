@@ -33,7 +33,7 @@ func TestAnInstanceIsExplainedByItsName(t *testing.T) {
 		unwanted string
 	}{
 		"the primary": {
-			third: 2, ask: "db-0", want: []string{"member db-0 is the primary", "switch over to another member first; then delete claim"},
+			third: 2, ask: "db-0", want: []string{"member db-0 is the primary", "switch over to another member first; then run kubectl"},
 		},
 		"a standby": {third: 2, ask: "db-1", want: []string{"delete claim data-db-1"}, unwanted: "primary"},
 		"it has only a Job": {

@@ -164,6 +164,9 @@ func TestThePolicyThatGovernsAPodIsChosenAndCompleted(t *testing.T) {
 				c.want.Levels = topology.DefaultLevels()
 			}
 			c.want.ReturnTimeout = cmp.Or(c.want.ReturnTimeout, 2*time.Minute)
+			c.want.Moves = policy.Moves{
+				Allow: berth.AllowNever, Settle: 2 * time.Minute, LostAfter: 10 * time.Minute, StallAfter: time.Hour, KeepOldVolume: 24 * time.Hour,
+			}
 			if c.want.SurviveFrom == "" && len(c.policies) > 0 && strings.Contains(c.policies[0], "survive") {
 				c.want.SurviveFrom = "z"
 			}
