@@ -27,7 +27,6 @@ func TestTheSchedulerAnswersMoves(t *testing.T) {
 	host.installChart("{replicas: 0, controller: {replicas: 0, moves: {enabled: true}}}")
 	host.startBerth(sandbox.BerthOptions{})
 
-	// It runs alone, since it restarts the scheduler.
 	t.Run("a seat outlasts a restart, and goes to the successor", func(t *testing.T) {
 		seatOutlastsARestart(enter(t, host.cluster, host.berth))
 	})
@@ -37,10 +36,8 @@ func TestTheSchedulerAnswersMoves(t *testing.T) {
 		"an evicted member returns once its move stalls": evictedMemberReturnsOnceStalled,
 		"an undo holds the member back":                  undoHoldsTheMemberBack,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			run(enter(t, host.cluster, host.berth))
-		})
+		// They are not parallel. They would wait for a turn to run, while the tests that have the turns wait for this private cluster.
+		t.Run(name, func(t *testing.T) { run(enter(t, host.cluster, host.berth)) })
 	}
 }
 
