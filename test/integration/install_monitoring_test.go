@@ -93,7 +93,9 @@ spec:
   versions:
     - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`)))
 	}
-	w.installChart("monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}")
+	w.installChart(`
+monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}
+controller: {moves: {enabled: true}}`)
 	w.startBerth(sandbox.BerthOptions{LeaderElect: true, GuardMetrics: true})
 	w.startController(sandbox.ControllerOptions{LeaderElect: true})
 
