@@ -135,9 +135,12 @@ bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BE
 	@go build -o bin/sandbox/perf ./test/perf
 	@exec bin/sandbox/perf -size $(SIZE) $(BENCH_FLAGS)
 
+# The tests that stop the mover after each write in turn run the same goroutines as its others, some sixty times over.
+REPETITIVE = WhereverTheControllerHasDied|DeletingAMoveAtAnyStep
+
 .PHONY: test-race
 test-race: ## Run the unit tests of the plugins, the scheduler, the controllers and their sources under the race detector.
-	go test -race -timeout 30m ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/source/... ./internal/kube/...
+	go test -race -timeout 30m -skip '$(REPETITIVE)' ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/source/... ./internal/kube/...
 
 SEED = 1 2 3 4
 FAULTS = 1000
