@@ -19,11 +19,16 @@ import (
 // newControlledWorld is like newWorld, on a cluster where the controller runs with its webhooks and its API.
 func newControlledWorld(t *testing.T) *world {
 	t.Helper()
+	return controlledCluster.enterControlled(t, func(w *world) { w.startEverything("2160h") })
+}
+
+// enterControlled runs a test in parallel on a shared cluster. The first test there calls start, for Berth and the controller.
+func (s *sharedCluster) enterControlled(t *testing.T, start func(*world)) *world {
+	t.Helper()
 	t.Parallel()
-	s := &controlledCluster
 	w := enter(t, s.get(t), nil)
 	s.berthOnce.Do(func() {
-		w.startEverything("2160h")
+		start(w)
 		s.berth = w.berth
 		s.controller = w.controller
 	})

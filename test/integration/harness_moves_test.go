@@ -24,22 +24,11 @@ var movingCluster = sharedCluster{options: sandbox.Options{SkipInstall: true}}
 // moves of all.
 func newMovingWorld(t *testing.T) *world {
 	t.Helper()
-	t.Parallel()
-	s := &movingCluster
-	w := enter(t, s.get(t), nil)
-	s.berthOnce.Do(func() {
+	w := movingCluster.enterControlled(t, func(w *world) {
 		w.installWithMoves()
 		w.startBerth(sandbox.BerthOptions{})
 		w.startController(sandbox.ControllerOptions{})
-		s.berth = w.berth
-		s.controller = w.controller
 	})
-	if s.controller == nil {
-		t.Fatal("the controller did not start; see the first test that failed")
-	}
-	w.berth = s.berth
-	w.controller = s.controller
-	t.Cleanup(w.wantControllerPermitted)
 	t.Cleanup(w.describeMovesIfFailed)
 	return w
 }
