@@ -11,12 +11,6 @@ import (
 )
 
 const (
-	// price is the debt for a unit of costly time. Debt is paid off as time passes, so costly cycles get a quarter of it.
-	price = 4
-	// credit is the debt at which a namespace rests. It buys 200 ms of cycles, which is about what others may wait for it.
-	credit = 800 * time.Millisecond
-	// longestRest keeps one cycle that has stalled, as on an API server that is away, from closing a namespace for long.
-	longestRest = 10 * time.Second
 	// patience is how long a line waits for a pod that was called. That may be gated, deleted or behind higher priorities.
 	patience = 100 * time.Millisecond
 	// A lane is served until its cycles have cost laneTime, so that a cheap one is not held to the pace of a dear one. Each
@@ -33,8 +27,7 @@ type accounts struct {
 }
 
 type account struct {
-	// paidOff is when the debt will be gone.
-	paidOff time.Time
+	debt
 	// inCycle is true while a pod of the namespace is being scheduled. Its cost is unknown, so no other is called.
 	inCycle bool
 
@@ -53,9 +46,6 @@ type account struct {
 	givenWay map[group.Key]int
 }
 
-// rest returns how long the namespace has yet to rest, which is not positive if it does not.
-func (a *account) rest(now time.Time) time.Duration { return a.paidOff.Sub(now.Add(credit)) }
-
 // mustQueue reports whether a pod must wait in its namespace's line, unless it is excused. It uses up a call.
 func (as *accounts) mustQueue(pod *v1.Pod, now time.Time) bool {
 	a := as.byNamespace[pod.Namespace]
@@ -65,6 +55,12 @@ func (as *accounts) mustQueue(pod *v1.Pod, now time.Time) bool {
 		return false
 	}
 	return as.takesTurns(pod.Namespace, now)
+}
+
+// isCalled reports whether it is a pod's turn in its namespace.
+func (as *accounts) isCalled(pod *v1.Pod) bool {
+	a := as.byNamespace[pod.Namespace]
+	return a != nil && a.called.Has(pod.UID)
 }
 
 // takesTurns reports whether a namespace rests, or has a line.
@@ -113,15 +109,8 @@ func (as *accounts) setInCycle(namespace string, inCycle bool) bool {
 // charge adds a costly cycle to a namespace's debt. Namespaces with a line split one share between them.
 func (as *accounts) charge(namespace string, began, ended time.Time) {
 	a := as.open(namespace)
-	if a.paidOff.Before(began) {
-		a.paidOff = began
-	}
 	a.served += ended.Sub(began)
-	debt := ended.Sub(began) * time.Duration(price*max(as.lines, 1))
-	a.paidOff = a.paidOff.Add(debt)
-	if latest := ended.Add(credit + longestRest); a.paidOff.After(latest) {
-		a.paidOff = latest
-	}
+	a.incur(began, ended, max(as.lines, 1))
 }
 
 // notePlan counts a database's plan that has given way, and starts anew after one that has not.
@@ -161,11 +150,11 @@ func (as *accounts) call(namespace string, now time.Time, isPending func(*v1.Pod
 			return pod, patience
 		}
 	}
-	debt := a.paidOff.Sub(now)
-	if debt <= 0 {
+	owed := a.paidOff.Sub(now)
+	if owed <= 0 {
 		delete(as.byNamespace, namespace)
 	}
-	return nil, debt
+	return nil, owed
 }
 
 // takeNext removes the first pod of the lane that is being served. A lane that has had its time goes to the back first.

@@ -8,6 +8,9 @@
 // rests. A pod of it that the queue yields is then set aside, which takes microseconds and no API call, and waits in the
 // namespace's line. A line has a lane for each database. After each rest one pod is called. The lanes take turns.
 //
+// A retry is the cycle of a pod that has been refused before. All retries in the cluster have one more share, and one line
+// in the order of priority. That line rests only while other pods are in the queue.
+//
 // One cycle can take seconds, if it plans a group of thousands. Such a plan gives way: it is broken off when others wait
 // behind it, and its pod is set aside.
 //
@@ -15,9 +18,9 @@
 //
 // A pod that is set aside is called unless it is bound or deleted first, so the event that woke it is not lost.
 //
-// A namespace that does not rest and has no line is scheduled exactly in the queue's order. A pod that is set aside lets
-// pods of lower priority pass, as one does that upstream backs off.
+// While nobody rests or has a line, pods are scheduled exactly in the queue's order. A pod that is set aside lets pods of
+// lower priority pass, as one does that upstream backs off.
 //
-// accounts.go has the rules, and turns.go puts them around upstream's scheduler. The latter rests on how the queue takes a
-// pod back, and the tests run it on the real one.
+// debt.go, accounts.go and retries.go have the rules, and turns.go puts them around upstream's scheduler. That rests on how
+// the queue takes a pod back, and the tests run it on the real one.
 package turns

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
@@ -27,18 +28,31 @@ const Name = "BerthTurns"
 // slow is the time from which a cycle is costly even if it places its pod.
 const slow = 50 * time.Millisecond
 
+// allNamespaces is the name of no namespace.
+const allNamespaces = ""
+
+// verdict is what becomes of a pod that the queue has yielded.
+type verdict int
+
+const (
+	goesOn verdict = iota
+	waitsWithNamespace
+	waitsWithRetries
+)
+
 // turns stands between the scheduler and its queue.
 type turns struct {
 	state *state.State
 	queue queue.SchedulingQueue
 	pop   func(klog.Logger) (framework.QueuedEntityInfo, error)
 	clock clock.PassiveClock
-	// due are the namespaces in which a pod may have to be called.
+	// due are the namespaces in which a pod may have to be called, and allNamespaces for the line of retries.
 	due workqueue.TypedDelayingInterface[string]
 
 	// mu is never held while the queue or the state is called, but for a look-up in a store.
 	mu       sync.Mutex
 	accounts accounts
+	retries  retries
 	// current is nil between cycles, and in the cycle of a native gang.
 	current *cycle
 }
@@ -46,6 +60,7 @@ type turns struct {
 type cycle struct {
 	pod     *v1.Pod
 	began   time.Time
+	isRetry bool
 	refused bool
 	// The rest is set only in a cycle that plans a group. See giveway.go.
 	database group.Key
@@ -68,6 +83,7 @@ func Install(ctx context.Context, sched *scheduler.Scheduler, s *state.State, cl
 		clock:    clock,
 		due:      workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[string]{Clock: clock}),
 		accounts: accounts{byNamespace: map[string]*account{}},
+		retries:  retries{inLine: sets.New[types.UID]()},
 	}
 	sched.NextEntity = t.next
 	sched.SchedulePod = t.offeringToGiveWay(sched.SchedulePod)
@@ -85,32 +101,48 @@ func (t *turns) next(logger klog.Logger) (framework.QueuedEntityInfo, error) {
 		if err != nil || !isPod || info.Pod == nil {
 			return entity, err
 		}
-		mustQueue := t.mustQueue(info.Pod)
-		if !mustQueue || t.isExcused(info) {
-			t.beginCycle(info.Pod)
+		verdict := t.judge(info)
+		if verdict == goesOn || t.isExcused(info) {
+			t.beginCycle(info)
 			return info, nil
 		}
-		t.setAside(logger, info)
+		t.setAside(logger, info, verdict)
 	}
 }
 
-func (t *turns) mustQueue(pod *v1.Pod) bool {
+// judge uses up the pod's calls. One that its namespace has called passes the line of retries too, or each line could send it
+// to the other for ever.
+func (t *turns) judge(info *framework.QueuedPodInfo) verdict {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.accounts.mustQueue(pod, t.clock.Now())
+	now := t.clock.Now()
+	hasItsTurn := t.accounts.isCalled(info.Pod)
+	byNamespace := t.accounts.mustQueue(info.Pod, now)
+	byRetries := t.retries.mustQueue(info.Pod, now)
+	switch {
+	case byNamespace:
+		return waitsWithNamespace
+	case byRetries && wasRefused(info) && !hasItsTurn:
+		return waitsWithRetries
+	default:
+		return goesOn
+	}
 }
 
-// isExcused reports whether a pod passes its namespace's line. One that comes back to its data does, until it has been
+// isExcused reports whether a pod passes every line. One that comes back to its data does, until it has been
 // refused, and so does a planned member, for which its siblings may be waiting at Permit. One that has a node is here
 // to be resized.
 func (t *turns) isExcused(info *framework.QueuedPodInfo) bool {
 	pod := info.Pod
-	wasRefused := info.UnschedulableCount > 0 || saysRefused(pod)
-	if pod.Spec.NodeName != "" || (!wasRefused && t.state.Objects.HasAllVolumes(pod)) {
+	if pod.Spec.NodeName != "" || (!wasRefused(info) && t.state.Objects.HasAllVolumes(pod)) {
 		return true
 	}
 	id, isMember := t.state.Objects.Identify(pod)
 	return isMember && t.state.Promises.IsPlanned(id.Key, id.Member)
+}
+
+func wasRefused(info *framework.QueuedPodInfo) bool {
+	return info.UnschedulableCount > 0 || saysRefused(info.Pod)
 }
 
 // saysRefused reads a pod's condition, which outlasts a restart of the scheduler.
@@ -120,7 +152,7 @@ func saysRefused(pod *v1.Pod) bool {
 }
 
 // setAside hands a pod back to the queue as upstream's failure handler does, but tells nobody and counts no attempt.
-func (t *turns) setAside(logger klog.Logger, info *framework.QueuedPodInfo) {
+func (t *turns) setAside(logger klog.Logger, info *framework.QueuedPodInfo, where verdict) {
 	// The queue has not applied the updates that came while the pod was out of it.
 	pod := t.state.Objects.Latest(info.Pod)
 	if pod == nil || pod.Spec.NodeName != "" {
@@ -138,18 +170,24 @@ func (t *turns) setAside(logger klog.Logger, info *framework.QueuedPodInfo) {
 	}
 
 	its := lane{database: t.state.Objects.KeyOf(pod), leads: t.state.Waker.Leads(pod.UID)}
-	logger.V(4).Info("A pod waits for its namespace's turn", "pod", klog.KObj(pod), "group", its.database)
+	logger.V(4).Info("A pod waits for its turn", "pod", klog.KObj(pod), "group", its.database)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if where == waitsWithRetries {
+		t.retries.join(pod)
+		t.due.Add(allNamespaces)
+		return
+	}
 	t.accounts.join(pod, its)
 	t.due.Add(pod.Namespace)
 }
 
-func (t *turns) beginCycle(pod *v1.Pod) {
+func (t *turns) beginCycle(info *framework.QueuedPodInfo) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.current = &cycle{pod: pod, began: t.clock.Now()}
-	t.accounts.setInCycle(pod.Namespace, true)
+	t.current = &cycle{pod: info.Pod, began: t.clock.Now(), isRetry: wasRefused(info)}
+	t.accounts.setInCycle(info.Pod.Namespace, true)
+	t.retries.inCycle = t.current.isRetry
 }
 
 // notingRefusals wraps the handler of failures. That is also called for bindings, which have goroutines of their own.
@@ -160,7 +198,7 @@ func (t *turns) notingRefusals(handle scheduler.FailureHandlerFn) scheduler.Fail
 	) {
 		gaveWay := t.noteRefusal(info.Pod)
 		if gaveWay {
-			t.setAside(klog.FromContext(ctx), info)
+			t.setAside(klog.FromContext(ctx), info, waitsWithNamespace)
 			return
 		}
 		handle(ctx, profile, info, status, nominating, start)
@@ -199,6 +237,17 @@ func (t *turns) endCycle() {
 	if hasAccount {
 		t.due.Add(namespace)
 	}
+	if ended.isRetry {
+		t.endRetry(ended, now)
+	}
+}
+
+func (t *turns) endRetry(ended *cycle, now time.Time) {
+	if ended.refused {
+		t.retries.incur(ended.began, now, 1)
+	}
+	t.retries.inCycle = false
+	t.due.Add(allNamespaces)
 }
 
 // run calls pods as their turns come.
@@ -208,9 +257,7 @@ func (t *turns) run() {
 		if shutdown {
 			return
 		}
-		t.mu.Lock()
-		pod, again := t.accounts.call(namespace, t.clock.Now(), t.state.Objects.IsPending)
-		t.mu.Unlock()
+		pod, again := t.call(namespace)
 		if again > 0 {
 			t.due.AddAfter(namespace, again)
 		}
@@ -219,4 +266,15 @@ func (t *turns) run() {
 		}
 		t.due.Done(namespace)
 	}
+}
+
+// call returns the pod whose turn it is in one of due's lines, and when to ask again.
+func (t *turns) call(namespace string) (_ *v1.Pod, again time.Duration) {
+	queueIsEmpty := namespace == allNamespaces && len(t.queue.PodsInActiveQ()) == 0
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if namespace == allNamespaces {
+		return t.retries.call(t.clock.Now(), queueIsEmpty, t.state.Objects.IsPending)
+	}
+	return t.accounts.call(namespace, t.clock.Now(), t.state.Objects.IsPending)
 }

@@ -183,6 +183,48 @@ func TestAPodThatIsWokenInALoopDoesNotKeepTheScheduler(t *testing.T) {
 	}
 }
 
+// refuseInManyNamespaces has hopeless pods refused once, and then wakes them all. None has a namespace that rests.
+func (s *scene) refuseInManyNamespaces() (names []string) {
+	var pods []*v1.Pod
+	for i := range hopelessCount {
+		pod := fixture.Pod(fmt.Sprint("hopeless-", i), "100")
+		pod.Namespace = fmt.Sprint(otherTenant, i)
+		pod.Spec.Priority = new(highPriority + int32(i))
+		pods = append(pods, s.enqueue(pod))
+		names = append(names, pod.Name)
+		s.cyclesBefore(pod.Name)
+	}
+	s.State.Activate(pods...)
+	s.tried = nil
+	return names
+}
+
+func TestTheRetriesOfManyNamespacesHoldUpANewPodOnlyForOneCredit(t *testing.T) {
+	s := newScene(t)
+	s.refuseInManyNamespaces()
+	s.enqueue(fixture.Pod("newcomer", "1"))
+
+	if ahead := s.cyclesBefore("newcomer"); ahead > withinCredit+1 {
+		t.Errorf("%d cycles came before the new pod, want at most %d", ahead, withinCredit+1)
+	}
+}
+
+func TestRetriesThatHoldUpNobodyDoNotRestAndKeepTheOrderOfPriority(t *testing.T) {
+	s := newScene(t)
+	byPriority := s.refuseInManyNamespaces()
+	slices.Reverse(byPriority)
+
+	// Only cycles move the clock, so a line that rested would stand still until the queue is closed.
+	giveUp := time.AfterFunc(wait.ForeverTestTimeout, s.Scheduler.SchedulingQueue.Close)
+	defer giveUp.Stop()
+	for range hopelessCount {
+		s.Scheduler.ScheduleOne(s.Context())
+	}
+	if !slices.Equal(s.tried, byPriority) {
+		t.Errorf("the pods were tried in the order %v, want %v", s.tried, byPriority)
+	}
+}
+
 func TestEveryPodThatIsSetAsideHasItsCycleAndAnotherGroupDoesNotWaitForThemAll(t *testing.T) {
 	s := newScene(t)
 	s.enqueueHopeless(oneGroup)
