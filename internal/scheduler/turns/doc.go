@@ -8,8 +8,8 @@
 // rests. A pod of it that the queue yields is then set aside, which takes microseconds and no API call, and waits in the
 // namespace's line. A line has a lane for each database. After each rest one pod is called. The lanes take turns.
 //
-// A retry is the cycle of a pod that has been refused before. All retries in the cluster have one more share, and one line
-// in the order of priority. That line rests only while other pods are in the queue.
+// A retry is the cycle of a pod that has been refused before. The retries of all namespaces that do not take turns have one
+// more share, and one line. That line rests only while other pods are in the queue.
 //
 // One cycle can take seconds, if it plans a group of thousands. Such a plan gives way: it is broken off when others wait
 // behind it, and its pod is set aside.

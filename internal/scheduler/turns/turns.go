@@ -6,7 +6,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
@@ -36,6 +35,7 @@ type verdict int
 
 const (
 	goesOn verdict = iota
+	hasNamespacesTurn
 	waitsWithNamespace
 	waitsWithRetries
 )
@@ -60,8 +60,9 @@ type turns struct {
 type cycle struct {
 	pod     *v1.Pod
 	began   time.Time
-	isRetry bool
 	refused bool
+	// isRetry is true if the cycle counts against the share of retries.
+	isRetry bool
 	// The rest is set only in a cycle that plans a group. See giveway.go.
 	database group.Key
 	nextLook time.Time
@@ -83,7 +84,7 @@ func Install(ctx context.Context, sched *scheduler.Scheduler, s *state.State, cl
 		clock:    clock,
 		due:      workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[string]{Clock: clock}),
 		accounts: accounts{byNamespace: map[string]*account{}},
-		retries:  retries{inLine: sets.New[types.UID]()},
+		retries:  newRetries(),
 	}
 	sched.NextEntity = t.next
 	sched.SchedulePod = t.offeringToGiveWay(sched.SchedulePod)
@@ -102,8 +103,9 @@ func (t *turns) next(logger klog.Logger) (framework.QueuedEntityInfo, error) {
 			return entity, err
 		}
 		verdict := t.judge(info)
-		if verdict == goesOn || t.isExcused(info) {
-			t.beginCycle(info)
+		waits := verdict == waitsWithNamespace || verdict == waitsWithRetries
+		if !waits || t.isExcused(info) {
+			t.beginCycle(info, verdict)
 			return info, nil
 		}
 		t.setAside(logger, info, verdict)
@@ -116,13 +118,15 @@ func (t *turns) judge(info *framework.QueuedPodInfo) verdict {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := t.clock.Now()
-	hasItsTurn := t.accounts.isCalled(info.Pod)
+	isCalled := t.accounts.isCalled(info.Pod)
 	byNamespace := t.accounts.mustQueue(info.Pod, now)
 	byRetries := t.retries.mustQueue(info.Pod, now)
 	switch {
+	case isCalled:
+		return hasNamespacesTurn
 	case byNamespace:
 		return waitsWithNamespace
-	case byRetries && wasRefused(info) && !hasItsTurn:
+	case byRetries && wasRefused(info):
 		return waitsWithRetries
 	default:
 		return goesOn
@@ -175,18 +179,19 @@ func (t *turns) setAside(logger klog.Logger, info *framework.QueuedPodInfo, wher
 	defer t.mu.Unlock()
 	if where == waitsWithRetries {
 		t.retries.join(pod)
-		t.due.Add(allNamespaces)
-		return
+	} else {
+		t.accounts.join(pod, its)
+		t.due.Add(pod.Namespace)
 	}
-	t.accounts.join(pod, its)
-	t.due.Add(pod.Namespace)
+	t.due.Add(allNamespaces) // That line may have called the pod, and must not wait for its cycle.
 }
 
-func (t *turns) beginCycle(info *framework.QueuedPodInfo) {
+func (t *turns) beginCycle(info *framework.QueuedPodInfo, how verdict) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.current = &cycle{pod: info.Pod, began: t.clock.Now(), isRetry: wasRefused(info)}
+	t.current = &cycle{pod: info.Pod, began: t.clock.Now(), isRetry: wasRefused(info) && how != hasNamespacesTurn}
 	t.accounts.setInCycle(info.Pod.Namespace, true)
+	t.retries.leave(info.Pod)
 	t.retries.inCycle = t.current.isRetry
 }
 
@@ -244,7 +249,7 @@ func (t *turns) endCycle() {
 
 func (t *turns) endRetry(ended *cycle, now time.Time) {
 	if ended.refused {
-		t.retries.incur(ended.began, now, 1)
+		t.retries.charge(ended.began, now)
 	}
 	t.retries.inCycle = false
 	t.due.Add(allNamespaces)

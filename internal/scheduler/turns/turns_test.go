@@ -273,3 +273,29 @@ func TestALongPlanGivesWayAndIsFinishedAllTheSame(t *testing.T) {
 		t.Errorf("the plan has given way to %d pods, want several", strangers-1)
 	}
 }
+
+func TestANamespaceThatComesToRestDoesNotStallTheRetriesOfOthers(t *testing.T) {
+	s := newScene(t)
+	s.refuseInManyNamespaces()
+	crowd := make([]*v1.Pod, hopelessCount)
+	for i := range crowd {
+		crowd[i] = fixture.Pod(fmt.Sprint("crowd-", i), "100")
+	}
+	last := fixture.Pod("last", "100")
+	last.Namespace = otherTenant
+	for _, pod := range append(crowd, last) {
+		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodScheduled, Reason: v1.PodReasonUnschedulable}}
+		s.enqueue(pod)
+	}
+
+	// Only cycles move the clock, so a line that waited for a pod would stand still until the queue is closed.
+	giveUp := time.AfterFunc(wait.ForeverTestTimeout, s.Scheduler.SchedulingQueue.Close)
+	defer giveUp.Stop()
+	for range 2*hopelessCount + 1 {
+		if slices.Contains(s.tried, last.Name) {
+			return
+		}
+		s.Scheduler.ScheduleOne(s.Context())
+	}
+	t.Errorf("the last pod has had no cycle among %d", len(s.tried))
+}
