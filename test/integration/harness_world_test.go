@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/sandbox"
@@ -24,8 +26,8 @@ const (
 
 var worldCount atomic.Int32
 
-// world is one test's part of a cluster. Its methods end the test when they fail. Its objects stay until the cluster
-// ends, because deleting a namespace costs more than most tests do.
+// world is one test's part of a cluster. Its methods end the test when they fail. Most of its objects stay until the
+// cluster ends, because deleting a namespace costs more than most tests do.
 type world struct {
 	*cluster
 	t   *testing.T
@@ -95,7 +97,7 @@ func enter(t *testing.T, c *cluster, berth *sandbox.Scheduler) *world {
 	w.must(w.AddNamespace(w.ctx, w.namespace))
 	w.must(w.AddStorageClass(w.ctx, w.name(local)))
 	w.must(w.AddStorageClass(w.ctx, w.name(zonal)))
-	t.Cleanup(w.describeIfFailed)
+	t.Cleanup(w.leave)
 	return w
 }
 
@@ -105,7 +107,7 @@ func (w *world) inNamespace(name string) *world {
 	other := *w
 	other.namespace = w.name(name)
 	w.must(w.AddNamespace(w.ctx, other.namespace))
-	w.t.Cleanup(other.describeIfFailed)
+	w.t.Cleanup(other.leave)
 	return &other
 }
 
@@ -127,6 +129,31 @@ func (w *world) must(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
+	}
+}
+
+// leave ends the test's use of a namespace.
+func (w *world) leave() {
+	w.describeIfFailed()
+	if !w.alone {
+		w.dismissWaitingPods()
+	}
+}
+
+// dismissWaitingPods deletes the pods that have no node, and their StatefulSets. Each node that a later test adds would have
+// them tried again.
+func (w *world) dismissWaitingPods() {
+	ctx := context.WithoutCancel(w.ctx) // The test's own has ended.
+	for _, pod := range w.podsOf("") {
+		if observe.IsBound(pod) {
+			continue
+		}
+		if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "StatefulSet" {
+			err := w.Client.AppsV1().StatefulSets(w.namespace).Delete(ctx, owner.Name, metav1.DeleteOptions{})
+			w.must(client.IgnoreNotFound(err))
+		}
+		err := w.Client.CoreV1().Pods(w.namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})
+		w.must(client.IgnoreNotFound(err))
 	}
 }
 
