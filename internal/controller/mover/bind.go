@@ -101,8 +101,7 @@ func (s *step) isDone(scene *move.Scene) bool {
 	}
 	for _, pv := range s.keptVolumes() {
 		kept, _ := move.KeptOn(pv)
-		claim := scene.Judge.Index.Claim(s.namespace, kept.Claim.Name)
-		isGivenUp := claim == nil || claim.UID != kept.Claim.UID
+		isGivenUp := s.sameClaim(scene.Judge.Index, kept.Claim.Name, kept.Claim.UID) == nil
 		earlier := move.HistoryOf(&v1.PersistentVolumeClaim{ObjectMeta: kept.Claim.ObjectMeta})
 		isNamed := (kept.Move == s.move.Name && isGivenUp) || slices.Contains(earlier, s.move.Name)
 		if isNamed && kept.Key() == scene.Database.Key {

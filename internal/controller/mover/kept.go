@@ -8,7 +8,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/move"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -53,7 +52,7 @@ func (p *pass) isDueForRelease(scene *move.Scene, kept move.Kept) bool {
 	}
 	// The record is cut to the second. A volume that an undo has put back in use has no time to wait out.
 	due := kept.Replaced.Add(policy.KeepOldVolume + time.Second)
-	if p.claimOf(scene.Judge.Index, kept) == nil && p.Clock.Now().Before(due) {
+	if p.sameClaim(scene.Judge.Index, kept.Claim.Name, kept.Claim.UID) == nil && p.Clock.Now().Before(due) {
 		p.at(due)
 		return false
 	}
@@ -71,13 +70,4 @@ func (p *pass) isAtRest(scene *move.Scene) bool {
 		p.after(slowPoll)
 	}
 	return why == nil
-}
-
-// claimOf returns the claim of a record, or nil if that is gone.
-func (p *pass) claimOf(index *group.Index, kept move.Kept) *v1.PersistentVolumeClaim {
-	claim := index.Claim(p.namespace, kept.Claim.Name)
-	if claim == nil || claim.UID != kept.Claim.UID {
-		return nil
-	}
-	return claim
 }

@@ -75,11 +75,20 @@ func withNodes(pods []*v1.Pod) []*v1.Pod {
 func (p *pass) surviving(index *group.Index, listed []berth.MovedClaim) []*v1.PersistentVolumeClaim {
 	var claims []*v1.PersistentVolumeClaim
 	for _, entry := range listed {
-		if claim := index.Claim(p.namespace, entry.Name); claim != nil && claim.UID == entry.UID {
+		if claim := p.sameClaim(index, entry.Name, entry.UID); claim != nil {
 			claims = append(claims, claim)
 		}
 	}
 	return claims
+}
+
+// sameClaim returns a claim that was recorded earlier. It returns nil if that is gone, even if another has taken its name.
+func (p *pass) sameClaim(index *group.Index, name string, uid types.UID) *v1.PersistentVolumeClaim {
+	claim := index.Claim(p.namespace, name)
+	if claim == nil || claim.UID != uid {
+		return nil
+	}
+	return claim
 }
 
 // anyIsDeleted reports whether one of the listed claims is gone or going, given those that survive.

@@ -59,7 +59,7 @@ func (p *pass) tidyMark(ctx context.Context, claim *v1.PersistentVolumeClaim) er
 
 func (p *pass) tidyVolume(ctx context.Context, pv *v1.PersistentVolume) error {
 	kept, _ := move.KeptOn(pv)
-	claim := p.claimOf(p.Groups.Index, kept)
+	claim := p.sameClaim(p.Groups.Index, kept.Claim.Name, kept.Claim.UID)
 	switch {
 	case isUnderWay(p.moves, kept.Move):
 		return nil
