@@ -71,11 +71,16 @@ func (f Fill) penalty(mean Fill) float64 {
 	if f.Added <= 0 {
 		return 0
 	}
-	// A pool that is d above the mean adds d² to the variance before the request, and (d+Added)² after it.
-	aboveMean := f.Taken - mean.Taken
-	variance := f.Added * (2*aboveMean + f.Added)
+	variance := f.variance(mean.Taken)
 	// Without this factor a tiny claim would hardly tell a full pool from an empty one.
 	variance *= max(1, smallShare/mean.Added)
 	left := max(1-f.Taken, f.Added)
 	return unevennessWeight*variance + scarcityWeight*f.Added/left
+}
+
+// variance returns what the request adds to the variance of fills with a mean. A pool that is d above the mean adds d² before
+// the request, and (d+Added)² after it.
+func (f Fill) variance(mean float64) float64 {
+	aboveMean := f.Taken - mean
+	return f.Added * (2*aboveMean + f.Added)
 }
