@@ -85,6 +85,14 @@ func (as *accounts) join(pod *v1.Pod, lane any) {
 	a.inLine.Insert(pod.UID)
 }
 
+// leave takes a pod out of its line, since it has a cycle without being called. Otherwise the line would call it while it is
+// being bound, and wait for it in vain. Its place in the lane is dropped when that comes up.
+func (as *accounts) leave(pod *v1.Pod) {
+	if a := as.byNamespace[pod.Namespace]; a != nil {
+		a.inLine.Delete(pod.UID)
+	}
+}
+
 func (as *accounts) open(namespace string) *account {
 	if as.byNamespace[namespace] == nil {
 		as.byNamespace[namespace] = &account{
@@ -144,7 +152,9 @@ func (as *accounts) call(namespace string, now time.Time, isPending func(*v1.Pod
 	}
 	for len(a.order) > 0 {
 		pod := as.takeNext(a)
-		if isPending(pod) {
+		stillWaits := a.inLine.Has(pod.UID) && isPending(pod)
+		a.inLine.Delete(pod.UID)
+		if stillWaits {
 			a.called.Insert(pod.UID)
 			a.awaited = now.Add(patience)
 			return pod, patience
@@ -172,7 +182,6 @@ func (as *accounts) takeNext(a *account) *v1.Pod {
 	lane := a.order[0]
 	pod := a.lanes[lane][0]
 	a.lanes[lane] = a.lanes[lane][1:]
-	a.inLine.Delete(pod.UID)
 	if len(a.lanes[lane]) == 0 {
 		delete(a.lanes, lane)
 		a.order = a.order[1:]

@@ -81,3 +81,14 @@ func TestOneStalledCycleDoesNotCloseANamespaceForLong(t *testing.T) {
 		t.Errorf("it rests for %v, want %v", as.byNamespace[fixture.Namespace].rest(ended), longestRest)
 	}
 }
+
+func TestALineDoesNotWaitForAPodThatHasHadItsCycle(t *testing.T) {
+	t.Parallel()
+	as := accounts{byNamespace: map[string]*account{}}
+	as.join(podNamed("planned"), "a")
+	as.join(podNamed("next"), "b")
+	as.leave(podNamed("planned"))
+	if pod, _ := as.call(fixture.Namespace, epoch, always); pod == nil || pod.Name != "next" {
+		t.Errorf("it has called %v", pod)
+	}
+}

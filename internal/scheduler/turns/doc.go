@@ -16,7 +16,7 @@
 //
 // # Invariants
 //
-// A pod that is set aside is called unless it is bound or deleted first, so the event that woke it is not lost.
+// A pod that is set aside is called unless it has a cycle or is deleted first, so the event that woke it is not lost.
 //
 // While nobody rests or has a line, pods are scheduled exactly in the queue's order. A pod that is set aside lets pods of
 // lower priority pass, as one does that upstream backs off.

@@ -191,6 +191,7 @@ func (t *turns) beginCycle(info *framework.QueuedPodInfo, how verdict) {
 	defer t.mu.Unlock()
 	t.current = &cycle{pod: info.Pod, began: t.clock.Now(), isRetry: wasRefused(info) && how != hasNamespacesTurn}
 	t.accounts.setInCycle(info.Pod.Namespace, true)
+	t.accounts.leave(info.Pod)
 	t.retries.leave(info.Pod)
 	t.retries.inCycle = t.current.isRetry
 }
