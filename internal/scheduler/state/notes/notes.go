@@ -35,10 +35,16 @@ type Notes struct {
 	mu sync.Mutex
 	// volumes are by the name of the claim.
 	volumes map[cache.ObjectName]*volumeNotes
+	// replaced has the version of a claim that a note was written over, until its draft ends. While the informer still shows
+	// that version, another write could only conflict.
+	replaced map[cache.ObjectName]writtenNote
 
 	// idleSince is by the UID of the claim. Only eraseIdle uses it.
 	idleSince map[types.UID]time.Time
 }
+
+// writtenNote is a note that has been written over one version of a claim.
+type writtenNote struct{ version, note string }
 
 // volumeNotes are the notes for the volume of one claim.
 type volumeNotes struct {
@@ -63,7 +69,13 @@ func (v *volumeNotes) annotationsFor(pv *v1.PersistentVolume) map[string]string 
 
 // New returns Notes that are only drafted. See Watch and Run.
 func New(objects *objects.Cache, profiles Profiles, clock clock.PassiveClock) *Notes {
-	return &Notes{objects: objects, profiles: profiles, clock: clock, volumes: map[cache.ObjectName]*volumeNotes{}}
+	return &Notes{
+		objects:  objects,
+		profiles: profiles,
+		clock:    clock,
+		volumes:  map[cache.ObjectName]*volumeNotes{},
+		replaced: map[cache.ObjectName]writtenNote{},
+	}
 }
 
 // Binding notes the claims of a database's subject, which is being bound.
@@ -137,12 +149,24 @@ func (n *Notes) settle(name cache.ObjectName) (claim, draft *v1.PersistentVolume
 	isGone := claim == nil || claim.UID != draft.UID
 	if isGone || claim.Annotations[group.NoteKey] == draft.Annotations[group.NoteKey] {
 		_ = n.objects.Drafts.Delete(draft)
+		delete(n.replaced, name)
 		return nil, nil
 	}
-	if claim.Status.Phase != v1.ClaimBound {
+	last, written := n.replaced[name]
+	isOnItsWay := written && last == writtenNote{version: claim.ResourceVersion, note: draft.Annotations[group.NoteKey]}
+	if isOnItsWay || claim.Status.Phase != v1.ClaimBound {
 		return nil, nil
 	}
 	return claim, draft
+}
+
+// wrote remembers a write to a claim, unless the informer has shown it already.
+func (n *Notes) wrote(name cache.ObjectName, done writtenNote) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if _, drafted, _ := n.objects.Drafts.GetByKey(name.String()); drafted { // A store in memory does not fail.
+		n.replaced[name] = done
+	}
 }
 
 // dueForVolume returns the notes that are still to be written on a claim's volume, or nil.

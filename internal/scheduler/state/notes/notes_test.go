@@ -32,6 +32,8 @@ type desk struct {
 	name   cache.ObjectName
 	// refusing makes every update fail.
 	refusing bool
+	// lagging keeps the updates of claims from the store.
+	lagging bool
 }
 
 type berthProfile struct{}
@@ -83,10 +85,12 @@ func (d *desk) update(action clienttesting.Action) (bool, runtime.Object, error)
 		return true, nil, errors.New("refused")
 	}
 	object := action.(clienttesting.UpdateAction).GetObject()
-	if claim, isClaim := object.(*v1.PersistentVolumeClaim); isClaim {
-		d.store(claim)
-	} else {
+	claim, isClaim := object.(*v1.PersistentVolumeClaim)
+	switch {
+	case !isClaim:
 		d.must(d.objects.Volumes.Update(object))
+	case !d.lagging:
+		d.store(claim)
 	}
 	return true, object, nil
 }
@@ -151,6 +155,26 @@ func TestABindingIsNotedOnceAndAgainOnlyIfItDiffers(t *testing.T) {
 	d.pod.Spec.PriorityClassName = "high"
 	d.bind()
 	d.wantWrites(1)
+}
+
+func TestANoteIsNotWrittenAgainWhileTheInformerLags(t *testing.T) {
+	d := newDesk(t)
+	d.lagging = true
+	d.bind()
+	d.wantWrites(2)
+	d.bind()
+	d.wantWrites(0)
+
+	// Someone has removed it before the informer showed it.
+	stripped := d.claim().DeepCopy()
+	stripped.ResourceVersion += "1"
+	d.store(stripped)
+	d.lagging = false
+	d.bind()
+	d.wantWrites(1)
+	if got := d.written(); got.Member != "db-0" || len(d.replaced) > 0 {
+		t.Errorf("the claim has %v, and %v is still remembered", got, d.replaced)
+	}
 }
 
 func TestARunningMemberGetsTheNotesThatItLacks(t *testing.T) {

@@ -94,13 +94,18 @@ func (n *Notes) writeClaim(ctx context.Context, client kubernetes.Interface, nam
 		return nil
 	}
 	claim = claim.DeepCopy()
-	if note := draft.Annotations[group.NoteKey]; note != "" {
+	note := draft.Annotations[group.NoteKey]
+	if note != "" {
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, group.NoteKey, note)
 	} else {
 		delete(claim.Annotations, group.NoteKey)
 	}
 	_, err := client.CoreV1().PersistentVolumeClaims(claim.Namespace).Update(ctx, claim, metav1.UpdateOptions{})
-	return err
+	if err != nil {
+		return err
+	}
+	n.wrote(name, writtenNote{version: claim.ResourceVersion, note: note})
+	return nil
 }
 
 // writeVolume writes notes, which may be nil, on the volume of a claim.
