@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/scheduler/state/promises"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -114,6 +115,52 @@ func TestOnlyAMemberWithoutAVolumeWaitsOutAFault(t *testing.T) {
 	}
 
 	close(server.answer)
+	server.failing.Store(false)
+	r.awaitBound("db-0")
+}
+
+// addRetriedMember creates a member without volumes whose first cycle fails, so that its next does not come from the gate.
+// between is called in that first cycle.
+func (r *rig) addRetriedMember(between func()) {
+	r.hooks.skipsPreBind.Store(true)
+	failed := false
+	r.hooks.set(func(at point, _ *v1.Pod) *fwk.Status {
+		if at != reserve || failed {
+			return nil
+		}
+		failed = true
+		between()
+		return fwk.NewStatus(fwk.Error, "injected")
+	})
+	pod := newPod("db-0", "100m")
+	pod.Labels = map[string]string{berth.LabelGroup: "db"}
+	pod.Annotations = map[string]string{berth.AnnotationMembers: "3"}
+	r.create(pod)
+}
+
+func TestAMemberThatWaitsForNothingElseIsConfirmedWithoutANomination(t *testing.T) {
+	server := newSlowServer(t, namespace)
+	close(server.answer)
+	r := start(t, setup{zones: threeZones, customResources: server.config})
+	r.addRetriedMember(func() { server.asked.Store(false) })
+	r.awaitBound("db-0")
+	if !server.asked.Load() {
+		t.Error("its policies were not read again")
+	}
+	if node := r.pod("db-0").Status.NominatedNodeName; node != "" {
+		t.Errorf("it was nominated for %s first", node)
+	}
+}
+
+func TestAMemberThatSkipsPreBindStillWaitsOutAFault(t *testing.T) {
+	server := newSlowServer(t, namespace)
+	close(server.answer)
+	r := start(t, setup{zones: threeZones, customResources: server.config})
+	r.addRetriedMember(func() { server.failing.Store(true) })
+	r.eventually("the member is delayed", func() bool { return r.state.Gate.CountDelayed() == 1 })
+	if node := r.pod("db-0").Spec.NodeName; node != "" {
+		t.Fatalf("it was bound to %s", node)
+	}
 	server.failing.Store(false)
 	r.awaitBound("db-0")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -29,6 +30,8 @@ type hooks struct {
 	hook func(at point, pod *v1.Pod) *fwk.Status
 	// reservedOn has, by pod, the node of its latest Reserve.
 	reservedOn sync.Map
+	// skipsPreBind leaves it to Berth's plugins whether a pod is nominated before it is bound.
+	skipsPreBind atomic.Bool
 }
 
 func (h *hooks) set(hook func(at point, pod *v1.Pod) *fwk.Status) {
@@ -76,6 +79,9 @@ func (h *hooks) Permit(_ context.Context, _ fwk.CycleState, pod *v1.Pod, _ strin
 func (h *hooks) PreBindPreFlight(
 	context.Context, fwk.CycleState, *v1.Pod, string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
+	if h.skipsPreBind.Load() {
+		return nil, fwk.NewStatus(fwk.Skip)
+	}
 	return &fwk.PreBindPreFlightResult{}, nil
 }
 

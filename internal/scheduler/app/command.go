@@ -141,6 +141,9 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := trimObjects(completed.InformerFactory); err != nil {
+		return nil, nil, fmt.Errorf("trimming what the informers keep: %w", err)
+	}
 	provider.Namespace = completed.ComponentConfig.LeaderElection.ResourceNamespace
 
 	if err := fenceWrites(ctx, writes, completed); err != nil {
@@ -162,6 +165,8 @@ func setUp(ctx context.Context, opts *options.Options) (*serverconfig.CompletedC
 	if err != nil {
 		return nil, nil, err
 	}
+	screened.helpedBy = shared.HelpedBy
+	screened.leading = leading
 	sched.SchedulingQueue = leadersQueue{SchedulingQueue: screened, leading: leading}
 
 	sched.FailureHandler = discreetly(retrying(sched.FailureHandler))

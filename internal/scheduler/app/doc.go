@@ -6,6 +6,7 @@
 //   - readiness.go keeps it unready, but scheduling, while it cannot read the policies.
 //   - leading.go and package fence let it write only while it holds its lease.
 //   - queue.go spares waiting pods the events that cannot help them.
+//   - trimming.go has the informers drop the fields that no plugin reads.
 //   - retrying.go keeps the queue from dropping a pod that is sent back from Permit.
 //   - Package ask has it ask for the nodes that members lack.
 //   - Package moving has it answer MemberMoves.

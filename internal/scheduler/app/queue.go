@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -33,6 +34,10 @@ const (
 type screenedQueue struct {
 	queue.SchedulingQueue
 	pods cache.Indexer
+	// helpedBy, if set, tells which waiting pods may gain by a pod's leaving its node.
+	helpedBy func(gone *v1.Pod) func(waiting *v1.Pod) bool
+	// leading, if set, is closed before the first cycle.
+	leading <-chan struct{}
 }
 
 // screen wraps a queue, and adds its index to the store of the scheduler's pod informer.
@@ -60,6 +65,9 @@ func spreadsByDefault(profile config.KubeSchedulerProfile) bool {
 func (q screenedQueue) MoveAllToActiveOrBackoffQueue(
 	logger klog.Logger, event fwk.ClusterEvent, oldObj, newObj any, check queue.PreEnqueueCheck,
 ) {
+	if q.isStandingBy() && isAboutRoom(event, cmp.Or(newObj, oldObj)) {
+		return
+	}
 	if subject := subjectOf(event, newObj); subject != anything {
 		waiting := q.waitingFor(subject)
 		if waiting.Len() == 0 {
@@ -69,7 +77,37 @@ func (q screenedQueue) MoveAllToActiveOrBackoffQueue(
 			check = func(pod *v1.Pod) bool { return waiting.Has(pod.UID) }
 		}
 	}
+	gone, isPod := oldObj.(*v1.Pod)
+	isDeparture := isPod && event.Resource == fwk.AssignedPod && event.ActionType == fwk.Delete
+	if isDeparture && check == nil && q.helpedBy != nil {
+		check = q.helpedBy(gone)
+	}
 	q.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
+}
+
+func (q screenedQueue) isStandingBy() bool {
+	select {
+	case <-q.leading:
+		return false
+	default:
+		return q.leading != nil
+	}
+}
+
+// isAboutRoom reports whether an event can help only a pod that has been refused, and none that is held before the queue.
+//
+// A standby has refused none, but holds every new member. At its start it has an event for each object of the cluster, and
+// putting them all to a few thousand members would keep it from its lease for minutes.
+func isAboutRoom(event fwk.ClusterEvent, obj any) bool {
+	switch event.Resource { //nolint:exhaustive // Any other may be what a pod is held for.
+	case fwk.Node, fwk.CSINode, fwk.CSIStorageCapacity, fwk.PersistentVolume, fwk.VolumeAttachment:
+		return true
+	case fwk.AssignedPod:
+		pod, isPod := obj.(*v1.Pod)
+		return isPod && pod.Spec.SchedulingGroup == nil // A native gang is held until it has enough pods.
+	default:
+		return false
+	}
 }
 
 // waitingFor returns the pods that are interested in a subject, and are being scheduled or are queued. That leaves out

@@ -71,6 +71,60 @@ func TestWhoIsConcernedByAnEvent(t *testing.T) {
 	}
 }
 
+func TestADepartureIsPutOnlyToThePodsThatItMayHelp(t *testing.T) {
+	t.Parallel()
+	waiting := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "waiting"}}
+	for name, test := range map[string]struct {
+		action fwk.ActionType
+		pod    string
+		want   bool
+	}{
+		"one that may help":    {action: fwk.Delete, pod: "helpful", want: true},
+		"one that cannot":      {action: fwk.Delete, pod: "other"},
+		"any pod that shrinks": {action: fwk.UpdatePodScaleDown, pod: "other", want: true},
+	} {
+		inner := &recordingQueue{pod: waiting}
+		q := screenedQueue{SchedulingQueue: inner, helpedBy: func(gone *v1.Pod) func(*v1.Pod) bool {
+			return func(pod *v1.Pod) bool { return gone.Name == "helpful" && pod == waiting }
+		}}
+		event := fwk.ClusterEvent{Resource: fwk.AssignedPod, ActionType: test.action}
+		q.MoveAllToActiveOrBackoffQueue(klog.Background(), event, &v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: test.pod}}, nil, nil)
+		if inner.told != test.want {
+			t.Errorf("%s: passed on = %t", name, inner.told)
+		}
+	}
+}
+
+func TestAStandbyIsToldOnlyOfWhatAPodMayBeHeldFor(t *testing.T) {
+	t.Parallel()
+	inGang := &v1.Pod{Spec: v1.PodSpec{SchedulingGroup: &v1.PodSchedulingGroup{}}}
+	for name, test := range map[string]struct {
+		resource fwk.EventResource
+		object   any
+		want     bool
+	}{
+		"a node":             {resource: fwk.Node, object: &v1.Node{}},
+		"a free volume":      {resource: fwk.PersistentVolume, object: &v1.PersistentVolume{}},
+		"a pod on a node":    {resource: fwk.AssignedPod, object: &v1.Pod{}},
+		"a pod of a gang":    {resource: fwk.AssignedPod, object: inGang, want: true},
+		"a claim on devices": {resource: fwk.ResourceClaim, want: true},
+	} {
+		leading := make(chan struct{})
+		inner := &recordingQueue{}
+		q := screenedQueue{SchedulingQueue: inner, leading: leading}
+		event := fwk.ClusterEvent{Resource: test.resource, ActionType: fwk.Update}
+		q.MoveAllToActiveOrBackoffQueue(klog.Background(), event, nil, test.object, nil)
+		if inner.told != test.want {
+			t.Errorf("%s: passed on by a standby = %t", name, inner.told)
+		}
+		close(leading)
+		q.MoveAllToActiveOrBackoffQueue(klog.Background(), event, nil, test.object, nil)
+		if !inner.told {
+			t.Errorf("%s: not passed on by the leader", name)
+		}
+	}
+}
+
 // recordingQueue notes whether an event would be put to one pod.
 type recordingQueue struct {
 	queue.SchedulingQueue

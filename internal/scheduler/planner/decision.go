@@ -7,6 +7,7 @@ import (
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
+	"berth.dev/berth/internal/scheduler/requeue"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -45,9 +46,22 @@ type Decision struct {
 	Repeated bool
 	// Partial is set if the member has worked out that its group cannot start.
 	Partial *Partial
+	// Vacancy is set if the member lacks only room, and just some pods' departures could give it that.
+	Vacancy *requeue.Vacancy
 	// Move and Steering are set if the member is a move's successor. Ranking then has only the nodes that the move allows.
 	Move     *berth.MemberMove
 	Steering *problem.Steering
+
+	// warnings has the answers of Warning, by node.
+	warnings map[int]string
+}
+
+// Warning is that of the problem. A binding asks for it several times, all on its own goroutine.
+func (d *Decision) Warning(node int) string {
+	if _, known := d.warnings[node]; !known {
+		d.warnings = map[int]string{node: d.Problem.Warning(node)}
+	}
+	return d.warnings[node]
 }
 
 // Partial is the best plan of a group that cannot start. Members are indexes of the Problem.

@@ -16,6 +16,7 @@ import (
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/planner/probe"
+	"berth.dev/berth/internal/scheduler/requeue"
 	"berth.dev/berth/internal/scheduler/state"
 	"berth.dev/berth/internal/scheduler/state/promises"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -63,12 +64,29 @@ func (p *Planner) Decide(ctx context.Context) *Decision {
 		decision = p.yield(ctx, whole, p.placeNew(ctx, whole))
 	default:
 		decision = p.placeNew(ctx, whole)
+		decision.Vacancy = p.vacancy(decision)
 	}
 	decision.HeldUp = heldUp
 	decision.Problem = p.problem
 	decision.Move = p.Move
 	decision.Steering = p.steering
 	return decision
+}
+
+// vacancy says which departures of other pods could help a subject that lacks only room. It returns nil if any could.
+func (p *Planner) vacancy(decision *Decision) *requeue.Vacancy {
+	_, cannotStart := decision.Refusal.(refusal.CannotStart)
+	_, noRoom := decision.Refusal.(refusal.NoRoom)
+	lacksRoom := !decision.Fits && (cannotStart || noRoom || decision.Refusal == nil)
+	if !lacksRoom || decision.Repeated || p.Candidate.Evicts != nil || len(p.View.Planned) > 0 {
+		return nil
+	}
+	vacancy := p.Prober.Vacancy()
+	if vacancy != nil && cannotStart && !p.areAlike(p.toBePlanned()) {
+		// A node that has refused nobody may be the one that could take two of them.
+		vacancy.IsContended = func(string) bool { return true }
+	}
+	return vacancy
 }
 
 // decide places a subject without data, under the caps of the planner's problem.
@@ -136,6 +154,7 @@ func (p *Planner) query(member int, ranking *survival.Ranking) probe.Query {
 		Tree:      p.problem.Survival.Tree,
 		Relatives: p.relatives,
 		First:     member == 0 && len(p.problem.Members) > 1,
+		Members:   len(p.problem.Members),
 	}
 }
 

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -62,4 +63,10 @@ func claimsShape(claims []*v1.PersistentVolumeClaim) string {
 		}
 	}
 	return fmt.Sprint(parts)
+}
+
+// areAlike reports whether some members all have one shape.
+func (p *Planner) areAlike(members []int) bool {
+	shapes := p.shapesOf(members)
+	return !slices.ContainsFunc(members, func(index int) bool { return shapes[index] != shapes[members[0]] })
 }

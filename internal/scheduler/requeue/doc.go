@@ -9,4 +9,6 @@
 // what the topic stands for tells the [Waker].
 //
 // A refusal that holds for a whole group is worked out by one member, which alone is woken for it. shared.go has that.
+//
+// The hint for a pod's departure is the one that looks further: at what the waiting pod's last cycle found. See departures.go.
 package requeue

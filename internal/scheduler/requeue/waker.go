@@ -33,6 +33,8 @@ type waiter struct {
 	// leads are the answers that it has worked out. follows is true if it waits only for another's.
 	leads   []*answer
 	follows bool
+	// vacancy is nil if any pod's departure may help it.
+	vacancy *Vacancy
 }
 
 // New returns a Waker that calls activate, from a goroutine of its own, until ctx ends.

@@ -138,9 +138,10 @@ func handedBack(before, after *v1.PersistentVolumeClaim) bool {
 }
 
 // markUsersOf marks the databases that a claim may belong to, and the lone pods that mount it. It wakes the pods that wait
-// to clone it.
+// to clone it, or to be bound.
 func (s *State) markUsersOf(claim *v1.PersistentVolumeClaim) {
 	s.Waker.Wake(requeue.Source{Namespace: claim.Namespace, Name: claim.Name})
+	s.ClaimWatch.notify(claim)
 	for _, key := range s.Objects.DatabasesOf(claim) {
 		s.Promises.Mark(key)
 	}

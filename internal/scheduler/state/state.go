@@ -48,6 +48,7 @@ type State struct {
 	Clock     clock.PassiveClock
 
 	FirstCycle FirstCycle
+	ClaimWatch ClaimWatch
 	// OtherSets is nil until a profile is added, and without an API server.
 	OtherSets *statefulsets.Watcher
 

@@ -15,6 +15,9 @@ import (
 	"berth.dev/berth/internal/scheduler/state/promises"
 )
 
+// briefWait is a delay of a binding that is like any other of a busy API server, and needs no second look at the node.
+const briefWait = time.Second
+
 // Reserve counts a member on its node. It writes nothing to the API.
 func (pl *plugin) Reserve(_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string) *fwk.Status {
 	return cycle.In(cycleState).Reserve(node)
@@ -58,14 +61,29 @@ func (pl *plugin) timeoutFor(pod *v1.Pod) time.Duration {
 	return pl.permitTimeout
 }
 
-// PreBindPreFlight implements fwk.PreBindPlugin.
+// PreBindPreFlight skips PreBind for a pod that waits for nothing, which saves a write of its nominated node.
+//
+// Most members of a backlog have only their premise to confirm. That is a read which they share, so it is done here.
 func (pl *plugin) PreBindPreFlight(
-	_ context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string,
+	ctx context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	if premiseIsStale(cycleState) || settlesForLess(cycleState, node) {
+	if settlesForLess(cycleState, node) {
 		return &fwk.PreBindPreFlightResult{}, nil
 	}
-	return cycle.In(cycleState).RecheckPreFlight()
+	candidate := cycle.In(cycleState)
+	result, status := candidate.RecheckPreFlight()
+	if !status.IsSkip() || !premiseIsStale(cycleState) {
+		return result, status
+	}
+
+	asked := pl.state.Clock.Now()
+	if refused := pl.confirmPremise(ctx, cycleState); refused != nil {
+		return nil, refused
+	}
+	if pl.state.Clock.Since(asked) > briefWait {
+		return result, nil // The node may have filled up meanwhile, which PreBind checks.
+	}
+	return result, status
 }
 
 // PreBind comes just before volumes are created. It checks that the policy still holds, has the room kept from the default

@@ -15,7 +15,7 @@ func degradation(decision *planner.Decision, nodeName string) string {
 	if !known {
 		return ""
 	}
-	warning := p.Warning(node)
+	warning := decision.Warning(node)
 	wasUncapped := p.Policy.Preferred || decision.Yields
 	if warning == "" && wasUncapped && !p.Database.Subject.Returns() {
 		warning = p.Excess(node)

@@ -88,6 +88,9 @@ func (pl *plugin) preFilterMember(
 	if decision.Repeated {
 		pl.state.Waker.Follow(pod)
 	}
+	if decision.Vacancy != nil {
+		pl.state.Waker.Await(pod.UID, decision.Vacancy)
+	}
 	if decision.Unplanned {
 		pl.warnOfAbandonedPlan(pod, view.Key.Name)
 	}

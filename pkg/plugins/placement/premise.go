@@ -32,7 +32,7 @@ func premiseIn(cycleState fwk.CycleState) *state.Premise {
 	return noted.Premise
 }
 
-// premiseIsStale reports whether a pod needs PreBind for the sake of confirmPremise alone.
+// premiseIsStale reports whether confirmPremise would have to ask the API server.
 func premiseIsStale(cycleState fwk.CycleState) bool {
 	premise := premiseIn(cycleState)
 	return premise != nil && !premise.IsFresh()

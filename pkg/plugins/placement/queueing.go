@@ -29,7 +29,8 @@ func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint,
 		// A node may have become usable.
 		requeue.On(fwk.Node, nodeChanges, nil),
 		// A pod may have left room, a port or a volume attachment.
-		requeue.On(fwk.AssignedPod, fwk.Delete|fwk.UpdatePodScaleDown, nil),
+		requeue.On(fwk.AssignedPod, fwk.Delete, pl.leavesRoom),
+		requeue.On(fwk.AssignedPod, fwk.UpdatePodScaleDown, nil),
 		// Another pod may now satisfy the pod's own affinity or spread.
 		requeue.On(fwk.AssignedPod, fwk.Add|fwk.UpdatePodLabel, ifPod(requeue.DependsOnOtherPods)),
 		// The pod may have been corrected, shrunk or given a toleration.
@@ -45,6 +46,11 @@ func (pl *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint,
 		requeue.On(fwk.ResourceSlice, fwk.Add|fwk.Update, ifPod(claimsDevices)),
 		requeue.On(fwk.DeviceClass, fwk.Add|fwk.Update, ifPod(claimsDevices)),
 	}), nil
+}
+
+func (pl *plugin) leavesRoom(_ klog.Logger, pod *v1.Pod, oldObj, _ any) (fwk.QueueingHint, error) {
+	gone, isPod := oldObj.(*v1.Pod)
+	return requeue.If(!isPod || pl.state.HelpedBy(gone)(pod)), nil
 }
 
 func ifPod(concerned func(*v1.Pod) bool) fwk.QueueingHintFn {

@@ -17,7 +17,7 @@ func settlesForLess(cycleState fwk.CycleState, nodeName string) bool {
 		return false
 	}
 	node, known := decision.Problem.Fleet.Index(nodeName)
-	return known && decision.Problem.Warning(node) != ""
+	return known && decision.Warning(node) != ""
 }
 
 // confirmFleet refuses a new member that settles for less only because the watch of nodes is behind, or may be. Where there

@@ -20,7 +20,10 @@ func (pl *plugin) Reserve(ctx context.Context, cycleState fwk.CycleState, pod *v
 
 // Unreserve ends the charges, but for claims that have reached the driver.
 func (pl *plugin) Unreserve(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) {
-	pl.stock.Unreserve(ctx, cycleState, pod, node)
+	s, _ := stateOf(cycleState) // Without it, nothing was assumed.
+	if s != nil && !s.leftToBinder {
+		pl.stock.Unreserve(ctx, cycleState, pod, node)
+	}
 	cycle.In(cycleState).Unreserve()
 }
 
@@ -33,10 +36,14 @@ func (pl *plugin) PreBindPreFlight(
 
 // PreBind has the volumes created, and waits for them.
 func (pl *plugin) PreBind(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
+	s, status := stateOf(cycleState)
+	if status != nil {
+		return status
+	}
 	pl.state.Ledger.Bind(string(pod.UID))
-	status := pl.stock.PreBind(ctx, cycleState, pod, node)
+	status = pl.bindPromptly(ctx, cycleState, s, pod, node)
 	if !status.IsSuccess() {
-		pl.awaitClaims(ctx, cycle.In(cycleState).Storage.Claims)
+		pl.awaitClaims(ctx, s.candidate.Storage.Claims)
 	}
 	return status
 }

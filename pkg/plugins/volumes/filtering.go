@@ -21,6 +21,8 @@ type preFilterState struct {
 	stock bool
 	// takesDisk is true if a claim still needs a volume, or has one that follows the pod.
 	takesDisk bool
+	// leftToBinder is true once all claims are bound, while VolumeBinding's PreBind may still run. It has nothing to undo then.
+	leftToBinder bool
 }
 
 func (s *preFilterState) Clone() fwk.StateData { return s }

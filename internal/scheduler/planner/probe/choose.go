@@ -28,6 +28,8 @@ type Query struct {
 	Relatives Relatives
 	// First is true for the first member of a database, which is kept away from other first members.
 	First bool
+	// Members is how many the database has.
+	Members int
 	// Evict adds, after all free nodes, those that preemption could clear.
 	Evict bool
 	// Tally, if set, counts the nodes that do not fit.
@@ -49,8 +51,9 @@ func (b *Probe) Best(ctx context.Context, q Query) (node int, found bool) {
 }
 
 // Choices yields the allowed nodes that fit, best first: by the survival rule, then away from relatives, then near the pod's
-// data, then by its own preferences, then with the best-fitting pre-made volumes, then away from other first members, then by
-// the profile's other scores. It looks at no more nodes than the caller needs.
+// data, then by its own preferences, then with the best-fitting pre-made volumes, then packed if that is asked for (aims.go),
+// then away from other first members, then by the profile's other scores.
+// It looks at no more nodes than the caller needs.
 func (b *Probe) Choices(ctx context.Context, q Query) iter.Seq[Choice] {
 	return func(yield func(Choice) bool) {
 		// full are the nodes that preemption might clear.
@@ -83,7 +86,7 @@ func (b *Probe) feasible(ctx context.Context, q Query, noteFull func(entry)) ite
 	return func(yield func([]entry) bool) {
 		size := b.batchSize(q)
 		var batch []entry
-		for e := range b.ordered(q) {
+		for e := range b.ordered(ctx, q) {
 			isComplete := len(batch) == size || (len(batch) > 0 && !e.asSafeAs(&batch[0]))
 			if isComplete {
 				if !yield(batch) {
@@ -109,26 +112,15 @@ func (b *Probe) feasible(ctx context.Context, q Query, noteFull func(entry)) ite
 }
 
 func (b *Probe) batchSize(q Query) int {
-	// The cheap order cannot foresee preferences about other pods, so those get about the stock scheduler's sample.
-	if !q.Large() || prefersByOtherPods(b.pod) {
+	// The cheap order cannot foresee a soft spread, so that gets about the stock scheduler's sample.
+	if !q.Large() || slices.ContainsFunc(b.pod.Spec.TopologySpreadConstraints, isSoft) {
 		return max(smallCluster, q.Ranking.Nodes().Len()/10)
 	}
 	return sample
 }
 
-// prefersByOtherPods reports whether a pod has a soft affinity, anti-affinity or spread.
-func prefersByOtherPods(pod *v1.Pod) bool {
-	isSoft := func(c v1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == v1.ScheduleAnyway }
-	if slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, isSoft) {
-		return true
-	}
-	affinity := pod.Spec.Affinity
-	if affinity == nil {
-		return false
-	}
-	attracted := affinity.PodAffinity != nil && len(affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
-	repelled := affinity.PodAntiAffinity != nil && len(affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
-	return attracted || repelled
+func isSoft(spread v1.TopologySpreadConstraint) bool {
+	return spread.WhenUnsatisfiable == v1.ScheduleAnyway
 }
 
 // askExtenders keeps the nodes that the scheduler's extenders accept. They are asked only about the pod being scheduled,
@@ -147,6 +139,7 @@ func (b *Probe) askExtenders(batch []entry) []entry {
 			continue
 		}
 		p.noteError(fwk.AsStatus(err))
+		p.contention.anywhere = true
 		batch = slices.DeleteFunc(batch, func(e entry) bool {
 			name := p.fleet.Node(int(e.node)).Name
 			return !slices.ContainsFunc(accepted, func(info fwk.NodeInfo) bool { return info.Node().Name == name })

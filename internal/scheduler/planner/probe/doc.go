@@ -9,6 +9,9 @@
 // Running every filter on every node would cost what the stock scheduler costs, for each member of a plan. So the nodes
 // are first put in order by a cheap guess (order.go), and only the first few that fit are scored (choose.go).
 //
+// That guess has to foresee whatever could outweigh a node's load: the pod's preferences about other pods (sympathies.go),
+// a profile that favours full nodes (consolidation.go), and disks that are filling up (packing.go).
+//
 // Two things here rest on upstream's insides, and contract_test.go says what broke if a release changes them: that
 // PreFilter plugins can be run from inside a PreFilter, and how PodTopologySpread decides on its default constraints.
 package probe

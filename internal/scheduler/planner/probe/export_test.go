@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"context"
 	"slices"
 )
 
@@ -15,17 +16,13 @@ var WithoutDefaultSpread = withoutDefaultSpread
 
 // Ordered returns the nodes in the order in which a probe looks at them.
 func (b *Probe) Ordered(q Query) []int {
-	return nodesOf(slices.Collect(b.ordered(q)))
+	return nodesOf(slices.Collect(b.ordered(context.Background(), q)))
 }
 
 // FullySorted returns what Ordered should, by the plain way. Call Ordered first, which measures the nodes.
 func (b *Probe) FullySorted(q Query) []int {
-	var firsts []uint64
-	if q.First {
-		firsts = b.prober.firsts(q.Tree)
-	}
 	var all []entry
-	b.eachEntry(q, firsts, func(e entry) { all = append(all, e) })
+	b.eachEntry(q, b.aimsOf(q), func(e entry) { all = append(all, e) })
 	slices.SortFunc(all, func(x, y entry) int {
 		return cmp.Or(
 			cmp.Compare(x.rank, y.rank),

@@ -55,9 +55,12 @@ func (p *Prober) measure() {
 		}
 		p.loads[node] = p.gauges[node].load
 	}
+	p.seated = map[int]storage.Shape{}
 	p.state.Promises.EachEmptySeat(func(name string, size *promises.Size) {
 		if node, ok := p.fleet.Index(name); ok && p.infos[node] != nil {
 			p.loads[node] += share(size.MilliCPU, size.Memory, p.infos[node])
+			others := p.seated[node]
+			p.seated[node] = storage.Shape{MilliCPU: others.MilliCPU + size.MilliCPU, Memory: others.Memory + size.Memory}
 		}
 	})
 }
@@ -69,6 +72,9 @@ type disk struct {
 	// the node with the most space, and 1 for one with none.
 	free []int64
 	load []float32
+	// besideSeats is free less the seats. It and census are nil for a class without figures.
+	besideSeats []int64
+	census      *census
 }
 
 // diskNeed is a request's new claims of one class.
@@ -88,8 +94,10 @@ func (p *Prober) diskOf(class string) *disk {
 		if d.free == nil {
 			d.free = make([]int64, len(p.infos))
 			d.load = make([]float32, len(p.infos))
+			d.besideSeats = make([]int64, len(p.infos))
 		}
 		d.free[node] = free
+		d.besideSeats[node] = besideSeats
 		d.load[node] = float32(besideSeats) // It becomes a load below, once the most is known.
 		most = max(most, d.load[node])
 	})
@@ -98,6 +106,8 @@ func (p *Prober) diskOf(class string) *disk {
 	}
 	if d.free == nil {
 		d.measureByClaims(p.state.Ledger.ClaimedByNode(class, p.fleet))
+	} else {
+		d.census = p.takeCensus(d)
 	}
 	p.disks = append(p.disks, d)
 	return d

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"math"
 	"slices"
@@ -30,9 +31,12 @@ type entry struct {
 	far int8
 	// waste is that of the pre-made volumes that the pod would take.
 	waste int32
+	// zone and packing are 0 unless members are packed. They are the key of the node's zone, and what the member costs there.
+	zone    uint64
+	packing int32
 	// firsts counts the first members in the node's domains, widest first. It is 0 for any other member than a first.
 	firsts uint64
-	// dislike is low where the pod's preferred node affinity and tolerations would have it.
+	// dislike is low where the pod's preferences and tolerations would have it.
 	dislike int32
 	// load is how full the node's CPU, memory and disk are.
 	load float32
@@ -54,6 +58,10 @@ func (a *entry) compare(b *entry) int {
 		return cmp.Compare(a.dislike, b.dislike)
 	case a.waste != b.waste:
 		return cmp.Compare(a.waste, b.waste)
+	case a.zone != b.zone:
+		return cmp.Compare(a.zone, b.zone)
+	case a.packing != b.packing:
+		return cmp.Compare(a.packing, b.packing)
 	case a.firsts != b.firsts:
 		return cmp.Compare(a.firsts, b.firsts)
 	case a.load != b.load:
@@ -72,30 +80,41 @@ func compareEntries(a, b entry) int { return a.compare(&b) }
 // needs is what the entries depend on of a probe's pod.
 type needs struct {
 	size promises.Size
-	// dislikes are by node, or nil if they are all 0.
-	dislikes []int32
-	disks    []diskNeed
+	// dislikes and sympathies are by node, or nil if they are all 0.
+	dislikes, sympathies []int32
+	disks                []diskNeed
+	// consolidation is nil in a profile that spreads pods.
+	consolidation *consolidation
 	// near are the nodes near its data, and waste is by node, or nil.
 	near  *topology.NodeSet
 	waste []int32
 }
 
+func (b *Probe) findNeeds(ctx context.Context) *needs {
+	size := promises.SizeOf(b.pod)
+	return &needs{
+		size:          size,
+		dislikes:      b.dislikes(),
+		sympathies:    b.sympathies(),
+		disks:         b.diskNeeds(),
+		consolidation: b.consolidation(ctx, size),
+		near:          b.nearData(),
+		waste:         b.prober.state.Ledger.WasteByNode(b.Storage(), b.prober.fleet),
+	}
+}
+
 // ordered yields the allowed nodes that may fit, best guess first.
-func (b *Probe) ordered(q Query) iter.Seq[entry] {
+func (b *Probe) ordered(ctx context.Context, q Query) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
 		if b.prober.loads == nil {
 			b.prober.measure()
 		}
 		if b.needs == nil {
-			b.needs = &needs{size: promises.SizeOf(b.pod), dislikes: b.dislikes(), disks: b.diskNeeds(), near: b.nearData()}
-			b.needs.waste = b.prober.state.Ledger.WasteByNode(b.Storage(), b.prober.fleet)
+			b.needs = b.findNeeds(ctx)
 		}
-		var firsts []uint64
-		if q.First {
-			firsts = b.prober.firsts(q.Tree)
-		}
+		aims := b.aimsOf(q)
 
-		best := b.shortlist(q, firsts)
+		best := b.shortlist(q, aims)
 		for _, e := range best {
 			if !yield(e) {
 				return
@@ -105,7 +124,7 @@ func (b *Probe) ordered(q Query) iter.Seq[entry] {
 			return
 		}
 		q.Tally = nil // The first pass has counted the nodes that it screened out.
-		for _, e := range b.worseThan(best[shortlist-1], q, firsts) {
+		for _, e := range b.worseThan(best[shortlist-1], q, aims) {
 			if !yield(e) {
 				return
 			}
@@ -114,9 +133,9 @@ func (b *Probe) ordered(q Query) iter.Seq[entry] {
 }
 
 // shortlist returns the best few entries in order, in one pass and without sorting the rest.
-func (b *Probe) shortlist(q Query, firsts []uint64) []entry {
+func (b *Probe) shortlist(q Query, aims *aims) []entry {
 	best := make([]entry, 0, shortlist+1)
-	b.eachEntry(q, firsts, func(e entry) {
+	b.eachEntry(q, aims, func(e entry) {
 		if len(best) == shortlist && e.compare(&best[shortlist-1]) >= 0 {
 			return
 		}
@@ -128,9 +147,9 @@ func (b *Probe) shortlist(q Query, firsts []uint64) []entry {
 }
 
 // worseThan returns, in order, all the entries after a given one.
-func (b *Probe) worseThan(last entry, q Query, firsts []uint64) []entry {
+func (b *Probe) worseThan(last entry, q Query, aims *aims) []entry {
 	var rest []entry
-	b.eachEntry(q, firsts, func(e entry) {
+	b.eachEntry(q, aims, func(e entry) {
 		if e.compare(&last) > 0 {
 			rest = append(rest, e)
 		}
@@ -141,7 +160,7 @@ func (b *Probe) worseThan(last entry, q Query, firsts []uint64) []entry {
 
 // eachEntry visits the allowed nodes. In a large cluster it screens out those that plainly lack the room, which costs far
 // less than asking the filters.
-func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
+func (b *Probe) eachEntry(q Query, aims *aims, visit func(entry)) {
 	p := b.prober
 	needs := b.needs
 	screening := q.Large() && !q.Evict && p.state.Promises.FiltersOf(p.candidate.Pod).Resources != nil
@@ -156,30 +175,17 @@ func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
 			continue
 		case screening && needs.size.MilliCPU > max(gauge.freeCPU, 0):
 			noCPU++
+			p.noteContended(node)
 			continue
 		case screening && needs.size.Memory > max(gauge.freeMemory, 0):
 			noMemory++
+			p.noteContended(node)
 			continue
 		}
 
 		diskLoad, lacking := needs.diskOn(node)
-		e := entry{rank: rank, load: p.loads[node] + p.pickedLoad(node) + diskLoad, node: int32(node)}
-		if needs.dislikes != nil {
-			e.dislike = needs.dislikes[node]
-		}
-		if q.Relatives.All != nil {
-			e.closeRelatives = q.Relatives.Close[q.Tree.Leaf(node).ID]
-			e.relatives = q.Relatives.All[q.Tree.Leaf(node).ID]
-		}
-		if needs.near.Len() > 0 && !needs.near.Has(node) {
-			e.far = 1
-		}
-		if needs.waste != nil {
-			e.waste = needs.waste[node]
-		}
-		if firsts != nil {
-			e.firsts = firsts[q.Tree.Leaf(node).ID]
-		}
+		e := entry{rank: rank, load: p.loadOf(node) + diskLoad, node: int32(node)}
+		b.describe(&e, q, aims)
 		if !screening || lacking == noClass {
 			visit(e)
 			continue
@@ -205,6 +211,41 @@ func (b *Probe) eachEntry(q Query, firsts []uint64, visit func(entry)) {
 	q.Tally.Add(refusal.SummaryNoDisk, noDisk)
 }
 
+// describe fills in an entry that has its node, rank and load.
+func (b *Probe) describe(e *entry, q Query, aims *aims) {
+	node := int(e.node)
+	needs := b.needs
+	if needs.dislikes != nil {
+		e.dislike = needs.dislikes[node]
+	}
+	if needs.sympathies != nil {
+		e.dislike -= needs.sympathies[node]
+	}
+	if q.Relatives.All != nil {
+		e.closeRelatives = q.Relatives.Close[q.Tree.Leaf(node).ID]
+		e.relatives = q.Relatives.All[q.Tree.Leaf(node).ID]
+	}
+	if needs.near.Len() > 0 && !needs.near.Has(node) {
+		e.far = 1
+	}
+	if needs.waste != nil {
+		e.waste = needs.waste[node]
+	}
+	if aims.zones != nil {
+		e.zone = aims.zones[q.Tree.Leaf(node).At(aims.zoneLevel).ID]
+	}
+	if aims.packers != nil {
+		e.packing = b.packingCost(aims.packers, node)
+	}
+	if needs.consolidation != nil {
+		// Scores are whole numbers, and a small pod changes none. The fuller node must win all the same.
+		e.packing = b.consolidationCost(node)
+		e.load = -b.prober.loadOf(node)
+	} else if aims.firsts != nil {
+		e.firsts = aims.firsts[q.Tree.Leaf(node).ID]
+	}
+}
+
 const noClass = -1
 
 // diskOn returns the highest load of the pod's classes on a node, and the index of one that lacks the space, or noClass.
@@ -219,12 +260,12 @@ func (n *needs) diskOn(node int) (load float32, lacking int) {
 	return load, lacking
 }
 
-// pickedLoad returns the load that the picks put on a node.
-func (p *Prober) pickedLoad(node int) float32 {
+// loadOf returns the load of a node's CPU and memory, with the seats and the picks.
+func (p *Prober) loadOf(node int) float32 {
 	if p.picked == nil || !p.picked[node] || p.overlay[node] == nil {
-		return 0
+		return p.loads[node]
 	}
-	return gaugeOf(p.overlay[node]).load - p.gauges[node].load
+	return p.loads[node] + gaugeOf(p.overlay[node]).load - p.gauges[node].load
 }
 
 // dislikes stands in for the scores of NodeAffinity and TaintToleration. It returns nil if neither tells nodes apart.

@@ -77,6 +77,7 @@ func (p *Prober) newProbe(ctx context.Context, pod *v1.Pod, candidate *cycle.Can
 	probe.narrowed, probe.Status, _ = p.runner.RunPreFilterPlugins(ctx, probe.cycleState, pod)
 	p.noteError(probe.Status)
 	if !probe.Status.IsSuccess() {
+		p.contention.anywhere = true
 		return probe
 	}
 	p.probes = append(p.probes, probe)
@@ -102,9 +103,14 @@ func (b *Probe) Filter(ctx context.Context, node int) *fwk.Status {
 	status := b.prober.handle.RunFilterPluginsWithNominatedPods(ctx, b.cycleState, b.pod, info)
 	b.prober.noteError(status)
 	if !status.IsSuccess() {
+		b.prober.noteRefusal(node, status)
 		return status
 	}
-	return b.checkAttachments(node)
+	status = b.checkAttachments(node)
+	if !status.IsSuccess() {
+		b.prober.noteContended(node)
+	}
+	return status
 }
 
 func (b *Probe) mayUse(node *v1.Node) bool {

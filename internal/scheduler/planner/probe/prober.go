@@ -16,6 +16,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
 
 	"berth.dev/berth/internal/model/refusal"
+	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/scheduler/cycle"
 	"berth.dev/berth/internal/scheduler/state"
@@ -37,6 +38,8 @@ type Profile struct {
 	runner     preFilterRunner
 	state      *state.State
 	preemption *defaultpreemption.DefaultPreemption
+	// spreads has the kinds of request for which the profile is known to favour emptier nodes. See consolidation.go.
+	spreads sets.Set[string]
 
 	// infos has the snapshot's entry for each node of fleet, or nil, and gauges has a digest of each. They hold for as long
 	// as the snapshot's list equals listed, because the snapshot updates its entries in place.
@@ -44,6 +47,9 @@ type Profile struct {
 	listed []fwk.NodeInfo
 	infos  []fwk.NodeInfo
 	gauges []gauge
+	// residents are nil until a pod prefers some neighbours. censuses are by class.
+	residents []residents
+	censuses  map[string]*census
 }
 
 // NewProfile returns an error if the framework cannot be probed.
@@ -56,7 +62,7 @@ func NewProfile(ctx context.Context, handle fwk.Handle, s *state.State) (*Profil
 	if err != nil {
 		return nil, err
 	}
-	return &Profile{handle: handle, runner: runner, state: s, preemption: preemption}, nil
+	return &Profile{handle: handle, runner: runner, state: s, preemption: preemption, spreads: sets.New[string]()}, nil
 }
 
 // Begin starts the probing of one cycle. nodes are those of the cycle's snapshot.
@@ -77,6 +83,8 @@ func (p *Profile) relist(fleet *topology.Fleet, nodes []fwk.NodeInfo) {
 	p.listed = slices.Clone(nodes)
 	p.infos = make([]fwk.NodeInfo, fleet.Len())
 	p.gauges = make([]gauge, fleet.Len())
+	p.residents = nil
+	p.censuses = map[string]*census{}
 	for _, info := range nodes {
 		if node, known := fleet.Index(info.Node().Name); known {
 			p.infos[node] = info
@@ -97,9 +105,12 @@ type Prober struct {
 	// picked marks the nodes that have ever been in overlay. It spares a pass over all nodes a map look-up for each.
 	picked []bool
 
-	// loads and disks are measured when they are first needed.
-	loads []float32
-	disks []*disk
+	// loads, seated and disks are measured when they are first needed. seated has what the empty seats keep, by node.
+	loads  []float32
+	seated map[int]storage.Shape
+	disks  []*disk
+
+	contention contention
 
 	err  error
 	work int

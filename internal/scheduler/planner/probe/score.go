@@ -46,6 +46,8 @@ func (b *Probe) score(ctx context.Context, batch []entry) []entry {
 			falseFirst(diskX.Roomless, diskY.Roomless),
 			cmp.Compare(preference[y.node], preference[x.node]),
 			cmp.Compare(diskX.Waste, diskY.Waste),
+			cmp.Compare(x.zone, y.zone),
+			cmp.Compare(x.packing, y.packing),
 			cmp.Compare(x.firsts, y.firsts),
 			cmp.Compare(diskX.Crowding, diskY.Crowding),
 			cmp.Compare(total[y.node], total[x.node]))
@@ -71,7 +73,7 @@ func (b *Probe) runScorePlugins(ctx context.Context, batch []entry) ([]fwk.NodeP
 		infos[i] = promises.WithSeats(info, b.candidate.HeldSeats(info))
 	}
 
-	pod := withoutDefaultSpread(b.pod)
+	pod := withoutDefaultSpread(b.withoutIdleTerms(batch))
 	status := b.prober.handle.RunPreScorePlugins(ctx, b.cycleState, pod, infos)
 	if !status.IsSuccess() {
 		return nil, status

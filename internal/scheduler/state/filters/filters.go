@@ -35,9 +35,17 @@ type Plugin interface {
 	fwk.FilterPlugin
 }
 
+// Scorer is a score that needs no snapshot either.
+type Scorer interface {
+	fwk.PreScorePlugin
+	fwk.ScorePlugin
+}
+
 // Set has the filters of one profile. A field is nil if the profile has disabled its plugin. It is safe for concurrent use.
 type Set struct {
 	Resources, Ports, Attachments Plugin
+	// ResourceScore is the score of the plugin that Resources is the filter of.
+	ResourceScore Scorer
 	// Namespaces stands for InterPodAffinity.
 	Namespaces corelisters.NamespaceLister
 }
@@ -63,6 +71,9 @@ func Of(handle fwk.Handle) (func() *Set, error) {
 			Ports:       enabled(profile, names.NodePorts),
 			Attachments: enabled(profile, names.NodeVolumeLimits),
 		}
+		if isListed(profile.ListPlugins().Score, names.NodeResourcesFit) {
+			set.ResourceScore, _ = set.Resources.(Scorer) // It stays nil if only the filter is disabled.
+		}
 		if enabled(profile, names.InterPodAffinity) != nil {
 			set.Namespaces = namespaces
 		}
@@ -70,10 +81,13 @@ func Of(handle fwk.Handle) (func() *Set, error) {
 	}), nil
 }
 
+func isListed(point config.PluginSet, name string) bool {
+	return slices.ContainsFunc(point.Enabled, func(p config.Plugin) bool { return p.Name == name })
+}
+
 // enabled returns a profile's instance of a filter, or nil.
 func enabled(profile pluginLister, name string) Plugin {
-	isListed := slices.ContainsFunc(profile.ListPlugins().Filter.Enabled, func(p config.Plugin) bool { return p.Name == name })
-	if !isListed {
+	if !isListed(profile.ListPlugins().Filter, name) {
 		return nil
 	}
 	for _, instance := range profile.EnqueueExtensions() {
