@@ -18,20 +18,42 @@ func (b *bench) home(n int) string { return nodeName(n % (b.nodes - b.nodes%len(
 
 // seedVolumes makes the claims that the groups will look for, each bound to a volume on the member's home.
 func (b *bench) seedVolumes(ctx context.Context) (int, error) {
+	return 0, b.seedClaims(ctx, groupsWithVolumes(b.options.groups))
+}
+
+// seedZones makes groups with volumes, whose members run in all zones but the first.
+func (b *bench) seedZones(ctx context.Context) (int, error) {
+	if err := b.seedClaims(ctx, b.options.returning); err != nil {
+		return 0, err
+	}
+	var siblings []*corev1.Pod
+	for i := range b.options.returning * groupSize {
+		g := smallGroup(i/groupSize, localClass)
+		if ordinal := i % groupSize; ordinal > 0 {
+			pod := g.member(ordinal, corev1.DefaultSchedulerName) // Berth would begin by writing notes for pods of its own.
+			pod.Labels[siblingLabel] = "true"
+			pod.Spec.NodeName = b.home(i)
+			siblings = append(siblings, pod)
+		}
+	}
+	return len(siblings), b.runPods(ctx, measuredNamespace, siblings)
+}
+
+func (b *bench) seedClaims(ctx context.Context, groups int) error {
 	claims := b.Client.CoreV1().PersistentVolumeClaims(measuredNamespace)
-	members := groupsWithVolumes(b.options.groups) * groupSize
+	members := groups * groupSize
 	err := inParallel(ctx, members, func(ctx context.Context, i int) error {
 		g := smallGroup(i/groupSize, localClass)
 		claim := g.claimTemplate(0)
-		claim.Name = fmt.Sprintf("%s-%s-%d", claim.Name, g.name, i%groupSize)
+		claim.Name = g.claimName(i % groupSize)
 		claim.Annotations = map[string]string{volumehelper.AnnSelectedNode: b.home(i)}
 		_, err := claims.Create(ctx, &claim, metav1.CreateOptions{})
 		return err
 	})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return 0, await(ctx, "the members' volumes", 200*time.Millisecond, func(ctx context.Context) (bool, error) {
+	return await(ctx, "the members' volumes", time.Second, func(ctx context.Context) (bool, error) {
 		list, err := claims.List(ctx, metav1.ListOptions{})
 		return err == nil && count(list.Items, hasVolume) == members, err
 	})
@@ -45,7 +67,7 @@ func (b *bench) fillNodes(ctx context.Context) (int, error) {
 			pods = append(pods, boundPod("filler-"+nodeName(i), nodeName(i), costMachine.cpus*1000-memberMilliCPU/2))
 		}
 	}
-	return len(pods), b.runPods(ctx, pods)
+	return len(pods), b.runPods(ctx, backgroundNamespace, pods)
 }
 
 // addResidents brings the members that run in the background up to a number, in whole groups.
@@ -58,7 +80,7 @@ func (b *bench) addResidents(ctx context.Context, members int) (int, error) {
 		pods = append(pods, pod)
 		b.residents++
 	}
-	return b.residents, b.runPods(ctx, pods)
+	return b.residents, b.runPods(ctx, backgroundNamespace, pods)
 }
 
 // addBlocked creates groups that fit nowhere: half for want of CPU, and half for want of disk.
@@ -82,7 +104,7 @@ func (b *bench) addBlocked(ctx context.Context) (int, error) {
 
 // awaitBackground waits until every unplaceable pod meets a condition.
 func (b *bench) awaitBackground(ctx context.Context, what string, meets func(*corev1.Pod) bool) error {
-	return await(ctx, "the unplaceable pods "+what, 500*time.Millisecond, func(ctx context.Context) (bool, error) {
+	return await(ctx, "the unplaceable pods "+what, 3*time.Second, func(ctx context.Context) (bool, error) {
 		pods, err := b.Client.CoreV1().Pods(backgroundNamespace).List(ctx, metav1.ListOptions{})
 		return err == nil && count(pods.Items, meets) == b.unplaceable, err
 	})
@@ -95,9 +117,9 @@ func boundPod(name, node string, milliCPU int64) *corev1.Pod {
 	return pod
 }
 
-// runPods creates bound pods in the background, and waits until the kubelets have started them.
-func (b *bench) runPods(ctx context.Context, pods []*corev1.Pod) error {
-	api := b.Client.CoreV1().Pods(backgroundNamespace)
+// runPods creates bound pods, and waits until the kubelets have started them.
+func (b *bench) runPods(ctx context.Context, namespace string, pods []*corev1.Pod) error {
+	api := b.Client.CoreV1().Pods(namespace)
 	err := inParallel(ctx, len(pods), func(ctx context.Context, i int) error {
 		_, err := api.Create(ctx, pods[i], metav1.CreateOptions{})
 		return err

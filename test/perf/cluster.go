@@ -63,10 +63,10 @@ type collection[L runtime.Object] interface {
 	Delete(context.Context, string, metav1.DeleteOptions) error
 }
 
-// deleteAll deletes every object of a collection without a grace period, and waits until they are gone.
-func deleteAll[L runtime.Object](ctx context.Context, objects collection[L]) error {
+// deleteAll deletes the objects of a collection that match a selector, without a grace period, and waits until they are gone.
+func deleteAll[L runtime.Object](ctx context.Context, objects collection[L], selector string) error {
 	return await(ctx, "objects to be deleted", 200*time.Millisecond, func(ctx context.Context) (bool, error) {
-		list, err := objects.List(ctx, metav1.ListOptions{})
+		list, err := objects.List(ctx, metav1.ListOptions{LabelSelector: selector})
 		if err != nil {
 			return false, err
 		}
@@ -88,23 +88,23 @@ func deleteAll[L runtime.Object](ctx context.Context, objects collection[L]) err
 	})
 }
 
-// deleteGroups empties a namespace of everything but its claims.
-func deleteGroups(ctx context.Context, cluster *sandbox.Cluster, namespace string) error {
-	if err := deleteAll(ctx, cluster.Client.AppsV1().StatefulSets(namespace)); err != nil {
+// deleteGroups empties a namespace of everything but its claims, and the pods that a selector leaves out.
+func deleteGroups(ctx context.Context, cluster *sandbox.Cluster, namespace, pods string) error {
+	if err := deleteAll(ctx, cluster.Client.AppsV1().StatefulSets(namespace), ""); err != nil {
 		return err
 	}
-	if err := deleteAll(ctx, cluster.Client.AppsV1().ControllerRevisions(namespace)); err != nil {
+	if err := deleteAll(ctx, cluster.Client.AppsV1().ControllerRevisions(namespace), ""); err != nil {
 		return err
 	}
-	if err := deleteAll(ctx, cluster.Client.CoreV1().Pods(namespace)); err != nil {
+	if err := deleteAll(ctx, cluster.Client.CoreV1().Pods(namespace), pods); err != nil {
 		return err
 	}
-	return deleteAll(ctx, cluster.Client.SchedulingV1beta1().PodGroups(namespace))
+	return deleteAll(ctx, cluster.Client.SchedulingV1beta1().PodGroups(namespace), "")
 }
 
 // deleteClaims deletes a namespace's claims, and waits until the driver has deleted their volumes.
 func deleteClaims(ctx context.Context, cluster *sandbox.Cluster, namespace string) error {
-	if err := deleteAll(ctx, cluster.Client.CoreV1().PersistentVolumeClaims(namespace)); err != nil {
+	if err := deleteAll(ctx, cluster.Client.CoreV1().PersistentVolumeClaims(namespace), ""); err != nil {
 		return err
 	}
 	return await(ctx, "volumes to be deleted", 200*time.Millisecond, func(ctx context.Context) (bool, error) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"berth.dev/berth/test/internal/build"
 	"berth.dev/berth/test/perf/report"
 	"berth.dev/berth/test/sandbox"
 	"berth.dev/berth/test/sandbox/csi"
@@ -33,6 +34,15 @@ profiles:
   - schedulerName: %s
 `
 
+// floorProfile follows schedulerConfig.
+const floorProfile = `    plugins:
+      multiPoint:
+        disabled: [{name: "*"}]
+        enabled: [{name: PrioritySort}, {name: Floor}, {name: DefaultBinder}]
+`
+
+var floorProgram = build.Program{Package: "./test/perf/floor", Binary: "bin/sandbox/floor"}
+
 // contender is a scheduler under test. Its name is also its pods' schedulerName.
 type contender struct {
 	name                  string
@@ -41,12 +51,16 @@ type contender struct {
 
 var contenders = []contender{
 	{name: report.Berth, leaseNamespace: sandbox.BerthNamespace, lease: "berth"},
+	{name: report.Floor, leaseNamespace: metav1.NamespaceSystem, lease: "kube-scheduler"},
 	{name: report.Stock, leaseNamespace: metav1.NamespaceSystem, lease: "kube-scheduler"},
 	{name: report.Gangs, leaseNamespace: metav1.NamespaceSystem, lease: "kube-scheduler"},
 }
 
-func (o *options) contenders() []contender {
-	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return !slices.Contains(o.schedulers, c.name) })
+// contenders returns those with the given names that the user has not left out.
+func (o *options) contenders(names ...string) []contender {
+	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool {
+		return !slices.Contains(o.schedulers, c.name) || !slices.Contains(names, c.name)
+	})
 }
 
 // startCluster starts a sandbox that serves PodGroups, and in which no scheduler runs.
@@ -96,6 +110,9 @@ func (c contender) start(ctx context.Context, cluster *sandbox.Cluster, elect bo
 		return cluster.StartBerth(ctx, sandbox.BerthOptions{Config: config, LeaderElect: elect})
 	}
 	flags := []string{"--leader-elect=" + strconv.FormatBool(elect)}
+	if c.name == report.Floor {
+		return cluster.StartAsStock(ctx, floorProgram, config+floorProfile, flags...)
+	}
 	if c.name == report.Gangs {
 		flags = append(flags, gangGate)
 	}

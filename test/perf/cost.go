@@ -24,32 +24,55 @@ const (
 
 var costMachine = machine{cpus: 32, diskGiB: 1000}
 
-// bench is the one cluster on which all costs are measured.
+// bench is a cluster on which costs are measured.
 type bench struct {
 	*sandbox.Cluster
 	options *options
 	nodes   int
+	// localPools is true if each node has one.
+	localPools bool
 	// residents and unplaceable count pods in the background.
 	residents, unplaceable int
 }
 
 func nodeName(index int) string { return fmt.Sprintf("node-%05d", index) }
 
-// runCost grows one cluster through the sizes, and at each measures every workload under every scheduler that runs it.
-func runCost(ctx context.Context, o *options, results *report.Results) (err error) {
+// runCost has a second cluster for zonal volumes. The stock scheduler would read the local pools of the first for each.
+func runCost(ctx context.Context, o *options, results *report.Results) error {
+	var local, zonal []workload
+	for _, w := range workloads {
+		switch {
+		case !slices.Contains(o.workloads, w.name):
+		case w.class == zonalClass:
+			zonal = append(zonal, w)
+		default:
+			local = append(local, w)
+		}
+	}
+	if err := runOnOneCluster(ctx, &bench{options: o, localPools: true}, local, results); err != nil {
+		return err
+	}
+	return runOnOneCluster(ctx, &bench{options: o}, zonal, results)
+}
+
+// runOnOneCluster grows a cluster through the sizes, and at each measures the workloads under the schedulers that run them.
+func runOnOneCluster(ctx context.Context, b *bench, chosen []workload, results *report.Results) (err error) {
+	if len(chosen) == 0 {
+		return nil
+	}
 	cluster, err := startCluster(ctx, 0)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Close()) }()
-	b := &bench{Cluster: cluster, options: o}
+	b.Cluster = cluster
 	if err := b.furnish(ctx); err != nil {
 		return err
 	}
 
 	var previous *workload
-	for _, nodes := range o.nodes {
-		for _, w := range workloads {
+	for _, nodes := range b.options.nodes {
+		for _, w := range chosen {
 			runners := b.runners(&w, nodes)
 			if len(runners) == 0 {
 				continue
@@ -73,16 +96,11 @@ func runCost(ctx context.Context, o *options, results *report.Results) (err erro
 // runners returns the schedulers that run a workload at a size. Gangs run only at the largest, to save time.
 func (b *bench) runners(w *workload, nodes int) []contender {
 	largest := nodes == slices.Max(b.options.nodes)
-	chosen := slices.Contains(b.options.workloads, w.name)
-	runsAtThisSize := w.everySize || largest
-	if !chosen || !runsAtThisSize {
+	runsAtThisSize := largest || (w.fromNodes > 0 && nodes >= w.fromNodes)
+	if !runsAtThisSize {
 		return nil
 	}
-	return slices.DeleteFunc(b.options.contenders(), func(c contender) bool {
-		barredFromWorkload := w.berthOnly && c.name != report.Berth
-		barredFromSize := c.name == report.Gangs && !largest
-		return barredFromWorkload || barredFromSize
-	})
+	return slices.DeleteFunc(b.options.contenders(w.schedulers...), func(c contender) bool { return c.name == report.Gangs && !largest })
 }
 
 func (b *bench) furnish(ctx context.Context) error {
@@ -102,7 +120,11 @@ func (b *bench) grow(ctx context.Context, nodes int) error {
 	}
 	progress("Growing the cluster to %d nodes", nodes)
 	err := inParallel(ctx, nodes-b.nodes, func(ctx context.Context, i int) error {
-		return b.AddNode(ctx, costMachine.node(nodeName(b.nodes+i), b.nodes+i, localClass))
+		node := costMachine.node(nodeName(b.nodes+i), b.nodes+i, localClass)
+		if !b.localPools {
+			node.Disks = nil
+		}
+		return b.AddNode(ctx, node)
 	})
 	if err != nil {
 		return err
@@ -123,7 +145,8 @@ func (b *bench) runWorkload(ctx context.Context, w *workload, runners []contende
 			return err
 		}
 	}
-	for i, c := range runners {
+	// The schedulers take turns, so that a slow minute of the machine does not fall on one of them.
+	for i, c := range slices.Repeat(runners, b.options.runs) {
 		if i > 0 {
 			if err := b.clearNamespace(ctx, measuredNamespace, w.keepsClaims); err != nil {
 				return err
@@ -157,11 +180,11 @@ func (b *bench) clearUp(ctx context.Context, w *workload) error {
 }
 
 func (b *bench) clearNamespace(ctx context.Context, namespace string, keepClaims bool) error {
-	if err := deleteGroups(ctx, b.Cluster, namespace); err != nil {
-		return err
-	}
 	if keepClaims {
-		return nil
+		return deleteGroups(ctx, b.Cluster, namespace, "!"+siblingLabel)
+	}
+	if err := deleteGroups(ctx, b.Cluster, namespace, ""); err != nil {
+		return err
 	}
 	return deleteClaims(ctx, b.Cluster, namespace)
 }

@@ -11,7 +11,7 @@ import (
 
 func TestFleetsAreSatisfiableAndAsFullAsAsked(t *testing.T) {
 	for seed := range uint64(60) {
-		nodes, percent := 12+6*int(seed%2), []int{40, 70, 90}[seed%3]
+		nodes, percent := 12+6*int(seed%2), []int{40, 70, 95}[seed%3]
 		f, err := newFleet(seed, nodes, percent)
 		if err != nil {
 			t.Fatal(err)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/perf/report"
 	"berth.dev/berth/test/sandbox/kubelet"
 )
@@ -20,6 +22,8 @@ const (
 	// groupLabel names a pod's StatefulSet, and fleetLabel is both the label and the taint of a fleet's nodes.
 	groupLabel = "app"
 	fleetLabel = "perf.berth.dev/fleet"
+	// siblingLabel marks the pods in the measured namespace that are not measured.
+	siblingLabel = "perf.berth.dev/sibling"
 )
 
 var zones = []string{"a", "b", "c"}
@@ -33,6 +37,8 @@ type group struct {
 	claims           []int64
 	class            string
 	ordered, unready bool
+	// prefers adds the preferred anti-affinity that most operators do.
+	prefers bool
 	// fleet, unless empty, keeps the group to one fleet's nodes.
 	fleet string
 }
@@ -67,7 +73,13 @@ func (g *group) statefulSet(scheduler string) *appsv1.StatefulSet {
 		pod.Spec.NodeSelector = map[string]string{fleetLabel: g.fleet}
 		pod.Spec.Tolerations = []corev1.Toleration{{Key: fleetLabel, Value: g.fleet}}
 	}
-	if scheduler != report.Berth {
+	if g.prefers {
+		apart := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: selector}
+		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: apart}},
+		}}
+	}
+	if scheduler == report.Stock || scheduler == report.Gangs {
 		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
 				{TopologyKey: corev1.LabelHostname, LabelSelector: selector},
@@ -90,6 +102,22 @@ func (g *group) statefulSet(scheduler string) *appsv1.StatefulSet {
 		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, g.claimTemplate(i))
 	}
 	return set
+}
+
+// member returns a pod with the claim that the StatefulSet would give it, but with labels in place of an owner.
+func (g *group) member(ordinal int, scheduler string) *corev1.Pod {
+	pod := &corev1.Pod{Spec: podSpec(scheduler, g.milliCPU)}
+	pod.Name = fmt.Sprintf("%s-%d", g.name, ordinal)
+	pod.Labels = map[string]string{groupLabel: g.name, berth.LabelGroup: g.name}
+	pod.Annotations = map[string]string{berth.AnnotationMembers: strconv.Itoa(g.members)}
+	claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: g.claimName(ordinal)}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}}}
+	return pod
+}
+
+// claimName returns that of a member's first claim.
+func (g *group) claimName(ordinal int) string {
+	return fmt.Sprintf("%s-%s-%d", g.claimTemplate(0).Name, g.name, ordinal)
 }
 
 func (g *group) claimTemplate(index int) corev1.PersistentVolumeClaim {

@@ -7,11 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	coreinformers "k8s.io/client-go/informers/core/v1"
-	"k8s.io/client-go/tools/cache"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"berth.dev/berth/test/internal/observe"
 	"berth.dev/berth/test/perf/report"
 	"berth.dev/berth/test/sandbox"
 )
@@ -21,16 +18,17 @@ type trial struct {
 	*bench
 	contender contender
 	scheduler *sandbox.Scheduler
-	// pods are those of the measured namespace.
-	pods cache.Store
+	stopwatch *stopwatch
 }
 
 // measure starts a scheduler, has it place a workload, and ends it.
 func (b *bench) measure(ctx context.Context, w *workload, c contender) (report.Cost, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	informer := coreinformers.NewPodInformer(b.Client, measuredNamespace, 0, nil)
-	go informer.RunWithContext(ctx)
+	stopwatch, err := startStopwatch(ctx, b.Client)
+	if err != nil {
+		return report.Cost{}, err
+	}
 
 	if err := c.holdLease(ctx, b.Client); err != nil {
 		return report.Cost{}, err
@@ -40,7 +38,7 @@ func (b *bench) measure(ctx context.Context, w *workload, c contender) (report.C
 		return report.Cost{}, err
 	}
 	defer scheduler.Kill()
-	t := &trial{bench: b, contender: c, scheduler: scheduler, pods: informer.GetStore()}
+	t := &trial{bench: b, contender: c, scheduler: scheduler, stopwatch: stopwatch}
 	cost, err := t.run(ctx, w)
 	if err != nil {
 		return cost, fmt.Errorf("%w\nThe scheduler's log ends:\n%s", err, scheduler.LogTail())
@@ -52,6 +50,14 @@ func (t *trial) run(ctx context.Context, w *workload) (report.Cost, error) {
 	cost := report.Cost{Workload: w.name, Scheduler: t.contender.name, Nodes: t.nodes}
 	if err := t.warmUp(ctx, w); err != nil {
 		return cost, err
+	}
+	stopChurn := func() error { return nil }
+	if w.churns {
+		var err error
+		stopChurn, err = t.startChurn(ctx)
+		if err != nil {
+			return cost, err
+		}
 	}
 	before, err := t.scheduler.Metrics(ctx)
 	if err != nil {
@@ -66,10 +72,14 @@ func (t *trial) run(ctx context.Context, w *workload) (report.Cost, error) {
 	if err != nil {
 		return cost, err
 	}
-	groups, pods := w.groups(t.contender.name, t.nodes, t.options.groups)
+	groups, pods := w.groups(t.contender.name, t.nodes, &t.options.scale)
 	cost.Pods = pods
-	cost.Seconds, err = t.place(ctx, groups, pods, w.live)
-	if err != nil {
+	cost.Seconds, err = t.place(ctx, w, groups, pods)
+	if err := errors.Join(err, stopChurn()); err != nil {
+		return cost, err
+	}
+	// Events and notes are written after the binding.
+	if err := awaitIdle(ctx, t.scheduler.PID()); err != nil {
 		return cost, err
 	}
 	cpuAfter, cpuErr := cpuSeconds(t.scheduler.PID())
@@ -81,13 +91,13 @@ func (t *trial) run(ctx context.Context, w *workload) (report.Cost, error) {
 		return cost, err
 	}
 	readLatencies(&cost, before, after)
-	cost.Evenness, err = t.evenness(ctx)
-	return cost, err
+	cost.VolumeToPod = t.stopwatch.volumeToPod()
+	return cost, nil
 }
 
 // warmUp waits until the scheduler has taken in the cluster, and refused whatever cannot be placed.
 func (t *trial) warmUp(ctx context.Context, w *workload) error {
-	if w.live {
+	if w.arrival != asBacklog {
 		taken, err := t.contender.releaseLease(ctx, t.Client)
 		if err != nil {
 			return err
@@ -103,50 +113,59 @@ func (t *trial) warmUp(ctx context.Context, w *workload) error {
 }
 
 // place creates the groups, and returns the seconds that the scheduler took to bind their pods.
-func (t *trial) place(ctx context.Context, groups []group, pods int, live bool) (float64, error) {
+func (t *trial) place(ctx context.Context, w *workload, groups []group, pods int) (float64, error) {
 	start := time.Now()
-	err := inParallel(ctx, len(groups), func(ctx context.Context, i int) error {
-		return groups[i].create(ctx, t.Client, measuredNamespace, t.contender.name)
-	})
-	if err != nil {
+	if err := t.create(ctx, w, groups); err != nil {
 		return 0, err
 	}
-	if !live {
-		if err := t.awaitPods(ctx, "created", pods, func(*corev1.Pod) bool { return true }); err != nil {
+	if w.arrival == asBacklog {
+		if err := t.awaitPods(ctx, "created", pods, t.stopwatch.createdPods); err != nil {
 			return 0, err
 		}
 		// The whole backlog is there, so the clock starts when the scheduler does.
-		start, err = t.contender.releaseLease(ctx, t.Client)
+		taken, err := t.contender.releaseLease(ctx, t.Client)
 		if err != nil {
 			return 0, err
 		}
+		start = taken
 	}
-	err = t.awaitPods(ctx, "bound", pods, observe.IsBound)
+	err := t.awaitPods(ctx, "bound", pods, t.stopwatch.boundPods)
 	return time.Since(start).Seconds(), err
 }
 
-func (t *trial) awaitPods(ctx context.Context, state string, want int, meets func(*corev1.Pod) bool) error {
-	got := 0
-	err := await(ctx, "the pods", 10*time.Millisecond, func(context.Context) (bool, error) {
-		if !t.scheduler.Running() {
-			return false, errors.New("the scheduler has exited")
+func (t *trial) create(ctx context.Context, w *workload, groups []group) error {
+	createGroup := func(ctx context.Context, i int) error {
+		if w.zoneReturns {
+			_, err := t.Client.CoreV1().Pods(measuredNamespace).Create(ctx, groups[i].member(0, t.contender.name), metav1.CreateOptions{})
+			return err
 		}
-		got = count(t.pods.List(), func(pod *any) bool { return meets((*pod).(*corev1.Pod)) })
-		return got >= want, nil
-	})
-	if err != nil {
-		return fmt.Errorf("%d of %d pods are %s: %w", got, want, state, err)
+		return groups[i].create(ctx, t.Client, measuredNamespace, t.contender.name)
+	}
+	if w.arrival != oneByOne {
+		return inParallel(ctx, len(groups), createGroup)
+	}
+	for i := range groups {
+		if err := createGroup(ctx, i); err != nil {
+			return err
+		}
+		if err := t.awaitPods(ctx, "bound", (i+1)*groupSize, t.stopwatch.boundPods); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (t *trial) evenness(ctx context.Context) (report.Evenness, error) {
-	machines := map[string]machine{}
-	for i := range t.nodes {
-		machines[nodeName(i)] = costMachine
+func (t *trial) awaitPods(ctx context.Context, state string, want int, count func() int) error {
+	err := await(ctx, "the pods", 10*time.Millisecond, func(context.Context) (bool, error) {
+		if !t.scheduler.Running() {
+			return false, errors.New("the scheduler has exited")
+		}
+		return count() >= want, nil
+	})
+	if err != nil {
+		return fmt.Errorf("%d of %d pods are %s: %w", count(), want, state, err)
 	}
-	placed, err := readPlacement(ctx, t.Client, measuredNamespace)
-	return placed.evenness(machines), err
+	return nil
 }
 
 // readLatencies takes the latencies from two scrapes of a scheduler's metrics.
@@ -160,5 +179,4 @@ func readLatencies(cost *report.Cost, before, after string) {
 	}
 	cost.Decision = decisions.latency()
 	cost.DecisionSeconds = decisions.sum
-	cost.Attempt = between("scheduler_scheduling_attempt_duration_seconds", `result="scheduled"`).latency()
 }

@@ -9,17 +9,24 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"berth.dev/berth/test/perf/report"
 )
 
 // scale is how large a run is.
 type scale struct {
+	// runs is how often each figure is measured.
+	runs  int
 	nodes []int
 	// groups is how many a measurement places, and blocked how many unplaceable ones wait beside them.
 	groups, blocked int
+	// returning is how many members a zone has, in the workload in which it returns.
+	returning int
 	// residents is how many members the fuller of the two occupied clusters holds. The other holds a tenth.
 	residents int
 
-	upstreamNodes, upstreamPods int
+	upstreamNodes []int
+	upstreamPods  int
 
 	seeds, fleetNodes int
 	// settle is how long the fleets must stand still to count as finished.
@@ -28,24 +35,28 @@ type scale struct {
 
 var scales = map[string]scale{
 	"quick": {
-		nodes:         []int{150, 500},
-		groups:        24,
+		runs:          1,
+		nodes:         []int{10, 150},
+		groups:        60,
 		blocked:       50,
+		returning:     50,
 		residents:     900,
-		upstreamNodes: 200,
+		upstreamNodes: []int{200},
 		upstreamPods:  900,
 		seeds:         1,
 		fleetNodes:    12,
 		settle:        15 * time.Second,
 	},
 	"full": {
-		nodes:         []int{500, 1500, 5000},
-		groups:        100,
+		runs:          3,
+		nodes:         []int{10, 150, 5000},
+		groups:        300,
 		blocked:       1000,
+		returning:     1000,
 		residents:     30000,
-		upstreamNodes: 500,
+		upstreamNodes: []int{500, 5000},
 		upstreamPods:  1500,
-		seeds:         5,
+		seeds:         4,
 		fleetNodes:    18,
 		settle:        20 * time.Second,
 	},
@@ -81,8 +92,8 @@ func parseOptions(args []string, usage io.Writer) (*options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case min(o.groups, o.blocked, o.seeds) < 1 || o.settle <= 0:
-		return nil, errors.New("-groups, -blocked, -seeds and -settle must be positive")
+	case min(o.runs, o.groups, o.blocked, o.returning, o.seeds) < 1 || o.settle <= 0:
+		return nil, errors.New("-runs, -groups, -blocked, -returning, -seeds and -settle must be positive")
 	case o.residents < 10*groupSize:
 		return nil, fmt.Errorf("-residents must be at least %d", 10*groupSize)
 	case o.fleetNodes < 9 || o.fleetNodes%len(zones) != 0:
@@ -103,18 +114,22 @@ func newFlags(o *options, size *string, usage io.Writer) *flag.FlagSet {
 	for _, c := range contenders {
 		o.schedulers = append(o.schedulers, c.name)
 	}
-	o.fills = []int{70, 90}
+	o.workloads = append(o.workloads, report.Basic)
+	o.fills = []int{70, 90, 95}
 
 	flags.StringVar(size, "size", *size, "quick or full, which sets the defaults of the numbers below")
 	choiceFlag(flags, &o.parts, "parts")
 	choiceFlag(flags, &o.workloads, "workloads")
 	choiceFlag(flags, &o.schedulers, "schedulers")
-	numbersFlag(flags, &o.nodes, "nodes", "the cluster's sizes", 60, 20000)
-	flags.IntVar(&o.groups, "groups", o.groups, "the groups of three that a measurement places; half as many with volumes")
+	flags.IntVar(&o.runs, "runs", o.runs, "how often each figure is measured")
+	numbersFlag(flags, &o.nodes, "nodes", "the cluster's sizes", 9, 20000)
+	numbersFlag(flags, &o.upstreamNodes, "upstream-nodes", "the cluster's sizes in scheduler_perf", 60, 20000)
+	flags.IntVar(&o.groups, "groups", o.groups, "the groups of three that a measurement places; a third as many with volumes")
 	flags.IntVar(&o.blocked, "blocked", o.blocked, "the unplaceable groups of the workload blocked")
+	flags.IntVar(&o.returning, "returning", o.returning, "the members that return in the workload zone-returns")
 	flags.IntVar(&o.residents, "residents", o.residents, "the members that resident-many holds; resident-few holds a tenth")
-	numbersFlag(flags, &o.fills, "fills", "how full the fleets' disks are, in percent", 10, 90)
-	flags.IntVar(&o.seeds, "seeds", o.seeds, "the fleets of each fill")
+	numbersFlag(flags, &o.fills, "fills", "how full the fleets' disks are, in percent", 10, 95)
+	flags.IntVar(&o.seeds, "seeds", o.seeds, "the fleets of each fill, in each run")
 	flags.Uint64Var(&o.firstSeed, "first-seed", 1, "the seed of the first fleet")
 	flags.IntVar(&o.fleetNodes, "fleet-nodes", o.fleetNodes, "the nodes of a fleet")
 	flags.DurationVar(&o.settle, "settle", o.settle, "how long the fleets must stand still to count as finished")

@@ -22,16 +22,26 @@ type entry struct {
 	*fleet
 	name, scheduler string
 	seed            uint64
-	percent         int
+	percent, run    int
 }
 
-// runQuality gives each scheduler its own copy of each fleet, all on one cluster at once, and judges what they have
-// placed when nothing moves any more.
-func runQuality(ctx context.Context, o *options, results *report.Results) (err error) {
-	entries, err := drawEntries(o)
-	if err != nil {
-		return err
+// runQuality places other fleets in each run.
+func runQuality(ctx context.Context, o *options, results *report.Results) error {
+	for run := range o.runs {
+		entries, err := drawEntries(o, run)
+		if err != nil {
+			return err
+		}
+		if err := placeFleets(ctx, o, entries, results); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// placeFleets gives each scheduler its own copy of each fleet, all on one cluster at once, and judges what they have
+// placed when nothing moves any more.
+func placeFleets(ctx context.Context, o *options, entries []entry, results *report.Results) (err error) {
 	cluster, err := startCluster(ctx, fleetPublishDelay)
 	if err != nil {
 		return err
@@ -43,7 +53,7 @@ func runQuality(ctx context.Context, o *options, results *report.Results) (err e
 		return err
 	}
 	var schedulers []*sandbox.Scheduler
-	for _, c := range o.contenders() {
+	for _, c := range o.contenders(report.Placers...) {
 		scheduler, err := c.start(ctx, cluster, false)
 		if err != nil {
 			return err
@@ -84,18 +94,18 @@ func judgeAll(ctx context.Context, cluster *sandbox.Cluster, entries []entry, re
 	return nil
 }
 
-func drawEntries(o *options) ([]entry, error) {
+func drawEntries(o *options, run int) ([]entry, error) {
 	var entries []entry
 	for _, percent := range o.fills {
 		for i := range o.seeds {
-			seed := o.firstSeed + uint64(i)
+			seed := o.firstSeed + uint64(run*o.seeds+i)
 			f, err := newFleet(seed, o.fleetNodes, percent)
 			if err != nil {
 				return nil, err
 			}
-			for _, c := range o.contenders() {
+			for _, c := range o.contenders(report.Placers...) {
 				name := fmt.Sprintf("%s-fill%d-seed%d", c.name, percent, seed)
-				entries = append(entries, entry{fleet: f, name: name, scheduler: c.name, seed: seed, percent: percent})
+				entries = append(entries, entry{fleet: f, name: name, scheduler: c.name, seed: seed, percent: percent, run: run})
 			}
 		}
 	}
@@ -161,6 +171,7 @@ func (e *entry) judge(placed *placement) report.Fleet {
 		Scheduler: e.scheduler,
 		Percent:   e.percent,
 		Seed:      e.seed,
+		Run:       e.run,
 		Nodes:     len(e.machines),
 		Groups:    len(e.groups),
 		Stuck:     placed.stuck,

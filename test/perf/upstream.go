@@ -20,13 +20,14 @@ import (
 // runUpstream runs the benchmark of package upstream, in a process of its own for each workload and scheduler.
 func runUpstream(ctx context.Context, o *options, results *report.Results) error {
 	var cases []report.Upstream
-	for _, workload := range []string{report.NoVolumes, report.Local} {
-		for _, scheduler := range []string{report.Berth, report.Stock} {
-			if slices.Contains(o.workloads, workload) && slices.Contains(o.schedulers, scheduler) {
-				cases = append(cases, upstreamCase(o, workload, scheduler))
+	for _, workload := range []string{report.Basic, report.NoVolumes, report.Local} {
+		for _, nodes := range o.upstreamNodes {
+			for _, c := range slices.Repeat(o.contenders(report.Berth, report.Stock), o.runs) {
+				cases = append(cases, upstreamCase(o, workload, c.name, nodes))
 			}
 		}
 	}
+	cases = slices.DeleteFunc(cases, func(c report.Upstream) bool { return !slices.Contains(o.workloads, c.Workload) })
 	if len(cases) == 0 {
 		return nil
 	}
@@ -45,14 +46,14 @@ func runUpstream(ctx context.Context, o *options, results *report.Results) error
 			return fmt.Errorf("%s under %s: %w", c.Workload, c.Scheduler, err)
 		}
 		results.Upstream = append(results.Upstream, c)
-		progress("scheduler_perf, %s, %s: %.1f pods a second", c.Workload, c.Scheduler, c.PodsPerSecond)
+		progress("scheduler_perf, %s on %d nodes, %s: %.1f pods a second", c.Workload, c.Nodes, c.Scheduler, c.PodsPerSecond)
 	}
 	return nil
 }
 
 // upstreamCase sizes a case so that it lasts the few seconds that scheduler_perf needs to sample its throughput.
-func upstreamCase(o *options, workload, scheduler string) report.Upstream {
-	c := report.Upstream{Workload: workload, Scheduler: scheduler, Nodes: o.upstreamNodes, Pods: o.upstreamPods}
+func upstreamCase(o *options, workload, scheduler string, nodes int) report.Upstream {
+	c := report.Upstream{Workload: workload, Scheduler: scheduler, Nodes: nodes, Pods: o.upstreamPods}
 	if workload == report.Local {
 		c.Pods = c.Pods * 2 / 5
 		if scheduler == report.Stock {
@@ -72,7 +73,7 @@ func (o *options) runUpstreamCase(ctx context.Context, dir, binary string, c *re
 	// etcd is beside the binary.
 	env := []string{"PATH=" + filepath.Dir(binary) + string(os.PathListSeparator) + os.Getenv("PATH"), "TMPDIR=" + scratch}
 	err = o.runProgram(ctx, dir, env, binary, "-test.bench=.", "-test.benchtime=1x", "-data-items-dir="+scratch,
-		"-scheduler="+c.Scheduler, "-volumes="+strconv.FormatBool(c.Workload == report.Local),
+		"-scheduler="+c.Scheduler, "-workload="+c.Workload,
 		"-nodes="+strconv.Itoa(c.Nodes), "-pods="+strconv.Itoa(c.Pods))
 	if err != nil {
 		return err

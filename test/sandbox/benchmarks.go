@@ -18,6 +18,14 @@ var stockReplicas atomic.Int64
 // StartStock starts one more kube-scheduler, with a KubeSchedulerConfiguration in YAML, and waits until it is ready. The
 // sandbox fills in clientConnection.kubeconfig.
 func (c *Cluster) StartStock(ctx context.Context, config string, flags ...string) (*Scheduler, error) {
+	return c.StartAsStock(ctx, build.StockScheduler, config, flags...)
+}
+
+// StartAsStock is StartStock for any program that is built on kube-scheduler's command.
+func (c *Cluster) StartAsStock(ctx context.Context, prog build.Program, config string, flags ...string) (*Scheduler, error) {
+	if err := build.Update(ctx, c.root, c.options.Progress, prog); err != nil {
+		return nil, err
+	}
 	name := "kube-scheduler-" + strconv.FormatInt(stockReplicas.Add(1), 10)
 	kubeconfig, err := c.writeKubeconfig(name, c.credentials.SchedulerToken)
 	if err != nil {
@@ -27,7 +35,7 @@ func (c *Cluster) StartStock(ctx context.Context, config string, flags ...string
 	if err := writeSchedulerConfig(path, config, kubeconfig); err != nil {
 		return nil, fmt.Errorf("writing the configuration of %s: %w", name, err)
 	}
-	return c.startScheduler(ctx, name, build.StockScheduler, slices.Concat([]string{"--config=" + path, openMetricsFlag}, flags))
+	return c.startScheduler(ctx, name, prog, slices.Concat([]string{"--config=" + path, openMetricsFlag}, flags))
 }
 
 // Profile returns one of the scheduler's pprof profiles, such as "heap". The CPU profile is "profile", and takes the

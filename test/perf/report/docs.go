@@ -43,9 +43,8 @@ func (r *Results) pageSections() []section {
 	if len(r.plotted()) > 0 {
 		sections = append(sections, section{key: "plot", text: "![CPU per pod against nodes](" + PlotFile + ")\n"})
 	}
-	_, largest := r.sizes()
-	if plan := r.cost(Plan, Berth, largest); plan != nil {
-		text := fmt.Sprintf("Planning a new group of 300 members on %s nodes takes %.3g seconds.\n", whole(largest), plan.DecisionSeconds)
+	if plan := r.planSeconds(); plan.median > 0 {
+		text := fmt.Sprintf("Planning a new group of 300 members on %s nodes takes %s seconds.\n", whole(r.largest()), plan)
 		sections = append(sections, section{key: "plan", text: text})
 	}
 	return sections

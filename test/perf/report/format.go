@@ -66,6 +66,4 @@ func ratio(v float64) string {
 	return figure(v)
 }
 
-func (l Latency) String() string { return figure(1000*l.P50) + " / " + figure(1000*l.P99) }
-
 func (e Evenness) String() string { return figure(100*e.CPU) + " / " + figure(100*e.Disk) }

@@ -20,7 +20,7 @@ const (
 var lines = []struct{ scheduler, label, colour string }{
 	{scheduler: Berth, label: "Berth", colour: "#0072b2"},
 	{scheduler: Stock, label: "stock", colour: "#d55e00"},
-	{scheduler: Gangs, label: "stock with gangs", colour: "#666666"},
+	{scheduler: Floor, label: "floor", colour: "#666666"},
 }
 
 // logScale maps the values from low to high onto the pixels from start to end.
@@ -33,9 +33,16 @@ func (s logScale) at(v float64) float64 {
 	return s.start + (s.end-s.start)*math.Log(v/s.low)/math.Log(s.high/s.low)
 }
 
-// plotted returns the measurements that the plot shows, smallest cluster first.
+// plotted returns the measurements that the plot shows, smallest cluster first. Each has the median CPU of its runs.
 func (r *Results) plotted() []Cost {
-	costs := slices.DeleteFunc(slices.Clone(r.Costs), func(c Cost) bool { return !slices.Contains(scaling, c.Workload) || c.CPUSeconds <= 0 })
+	var costs []Cost
+	for _, row := range r.rows() {
+		c := row[0]
+		c.CPUSeconds = row.of(func(run Cost) float64 { return run.CPUSeconds }).median
+		if slices.Contains(scaling, c.Workload) && c.Scheduler != Gangs && c.CPUSeconds > 0 {
+			costs = append(costs, c)
+		}
+	}
 	slices.SortStableFunc(costs, func(a, b Cost) int { return a.Nodes - b.Nodes })
 	return costs
 }

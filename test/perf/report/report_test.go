@@ -18,18 +18,20 @@ func invented() *Results {
 	r := &Results{
 		Machine: "an abacus",
 		Costs: []Cost{
-			cost(Local, Berth, 500, 100, 0.4, 100),
-			cost(Local, Berth, 5000, 100, 1, 320), cost(Local, Stock, 5000, 3, 18, 200),
-			cost(NoVolumes, Berth, 5000, 100, 0.6, 200), cost(NoVolumes, Stock, 5000, 100, 1, 200), cost(NoVolumes, Gangs, 5000, 100, 0.75, 100),
-			cost(Live, Berth, 5000, 100, 1, 200), cost(Blocked, Berth, 5000, 100, 1.2, 200),
+			cost(NoVolumes, Berth, 10, 100, 0.1, 100), cost(NoVolumes, Stock, 10, 100, 0.2, 100),
+			cost(Local, Berth, 5000, 100, 0.1, 320), cost(Local, Berth, 5000, 100, 0.3, 320), cost(Local, Berth, 5000, 100, 9, 320),
+			cost(Local, Floor, 5000, 100, 0.1, 100), cost(Local, Stock, 5000, 3, 18, 200),
+			cost(Preferred, Berth, 5000, 100, 0.2, 200), cost(NoVolumes, Stock, 5000, 100, 1, 200), cost(NoVolumes, Gangs, 5000, 100, 0.75, 100),
+			cost(Churn, Berth, 5000, 100, 1, 200), cost(Blocked, Berth, 5000, 100, 1.2, 200),
 		},
 		Fleets: []Fleet{
 			{Scheduler: Berth, Percent: 70, Groups: 10, Whole: 10, ZoneSafe: 10, Evenness: Evenness{0.1, 0.3}},
 			{Scheduler: Berth, Percent: 70, Groups: 12, Whole: 12, ZoneSafe: 11, Evenness: Evenness{0.2, 0.3}},
+			{Scheduler: Berth, Percent: 95, Groups: 100, Whole: 98, ZoneSafe: 98},
 			{Scheduler: Stock, Percent: 70, Groups: 22, FailedProvisionings: 9, Evenness: Evenness{0.2, 0.2}},
 		},
 	}
-	r.cost(Blocked, Berth, 5000).Background = 100
+	r.Costs[len(r.Costs)-1].Background = 100
 	return r
 }
 
@@ -39,18 +41,18 @@ func TestTargets(t *testing.T) {
 		got = append(got, strings.Join([]string{target.what, target.where, target.show(target.value), target.outcome()}, "; "))
 	}
 	want := []string{
-		"CPU per pod ÷ stock's; local, 5,000 nodes; 1/600; met",
-		"CPU per pod ÷ stock's; no-volumes, 5,000 nodes; 0.60; missed",
-		"Growth of CPU per pod; local, 500 to 5,000 nodes; 2.50; missed",
-		"Time per pod, with ÷ without; 100 unplaceable groups; 1.20; met (not the target's size)",
-		"CPU per pod, with ÷ without; 100 unplaceable groups; 1.20; met (not the target's size)",
-		"Peak memory ÷ stock's, at worst; local, 5,000 nodes, stock; 1.60; missed",
-		"CPU per pod ÷ a peer's, at worst; no-volumes, 5,000 nodes, gangs; 0.80; met",
-		"Time per pod ÷ a peer's, at worst; no-volumes, 5,000 nodes, gangs; 0.80; met",
-		"Groups not whole and zone-safe; fleets 70% full; 1; missed",
+		"CPU per pod ÷ stock's; no-volumes, 10 nodes; 1/2.00; met",
+		"CPU per pod ÷ stock's; local, 5,000 nodes; 1/2,000; met",
+		"CPU per pod ÷ stock's; preferred, 5,000 nodes; 1/5.00; missed",
+		"CPU per pod ÷ the floor's; local, 5,000 nodes; 3.00; missed",
+		"Time per pod, with ÷ without; 100 unplaceable groups, under churn; 1.20; met (not the target's size)",
+		"CPU per pod, with ÷ without; 100 unplaceable groups, under churn; 1.20; met (not the target's size)",
+		"Percent of groups not whole and zone-safe; fleets 70% full; 4.55; missed",
 		"Failed provisionings; fleets 70% full; 0; met",
 		"Unevenness of CPU ÷ stock's; fleets 70% full; 0.75; met",
 		"Unevenness of disk ÷ stock's; fleets 70% full; 1.50; missed",
+		"Percent of groups not whole and zone-safe; fleets 95% full; 2; met",
+		"Failed provisionings; fleets 95% full; 0; met",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -67,6 +69,19 @@ func TestFigures(t *testing.T) {
 	for v, want := range map[float64]string{0: "-", math.Inf(1): "-", 0.456: "0.46", 9.999: "10.0", 99.96: "100", 1006090.4: "1,006,090"} {
 		if got := figure(v); got != want {
 			t.Errorf("%v is written %q, want %q", v, got, want)
+		}
+	}
+}
+
+func TestAFigureIsTheMedianOfItsRunsWithTheirRange(t *testing.T) {
+	for want, values := range map[string]runs[float64]{
+		"-":                nil,
+		"2.00":             {2},
+		"2.50 (1.00–9.00)": {9, 1, 3, 2},
+		"3.00 (1.00–9.00)": {9, 1, 3},
+	} {
+		if got := values.of(func(v float64) float64 { return v }).String(); got != want {
+			t.Errorf("%v is written %q, want %q", values, got, want)
 		}
 	}
 }

@@ -6,12 +6,6 @@ import (
 	"strings"
 )
 
-const (
-	decisionColumn = "Decision p50 / p99, ms"
-	attemptColumn  = "Attempt p50 / p99, ms"
-	evennessColumn = "Unevenness CPU / disk"
-)
-
 // section is one piece of the report. Its key names its markers in the docs.
 type section struct{ key, title, text string }
 
@@ -39,16 +33,9 @@ func (r *Results) Markdown() string {
 }
 
 func (r *Results) costTable() string {
-	var order []string
-	for i := range r.Costs {
-		order = append(order, r.Costs[i].Workload)
-	}
-	costs := slices.Clone(r.Costs)
-	slices.SortStableFunc(costs, func(a, b Cost) int { return slices.Index(order, a.Workload) - slices.Index(order, b.Workload) })
-
 	var rows [][]string
-	for i := range costs {
-		c := &costs[i]
+	for _, row := range r.rows() {
+		c := row[0]
 		if c.Workload == Plan {
 			continue // It has only one figure, which is reported apart.
 		}
@@ -56,55 +43,62 @@ func (r *Results) costTable() string {
 		if c.Background > 0 {
 			name += " (" + whole(c.Background) + ")"
 		}
-		var cpu, memory string
-		ours := r.cost(c.Workload, Berth, c.Nodes)
-		if ours != nil && c.Scheduler != Berth {
-			cpu = ratio(cpuRatio(ours, c))
-			memory = ratio(memoryRatio(ours, c))
+		var byStock, byFloor string
+		if c.Scheduler == Berth {
+			byStock = ratio(row.against(r.peer(c, Stock), Cost.CPUPerPod))
+			byFloor = ratio(row.against(r.peer(c, Floor), Cost.CPUPerPod))
 		}
 		rows = append(rows, []string{
-			name, whole(c.Nodes), c.Scheduler, whole(c.Pods), figure(1000 * c.CPUPerPod()), cpu, whole(int(c.PeakBytes >> 20)), memory,
-			figure(c.PodsPerSecond()), c.Decision.String(), c.Attempt.String(), c.Evenness.String(),
+			name, whole(c.Nodes), c.Scheduler, whole(c.Pods), row.of(Cost.CPUPerPod).times(1000).String(), byStock, byFloor,
+			row.of(Cost.peakBytes).times(1.0 / (1 << 20)).String(), row.of(Cost.PodsPerSecond).String(),
+			row.of(func(c Cost) float64 { return 1000 * c.Decision.P99 }).String(),
+			row.of(func(c Cost) float64 { return 1000 * c.VolumeToPod.P99 }).String(),
 		})
 	}
 	return table([]string{
-		"Workload", "Nodes", "Scheduler", "Pods", "CPU ms/pod", "Berth ÷ this", "Peak MiB", "Berth ÷ this", "Pods/s",
-		decisionColumn, attemptColumn, evennessColumn,
+		"Workload", "Nodes", "Scheduler", "Pods", "CPU ms/pod", "÷ stock", "÷ floor", "Peak MiB", "Pods/s",
+		"Decision p99, ms", "Volume to pod p99, ms",
 	}, rows)
 }
 
 func (r *Results) upstreamTable() string {
 	var rows [][]string
-	ours := map[string]float64{}
-	for _, u := range r.Upstream {
-		relative := ""
+	for _, row := range r.upstreamRows() {
+		u := row[0]
+		byStock := ""
 		if u.Scheduler == Berth {
-			ours[u.Workload] = u.PodsPerSecond
-		} else {
-			relative = ratio(ours[u.Workload] / u.PodsPerSecond)
+			byStock = ratio(row.against(r.upstream(u, Stock), Upstream.podsPerSecond))
 		}
 		rows = append(rows, []string{
-			u.Workload, whole(u.Nodes), u.Scheduler, whole(u.Pods), figure(u.PodsPerSecond), relative, u.Decision.String(), u.Attempt.String(),
+			u.Workload, whole(u.Nodes), u.Scheduler, whole(u.Pods), row.of(Upstream.podsPerSecond).String(), byStock,
+			row.of(func(u Upstream) float64 { return 1000 * u.Decision.P99 }).String(),
+			row.of(func(u Upstream) float64 { return 1000 * u.Attempt.P99 }).String(),
 		})
 	}
-	return table([]string{"Workload", "Nodes", "Scheduler", "Pods", "Pods/s", "Berth ÷ this", decisionColumn, attemptColumn}, rows)
+	return table([]string{"Workload", "Nodes", "Scheduler", "Pods", "Pods/s", "÷ stock", "Decision p99, ms", "Attempt p99, ms"}, rows)
 }
 
 func (r *Results) qualityTable() string {
 	var rows [][]string
 	for _, percent := range r.fills() {
-		for _, scheduler := range []string{Berth, Stock, Gangs} {
-			if sum, fleets := r.total(scheduler, percent); fleets > 0 {
-				share := func(n int) string { return fmt.Sprintf("%d (%.0f%%)", n, 100*float64(n)/float64(sum.Groups)) }
-				rows = append(rows, []string{
-					fmt.Sprintf("%d%%", percent), fmt.Sprintf("%d of %d nodes", fleets, sum.Nodes), scheduler, whole(sum.Groups),
-					share(sum.Whole), share(sum.ZoneSafe), whole(sum.Stuck), whole(sum.FailedProvisionings), sum.Evenness.String(),
-				})
+		for _, scheduler := range Placers {
+			fleets := r.fleets(scheduler, percent)
+			if len(fleets) == 0 {
+				continue
 			}
+			sum := total(fleets)
+			byRun := runs[runs[Fleet]](grouped(fleets, func(f Fleet) any { return f.Run }))
+			rows = append(rows, []string{
+				fmt.Sprintf("%d%%", percent), fmt.Sprintf("%d of %d nodes", len(fleets), sum.Nodes), scheduler, whole(sum.Groups),
+				fmt.Sprintf("%d (%.1f%%)", sum.ZoneSafe, sum.zoneSafePercent()),
+				byRun.of(func(run runs[Fleet]) float64 { return total(run).zoneSafePercent() }).String(),
+				whole(sum.Stuck), whole(sum.FailedProvisionings), sum.Evenness.String(),
+			})
 		}
 	}
 	return table([]string{
-		"Full", "Fleets", "Scheduler", "Groups", "Whole", "Whole and zone-safe", "Pods stuck", "Failed provisionings", evennessColumn,
+		"Full", "Fleets", "Scheduler", "Groups", "Whole and zone-safe", "% in a run", "Pods stuck", "Failed provisionings",
+		"Unevenness CPU / disk",
 	}, rows)
 }
 

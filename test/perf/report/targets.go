@@ -2,24 +2,28 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 )
 
 // The sizes for which the targets are set.
 const (
-	targetFewNodes  = 500
+	targetFewNodes  = 150
 	targetNodes     = 5000
 	targetResidents = 30000
 	targetBlocked   = 1000
-	targetFill      = 70
+	// evenFill is the highest fill at which Berth is to leave the nodes as even as the stock scheduler does.
+	evenFill = 70
+	// wholeFill is the highest at which every group is to be whole and zone-safe.
+	wholeFill = 90
 )
 
 // target is an upper limit, and what was measured against it.
 type target struct {
 	what, where  string
 	limit, value float64
-	// exact figures are counts or seconds, and the others ratios.
+	// exact figures are counts, times or percentages, and the others ratios.
 	exact bool
 	// offSize is set if the run was not of the size for which the limit is set.
 	offSize bool
@@ -43,97 +47,100 @@ func (t *target) show(v float64) string {
 	return ratio(v)
 }
 
-func cpuRatio(a, b *Cost) float64 { return a.CPUPerPod() / b.CPUPerPod() }
-
-func memoryRatio(a, b *Cost) float64 { return float64(a.PeakBytes) / float64(b.PeakBytes) }
-
-func timeRatio(a, b *Cost) float64 { return b.PodsPerSecond() / a.PodsPerSecond() }
+func secondsPerPod(c Cost) float64 { return 1 / c.PodsPerSecond() }
 
 // targets leaves out those whose measurements the run lacks.
 func (r *Results) targets() []target {
-	return slices.Concat(r.costTargets(), r.worstCases(), r.qualityTargets())
+	measured := slices.Concat(r.stockTargets(), r.floorTargets(), r.loadTargets(), r.upstreamTargets())
+	measured = slices.DeleteFunc(measured, func(t target) bool { return t.value == 0 || math.IsNaN(t.value) })
+	return append(measured, r.qualityTargets()...)
 }
 
-func (r *Results) costTargets() []target {
-	var targets []target
-	smallest, largest := r.sizes()
-	ours := func(workload string) *Cost { return r.cost(workload, Berth, largest) }
-	add := func(what, where string, limit, value float64, rightSize bool) {
-		targets = append(targets, target{what: what, where: where, limit: limit, value: value, offSize: !rightSize || largest != targetNodes})
-	}
-	nodes := whole(largest) + " nodes"
+func onNodes(workload string, nodes int) string { return workload + ", " + whole(nodes) + " nodes" }
 
-	for _, goal := range []struct {
-		workload string
-		limit    float64
-	}{
-		{workload: Local, limit: 1.0 / 300},
-		{workload: Returning, limit: 1.0 / 10},
-		{workload: NoVolumes, limit: 1.0 / 2},
-	} {
-		berth := ours(goal.workload)
-		stock := r.cost(goal.workload, Stock, largest)
-		if berth != nil && stock != nil {
-			add("CPU per pod ÷ stock's", goal.workload+", "+nodes, goal.limit, cpuRatio(berth, stock), true)
+// stockTargets holds each of Berth's measurements to the stock scheduler's.
+func (r *Results) stockTargets() []target {
+	onLargeCluster := map[string]float64{Local: 1.0 / 1500, Returning: 1.0 / 10, NoVolumes: 1.0 / 8, Preferred: 1.0 / 8}
+	var targets []target
+	for _, ours := range r.rows() {
+		c := ours[0]
+		if c.Scheduler != Berth {
+			continue
 		}
-	}
-	for _, workload := range scaling {
-		large := ours(workload)
-		small := r.cost(workload, Berth, smallest)
-		if large != nil && small != nil && large != small {
-			add("Growth of CPU per pod", workload+", "+whole(smallest)+" to "+nodes, 2, cpuRatio(large, small), smallest == targetFewNodes)
+		t := target{what: "CPU per pod ÷ stock's", where: onNodes(c.Workload, c.Nodes), limit: 1}
+		t.value = ours.against(r.peer(c, Stock), Cost.CPUPerPod)
+		switch {
+		case c.Nodes >= targetNodes && onLargeCluster[c.Workload] > 0:
+			t.limit = onLargeCluster[c.Workload]
+		case c.Nodes <= targetFewNodes && (c.Workload == NoVolumes || c.Workload == Preferred):
+			t.limit = 2.0 / 3
 		}
-	}
-	many := ours(ResidentMany)
-	few := ours(ResidentFew)
-	if many != nil && few != nil {
-		add("Growth of CPU per pod", whole(few.Background)+" to "+whole(many.Background)+" members", 2, cpuRatio(many, few),
-			many.Background == targetResidents)
-	}
-	blocked := ours(Blocked)
-	live := ours(Live)
-	if blocked != nil && live != nil {
-		where := whole(blocked.Background) + " unplaceable groups"
-		add("Time per pod, with ÷ without", where, 1.2, timeRatio(blocked, live), blocked.Background == targetBlocked)
-		add("CPU per pod, with ÷ without", where, 1.2, cpuRatio(blocked, live), blocked.Background == targetBlocked)
-	}
-	if c := ours(Plan); c != nil {
-		add("Seconds to plan 300 members", nodes, 1, c.DecisionSeconds, true)
-		targets[len(targets)-1].exact = true
+		targets = append(targets, t)
 	}
 	return targets
 }
 
-// worstCases holds every workload and size to a limit, by the one on which Berth does worst.
-func (r *Results) worstCases() []target {
+func (r *Results) floorTargets() []target {
 	var targets []target
-	for _, goal := range []struct {
-		what  string
-		peers []string
-		limit float64
-		ratio func(ours, peer *Cost) float64
-	}{
-		{"Peak memory ÷ stock's, at worst", []string{Stock}, 1.5, memoryRatio},
-		{"CPU per pod ÷ a peer's, at worst", []string{Stock, Gangs}, 1, cpuRatio},
-		{"Time per pod ÷ a peer's, at worst", []string{Stock, Gangs}, 1, timeRatio},
-		{"Unevenness of CPU ÷ stock's, at worst", []string{Stock}, 1, func(ours, peer *Cost) float64 {
-			if ours.Pods != peer.Pods {
-				return 0 // Different loads do not compare.
-			}
-			return ours.Evenness.CPU / peer.Evenness.CPU
-		}},
-	} {
-		worst := target{what: goal.what, limit: goal.limit}
-		for i := range r.Costs {
-			peer := &r.Costs[i]
-			ours := r.cost(peer.Workload, Berth, peer.Nodes)
-			if ours != nil && slices.Contains(goal.peers, peer.Scheduler) && goal.ratio(ours, peer) > worst.value {
-				worst.value = goal.ratio(ours, peer)
-				worst.where = fmt.Sprintf("%s, %s nodes, %s", peer.Workload, whole(peer.Nodes), peer.Scheduler)
-			}
+	for _, ours := range r.rows() {
+		if c := ours[0]; c.Scheduler == Berth {
+			value := ours.against(r.peer(c, Floor), Cost.CPUPerPod)
+			targets = append(targets, target{what: "CPU per pod ÷ the floor's", where: onNodes(c.Workload, c.Nodes), limit: 2, value: value})
 		}
-		if worst.where != "" {
-			targets = append(targets, worst)
+	}
+	return targets
+}
+
+// loadTargets are those of the workloads that run only on the largest cluster.
+func (r *Results) loadTargets() []target {
+	nodes := r.largest()
+	ours := func(workload string) runs[Cost] { return r.costs(workload, Berth, nodes) }
+	background := func(workload string) int {
+		return int(ours(workload).of(func(c Cost) float64 { return float64(c.Background) }).median)
+	}
+	members := whole(background(ResidentMany)) + " members"
+	otherMembers := nodes != targetNodes || background(ResidentMany) != targetResidents
+	blocked := whole(background(Blocked)) + " unplaceable groups, under churn"
+	otherBlocked := nodes != targetNodes || background(Blocked) != targetBlocked
+	return []target{
+		{
+			what: "Peak memory ÷ stock's", where: members, limit: 1, offSize: otherMembers,
+			value: ours(ResidentMany).against(r.costs(ResidentMany, Stock, nodes), Cost.peakBytes),
+		},
+		{
+			what: "Growth of CPU per pod", where: whole(background(ResidentFew)) + " to " + members, limit: 2, offSize: otherMembers,
+			value: ours(ResidentMany).against(ours(ResidentFew), Cost.CPUPerPod),
+		},
+		{
+			what: "Time per pod, with ÷ without", where: blocked, limit: 1.2, offSize: otherBlocked,
+			value: ours(Blocked).against(ours(Churn), secondsPerPod),
+		},
+		{
+			what: "CPU per pod, with ÷ without", where: blocked, limit: 1.2, offSize: otherBlocked,
+			value: ours(Blocked).against(ours(Churn), Cost.CPUPerPod),
+		},
+		{
+			what: "Volume to pod, p99 in ms", where: onNodes(OneByOne, nodes), limit: 100, exact: true,
+			value: ours(OneByOne).of(func(c Cost) float64 { return 1000 * c.VolumeToPod.P99 }).median,
+		},
+		{
+			what: "Seconds to plan 300 members", where: whole(nodes) + " nodes", limit: 1, exact: true, offSize: nodes != targetNodes,
+			value: r.planSeconds().median,
+		},
+	}
+}
+
+func (r *Results) planSeconds() spread {
+	return r.costs(Plan, Berth, r.largest()).of(func(c Cost) float64 { return c.DecisionSeconds })
+}
+
+// upstreamTargets show whether ordinary pods lose anything under Berth's profile.
+func (r *Results) upstreamTargets() []target {
+	var targets []target
+	for _, ours := range r.upstreamRows() {
+		if u := ours[0]; u.Workload == Basic && u.Scheduler == Berth {
+			value := r.upstream(u, Stock).against(ours, Upstream.podsPerSecond)
+			targets = append(targets, target{what: "Time per pod ÷ stock's", where: onNodes(Basic, u.Nodes), limit: 1, value: value})
 		}
 	}
 	return targets
@@ -142,17 +149,17 @@ func (r *Results) worstCases() []target {
 func (r *Results) qualityTargets() []target {
 	var targets []target
 	for _, percent := range r.fills() {
-		ours, fleets := r.total(Berth, percent)
-		if fleets == 0 {
+		ours := total(r.fleets(Berth, percent))
+		if ours.Groups == 0 {
 			continue
 		}
 		where := fmt.Sprintf("fleets %d%% full", percent)
-		if percent <= targetFill {
-			targets = append(targets,
-				target{what: "Groups not whole and zone-safe", where: where, value: float64(ours.Groups - ours.ZoneSafe), exact: true})
+		unsafe := target{what: "Percent of groups not whole and zone-safe", where: where, value: 100 - ours.zoneSafePercent(), exact: true}
+		if percent > wholeFill {
+			unsafe.limit = 2
 		}
-		targets = append(targets, target{what: "Failed provisionings", where: where, value: float64(ours.FailedProvisionings), exact: true})
-		if stock, fleets := r.total(Stock, percent); fleets > 0 {
+		targets = append(targets, unsafe, target{what: "Failed provisionings", where: where, value: float64(ours.FailedProvisionings), exact: true})
+		if stock := total(r.fleets(Stock, percent)); stock.Groups > 0 && percent <= evenFill {
 			targets = append(targets,
 				target{what: "Unevenness of CPU ÷ stock's", where: where, limit: 1, value: ours.Evenness.CPU / stock.Evenness.CPU},
 				target{what: "Unevenness of disk ÷ stock's", where: where, limit: 1, value: ours.Evenness.Disk / stock.Evenness.Disk})

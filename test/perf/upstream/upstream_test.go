@@ -35,7 +35,7 @@ const (
 // Berth's defaults apply to a whole process, so each process runs one scheduler.
 var (
 	schedulerName = flag.String("scheduler", report.Berth, "berth or stock")
-	volumes       = flag.Bool("volumes", false, "give each pod a new local volume")
+	workload      = flag.String("workload", report.NoVolumes, "basic, no-volumes or local")
 	nodes         = flag.Int("nodes", 200, "the nodes of the cluster")
 	pods          = flag.Int("pods", 600, "the pods to place, a multiple of three")
 )
@@ -59,7 +59,7 @@ func BenchmarkPerfScheduling(b *testing.B) {
 		b.Fatalf("-scheduler is %q; use berth or stock", *schedulerName)
 	}
 	var options []perf.SchedulerPerfOption
-	if *volumes {
+	if *workload == report.Local {
 		s := &storage{}
 		options = append(options, perf.WithPrepareFn(s.start), perf.WithNodeUpdateFn(s.addDisks))
 	}
@@ -75,7 +75,14 @@ func writeConfig(b *testing.B) string {
 	}
 	var text strings.Builder
 	path := filepath.Join(b.TempDir(), "performance-config.yaml")
-	err = config.Execute(&text, map[string]any{"Berth": *schedulerName == report.Berth, "Volumes": *volumes, "Nodes": *nodes, "Pods": *pods})
+	err = config.Execute(&text, map[string]any{
+		"Berth":     *schedulerName == report.Berth,
+		"Basic":     *workload == report.Basic,
+		"Volumes":   *workload == report.Local,
+		"Nodes":     *nodes,
+		"Pods":      *pods,
+		"FirstPods": *nodes / 5,
+	})
 	if err := errors.Join(err, os.WriteFile(path, []byte(text.String()), 0o600)); err != nil {
 		b.Fatal(err)
 	}

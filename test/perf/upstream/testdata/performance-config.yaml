@@ -8,14 +8,23 @@
   workloadTemplate:
     - opcode: createNodes
       count: {{.Nodes}}
+{{- if not .Basic}}
       nodeTemplatePath: testdata/node.yaml
+{{- end}}
+{{- if .Basic}}
+    # These are the steps and the sizes of upstream's SchedulingBasic: its default nodes, and a pod on every fifth.
+    - opcode: createPods
+      count: {{.FirstPods}}
+      podTemplatePath: testdata/basic.yaml
+      templateParams: {berth: {{.Berth}}}
+{{- end}}
     - opcode: createNamespaces
       prefix: members
       count: 1
     - opcode: createPods
       count: {{.Pods}}
       namespace: members-0
-      podTemplatePath: testdata/member.yaml
+      podTemplatePath: testdata/{{if .Basic}}basic{{else}}member{{end}}.yaml
       templateParams: {berth: {{.Berth}}, volumes: {{.Volumes}}}
       collectMetrics: true
   workloads:
