@@ -2,6 +2,7 @@ package app
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -39,7 +40,7 @@ func trimManagedFields(obj any) (any, error) {
 	return obj, nil
 }
 
-// trimPod leaves the spec alone. The scheduler writes a status only as a patch of what it has changed.
+// trimPod keeps the whole spec. The scheduler writes a status only as a patch of what it has changed.
 func trimPod(obj any) (any, error) {
 	pod, isPod := obj.(*v1.Pod)
 	if !isPod {
@@ -55,7 +56,40 @@ func trimPod(obj any) (any, error) {
 	pod.Status.PodIPs = nil
 	trimContainerStatuses(pod.Status.InitContainerStatuses)
 	trimContainerStatuses(pod.Status.ContainerStatuses)
+	shareEqualLists(pod)
 	return pod, nil
+}
+
+// shareEqualLists keeps one copy of each list of resources. A running pod repeats its requests several times, and each copy
+// takes over half a kilobyte. Nobody may change an informer's object, so nobody can tell.
+func shareEqualLists(pod *v1.Pod) {
+	var distinct []v1.ResourceList
+	share := func(list *v1.ResourceList) {
+		i := slices.IndexFunc(distinct, func(other v1.ResourceList) bool { return maps.Equal(*list, other) })
+		switch {
+		case len(*list) == 0:
+		case i < 0:
+			distinct = append(distinct, *list)
+		default:
+			*list = distinct[i]
+		}
+	}
+	shareBoth := func(resources *v1.ResourceRequirements) {
+		if resources != nil {
+			share(&resources.Requests)
+			share(&resources.Limits)
+		}
+	}
+
+	for i := range pod.Spec.Containers {
+		shareBoth(&pod.Spec.Containers[i].Resources)
+	}
+	for i := range pod.Status.ContainerStatuses {
+		share(&pod.Status.ContainerStatuses[i].AllocatedResources)
+		shareBoth(pod.Status.ContainerStatuses[i].Resources)
+	}
+	share(&pod.Status.AllocatedResources)
+	shareBoth(pod.Status.Resources)
 }
 
 func trimContainerStatuses(statuses []v1.ContainerStatus) {

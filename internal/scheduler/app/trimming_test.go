@@ -11,6 +11,28 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 )
 
+func TestOnlyEqualListsOfResourcesAreShared(t *testing.T) {
+	t.Parallel()
+	cpu := func(amount string) v1.ResourceList {
+		return v1.ResourceList{v1.ResourceCPU: resource.MustParse(amount)}
+	}
+	resizing := &v1.Pod{
+		Spec: v1.PodSpec{Containers: []v1.Container{{Resources: v1.ResourceRequirements{Requests: cpu("1")}}}},
+		Status: v1.PodStatus{ContainerStatuses: []v1.ContainerStatus{
+			{AllocatedResources: cpu("1"), Resources: &v1.ResourceRequirements{Requests: cpu("2")}},
+		}},
+	}
+	pod := resizing.DeepCopy()
+	shareEqualLists(pod)
+	if diff := cmp.Diff(resizing, pod); diff != "" {
+		t.Errorf("the pod has changed (-want +got):\n%s", diff)
+	}
+	clear(pod.Spec.Containers[0].Resources.Requests)
+	if status := pod.Status.ContainerStatuses[0]; len(status.AllocatedResources) > 0 {
+		t.Error("the allocated resources are a copy of their own")
+	}
+}
+
 func TestInformersKeepAllThatPluginsRead(t *testing.T) {
 	t.Parallel()
 	cpu := v1.ResourceList{v1.ResourceCPU: resource.MustParse("2")}
