@@ -16,8 +16,8 @@ const (
 	// evennessWeight is the weight of evenness at roomyFill, and tieWeight that from packedFill on.
 	evennessWeight = 6
 	tieWeight      = 0.03
-	// cpuWeight is that of the node's CPU and memory, within evenness.
-	cpuWeight = 1.0 / 30
+	// loadWeight is that of the evenness of CPU and memory, against that of the pools.
+	loadWeight = 3
 	// lastHoleBonus is what a node's last hole for a shape is worth beyond any other, since siblings need distinct nodes.
 	lastHoleBonus = 0.3
 	// mostShapes bounds the work for each node.
@@ -51,6 +51,7 @@ func IsRoomy(fill float64) bool { return fill < roomyFill }
 type Packing struct {
 	member Shape
 	fill   float64
+	load   float64
 	// shapes are distinct, and smallest first. worth is that of one hole for each.
 	shapes []Shape
 	worth  []float64
@@ -58,10 +59,10 @@ type Packing struct {
 	evenness float64
 }
 
-// NewPacking is for a member that takes some bytes, in a class of which the share fill is taken. others are the shapes of
-// members that the class has, in any order and with repeats.
-func NewPacking(member Shape, others []Shape, fill float64) *Packing {
-	p := &Packing{member: member, fill: fill, shapes: typical(append(slices.Clone(others), member))}
+// NewPacking is for a member that takes some bytes, in a class of which the share fill is taken. load is the mean share of
+// the nodes' CPU and memory that is requested. others are the shapes of members that the class has, in any order and with repeats.
+func NewPacking(member Shape, others []Shape, fill, load float64) *Packing {
+	p := &Packing{member: member, fill: fill, load: load, shapes: typical(append(slices.Clone(others), member))}
 	roominess := min(max((packedFill-fill)/(packedFill-roomyFill), 0), 1)
 	p.evenness = tieWeight + evennessWeight*roominess
 
@@ -95,11 +96,11 @@ func typical(shapes []Shape) []Shape {
 	return picked
 }
 
-// Cost is lower for a better node. room is what the node has left, size is that of its pool, and load is the share of its
-// CPU and memory that would be requested with the member. A cost of 1 is about one hole for the largest shape.
-func (p *Packing) Cost(room Shape, size, load float64) float64 {
+// Cost is lower for a better node. room is what the node has left, size is that of its pool, and load has the shares of its
+// CPU and memory. A cost of 1 is about one hole for the largest shape.
+func (p *Packing) Cost(room Shape, size float64, load Fill) float64 {
 	fill := Fill{Taken: 1 - float64(room.Bytes)/size, Added: float64(p.member.Bytes) / size}
-	return p.spoils(room) + p.evenness*(fill.variance(p.fill)+cpuWeight*load)
+	return p.spoils(room) + p.evenness*(fill.variance(p.fill)+loadWeight*load.variance(p.load))
 }
 
 // spoils returns the worth of the holes that the member would take from a room.

@@ -23,11 +23,21 @@ func TestWhichRoomAMemberTakes(t *testing.T) {
 		"the emptier, while the class is roomy":  {others: []Shape{large}, fill: roomyFill, better: room(800, 8), worse: room(100, 8)},
 		"a pod without such a volume is ignored": {others: []Shape{{MilliCPU: 1}}, fill: 0.8, better: room(400, 8), worse: room(200, 8)},
 	} {
-		packing := NewPacking(small, test.others, test.fill)
-		better, worse := packing.Cost(test.better, pool, 0), packing.Cost(test.worse, pool, 0)
+		packing := NewPacking(small, test.others, test.fill, 0)
+		better, worse := packing.Cost(test.better, pool, Fill{}), packing.Cost(test.worse, pool, Fill{})
 		if better >= worse {
 			t.Errorf("%s: %v costs %.3f, and %v only %.3f", name, test.better, better, test.worse, worse)
 		}
+	}
+}
+
+func TestOfTwoEqualRoomsAMemberTakesThatOnTheIdlerNode(t *testing.T) {
+	room := Shape{Bytes: 500}
+	packing := NewPacking(Shape{Bytes: 100}, nil, 0.5, 0.4)
+	idle := packing.Cost(room, 1000, Fill{Taken: 0.2, Added: 0.1})
+	busy := packing.Cost(room, 1000, Fill{Taken: 0.6, Added: 0.1})
+	if idle >= busy {
+		t.Errorf("the idle node costs %v, and the busy one %v", idle, busy)
 	}
 }
 

@@ -93,17 +93,19 @@ func (b *Probe) packers(nodes *topology.NodeSet) []packer {
 		if need.bytes == 0 || need.census == nil || need.census.sizes == nil {
 			continue
 		}
-		var free, size float64
+		var free, size, load float64
 		for node := range nodes.All() {
 			free += float64(need.besideSeats[node])
 			size += need.census.sizes[node]
+			load += float64(b.prober.loadOf(node))
 		}
 		fill := 1 - free/max(size, 1)
 		if size == 0 || storage.IsRoomy(fill) {
 			continue
 		}
 		member := storage.Shape{Bytes: need.bytes, MilliCPU: b.needs.size.MilliCPU, Memory: b.needs.size.Memory}
-		packers = append(packers, packer{disk: need.disk, packing: storage.NewPacking(member, b.prober.shapesOf(need.disk), fill)})
+		packing := storage.NewPacking(member, b.prober.shapesOf(need.disk), fill, load/float64(nodes.Len()))
+		packers = append(packers, packer{disk: need.disk, packing: packing})
 	}
 	return packers
 }
@@ -112,10 +114,10 @@ func (b *Probe) packers(nodes *topology.NodeSet) []packer {
 func (b *Probe) packingCost(packers []packer, node int) int32 {
 	p := b.prober
 	info := p.infos[node]
-	load := p.loadOf(node) + share(b.needs.size.MilliCPU, b.needs.size.Memory, info)
+	load := storage.Fill{Taken: float64(p.loadOf(node)), Added: float64(share(b.needs.size.MilliCPU, b.needs.size.Memory, info))}
 	var cost float64
 	for _, class := range packers {
-		cost += class.packing.Cost(p.roomOn(node, class.disk), max(class.census.sizes[node], 1), float64(load))
+		cost += class.packing.Cost(p.roomOn(node, class.disk), max(class.census.sizes[node], 1), load)
 	}
 	return int32(min(max(math.Round(cost*costSteps), math.MinInt32), math.MaxInt32))
 }
