@@ -108,6 +108,34 @@ func TestAProfileThatPacksGetsItAtAnyClusterSize(t *testing.T) {
 	}
 }
 
+func TestManyDislikedPodsDoNotOutweighATaint(t *testing.T) {
+	t.Parallel()
+	nodes := inThreeZones(120)
+	for _, node := range nodes {
+		if node.Labels[v1.LabelTopologyZone] != nodes[0].Labels[v1.LabelTopologyZone] {
+			node.Spec.Taints = []v1.Taint{{Key: "old", Effect: v1.TaintEffectPreferNoSchedule}}
+		}
+	}
+	noisy := map[string]string{"role": "noisy"}
+	set := fixture.StatefulSet("db", 1, "1")
+	set.Spec.Template.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []v1.WeightedPodAffinityTerm{{
+			Weight:          100,
+			PodAffinityTerm: v1.PodAffinityTerm{TopologyKey: v1.LabelTopologyZone, LabelSelector: metav1.SetAsLabelSelector(noisy)},
+		}},
+	}}
+	r := rig.Start(t, rig.Config{Nodes: nodes, Objects: []runtime.Object{set}})
+	for i := range 400 {
+		pod := fixture.Pod(fmt.Sprint("noisy", i), "1m")
+		pod.Labels = noisy
+		r.Run(pod, fixture.NodeName(i%40*3))
+	}
+	attempt := r.Try(r.AddMember(set, 0))
+	if node := r.State.Objects.Node(attempt.Node); node == nil || len(node.Spec.Taints) > 0 {
+		t.Errorf("the member is on %q, want a node without a taint", attempt.Node)
+	}
+}
+
 func TestPreferredTermsAboutPodsAreHonouredInALargeClusterAtTheCostOfFewFilters(t *testing.T) {
 	t.Parallel()
 	const nodes = 600
@@ -150,5 +178,35 @@ func TestPreferredTermsAboutPodsAreHonouredInALargeClusterAtTheCostOfFewFilters(
 				t.Errorf("the member is on %s after %d filters, want a node that it prefers after few", attempt.Node, counter.runs.Load())
 			}
 		})
+	}
+}
+
+// A native gang's cycle puts its pods on the snapshot's nodes, and leaves their generations as they were.
+func TestAGangsMemberSeesThePodsOfItsOwnCycle(t *testing.T) {
+	t.Parallel()
+	mates := map[string]string{"role": "mate"}
+	set := fixture.StatefulSet("db", 1, "1")
+	set.Spec.Template.Spec.SchedulingGroup = &v1.PodSchedulingGroup{PodGroupName: new("gang")}
+	set.Spec.Template.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []v1.WeightedPodAffinityTerm{{
+			Weight:          1,
+			PodAffinityTerm: v1.PodAffinityTerm{TopologyKey: v1.LabelTopologyZone, LabelSelector: metav1.SetAsLabelSelector(mates)},
+		}},
+	}}
+	r := rig.Start(t, rig.Config{Nodes: inThreeZones(120), Objects: []runtime.Object{set}})
+	member := r.AddMember(set, 0)
+	zoneOf := func(node string) string { return r.State.Objects.Node(node).Labels[v1.LabelTopologyZone] }
+	first := r.Try(member).Node
+
+	nodes := r.Nodes()
+	info := nodes[slices.IndexFunc(nodes, func(info fwk.NodeInfo) bool { return info.Node().Name == first })].(*framework.NodeInfo)
+	mate := fixture.Pod("mate", "0")
+	mate.Labels = mates
+	generation := info.Generation
+	info.AddPod(mate)
+	info.Generation = generation
+
+	if second := r.Try(member).Node; zoneOf(second) == zoneOf(first) {
+		t.Errorf("the member is on %s, in the zone of its mate on %s", second, first)
 	}
 }

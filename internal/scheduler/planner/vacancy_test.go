@@ -63,6 +63,27 @@ func TestWhichDeparturesAreWorthACycle(t *testing.T) {
 	}
 }
 
+func TestADepartureCountsTheRoomOfVictimsThatHaveComeSinceTheRefusal(t *testing.T) {
+	t.Parallel()
+	set := fixture.StatefulSet("db", 1, "4")
+	r := rig.Start(t, rig.Config{Nodes: fixture.Nodes("a"), Objects: []runtime.Object{set}})
+	node := fixture.NodeName(0)
+	first := r.Run(fixture.Pod("first", "1"), node)
+	second := r.Run(fixture.Pod("second", "1"), node)
+	waiting := r.AddMember(set, 0)
+	r.Try(waiting)
+	victim := fixture.Pod("victim", "1")
+	victim.Spec.Priority = new(int32(-1))
+	r.Run(victim, node)
+
+	if depart(t, r, first, waiting) {
+		t.Error("it is retried while a pod of its own priority is in the way")
+	}
+	if !depart(t, r, second, waiting) {
+		t.Error("it is not retried, although it could preempt the only pod that is left")
+	}
+}
+
 // The oracle is the cycle itself, run after every departure.
 func TestNoDepartureThatWouldPlaceAMemberIsPassedOver(t *testing.T) {
 	t.Parallel()

@@ -27,15 +27,15 @@ type Vacancy struct {
 	IsContended func(node string) bool
 	// Least is no more than any of the members asks for.
 	Least Room
-	// Preempts is true if they may also take the room of pods that stay.
-	Preempts bool
+	// Priority is the highest of theirs.
+	Priority int32
 }
 
 // Departure is a pod that has left its node.
 type Departure struct {
 	Pod *v1.Pod
-	// Room returns no less than the node has free, and all that it has. It is called for each waiting pod.
-	Room func() (free, all Room)
+	// Room returns no less than the node has for a pod of a priority, which may preempt. It is called for each waiting pod.
+	Room func(priority int32) Room
 }
 
 func (v *Vacancy) mayBeMetBy(d Departure) bool {
@@ -47,11 +47,7 @@ func (v *Vacancy) mayBeMetBy(d Departure) bool {
 	if slices.ContainsFunc(v.WithRules, isAboutIt) || hasRulesFor(d.Pod, v.Namespace) {
 		return true
 	}
-	free, all := d.Room()
-	if v.Preempts {
-		free = all
-	}
-	return free.covers(v.Least) && v.IsContended(d.Pod.Spec.NodeName)
+	return d.Room(v.Priority).covers(v.Least) && v.IsContended(d.Pod.Spec.NodeName)
 }
 
 // HasRules reports whether a pod has a required rule about other pods. Every rule may be about its own namespace.

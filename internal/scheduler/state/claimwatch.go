@@ -14,9 +14,11 @@ type ClaimWatch struct {
 	byClaim map[cache.ObjectName]sets.Set[chan struct{}]
 }
 
-// Watch returns a channel that has a value after any change of the claims or their volumes, until stop is called.
+// Watch returns a channel that has a value at once, since the claims may have changed already, and then after any change of
+// them or their volumes, until stop is called.
 func (w *ClaimWatch) Watch(claims []*v1.PersistentVolumeClaim) (changed <-chan struct{}, stop func()) {
 	signal := make(chan struct{}, 1)
+	signal <- struct{}{}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byClaim == nil {

@@ -65,9 +65,10 @@ func (pl *plugin) timeoutFor(pod *v1.Pod) time.Duration {
 //
 // Most members of a backlog have only their premise to confirm. That is a read which they share, so it is done here.
 func (pl *plugin) PreBindPreFlight(
-	ctx context.Context, cycleState fwk.CycleState, _ *v1.Pod, node string,
+	ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string,
 ) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	if settlesForLess(cycleState, node) {
+	mayWaitForGang := pod.Spec.SchedulingGroup != nil && premiseIsStale(cycleState)
+	if mayWaitForGang || settlesForLess(cycleState, node) {
 		return &fwk.PreBindPreFlightResult{}, nil
 	}
 	candidate := cycle.In(cycleState)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
@@ -57,15 +58,19 @@ func (p *Prober) Vacancy() *requeue.Vacancy {
 	vacancy := &requeue.Vacancy{
 		Namespace: p.candidate.Pod.Namespace,
 		Least:     requeue.Room{MilliCPU: math.MaxInt64, Memory: math.MaxInt64},
-		Preempts:  p.state.Evictions.WorthTrying(p.candidate.Pod),
+		Priority:  math.MinInt32,
 	}
 	for _, probe := range p.probes {
 		size := promises.SizeOf(probe.pod)
 		vacancy.Least.MilliCPU = min(vacancy.Least.MilliCPU, size.MilliCPU)
 		vacancy.Least.Memory = min(vacancy.Least.Memory, size.Memory)
+		vacancy.Priority = max(vacancy.Priority, corev1helpers.PodPriority(probe.pod))
 		if requeue.HasRules(probe.pod) {
 			vacancy.WithRules = append(vacancy.WithRules, probe.pod)
 		}
+	}
+	if p.state.Promises.FiltersOf(p.candidate.Pod).Resources == nil {
+		vacancy.Least = requeue.Room{} // This profile puts pods on full nodes too.
 	}
 	fleet, contended := p.fleet, p.contention.nodes
 	vacancy.IsContended = func(name string) bool {

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/topology"
@@ -92,10 +88,11 @@ type needs struct {
 
 func (b *Probe) findNeeds(ctx context.Context) *needs {
 	size := promises.SizeOf(b.pod)
+	sympathies := b.sympathies()
 	return &needs{
 		size:          size,
-		dislikes:      b.dislikes(),
-		sympathies:    b.sympathies(),
+		dislikes:      b.dislikes(sympathies),
+		sympathies:    sympathies,
 		disks:         b.diskNeeds(),
 		consolidation: b.consolidation(ctx, size),
 		near:          b.nearData(),
@@ -218,9 +215,6 @@ func (b *Probe) describe(e *entry, q Query, aims *aims) {
 	if needs.dislikes != nil {
 		e.dislike = needs.dislikes[node]
 	}
-	if needs.sympathies != nil {
-		e.dislike -= needs.sympathies[node]
-	}
 	if q.Relatives.All != nil {
 		e.closeRelatives = q.Relatives.Close[q.Tree.Leaf(node).ID]
 		e.relatives = q.Relatives.All[q.Tree.Leaf(node).ID]
@@ -266,53 +260,6 @@ func (p *Prober) loadOf(node int) float32 {
 		return p.loads[node]
 	}
 	return p.loads[node] + gaugeOf(p.overlay[node]).load - p.gauges[node].load
-}
-
-// dislikes stands in for the scores of NodeAffinity and TaintToleration. It returns nil if neither tells nodes apart.
-func (b *Probe) dislikes() []int32 {
-	preferred := preferredNodes(b.pod)
-	var dislikes []int32
-	for node, info := range b.prober.infos {
-		isNeutral := preferred == nil && !b.prober.gauges[node].avoided
-		if info == nil || isNeutral {
-			continue
-		}
-		if dislikes == nil {
-			dislikes = make([]int32, len(b.prober.infos))
-		}
-		if preferred != nil {
-			dislikes[node] -= int32(min(preferred.Score(info.Node()), math.MaxInt16))
-		}
-		// One taint outweighs any affinity, as the stock weight of taints is above that of node affinity.
-		dislikes[node] += math.MaxInt16 * untoleratedSoftTaints(b.pod, info.Node())
-	}
-	return dislikes
-}
-
-func preferredNodes(pod *v1.Pod) *nodeaffinity.PreferredSchedulingTerms {
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
-		return nil
-	}
-	terms := pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
-	if len(terms) == 0 {
-		return nil
-	}
-	preferred, _ := nodeaffinity.NewPreferredSchedulingTerms(terms) // NodeAffinity reports terms that do not parse.
-	return preferred
-}
-
-func untoleratedSoftTaints(pod *v1.Pod, node *v1.Node) int32 {
-	var count int32
-	for i := range node.Spec.Taints {
-		taint := &node.Spec.Taints[i]
-		if taint.Effect != v1.TaintEffectPreferNoSchedule {
-			continue
-		}
-		if !corev1helpers.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, taint, true) {
-			count++
-		}
-	}
-	return count
 }
 
 // firsts returns the crowding of a tree by first members.

@@ -62,33 +62,46 @@ func fingerprintOfTerm(term *fwk.AffinityTerm) (f fingerprint) {
 	return f
 }
 
-// residents are the fingerprints of a node's pods, in their order. They hold for one generation of its NodeInfo.
+// resident is a pod on a node.
+type resident struct {
+	fingerprint
+	pod *v1.Pod
+}
+
+// residents are those of one node. They hold for one generation of its NodeInfo.
 type residents struct {
-	generation   int64
-	fingerprints []fingerprint
+	generation int64
+	list       []resident
 }
 
 // residentsOf must come after measure, which has read the generations.
-func (p *Prober) residentsOf(node int) []fingerprint {
+func (p *Prober) residentsOf(node int) []resident {
+	// The cycles of a native gang put their pods on nodes, and take them off again, without a new generation.
+	if p.candidate.Pod.Spec.SchedulingGroup != nil {
+		return readResidents(p.infos[node])
+	}
 	if p.residents == nil {
 		p.residents = make([]residents, len(p.infos))
 	}
-	r := &p.residents[node]
-	if r.generation != p.gauges[node].generation {
-		r.generation = p.gauges[node].generation
-		r.fingerprints = r.fingerprints[:0]
-		for _, info := range p.infos[node].GetPods() {
-			r.fingerprints = append(r.fingerprints, fingerprintOfPod(info.GetPod()))
-		}
+	if generation := p.gauges[node].generation; p.residents[node].generation != generation {
+		p.residents[node] = residents{generation: generation, list: readResidents(p.infos[node])}
 	}
-	return r.fingerprints
+	return p.residents[node].list
+}
+
+func readResidents(info fwk.NodeInfo) []resident {
+	list := make([]resident, len(info.GetPods()))
+	for i, pod := range info.GetPods() {
+		list[i] = resident{fingerprint: fingerprintOfPod(pod.GetPod()), pod: pod.GetPod()}
+	}
+	return list
 }
 
 // sympathies returns, by node, the sum of the pod's preferred terms for the pods in the node's domains: positive for
 // affinity, and negative for anti-affinity. It returns nil if no pod matches any.
 func (b *Probe) sympathies() []int32 {
 	p := b.prober
-	if !prefersPods(b.pod) {
+	if !prefersPods(b.pod) || !p.state.Promises.FiltersOf(p.candidate.Pod).ScoresNeighbours {
 		return nil
 	}
 	info, _ := framework.NewPodInfo(b.pod) // It leaves out the terms that do not parse.
@@ -127,11 +140,11 @@ func (p *Prober) matchesByDomain(term *fwk.AffinityTerm) map[string]int32 {
 		if info == nil {
 			continue
 		}
-		for i, resident := range p.residentsOf(node) {
+		for _, resident := range p.residentsOf(node) {
 			if !resident.covers(wanted) {
 				continue
 			}
-			pod := info.GetPods()[i].GetPod()
+			pod := resident.pod
 			domain, labelled := info.Node().Labels[term.TopologyKey]
 			if labelled && term.Matches(pod, p.state.Objects.NamespaceLabels(pod.Namespace)) {
 				matches[domain]++
@@ -153,7 +166,7 @@ func prefersPods(pod *v1.Pod) bool {
 }
 
 // withoutIdleTerms returns the pod without its terms about other pods, if those add the same to every node of a batch.
-// InterPodAffinity scales its scores between the lowest and the highest, so they stay as they would have been.
+// InterPodAffinity scales its scores between the lowest and the highest, so the terms would have told it nothing.
 func (b *Probe) withoutIdleTerms(batch []entry) *v1.Pod {
 	if !prefersPods(b.pod) {
 		return b.pod

@@ -46,6 +46,8 @@ type Set struct {
 	Resources, Ports, Attachments Plugin
 	// ResourceScore is the score of the plugin that Resources is the filter of.
 	ResourceScore Scorer
+	// ScoresNeighbours is true if InterPodAffinity scores.
+	ScoresNeighbours bool
 	// Namespaces stands for InterPodAffinity.
 	Namespaces corelisters.NamespaceLister
 }
@@ -71,6 +73,7 @@ func Of(handle fwk.Handle) (func() *Set, error) {
 			Ports:       enabled(profile, names.NodePorts),
 			Attachments: enabled(profile, names.NodeVolumeLimits),
 		}
+		set.ScoresNeighbours = isListed(profile.ListPlugins().Score, names.InterPodAffinity)
 		if isListed(profile.ListPlugins().Score, names.NodeResourcesFit) {
 			set.ResourceScore, _ = set.Resources.(Scorer) // It stays nil if only the filter is disabled.
 		}
