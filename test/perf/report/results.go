@@ -33,7 +33,7 @@ const (
 	Basic        = "basic"
 )
 
-// scaling are the workloads that every scheduler runs at several sizes.
+// scaling are the workloads that run at several sizes.
 var scaling = []string{Local, Zonal, Returning, NoVolumes}
 
 // Results is all that one benchmark measured. What it measured several times has an entry for each run.

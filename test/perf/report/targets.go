@@ -13,9 +13,7 @@ const (
 	targetNodes     = 5000
 	targetResidents = 30000
 	targetBlocked   = 1000
-	// evenFill is the highest fill at which Berth is to leave the nodes as even as the stock scheduler does.
-	evenFill = 70
-	// wholeFill is the highest at which every group is to be whole and zone-safe.
+	// wholeFill is the highest fill at which every group is to be whole and zone-safe.
 	wholeFill = 90
 )
 
@@ -51,7 +49,7 @@ func secondsPerPod(c Cost) float64 { return 1 / c.PodsPerSecond() }
 
 // targets leaves out those whose measurements the run lacks.
 func (r *Results) targets() []target {
-	measured := slices.Concat(r.stockTargets(), r.floorTargets(), r.loadTargets(), r.upstreamTargets())
+	measured := slices.Concat(r.stockTargets(), r.floorTargets(), r.growthTargets(), r.worstCases(), r.loadTargets(), r.upstreamTargets())
 	measured = slices.DeleteFunc(measured, func(t target) bool { return t.value == 0 || math.IsNaN(t.value) })
 	return append(measured, r.qualityTargets()...)
 }
@@ -87,6 +85,49 @@ func (r *Results) floorTargets() []target {
 			value := ours.against(r.peer(c, Floor), Cost.CPUPerPod)
 			targets = append(targets, target{what: "CPU per pod ÷ the floor's", where: onNodes(c.Workload, c.Nodes), limit: 2, value: value})
 		}
+	}
+	return targets
+}
+
+// growthTargets keep Berth's cost from growing much with the cluster.
+func (r *Results) growthTargets() []target {
+	nodes := r.largest()
+	if nodes <= targetFewNodes {
+		return nil
+	}
+	var targets []target
+	for _, workload := range scaling {
+		targets = append(targets, target{
+			what: "Growth of CPU per pod", where: workload + ", " + whole(targetFewNodes) + " to " + whole(nodes) + " nodes", limit: 2,
+			value: r.costs(workload, Berth, nodes).against(r.costs(workload, Berth, targetFewNodes), Cost.CPUPerPod),
+		})
+	}
+	return targets
+}
+
+// worstCases hold every workload and size to a limit, by the one on which Berth does worst.
+func (r *Results) worstCases() []target {
+	var targets []target
+	for _, goal := range []struct {
+		what   string
+		peers  []string
+		limit  float64
+		figure func(Cost) float64
+	}{
+		{what: "Peak memory ÷ stock's, at worst", peers: []string{Stock}, limit: 1.5, figure: Cost.peakBytes},
+		{what: "CPU per pod ÷ a peer's, at worst", peers: []string{Stock, Gangs}, limit: 1, figure: Cost.CPUPerPod},
+		{what: "Time per pod ÷ a peer's, at worst", peers: []string{Stock, Gangs}, limit: 1, figure: secondsPerPod},
+	} {
+		worst := target{what: goal.what, limit: goal.limit}
+		for _, theirs := range r.rows() {
+			peer := theirs[0]
+			value := r.costs(peer.Workload, Berth, peer.Nodes).against(theirs, goal.figure)
+			if slices.Contains(goal.peers, peer.Scheduler) && value > worst.value {
+				worst.value = value
+				worst.where = onNodes(peer.Workload, peer.Nodes) + ", " + peer.Scheduler
+			}
+		}
+		targets = append(targets, worst)
 	}
 	return targets
 }
@@ -159,7 +200,7 @@ func (r *Results) qualityTargets() []target {
 			unsafe.limit = 2
 		}
 		targets = append(targets, unsafe, target{what: "Failed provisionings", where: where, value: float64(ours.FailedProvisionings), exact: true})
-		if stock := total(r.fleets(Stock, percent)); stock.Groups > 0 && percent <= evenFill {
+		if stock := total(r.fleets(Stock, percent)); stock.Groups > 0 {
 			targets = append(targets,
 				target{what: "Unevenness of CPU ÷ stock's", where: where, limit: 1, value: ours.Evenness.CPU / stock.Evenness.CPU},
 				target{what: "Unevenness of disk ÷ stock's", where: where, limit: 1, value: ours.Evenness.Disk / stock.Evenness.Disk})

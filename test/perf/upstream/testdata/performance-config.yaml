@@ -12,7 +12,7 @@
       nodeTemplatePath: testdata/node.yaml
 {{- end}}
 {{- if .Basic}}
-    # These are the steps and the sizes of upstream's SchedulingBasic: its default nodes, and a pod on every fifth.
+    # These are the steps of upstream's SchedulingBasic: its default nodes, and some pods before those that are measured.
     - opcode: createPods
       count: {{.FirstPods}}
       podTemplatePath: testdata/basic.yaml
