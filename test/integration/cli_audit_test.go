@@ -46,10 +46,15 @@ func TestAuditJudgesWhatTheStockSchedulerPlaced(t *testing.T) {
 	w.wantPlugin(0, []string{"__complete", "audit", "--lose", ""}, zone+w.name("c"))
 	w.wantPlugin(0, []string{"__complete", "audit", "-n", ""}, w.namespace)
 
-	// The domains are left out, since the other tests' nodes come and go.
+	// The domains are left out, since the other tests' nodes come and go. So is what a saved cluster lacks of those.
 	groups := func(args ...string) any {
-		var report struct{ Groups any }
+		var report struct{ Groups []map[string]any }
 		w.must(json.Unmarshal([]byte(w.wantPlugin(1, audit(append(args, "-o", "json")...)).Stdout), &report))
+		for _, group := range report.Groups {
+			if !strings.Contains(fmt.Sprint(group["missing"]), w.id) {
+				delete(group, "missing")
+			}
+		}
 		return report.Groups
 	}
 	want := groups("--chunk-size", "2")

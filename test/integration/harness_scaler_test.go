@@ -98,6 +98,7 @@ func (s *scaler) runUntilRunning(set string, count int) []*corev1.Pod {
 		s.ordered = slices.Delete(s.ordered, i, i+1)
 		s.addNodes(joining)
 		s.awaitInUse(joining)
+		s.awaitCurrentStandIns(set)
 	}
 	return s.awaitRunning(set, count)
 }
@@ -110,5 +111,23 @@ func (s *scaler) awaitInUse(n node) {
 			request, _ := demand.RequestOn(pod)
 			return pod.Spec.NodeName == s.name(n.name) || slices.Contains(request.Planned, s.name(n.name))
 		})
+	})
+}
+
+// awaitCurrentStandIns waits until the controller shows no stand-in that the set's bound members have made outdated. A real
+// autoscaler's rounds are ten seconds apart, which gives it the time.
+func (s *scaler) awaitCurrentStandIns(set string) {
+	s.t.Helper()
+	s.eventually("no outdated stand-in is shown", func() bool {
+		pods := s.podsOf(set)
+		bound := len(observe.Only(pods, observe.IsBound))
+		isOutdated := func(standIn *corev1.Pod) bool {
+			return observe.IsRefused(standIn) && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+				request, _ := demand.RequestOn(pod)
+				isItsMember := standIn.Annotations["berth.dev/stands-in-for"] == s.namespace+"/"+pod.Name
+				return isItsMember && (observe.IsBound(pod) || (len(request.Wants) > 0 && request.Placed < bound))
+			})
+		}
+		return !slices.ContainsFunc(s.berthsPods("stand-in"), isOutdated)
 	})
 }

@@ -40,7 +40,7 @@ func TestOptions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(o.nodes, []int{300, 900}) || o.groups != scales["full"].groups || len(o.contenders()) != 1 {
+	if !slices.Equal(o.nodes, []int{300, 900}) || o.groups != scales["full"].groups || len(o.contenders(report.Placers...)) != 1 {
 		t.Errorf("got %+v, want the full size on 300 and 900 nodes, for one scheduler", o)
 	}
 	for _, args := range []string{"-size huge", "-workloads lokal", "-nodes 5k", "-groups 0", "-fleet-nodes 10", "-fills 100", "full"} {

@@ -199,7 +199,8 @@ func (r *Results) qualityTargets() []target {
 		if percent > wholeFill {
 			unsafe.limit = 2
 		}
-		targets = append(targets, unsafe, target{what: "Failed provisionings", where: where, value: float64(ours.FailedProvisionings), exact: true})
+		failed := target{what: "Failed provisionings", where: where, value: float64(ours.FailedProvisionings), exact: true}
+		targets = append(targets, unsafe, failed)
 		if stock := total(r.fleets(Stock, percent)); stock.Groups > 0 {
 			targets = append(targets,
 				target{what: "Unevenness of CPU ÷ stock's", where: where, limit: 1, value: ours.Evenness.CPU / stock.Evenness.CPU},
