@@ -59,6 +59,14 @@ spec:
     - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 `
 
+// addPoolOfThreeZones makes the NodePool "general", of the zones a, b and c.
+func (w *world) addPoolOfThreeZones() {
+	w.must(w.Apply(w.ctx, "", fmt.Appendf(nil, `{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: general}, spec: {template: {
+		metadata: {labels: {%s: %s}},
+		spec: {requirements: [{key: %s, operator: In, values: [%s, %s, %s]}]}}}}`,
+		worldKey, w.id, corev1.LabelTopologyZone, w.name("a"), w.name("b"), w.name("c"))))
+}
+
 // An autoscaler's objects speak to the whole cluster, so this test has one of its own.
 func TestMembersWaitForTheZonesThatAnAutoscalerCanAdd(t *testing.T) {
 	w := newPrivateWorld(t, sandbox.Options{})
@@ -76,10 +84,7 @@ func TestMembersWaitForTheZonesThatAnAutoscalerCanAdd(t *testing.T) {
 	w.awaitRunning("assumed", 3)
 
 	w.must(w.Apply(w.ctx, "", []byte(nodePoolCRD)))
-	w.must(w.Apply(w.ctx, "", fmt.Appendf(nil, `{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: general}, spec: {template: {
-		metadata: {labels: {%s: %s}},
-		spec: {requirements: [{key: %s, operator: In, values: [%s, %s, %s]}]}}}}`,
-		worldKey, w.id, corev1.LabelTopologyZone, w.name("a"), w.name("b"), w.name("c"))))
+	w.addPoolOfThreeZones()
 	w.statefulSet("db", 3)
 	w.wantNoVolume(w.awaitRefused("db-1", "waits for a node in zone "+w.name("b")+" or "+w.name("c"), "NodePool general"))
 	w.addZones(zones{"b": 1})

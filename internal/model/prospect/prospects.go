@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -64,6 +65,11 @@ func New(fleet *topology.Fleet, offers []Offer, deleted []*v1.Node) *Prospects {
 	}
 	p.Fleet = fleet.Expecting(expected)
 	return p
+}
+
+// Includes reports whether the prospects were made with an offer.
+func (p *Prospects) Includes(offer Offer) bool {
+	return slices.ContainsFunc(p.offers, func(known Offer) bool { return reflect.DeepEqual(known, offer) })
 }
 
 // zonesToExpect returns every zone that an offer could be about, each with the node whose labels say most about it.

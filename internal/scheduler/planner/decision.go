@@ -4,6 +4,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"berth.dev/berth/internal/model/problem"
+	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/survival"
 	"berth.dev/berth/internal/model/topology"
@@ -19,6 +20,8 @@ const stateKey fwk.StateKey = "berth.dev/decision"
 // its own group for a domain.
 type Decision struct {
 	Problem *problem.Problem
+	// Prospects are the nodes that were taken to exist, or to come.
+	Prospects *prospect.Prospects
 	// Ranking says which nodes the survival rule allows the member.
 	Ranking *survival.Ranking
 	// Nodes, if set, are the only ones worth filtering. Otherwise the member fits nowhere, and the filters should say why

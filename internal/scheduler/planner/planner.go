@@ -68,6 +68,7 @@ func (p *Planner) Decide(ctx context.Context) *Decision {
 	}
 	decision.HeldUp = heldUp
 	decision.Problem = p.problem
+	decision.Prospects = p.Prospects
 	decision.Move = p.Move
 	decision.Steering = p.steering
 	return decision

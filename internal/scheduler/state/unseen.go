@@ -7,16 +7,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
+	"berth.dev/berth/internal/model/prospect"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/topology"
 )
 
 // ConfirmFleet returns a refusal if the API server has, or may have, a node for the pod that a cycle's fleet lacks or has in
-// another domain. It costs a list of the nodes' metadata, which concurrent callers share, and so belongs to the binding.
-func (s *State) ConfirmFleet(ctx context.Context, pod *v1.Pod, fleet *topology.Fleet) refusal.Refusal {
+// another domain, or shows that more nodes can come than the cycle expected. It costs lists of metadata, which concurrent
+// callers share, and so belongs to the binding.
+func (s *State) ConfirmFleet(ctx context.Context, pod *v1.Pod, prospects *prospect.Prospects) refusal.Refusal {
 	if s.mirrors == nil {
 		return nil
 	}
+	if s.Horizon.MayOfferMore(ctx, prospects) {
+		return refusal.WatchBehind{Resource: "nodes that an autoscaler can add"}
+	}
+	fleet := prospects.Fleet
 	behind := refusal.WatchBehind{Resource: s.mirrors.nodes.resource}
 	if err := s.mirrors.nodes.CatchUp(ctx, metav1.NamespaceNone); err != nil {
 		klog.FromContext(ctx).Error(err, "Cannot tell whether every node has been seen", "pod", klog.KObj(pod))

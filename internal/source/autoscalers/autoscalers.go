@@ -3,11 +3,12 @@
 //
 // A cluster may lack any of these, or forbid them. The marks on its nodes then still tell that nodes come on demand.
 //
-// Every method may be called from any goroutine. All answer from memory, except [Watcher.CatchUp].
+// Every method may be called from any goroutine. All answer from memory, except [Watcher.CatchUp] and [Watcher.Reread].
 package autoscalers
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -172,7 +173,7 @@ func (w *Watcher) classesOf(class prospect.ClassRef) source[[]string] {
 // cluster for one without an autoscaler. It also looks, now and then, whether Karpenter has been installed since. A failure
 // is no error: what could not be read shows in the Signs.
 func (w *Watcher) CatchUp(ctx context.Context) {
-	for _, source := range []anySource{w.pools, w.statuses, w.leases, w.takers} {
+	for _, source := range w.sources() {
 		switch source.Status().Availability {
 		case watch.Pending:
 			_ = source.CatchUp(ctx, metav1.NamespaceAll)
@@ -182,6 +183,24 @@ func (w *Watcher) CatchUp(ctx context.Context) {
 		}
 	}
 }
+
+// Reread blocks until Signs shows the autoscalers that the API server had when the call began. It costs a list of each
+// resource's metadata, which concurrent callers share. It returns false if a watch stays behind what a list has shown.
+// As in CatchUp, a list may fail.
+func (w *Watcher) Reread(ctx context.Context) (caughtUp bool) {
+	sources := w.sources()
+	errs := make([]error, len(sources))
+	var reading sync.WaitGroup
+	for i, source := range sources {
+		if source.Status().Availability != watch.Forbidden {
+			reading.Go(func() { errs[i] = source.CatchUp(ctx, metav1.NamespaceAll) })
+		}
+	}
+	reading.Wait()
+	return !errors.Is(errors.Join(errs...), watch.ErrBehind)
+}
+
+func (w *Watcher) sources() []anySource { return []anySource{w.pools, w.statuses, w.leases, w.takers} }
 
 // recheck asks for a resource that was not served, unless that has just been done.
 func (w *Watcher) recheck(ctx context.Context, source anySource) {

@@ -20,13 +20,13 @@ func settlesForLess(cycleState fwk.CycleState, nodeName string) bool {
 	return known && decision.Warning(node) != ""
 }
 
-// confirmFleet refuses a new member that settles for less only because the watch of nodes is behind, or may be. Where there
-// are enough domains it asks nothing of the API server.
+// confirmFleet refuses a new member that settles for less only because the watch of nodes or of autoscalers is behind, or
+// may be. Where there are enough domains it asks nothing of the API server.
 func (pl *plugin) confirmFleet(ctx context.Context, cycleState fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
 	if !settlesForLess(cycleState, node) {
 		return nil
 	}
-	why := pl.state.ConfirmFleet(ctx, pod, planner.DecisionIn(cycleState).Problem.Fleet)
+	why := pl.state.ConfirmFleet(ctx, pod, planner.DecisionIn(cycleState).Prospects)
 	if why == nil {
 		return nil
 	}

@@ -9,6 +9,7 @@
 package horizon
 
 import (
+	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -90,6 +91,19 @@ func (h *Horizon) CanAsk() bool {
 	defer h.mu.Unlock()
 	h.refresh()
 	return h.canAsk
+}
+
+// MayOfferMore reports whether the autoscalers may be able to add nodes that earlier prospects knew nothing of. It asks the
+// API server, and so belongs to the binding.
+func (h *Horizon) MayOfferMore(ctx context.Context, earlier *prospect.Prospects) bool {
+	caughtUp := h.Autoscalers.Reread(ctx)
+	if !caughtUp {
+		return true
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.refresh()
+	return slices.ContainsFunc(h.offers, func(offer prospect.Offer) bool { return !earlier.Includes(offer) })
 }
 
 // refresh brings the prospects up to date, and wakes the waiting members if that may help one.
