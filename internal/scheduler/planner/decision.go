@@ -55,16 +55,21 @@ type Decision struct {
 	Move     *berth.MemberMove
 	Steering *problem.Steering
 
-	// warnings has the answers of Warning, by node.
-	warnings map[int]string
+	// warning is the latest answer of Warning.
+	warning *nodeWarning
+}
+
+type nodeWarning struct {
+	node int
+	text string
 }
 
 // Warning is that of the problem. A binding asks for it several times, all on its own goroutine.
 func (d *Decision) Warning(node int) string {
-	if _, known := d.warnings[node]; !known {
-		d.warnings = map[int]string{node: d.Problem.Warning(node)}
+	if d.warning == nil || d.warning.node != node {
+		d.warning = &nodeWarning{node: node, text: d.Problem.Warning(node)}
 	}
-	return d.warnings[node]
+	return d.warning.text
 }
 
 // Partial is the best plan of a group that cannot start. Members are indexes of the Problem.
