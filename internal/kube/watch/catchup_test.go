@@ -61,6 +61,20 @@ func TestCatchUpWaitsForEveryEarlierWriteAndDeletion(t *testing.T) {
 	})
 }
 
+func TestCatchUpOfAllNamespacesWaitsForTheObjectsOfEach(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := start(t, nil)
+		w.catchUp(t.Context(), metav1.NamespaceAll).wantResult(nil)
+
+		w.server.hold(9, object("new", 4))
+		c := w.catchUp(t.Context(), metav1.NamespaceAll)
+		w.server.watcher().Add(object("new", 4))
+		c.wantWaiting()
+		w.server.watcher().Delete(object("old", 5))
+		c.wantResult(nil)
+	})
+}
+
 func TestCatchUpWaitsForAnUpdate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := start(t, nil)

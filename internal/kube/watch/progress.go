@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/cache"
 )
 
 // progress says how far an informer's events have been handled, so that it can be compared with a list.
@@ -57,7 +58,7 @@ func (p *progress) wakeLocked() {
 	p.advanced = make(chan struct{})
 }
 
-// await blocks until what has been handled of a namespace is no older than a list of it, or until ctx ends.
+// await blocks until what has been handled of a namespace, or of all, is no older than a list of it, or until ctx ends.
 func (p *progress) await(ctx context.Context, namespace string, list *metav1.PartialObjectMetadataList) error {
 	for {
 		p.mu.Lock()
@@ -84,18 +85,23 @@ func (p *progress) reachedLocked(namespace string, list *metav1.PartialObjectMet
 	if atLeast(p.lastDeletion, list.ResourceVersion) {
 		return true
 	}
-	handled := p.versions[namespace]
-	listed := make(map[string]bool, len(list.Items))
+	listed := make(map[cache.ObjectName]bool, len(list.Items))
 	for i := range list.Items {
 		object := &list.Items[i]
-		if !atLeast(handled[object.Name], object.ResourceVersion) {
+		if !atLeast(p.versions[object.Namespace][object.Name], object.ResourceVersion) {
 			return false
 		}
-		listed[object.Name] = true
+		listed[cache.MetaObjectToName(object)] = true
 	}
-	for name, version := range handled {
-		if !listed[name] && atLeast(list.ResourceVersion, version) {
-			return false
+	handled := p.versions
+	if namespace != metav1.NamespaceAll {
+		handled = map[string]map[string]string{namespace: p.versions[namespace]}
+	}
+	for namespace, versions := range handled {
+		for name, version := range versions {
+			if !listed[cache.NewObjectName(namespace, name)] && atLeast(list.ResourceVersion, version) {
+				return false
+			}
 		}
 	}
 	return true

@@ -127,8 +127,8 @@ func (c metadataClient) List(ctx context.Context, options metav1.ListOptions) (*
 	c.mu.Lock()
 	list := &metav1.PartialObjectMetadataList{ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(c.version)}}
 	for _, o := range c.objects {
-		if o.GetNamespace() == c.namespace {
-			meta := metav1.ObjectMeta{Name: o.GetName(), ResourceVersion: o.GetResourceVersion()}
+		if c.namespace == metav1.NamespaceAll || o.GetNamespace() == c.namespace {
+			meta := metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: o.GetName(), ResourceVersion: o.GetResourceVersion()}
 			list.Items = append(list.Items, metav1.PartialObjectMetadata{ObjectMeta: meta})
 		}
 	}
