@@ -27,7 +27,7 @@ func TestCloudNativePGIsNotTakenDownByAJobThatWaits(t *testing.T) {
 		awaitJoinWaiting(s)
 		pg.awaitWrite(s)
 		wantExplained(s, "pg-3", "pg-3 is bootstrapping", "kubectl uncordon")
-		wantExplained(s, pg.primary(s), "is the primary", "switch over to another member first; then delete")
+		wantExplained(s, pg.primary(s), "is the primary", "switch over to another member first; then run kubectl berth move")
 		group := s.audit()[0]
 		if want := "wait for zone " + zone; !strings.HasPrefix(group.Advice(), want) || len(group.Outages) != 1 {
 			s.t.Errorf("audit advises %q, with the outages %v, want %q", group.Advice(), group.Outages, want)
