@@ -96,7 +96,7 @@ func watchedByScheduler(s *snapshot.Snapshot) []object {
 		asObjects(s.Classes),
 		asObjects(drivers),
 		asObjects(s.CSINodes),
-		asObjects(datedByLastWrite(s.Capacities)),
+		asObjects(datedByLastWrite(s.JudgeableCapacities())),
 		asObjects(namespaces),
 	)
 }

@@ -12,7 +12,6 @@ import (
 
 	"k8s.io/component-helpers/storage/volume"
 
-	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/move"
 	"berth.dev/berth/internal/model/refusal"
 	"berth.dev/berth/internal/model/storage"
@@ -128,6 +127,5 @@ func (s *Simulation) isDiskUnknown(claim *v1.PersistentVolumeClaim) bool {
 	if !storage.Unplaced(claim) || class == nil || class.Provisioner == volume.NotSupportedProvisioner {
 		return false
 	}
-	isPublished := storage.PublishesCapacity(s.Cluster.Driver(class.Provisioner)) && drivers.Read(class).Capacity != drivers.Ignore
-	return !isPublished || !storage.Delayed(class)
+	return !s.State.Ledger.Tracks(class) || !storage.Delayed(class)
 }

@@ -49,6 +49,7 @@
 
 - name: OpenEBS LocalPV Hostpath
   provisioner: 'openebs\.io/local'
+  inDirectories: true
   volumes: Node
   pool: {parameters: []}
 
@@ -102,6 +103,7 @@
 - name: Rancher local-path
   # The second name is the one that its chart gives.
   provisioner: 'rancher\.io/local-path|cluster\.local/.*local-path-provisioner.*'
+  inDirectories: true
   volumes: Node
   pool: {parameters: []}
 

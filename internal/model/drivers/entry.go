@@ -25,6 +25,7 @@ type entry struct {
 	// RoundUp is in ascending order. The last step that a size is above applies to it.
 	RoundUp        []rounding `json:"roundUp"`
 	ClonesAtSource bool       `json:"clonesAtSource"`
+	InDirectories  bool       `json:"inDirectories"`
 
 	traits `json:",inline"`
 	// Variants are applied in order, so a later one overrides an earlier one.
@@ -95,6 +96,7 @@ func entryFor(provisioner string) *entry {
 func (e *entry) applyTo(r *Reading, class *storagev1.StorageClass) {
 	r.Driver = e.Name
 	r.ClonesAtSource = e.ClonesAtSource
+	r.InDirectories = e.InDirectories
 	r.rounding = e.RoundUp
 
 	parameters := e.parametersOf(class)

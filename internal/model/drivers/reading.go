@@ -50,6 +50,10 @@ type Reading struct {
 	Volumes Place
 	// ClonesAtSource is true if the driver is known to make a clone only where its source is.
 	ClonesAtSource bool
+	// InDirectories is true if its provisioner is known to make volumes as directories of the node's, and to publish no figure.
+	InDirectories bool
+	// Measured is true if berth-agent publishes the class's figures.
+	Measured bool
 	// Annotated are the annotations that have had a say, and Faults those whose values make no sense.
 	Annotated []string
 	Faults    []Fault
@@ -59,6 +63,30 @@ type Reading struct {
 
 // Read works out how to read a class.
 func Read(class *storagev1.StorageClass) *Reading {
+	r := byDriver(class)
+	r.applyAnnotations(class)
+	return r
+}
+
+// ReadMeasured is Read for a class that berth-agent measures. pool is equal for the classes that it finds on the same disks.
+func ReadMeasured(class *storagev1.StorageClass, pool string) *Reading {
+	r := byDriver(class)
+	if r.IsMeasurable() {
+		r.Measured = true
+		r.Capacity = Sum
+		r.Pool = "file system of " + pool // No annotation can have a space.
+		r.Bare = ""
+	}
+	r.applyAnnotations(class)
+	return r
+}
+
+// IsMeasurable reports whether the class's volumes may be directories on a node, as far as is known.
+func (r *Reading) IsMeasurable() bool {
+	return r.Volumes != Network && (r.InDirectories || r.Driver == "")
+}
+
+func byDriver(class *storagev1.StorageClass) *Reading {
 	r := &Reading{Capacity: Sum, Pool: poolByParameters(class)}
 	if len(class.Parameters) == 0 {
 		r.Bare = class.Name
@@ -66,7 +94,6 @@ func Read(class *storagev1.StorageClass) *Reading {
 	if e := entryFor(class.Provisioner); e != nil {
 		e.applyTo(r, class)
 	}
-	r.applyAnnotations(class)
 	return r
 }
 

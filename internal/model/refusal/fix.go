@@ -39,6 +39,8 @@ const (
 	AddVolume Action = "AddVolume"
 	// StartDriver has the driver of Class register there, and publish its capacity.
 	StartDriver Action = "StartDriver"
+	// StartAgent has berth-agent measure Class there.
+	StartAgent Action = "StartAgent"
 	// Fence declares a dead node out of service, which removes Pod from it.
 	Fence Action = "Fence"
 )

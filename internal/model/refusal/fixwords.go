@@ -73,6 +73,8 @@ func (s Step) onNode() string {
 		return s.addVolume()
 	case StartDriver:
 		return "get the driver of class " + s.Class + " running"
+	case StartAgent:
+		return "get berth-agent to measure class " + s.Class
 	default:
 		return ""
 	}

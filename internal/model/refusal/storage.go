@@ -51,6 +51,8 @@ func (r Storage) words() Words {
 		return fact(subject + ": no free PersistentVolume matches, for " + FormatDisk(r.Needed))
 	case storage.NoPool:
 		return fact(subject + ": its driver publishes no CSIStorageCapacity for these nodes")
+	case storage.Unmeasured:
+		return factAndFix(subject+": its free space is unknown, since berth-agent has no current figure there", "run kubectl berth check")
 	case storage.Failed:
 		return factAndFix(subject+": provisioning failed, and that node is tried again after a pause", "see the claim's events")
 	case storage.TooLarge:
@@ -76,6 +78,8 @@ func (r Storage) OnNode(node string) Obstacle {
 		o.Wide = true
 	case storage.NoPool:
 		step = Step{Action: StartDriver, Node: node, Class: r.Class}
+	case storage.Unmeasured:
+		step = Step{Action: StartAgent, Node: node, Class: r.Class}
 	case storage.Failed:
 		step.Action = Provision
 	case storage.TooLarge:
@@ -100,6 +104,8 @@ func (r Storage) Summary() string {
 		return "node(s) didn't have the volume to be cloned"
 	case storage.NoPool:
 		return "node(s) had no published capacity of the storage class"
+	case storage.Unmeasured:
+		return "node(s) had no current figure from berth-agent"
 	case storage.Failed:
 		return "node(s) had just failed to provision the volume"
 	case storage.TooLarge:

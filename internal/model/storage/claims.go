@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 )
@@ -16,6 +17,12 @@ func Key(claim *v1.PersistentVolumeClaim) string { return claim.Namespace + "/" 
 // Unplaced reports whether a claim has no volume, and no node has been chosen for one.
 func Unplaced(claim *v1.PersistentVolumeClaim) bool {
 	return claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] == ""
+}
+
+// IsEphemeral reports whether a claim goes with a pod.
+func IsEphemeral(claim *v1.PersistentVolumeClaim) bool {
+	owner := metav1.GetControllerOfNoCopy(claim)
+	return owner != nil && owner.Kind == "Pod"
 }
 
 // Size returns the bytes that a claim asks for.

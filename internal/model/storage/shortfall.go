@@ -16,6 +16,8 @@ const (
 	AwayFromSource
 	// NoPool means that the driver publishes capacity, but none for the node.
 	NoPool
+	// Unmeasured means that berth-agent publishes the class's capacity, but has no current figure for the node.
+	Unmeasured
 	// Failed means that provisioning the claim on the node has just failed.
 	Failed
 	// TooLarge means that one claim exceeds maximumVolumeSize.

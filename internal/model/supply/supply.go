@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/internal/model/measured"
 	"berth.dev/berth/internal/model/topology"
 )
 
@@ -93,7 +94,8 @@ func isSettled(object metav1.Object, now time.Time) bool {
 
 func (s *search) findCapacities(capacities []*storagev1.CSIStorageCapacity) (found bool) {
 	for _, capacity := range capacities {
-		if capacity.StorageClassName == s.class.Name && capacity.NodeTopology != nil {
+		// That berth-agent does not run on a node says nothing of the provisioner.
+		if capacity.StorageClassName == s.class.Name && capacity.NodeTopology != nil && !measured.IsFigure(capacity) {
 			found = true
 			s.found(capacity, asNodeSelector(capacity.NodeTopology))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"berth.dev/berth/internal/fixture"
 	"berth.dev/berth/internal/model/topology"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // cluster has three nodes, and a class whose driver has left no trace yet.
@@ -25,6 +26,12 @@ type cluster struct {
 }
 
 func (c *cluster) publish(nodes int) { _, _, c.capacities = fixture.LocalDisks(c.nodes[:nodes], "1Gi") }
+
+func (c *cluster) markAsAgents() {
+	for _, capacity := range c.capacities {
+		capacity.Labels = map[string]string{berth.LabelMeasuredOn: capacity.Name}
+	}
+}
 
 func (c *cluster) addVolume(node int) *v1.PersistentVolume {
 	c.volumes = append(c.volumes, fixture.Bind(&v1.PersistentVolumeClaim{}, fixture.NodeName(node)))
@@ -58,6 +65,7 @@ func TestANodeIsUnservedOnlyIfItHasHadTimeAndShowsNoTrace(t *testing.T) {
 		"the first disk is new":        {arrange: func(c *cluster) { premade(c); c.addVolume(0).CreationTimestamp = young }},
 		"a pre-made disk reaches all":  {arrange: func(c *cluster) { premade(c); c.addVolume(0).Spec.NodeAffinity = nil }},
 		"no node has the driver":       {arrange: func(*cluster) {}},
+		"only two run berth-agent":     {arrange: func(c *cluster) { c.publish(2); c.markAsAgents() }},
 		"it registers nowhere":         {arrange: func(c *cluster) { c.addVolume(0) }},
 	}
 	for name, test := range cases {

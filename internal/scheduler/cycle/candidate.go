@@ -100,6 +100,7 @@ func (c *Candidate) Join() *promises.View {
 	c.Member = view.Subject.Name
 	c.Storage.Pinned = view.Subject.Returns()
 	c.Storage.AddsDisk = view.AddsDisk
+	c.Storage.DataOn = view.Subject.Pin.Node
 	c.Storage.Seat = view.Planned[c.Member].Hold
 	return view
 }

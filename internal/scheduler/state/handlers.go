@@ -48,6 +48,7 @@ func (s *State) addHandlers(factory informers.SharedInformerFactory) ([]cache.In
 }
 
 func (s *State) podChanged(before, after *v1.Pod) {
+	s.Ledger.ObserveAgent(before, after)
 	if isReady(after) && !isReady(before) {
 		s.Evictions.PodReady(after)
 	}

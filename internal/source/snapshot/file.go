@@ -126,7 +126,7 @@ func (s *Snapshot) noteUnsaved() {
 		Claims:     len(s.Claims) == 0 && slices.ContainsFunc(s.Pods, mountsClaim),
 		Volumes:    len(s.Volumes) == 0 && slices.ContainsFunc(s.Claims, namesVolume),
 		Classes:    len(s.Classes) == 0 && slices.ContainsFunc(s.Claims, namesClass),
-		Capacities: len(s.Capacities) == 0 && slices.ContainsFunc(s.Drivers, storage.PublishesCapacity),
+		Capacities: len(s.Capacities) == 0 && (slices.ContainsFunc(s.Drivers, storage.PublishesCapacity) || s.hasAgents()),
 	}
 	for resource, isUnsaved := range unsaved {
 		if isUnsaved {

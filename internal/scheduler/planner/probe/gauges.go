@@ -141,7 +141,7 @@ func (b *Probe) diskNeeds() []diskNeed {
 			i = len(needs)
 			needs = append(needs, diskNeed{disk: d})
 		}
-		if b.prober.state.Ledger.NeedsFreeSpace(claim) {
+		if b.prober.state.Ledger.NeedsFreeSpace(b.Storage(), claim) {
 			needs[i].bytes += storage.Size(claim)
 		}
 	}

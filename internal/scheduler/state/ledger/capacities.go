@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"berth.dev/berth/internal/model/measured"
 	"berth.dev/berth/internal/model/storage"
 )
 
@@ -74,6 +75,7 @@ func (l *Ledger) withdraw(key string) {
 	delete(p.objects, key)
 	if len(p.objects) == 0 {
 		l.classes[p.class].removePool(p)
+		l.replaceMeasured(p, nil)
 		return
 	}
 	l.publish(p)
@@ -84,10 +86,12 @@ func (l *Ledger) publish(p *pool) {
 	newest := slices.MaxFunc(slices.Collect(maps.Values(p.objects)), func(a, b *storagev1.CSIStorageCapacity) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
+	measuredBefore := p.measured
+	l.replaceMeasured(p, measured.FigureIn(newest))
 	l.touch(p)
 	before := p.figures
 	p.figures = storage.FiguresOf(newest)
-	if fall := p.figures.FallSince(before); fall > 0 {
+	if fall := coveredBy(p.figures.FallSince(before), measuredBefore, p.measured); fall > 0 {
 		p.credit(fall)
 	}
 	// More free space needs no word here: unlock announces it.

@@ -13,6 +13,7 @@
 // Package drivers says how each class is read. Classes that draw on the same disks are charged for each other's volumes
 // (readings.go). A volume that follows its pod is charged when it moves (homes.go), and a clone may be tied to its source
 // (clones.go). Which of the nodes that fit is best is in rating.go. An account of all the room, for people, is in supplies.go.
+// What is particular to the figures of berth-agent is in agents.go.
 //
 // # The life of a claim's charge
 //

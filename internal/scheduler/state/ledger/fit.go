@@ -19,6 +19,8 @@ type Request struct {
 	Pinned bool
 	// AddsDisk is true of a pinned pod that needs a volume which it did not have before. Seats hold against that.
 	AddsDisk bool
+	// DataOn is the node of a pinned pod's data, if only one node reaches that.
+	DataOn string
 	// WaitsForRoom refuses a node that lacks the room for a volume that follows the pod. Without it, the pod may go there and
 	// leave its data behind.
 	WaitsForRoom bool
@@ -117,20 +119,28 @@ func (l *Ledger) fitWithMoves(fit *Fit, request *Request, node *v1.Node, newVolu
 // fitWants checks some wants against the pools of each of their classes. It changes the fit only if all are met.
 func (l *Ledger) fitWants(fit *Fit, request *Request, node *v1.Node, wants []want) *storage.Shortfall {
 	var fills storage.Fills
-	for i := range wants {
-		w := &wants[i]
-		isChecked := slices.ContainsFunc(wants[:i], func(earlier want) bool { return earlier.class.Name == w.class.Name })
+	limited := withoutScratch(request, node, wants)
+	for i := range limited {
+		w := &limited[i]
+		isChecked := slices.ContainsFunc(limited[:i], func(earlier want) bool { return earlier.class.Name == w.class.Name })
 		// A provisioner publishes nothing for a class that binds at once.
 		hasNoFigures := !storage.Delayed(w.class) && !l.classes[w.class.Name].hasPools()
 		if isChecked || hasNoFigures || !l.tracked(w.class) {
 			continue
 		}
-		need := needOf(w, wants)
+		need := needOf(w, limited)
 		checked := need
 		if w.reading.Capacity != drivers.Sum {
 			checked = need.Largest()
 		}
-		roomiest, free, shortfall := l.bestPool(l.classes[w.class.Name].poolsAt(node.Labels), request, checked)
+		pools := l.poolsFor(request, w, node)
+		if len(pools) == 0 && w.reading.Measured {
+			if request.Pinned {
+				continue
+			}
+			return new(checked.Unmet(storage.Unmeasured))
+		}
+		roomiest, free, shortfall := l.bestPool(pools, request, checked)
 		if shortfall != nil {
 			return shortfall
 		}

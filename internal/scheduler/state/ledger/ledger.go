@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
+	"berth.dev/berth/internal/model/measured"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/topology"
 )
@@ -43,6 +44,9 @@ type Ledger struct {
 	byPool map[string][]*class
 	// published finds the pool of each CSIStorageCapacity, by namespace and name.
 	published map[string]*pool
+	// measured and readyAgents are what is known of berth-agent: see agents.go.
+	measured    measured.Classes
+	readyAgents readyAgents
 	// writtenBy is when each provisioner should have written the figures that new volumes have changed.
 	writtenBy map[string]time.Time
 
@@ -82,6 +86,7 @@ func New(lookup Lookup, clock clock.PassiveClock, freed func(class string, bytes
 		freed:        freed,
 		classes:      map[string]*class{},
 		published:    map[string]*pool{},
+		readyAgents:  readyAgents{},
 		byPool:       map[string][]*class{},
 		writtenBy:    map[string]time.Time{},
 		stocks:       storage.NewStocks(),

@@ -100,7 +100,7 @@ func TestReadersSeeEveryChargeWhilePoolsComeAndGo(t *testing.T) {
 						t.Errorf("node %d has %d bytes free, want 7Gi on node 0", node, free)
 					}
 				})
-				if !b.NeedsFreeSpace(request.Claims[0]) {
+				if !b.NeedsFreeSpace(request, request.Claims[0]) {
 					t.Error("a new claim needs no free space")
 				}
 				b.HasLocalPools(className, fleet)

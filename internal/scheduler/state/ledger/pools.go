@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"berth.dev/berth/internal/model/measured"
 	"berth.dev/berth/internal/model/storage"
 )
 
@@ -31,6 +32,8 @@ type pool struct {
 	// created is when the first of its objects that was seen was made.
 	created time.Time
 	figures storage.Figures
+	// measured is set if the figures are berth-agent's.
+	measured *measured.Figure
 
 	// firm is the sum that is due for the charges that yield to nobody, and seats has the sums of the others, by priority.
 	firm  int64

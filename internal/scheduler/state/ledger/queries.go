@@ -61,7 +61,8 @@ func (l *Ledger) FreeByNode(name string, fleet *topology.Fleet, visit func(node 
 		}
 		for node, pools := range c.poolsByNode {
 			if len(pools) > 0 {
-				visit(node, mostFree(pools, noSeats), mostFree(pools, allSeats))
+				current := l.current(pools)
+				visit(node, mostFree(current, noSeats), mostFree(current, allSeats))
 			}
 		}
 	})
@@ -77,12 +78,15 @@ func mostFree(pools []*pool, priority int64) int64 {
 
 // NeedsFreeSpace reports whether a claim can only be met from what FreeByNode gives: its driver's figure is a sum, no
 // pre-made volume could serve, and it is not charged already.
-func (l *Ledger) NeedsFreeSpace(claim *v1.PersistentVolumeClaim) bool {
+func (l *Ledger) NeedsFreeSpace(request *Request, claim *v1.PersistentVolumeClaim) bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	class := l.lookup.Class(volume.GetPersistentVolumeClaimClass(claim))
 	if !storage.Delayed(class) || !l.tracked(class) || l.readingOf(class).Capacity != drivers.Sum {
 		return false
+	}
+	if request.Pinned && l.readingOf(class).Measured {
+		return false // It needs no current figure.
 	}
 	if c := l.classes[class.Name]; c != nil && len(c.premadeByName) > 0 {
 		return false

@@ -38,7 +38,7 @@ func (l *Ledger) ObserveClass(name string) (livesOtherwise bool) {
 func (l *Ledger) reread(c *class, object *storagev1.StorageClass) {
 	before := c.reading
 	c.object = object
-	c.reading = drivers.Read(object)
+	c.reading = l.measured.Read(object)
 	if before != nil && before.Pool == c.reading.Pool && before.Bare == c.reading.Bare && before.Capacity == c.reading.Capacity {
 		return
 	}
@@ -59,13 +59,20 @@ func (l *Ledger) readingOf(object *storagev1.StorageClass) *drivers.Reading {
 	if c := l.classes[object.Name]; c != nil && c.object == object {
 		return c.reading
 	}
-	return drivers.Read(object)
+	return l.measured.Read(object)
 }
 
-// tracked reports whether the driver of a class publishes a capacity that Berth goes by.
+// Tracks reports whether a capacity that Berth goes by is published for a class, by its driver or by berth-agent.
+func (l *Ledger) Tracks(class *storagev1.StorageClass) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.tracked(class)
+}
+
 func (l *Ledger) tracked(class *storagev1.StorageClass) bool {
-	driver := l.lookup.Driver(class.Provisioner)
-	return storage.PublishesCapacity(driver) && l.readingOf(class).Capacity != drivers.Ignore
+	reading := l.readingOf(class)
+	isPublished := reading.Measured || storage.PublishesCapacity(l.lookup.Driver(class.Provisioner))
+	return isPublished && reading.Capacity != drivers.Ignore
 }
 
 // sharing yields the classes that draw on the same disks as the named one, with that one.

@@ -51,6 +51,8 @@ type Segment struct {
 	// Free is what is left for a pod that outranks no seat, and Largest the most that one volume can have of it. Either
 	// may be storage.Unpublished.
 	Free, Largest int64
+	// Unmeasured is true if berth-agent's figure is not current, so that nothing is free.
+	Unmeasured bool
 }
 
 // Supplies returns the room of all classes. The ledger keeps only sums of the volumes, so the caller lists those. The

@@ -79,6 +79,11 @@ func (s *survey) addPools() {
 	}
 	for segment, p := range least {
 		segment.takeFigures(p)
+		if !s.ledger.isCurrent(p) {
+			segment.Unmeasured = true
+			segment.Free = 0
+			segment.Largest = 0
+		}
 	}
 }
 

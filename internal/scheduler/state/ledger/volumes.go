@@ -62,7 +62,7 @@ func (l *Ledger) land(pv *v1.PersistentVolume) {
 		return
 	}
 	earlier, selected := l.takeClaimOf(ref)
-	provisioned := isProvisioned(pv)
+	provisioned := l.isProvisioned(pv)
 	// The volume can be seen before the annotation that asked for it.
 	madeForBinding := provisioned && earlier != nil && earlier.phase == chargeAsked
 
@@ -85,15 +85,18 @@ func (l *Ledger) land(pv *v1.PersistentVolume) {
 // findKept charges a young volume that is first seen after a move has deleted its claim. Unlike land, it leaves alone the claim
 // of that name, which is the successor's by now.
 func (l *Ledger) findKept(pv *v1.PersistentVolume) {
-	if l.landed[pv.Name] != nil || !isProvisioned(pv) || !l.isYoung(pv) {
+	if l.landed[pv.Name] != nil || !l.isProvisioned(pv) || !l.isYoung(pv) {
 		return
 	}
 	c := l.addLanded(pv.Name, nil, pv, storage.BytesOf(pv.Spec.Capacity), pv.CreationTimestamp.Time)
 	l.relocate(c, storage.Sites(pv, nil, l.lookup.Fleet()))
 }
 
-func isProvisioned(pv *v1.PersistentVolume) bool {
-	return pv.Spec.CSI != nil && pv.Annotations[volume.AnnDynamicallyProvisioned] != ""
+// isProvisioned reports whether a volume was made for a claim, from a pool that may have a figure.
+func (l *Ledger) isProvisioned(pv *v1.PersistentVolume) bool {
+	c := l.classes[volume.GetPersistentVolumeClass(pv)]
+	isMeasured := c != nil && c.reading.Measured
+	return (pv.Spec.CSI != nil || isMeasured) && pv.Annotations[volume.AnnDynamicallyProvisioned] != ""
 }
 
 // isYoung reports whether a figure may not show a volume yet.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/storage/volume"
 
+	"berth.dev/berth/internal/model/measured"
 	"berth.dev/berth/internal/model/storage"
 )
 
@@ -50,7 +51,8 @@ func (l *Ledger) FiguresWithout(pv *v1.PersistentVolume) []*storagev1.CSIStorage
 	var changed []*storagev1.CSIStorageCapacity
 	for _, p := range l.poolsLoweredBy(class, l.sitesOf(pv)...) {
 		for _, object := range p.objects {
-			if object.Capacity == nil {
+			// The agent publishes zero however far a disk is overbooked.
+			if object.Capacity == nil || (measured.IsFigure(object) && object.Capacity.IsZero()) {
 				continue
 			}
 			object = object.DeepCopy()

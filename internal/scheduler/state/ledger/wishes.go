@@ -77,6 +77,9 @@ func (p *pool) grantWishes() (anyNewlyMet bool) {
 		}
 		uncovered := c.bytes - s.covered
 		unmet := p.figures.HasCapacity() && (c.dueIfMet(s) > p.figures.Capacity || uncovered > room)
+		if p.measured != nil && c.wish == wishVolume {
+			unmet = false // A provisioner of directories makes the volume, whether or not it fits.
+		}
 		if !unmet {
 			left -= uncovered
 		}

@@ -11,6 +11,7 @@ import (
 	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 
 	"berth.dev/berth/internal/model/group"
+	"berth.dev/berth/internal/model/storage"
 )
 
 // footprint is all of a pod that can keep another from a node. Every pinned member has a seat, so a seat keeps this, and
@@ -41,7 +42,7 @@ func footprintOf(pod *v1.Pod, claims []*v1.PersistentVolumeClaim, size Size) *fo
 	}
 	for _, claim := range claims {
 		f.claims = append(f.claims, claim.Name)
-		if isEphemeral(claim) {
+		if storage.IsEphemeral(claim) {
 			f.scratch = append(f.scratch, &v1.PersistentVolumeClaim{
 				ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name},
 				Spec:       v1.PersistentVolumeClaimSpec{StorageClassName: claim.Spec.StorageClassName, Resources: claim.Spec.Resources},
@@ -53,12 +54,6 @@ func footprintOf(pod *v1.Pod, claims []*v1.PersistentVolumeClaim, size Size) *fo
 
 func mounted(member *group.Member) []*v1.PersistentVolumeClaim {
 	return slices.Concat(member.Claims, member.Shared)
-}
-
-// isEphemeral reports whether a claim goes with a pod.
-func isEphemeral(claim *v1.PersistentVolumeClaim) bool {
-	owner := metav1.GetControllerOfNoCopy(claim)
-	return owner != nil && owner.Kind == "Pod"
 }
 
 func (f *footprint) withSize(size Size) *footprint {

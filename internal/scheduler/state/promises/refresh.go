@@ -111,7 +111,7 @@ func (p *Promises) alignDisk(rec *record, db *group.Database) {
 // of an ephemeral volume is made anew for each pod, and is none.
 func (rec *record) isAdded(member *group.Member, claim *v1.PersistentVolumeClaim) bool {
 	s := rec.seats[member.Name]
-	return s != nil && s.had != nil && storage.Unplaced(claim) && !isEphemeral(claim)
+	return s != nil && s.had != nil && storage.Unplaced(claim) && !storage.IsEphemeral(claim)
 }
 
 // scratchOf returns the ephemeral volumes that a member had, and whose next claims have yet to be made. s may be nil.
