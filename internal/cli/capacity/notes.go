@@ -4,6 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"berth.dev/berth/internal/model/drivers"
+	"berth.dev/berth/internal/model/measured"
+	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/model/topology"
 	"berth.dev/berth/internal/scheduler/state/ledger"
 	"berth.dev/berth/internal/source/snapshot"
@@ -13,7 +18,10 @@ import (
 // notes say what the figures alone would hide.
 func (m meter) notes(pools []*Pool) []string {
 	notes := []string{
+		noteOn(pools, "the size of the disk of %s is unknown, so Berth places volumes until it is full; "+
+			"set agent.enabled in Berth's chart, to have berth-agent measure it", m.needsAgent),
 		m.noteOfUnpublished(pools),
+		noteOfUnmeasured(pools),
 		noteOn(pools, "only the largest volume is published for %s, and not the free space", func(pool *Pool) bool {
 			return pool.Free == Unknown && pool.Largest != Unknown
 		}),
@@ -54,10 +62,36 @@ func (m meter) noteOfUnpublished(pools []*Pool) string {
 	switch {
 	case m.lacks(snapshot.Classes) || m.lacks(snapshot.Drivers) || m.lacks(snapshot.Capacities):
 		why = "what drivers publish could not be read"
+	case len(cluster.JudgeableCapacities()) < len(cluster.Capacities):
+		why = "without berth-agent's pods, nothing tells whether its figures are current"
 	case isFile && len(cluster.Drivers) == 0:
 		why = "the file has no csidrivers; save those and csistoragecapacities too"
 	}
-	return noteOn(pools, "the free space of %s is unknown: "+why, func(pool *Pool) bool { return pool.Reading == ledger.ReadingNone })
+	return noteOn(pools, "the free space of %s is unknown: "+why, func(pool *Pool) bool {
+		return pool.Reading == ledger.ReadingNone && !m.needsAgent(pool)
+	})
+}
+
+// needsAgent reports whether all that a pool lacks for a figure is berth-agent.
+func (m meter) needsAgent(pool *Pool) bool {
+	class := m.sim.Cluster.Class(pool.Classes[0])
+	if pool.Reading != ledger.ReadingNone || !storage.Delayed(class) || m.lacks(snapshot.Capacities) {
+		return false
+	}
+	reading := measured.ClassesIn(m.sim.Snapshot.Capacities).Read(class)
+	return reading.InDirectories && !reading.Measured && reading.Capacity != drivers.Ignore
+}
+
+func noteOfUnmeasured(pools []*Pool) string {
+	nodes := sets.New[string]()
+	for _, pool := range pools {
+		nodes.Insert(pool.unmeasured...)
+	}
+	if nodes.Len() == 0 {
+		return ""
+	}
+	return "no disk counts as free where berth-agent has no current figure, and kubectl berth check says why: " +
+		text.List(sets.List(nodes), "and")
 }
 
 func (m meter) noteOfOutOfService() string {

@@ -28,6 +28,8 @@ type Pool struct {
 
 	// settling is the part of Promised that is in Used too.
 	settling Amount
+	// unmeasured are the nodes on which berth-agent's figure is not current.
+	unmeasured []string
 }
 
 // PoolZone is the part of a pool that is reached from one zone, or from the same several.
@@ -83,6 +85,9 @@ func (m meter) poolOf(supply *ledger.Supply) *Pool {
 		slices.Sort(segment.Nodes)
 		pool.addSegment(sets.List(zones), segment)
 		pool.settling = pool.settling.plus(Amount(source.Settling))
+		if source.Unmeasured {
+			pool.unmeasured = append(pool.unmeasured, segment.Nodes...)
+		}
 	}
 	if len(pool.Zones) == 0 {
 		pool.Disk = m.withoutUnread(Disk{}, supply.Reading)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/model/drivers"
+	"berth.dev/berth/internal/model/measured"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
 )
@@ -17,8 +18,9 @@ import (
 func (c *checker) classes() {
 	classes := slices.SortedFunc(slices.Values(c.Classes), func(a, b *storagev1.StorageClass) int { return cmp.Compare(a.Name, b.Name) })
 	readings := make([]*drivers.Reading, len(classes))
+	measuredClasses := measured.ClassesIn(c.Capacities)
 	for i, class := range classes {
-		readings[i] = drivers.Read(class)
+		readings[i] = measuredClasses.Read(class)
 		for _, fault := range readings[i].Faults {
 			c.report(Failed, "%s, so new pods with its claims wait; %s", fault.Problem, fault.Remedy)
 		}
@@ -73,7 +75,9 @@ func (c *checker) capacityWords(class *storagev1.StorageClass, reading *drivers.
 		return "its driver places new volumes itself"
 	case reading.Capacity == drivers.Ignore:
 		return "published capacity is ignored" + spread
-	case isSilent:
+	case reading.Measured && reading.Capacity == drivers.Sum:
+		return "claims are summed against what berth-agent measures"
+	case isSilent && !reading.Measured:
 		return "no capacity is published" + spread
 	case reading.Capacity == drivers.Each:
 		return "each claim is checked alone against the published capacity"

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/model/drivers"
+	"berth.dev/berth/internal/model/measured"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/text"
 )
@@ -40,21 +41,31 @@ func (c *checker) binding() {
 // capacity looks for storage classes of which Berth cannot know the free room.
 func (c *checker) capacity() {
 	silentDrivers := sets.New[string]()
-	var emptyClasses []string
+	var emptyClasses, unmeasuredClasses []string
+	readings := measured.ClassesIn(c.Capacities)
 	for _, class := range c.Classes {
 		// Room matters only where a volume is made for a pod that has a node.
 		if immediate(class) || class.Provisioner == volume.NotSupportedProvisioner {
 			continue
 		}
-		reading := drivers.Read(class)
+		reading := readings.Read(class)
 		publishes := c.publishesCapacity(class.Provisioner)
 		switch {
 		case reading.Capacity == drivers.Ignore:
+		case reading.Measured:
+			c.agentFigures(class)
+		case !publishes && reading.InDirectories:
+			unmeasuredClasses = append(unmeasuredClasses, class.Name)
 		case !publishes && reading.Volumes != drivers.Network:
 			silentDrivers.Insert(class.Provisioner)
 		case publishes && !c.hasCapacity(class.Name):
 			emptyClasses = append(emptyClasses, class.Name)
 		}
+	}
+	if len(unmeasuredClasses) > 0 {
+		slices.Sort(unmeasuredClasses)
+		c.report(Warning, "storage class %s: the size of the disk is unknown, so Berth places volumes until it is full; "+
+			"set agent.enabled in Berth's chart, to have berth-agent measure it", text.List(unmeasuredClasses, "and"))
 	}
 	if silentDrivers.Len() > 0 {
 		c.reportSilentDrivers(sets.List(silentDrivers))
@@ -85,5 +96,6 @@ func (c *checker) reportSilentDrivers(names []string) {
 		return
 	}
 	c.report(Warning, "driver %s: no capacity is published, so Berth cannot tell whether volumes fit; for local disks, turn on "+
-		"the driver's storageCapacity", text.List(names, "and"))
+		"the driver's storageCapacity, or if its volumes are directories, have berth-agent measure them: "+
+		"set agent.enabled and agent.directories in Berth's chart", text.List(names, "and"))
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/volume"
 
-	"berth.dev/berth/internal/model/drivers"
 	"berth.dev/berth/internal/model/group"
 	"berth.dev/berth/internal/model/storage"
 	"berth.dev/berth/internal/simulate"
@@ -63,9 +62,7 @@ func assumptionAbout(sim *simulate.Simulation, claim *v1.PersistentVolumeClaim) 
 			"this supposes that its volumes reach every node. Give it volumeBindingMode: WaitForFirstConsumer"
 	}
 
-	driver := sim.Cluster.Driver(class.Provisioner)
-	isKnown := storage.PublishesCapacity(driver) && drivers.Read(class).Capacity != drivers.Ignore
-	if storage.Unplaced(claim) && !isKnown {
+	if storage.Unplaced(claim) && !sim.State.Ledger.Tracks(class) {
 		return "the free space of class " + class.Name + " is not known, so its volumes are taken to fit"
 	}
 	return ""
