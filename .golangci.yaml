@@ -32,6 +32,7 @@ linters:
     # Imports point left only. CONTRIBUTING.md has the map.
     #   apis, kube, text <- model <- source <- scheduler <- pkg/plugins <- scheduler/{registry,app} <- simulate <- cli
     #                                source <- controller
+    #                       model <- agent
     depguard:
       rules:
         foundation:
@@ -139,6 +140,16 @@ linters:
             - berth.dev/berth/internal/version
           deny:
             - {pkg: berth.dev/berth, desc: "controllers stop at the sources"}
+        agent:
+          list-mode: lax
+          files: ["**/internal/agent/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis
+            - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/agent
+            - berth.dev/berth/internal/version
+          deny:
+            - {pkg: berth.dev/berth, desc: "the agent stops at the model"}
     gocognit:
       min-complexity: 35
     gosec:

@@ -13,6 +13,7 @@ import (
 	_ "k8s.io/component-base/logs/json/register" // The programs' mains register it, and it adds flags.
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 
+	agent "berth.dev/berth/internal/agent/app"
 	cli "berth.dev/berth/internal/cli/app"
 	controller "berth.dev/berth/internal/controller/app"
 	scheduler "berth.dev/berth/internal/scheduler/app"
@@ -21,12 +22,13 @@ import (
 var flagHeader = []string{"Flag", "Default", "Description"}
 
 func writeCommands(out *page, _ fs.FS) error {
-	// Cobra adds the process's global flags to every command. Here those come from the imports of all three programs.
+	// Cobra adds the process's global flags to every command. Here those come from the imports of all the programs.
 	pflag.CommandLine = pflag.NewFlagSet("none", pflag.ContinueOnError)
 
 	out.heading(1, "Commands")
 	writePlugin(out, cli.NewCommand(genericiooptions.NewTestIOStreamsDiscard()))
 	writeCommand(out, 2, controller.NewCommand())
+	writeCommand(out, 2, agent.NewCommand())
 	writeScheduler(out, scheduler.NewCommand())
 	return nil
 }
