@@ -113,6 +113,7 @@ func TestOptionalObjectsFollowTheirValues(t *testing.T) {
 		"controller.enabled=false":               "name: berth-controller",
 		"controller.webhooks.enabled=true":       "kind: MutatingWebhookConfiguration",
 		"controller.api.enabled=true":            "kind: APIService",
+		"agent.enabled=true":                     "kind: DaemonSet",
 		"crds.create=false":                      "kind: CustomResourceDefinition",
 		"databasePriorityClass.create=false":     "kind: PriorityClass",
 		"priorityQuota=false":                    "kind: ResourceQuota",

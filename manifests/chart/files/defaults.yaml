@@ -50,7 +50,7 @@ resources:
   requests:
     cpu: 100m
     memory: 256Mi
-# The PriorityClass of the scheduler's and the controller's pods, or null for none.
+# The PriorityClass of Berth's pods, or null for none.
 priorityClassName: system-cluster-critical
 # Whether to create a ResourceQuota for that class. Some clusters admit critical pods outside kube-system only under one.
 priorityQuota: true
@@ -61,9 +61,9 @@ nodeSelector:
 tolerations: []
 # The affinity of the scheduler's and the controller's pods.
 affinity: {}
-# More labels for the scheduler's and the controller's pods.
+# More labels for Berth's pods.
 podLabels: {}
-# More annotations for the scheduler's and the controller's pods.
+# More annotations for Berth's pods.
 podAnnotations: {}
 
 # See docs/concepts/controller.md.
@@ -107,6 +107,36 @@ controller:
     # How long a certificate lasts. It is renewed halfway.
     lifetime: 2160h
 
+# See docs/concepts/agent.md.
+agent:
+  # Whether to run berth-agent on each node. It publishes the free disk of local-path, OpenEBS hostpath and their kind, which
+  # publish none. Its pods have a hostPath volume, so the namespace must admit that.
+  enabled: false
+  # How much of each file system is never promised: a share, or a size such as `20Gi`.
+  reserve: 15%
+  # Where storage classes make their volumes, such as `{fast: [/mnt/fast]}`. Those of local-path and OpenEBS are found without.
+  directories: {}
+  # The namespaces in which to look for local-path's ConfigMap, `local-path-config`.
+  localPathNamespaces: [kube-system, local-path-storage]
+  # The node's directories to mount, read-only. They must hold the classes' directories. The kubelet makes one that is missing.
+  hostPaths: [/]
+  # Whether to run as root with the capability DAC_OVERRIDE, in order to see how much volumes hold that are closed to other users.
+  # Without it, what they hold counts twice. It needs `agent.hostPaths` to name only the classes' directories.
+  readPrivateVolumes: false
+  resources:
+    # The agent's requests. You can also set `agent.resources.limits`.
+    requests:
+      cpu: 10m
+      memory: 48Mi
+  # The node selector of the agent's pods. A node without an agent gets no new volume of a class that is measured elsewhere.
+  nodeSelector:
+    kubernetes.io/os: linux
+  # The tolerations of the agent's pods.
+  tolerations:
+    - operator: Exists
+  # More flags for the agent, such as `--interval=10s`.
+  extraArgs: []
+
 crds:
   # Whether to install the PlacementPolicy CRD. It is upgraded with the release, and stays after an uninstall.
   create: true
@@ -130,8 +160,8 @@ monitoring:
     # The labels by which your Prometheus selects ServiceMonitors.
     labels: {}
   alerts:
-    # Whether to create a PrometheusRule. Like the dashboard, it expects the jobs `berth-scheduler` and `berth-controller`, as
-    # the ServiceMonitors name them.
+    # Whether to create a PrometheusRule. Like the dashboard, it expects the jobs `berth-scheduler`, `berth-controller` and
+    # `berth-agent`, as the ServiceMonitors name them.
     enabled: false
     # The labels by which your Prometheus selects rules.
     labels: {}

@@ -1,5 +1,5 @@
 {{/*
-What the scheduler or the controller would refuse at start, and values.schema.json cannot say. Each check has the limits of
+What one of the programs would refuse at start, and values.schema.json cannot say. Each check has the limits of
 the program's own, and test/chart holds the two together. Of a recogniser, its expressions, its patterns and how its
 fields combine are left to the programs.
 */}}
@@ -13,6 +13,9 @@ fields combine are left to the programs.
 {{- if .Values.controller.enabled }}
 {{- include "berth.check.ports" .Values.controller }}
 {{- include "berth.check.certificates" . }}
+{{- end }}
+{{- if .Values.agent.enabled }}
+{{- include "berth.check.agent" .Values.agent }}
 {{- end }}
 {{- end }}
 

@@ -4,6 +4,9 @@
 {{- if .Values.controller.enabled }}
 {{- $groups = concat $groups (.Files.Get "files/controller-alerts.yaml" | fromYaml).groups }}
 {{- end }}
+{{- if .Values.agent.enabled }}
+{{- $groups = concat $groups (.Files.Get "files/agent-alerts.yaml" | fromYaml).groups }}
+{{- end }}
 {{- /* An AlertmanagerConfig routes only the alerts of its own namespace. One that fires on an absence has no series to take that from. */}}
 {{- range $groups }}
 {{- range .rules }}

@@ -1,5 +1,5 @@
 # For promtool test rules.
-rule_files: [alerts.yaml, controller-alerts.yaml]
+rule_files: [alerts.yaml, controller-alerts.yaml, agent-alerts.yaml]
 tests:
   - name: a ready standby
     interval: 1m
@@ -133,3 +133,34 @@ tests:
       - eval_time: 20m
         expr: count by (alertname) (ALERTS{alertstate="firing", alertname="BerthMoveStalled"})
         exp_samples: [{labels: '{alertname="BerthMoveStalled"}', value: 1}]
+
+  - name: disks that fill, and that do not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="berth-agent"}', values: 1x90}
+      - {series: 'berth_agent_disk_size_bytes{job="berth-agent", node="roomy"}', values: 1000x90}
+      - {series: 'berth_agent_disk_free_bytes{job="berth-agent", node="roomy"}', values: 300x90}
+      - {series: 'berth_agent_disk_reserve_bytes{job="berth-agent", node="roomy"}', values: 150x90}
+      - {series: 'berth_agent_disk_promisable_bytes{job="berth-agent", node="roomy"}', values: 150x90}
+      - {series: 'berth_agent_disk_size_bytes{job="berth-agent", node="promised"}', values: 1000x90}
+      - {series: 'berth_agent_disk_free_bytes{job="berth-agent", node="promised"}', values: 900x90}
+      - {series: 'berth_agent_disk_promisable_bytes{job="berth-agent", node="promised"}', values: 40x90}
+      - {series: 'berth_agent_disk_size_bytes{job="berth-agent", node="in-its-reserve"}', values: 1000x90}
+      - {series: 'berth_agent_disk_free_bytes{job="berth-agent", node="in-its-reserve"}', values: 140x90}
+      - {series: 'berth_agent_disk_reserve_bytes{job="berth-agent", node="in-its-reserve"}', values: 150x90}
+      - {series: 'berth_agent_disk_size_bytes{job="berth-agent", node="without-a-reserve"}', values: 1000x90}
+      - {series: 'berth_agent_disk_free_bytes{job="berth-agent", node="without-a-reserve"}', values: 40x90}
+      - {series: 'berth_agent_disk_reserve_bytes{job="berth-agent", node="without-a-reserve"}', values: 0x90}
+      - {series: 'berth_agent_disk_size_bytes{job="berth-agent", node="falling"}', values: 1000x90}
+      - {series: 'berth_agent_disk_free_bytes{job="berth-agent", node="falling"}', values: 450-2x90}
+      - {series: 'berth_agent_class_measured{job="berth-agent", node="roomy"}', values: 1x90}
+      - {series: 'berth_agent_ready{job="berth-agent", node="stale"}', values: 0x90}
+    promql_expr_test:
+      - eval_time: 60m
+        expr: count by (alertname, node) (ALERTS{alertstate="firing", alertname=~"BerthPool.*|BerthDisk.*"})
+        exp_samples:
+          - {labels: '{alertname="BerthPoolPromised", node="promised"}', value: 1}
+          - {labels: '{alertname="BerthPoolFilling", node="in-its-reserve"}', value: 1}
+          - {labels: '{alertname="BerthPoolFilling", node="without-a-reserve"}', value: 1}
+          - {labels: '{alertname="BerthPoolFilling", node="falling"}', value: 1}
+          - {labels: '{alertname="BerthDiskUnmeasured", node="stale"}', value: 1}
