@@ -40,7 +40,7 @@ install: ## Install Berth's programs into GOBIN.
 	go install -ldflags '$(LDFLAGS)' $(PROGRAMS)
 
 # The image and the archives both come from here, so they hold the same program and share a build cache.
-# The scheduler and the controller run in a cluster, so any other system than Linux gets only the kubectl plugin.
+# The other programs run in a cluster, so any other system than Linux gets only the kubectl plugin.
 .PHONY: static
 static:
 	for platform in $(PLATFORMS); do \
@@ -117,6 +117,10 @@ e2e: ## Run the end-to-end tests in a lab, or on the cluster of the file E2E_KUB
 e2e-slow: ## Replay, under the real CloudNativePG, the faults that it has shown. It takes the same variables.
 	go test -count 1 -timeout 1h -v ./test/e2e $(E2E_CLUSTER) -slow -run '^TestSlow' $(E2E_FLAGS)
 
+.PHONY: e2e-agent
+e2e-agent: ## Run berth-agent and the real local-path provisioner, in a lab whose nodes have small disks. E2E_FLAGS goes to go test.
+	go test -count 1 -timeout 1h -v ./test/e2e -lab -agent -run '^TestAgent' $(E2E_FLAGS)
+
 # Karpenter listens on all interfaces, so the tests run in a network namespace, where nothing can be downloaded any more.
 ISOLATED = unshare --user --map-root-user --net
 .PHONY: e2e-autoscaler
@@ -139,8 +143,9 @@ bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BE
 REPETITIVE = WhereverTheControllerHasDied|DeletingAMoveAtAnyStep
 
 .PHONY: test-race
-test-race: ## Run the unit tests of the plugins, the scheduler, the controllers and their sources under the race detector.
-	go test -race -timeout 30m -skip '$(REPETITIVE)' ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/source/... ./internal/kube/...
+test-race: ## Run the unit tests of the plugins, the scheduler, the controllers, the agent and their sources under the race detector.
+	go test -race -timeout 30m -skip '$(REPETITIVE)' ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/agent/... \
+		./internal/source/... ./internal/kube/...
 
 SEED = 1 2 3 4
 FAULTS = 1000

@@ -62,7 +62,7 @@ func (s *site) leaderKiller() (identity string, kill func()) {
 		return identity, func() { s.must(pods.Delete(s.ctx, name, *metav1.NewDeleteOptions(0))) }
 	}
 	return identity, func() {
-		s.must(ownLab.KillContainer(s.ctx, pod.Spec.NodeName, pod.Status.ContainerStatuses[0].ContainerID))
+		s.must(ownLab.SignalContainer(s.ctx, pod.Spec.NodeName, pod.Status.ContainerStatuses[0].ContainerID, "SIGKILL"))
 	}
 }
 

@@ -28,6 +28,7 @@ var (
 	registry        = flag.String("registry", image.LocalRegistry, "with -kubeconfig, where the nodes find the lab's images")
 	postgresImage   = flag.String("postgres-image", "", "with -kubeconfig, an image for CloudNativePG to run in place of the lab's")
 	slow            = flag.Bool("slow", false, "also run the slow tests, which replay faults that the real operator has shown")
+	forAgent        = flag.Bool("agent", false, "with -lab, start the three nodes that the test of berth-agent needs, and run that too")
 	withoutOperator = flag.Bool("without-operator", false, "skip the test of CloudNativePG, and do not build its images")
 )
 
@@ -110,7 +111,11 @@ func useNewLab(ctx context.Context) (err error) {
 		LogDir:   filepath.Join(repository, supply.Dir, "logs"),
 		Progress: progress,
 	}
-	if !*withoutOperator {
+	switch {
+	case *forAgent:
+		options.Nodes = []string{"a-1", "b-1", "c-1"}
+		options.Images = []image.Image{image.Berth, image.Storage, image.LocalPath}
+	case !*withoutOperator:
 		options.Images = append(options.Images, image.CloudNativePG, image.PostgreSQL)
 	}
 	if err := os.RemoveAll(options.LogDir); err != nil {

@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/internal/process"
 )
 
 // StartNode starts a node that is stopped, with what its disks held, and waits until it reports that it is ready.
@@ -43,11 +45,20 @@ func (l *Lab) StopNode(ctx context.Context, name string) error {
 	return l.whileRunning(name, func(n *node) error { return l.stop(ctx, n) })
 }
 
-// KillContainer sends SIGKILL to a container, which is given by the id in its pod's status.
-func (l *Lab) KillContainer(ctx context.Context, nodeName, containerID string) error {
+// SignalContainer sends a signal, such as SIGKILL, to a container, which is given by the id in its pod's status.
+func (l *Lab) SignalContainer(ctx context.Context, nodeName, containerID, signal string) error {
 	return l.whileRunning(nodeName, func(n *node) error {
-		return n.host.Run(ctx, ctr("tasks", "kill", "--signal=SIGKILL", strings.TrimPrefix(containerID, "containerd://")))
+		return n.host.Run(ctx, ctr("tasks", "kill", "--signal="+signal, strings.TrimPrefix(containerID, "containerd://")))
 	})
+}
+
+// RunOn runs a command as the root of a node, and returns its output. What it mounts is the node's alone, until that stops.
+func (l *Lab) RunOn(ctx context.Context, nodeName string, args ...string) (output string, err error) {
+	err = l.whileRunning(nodeName, func(n *node) error {
+		output, err = process.Command{Args: n.host.Command(args...)}.Output(ctx)
+		return err
+	})
+	return output, err
 }
 
 func (l *Lab) whileRunning(name string, act func(*node) error) error {

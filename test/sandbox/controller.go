@@ -43,11 +43,15 @@ func (c *Controller) ready(ctx context.Context, token string) error {
 
 // MetricsAs returns the metrics in Prometheus's text format.
 func (c *Controller) MetricsAs(ctx context.Context, token string) (string, error) {
+	return fetchSelfSigned(ctx, c.metricsURL, token)
+}
+
+func fetchSelfSigned(ctx context.Context, url, token string) (string, error) {
 	selfSigned, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
 	if err != nil {
 		return "", err
 	}
-	return process.Fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, selfSigned)}, c.metricsURL)
+	return process.Fetch(ctx, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, selfSigned)}, url)
 }
 
 // ControllerOptions configures one replica. The zero value runs the installed Deployment's arguments, without a lease.

@@ -32,8 +32,17 @@ func (c *Cluster) installManifest(ctx context.Context) error {
 
 // EnableMoves applies the chart with controller.moves.enabled over the plain manifest. Call it before StartController.
 func (c *Cluster) EnableMoves(ctx context.Context) error {
+	return c.installWith(ctx, "controller.moves.enabled=true")
+}
+
+// EnableAgent is like EnableMoves, for agent.enabled.
+func (c *Cluster) EnableAgent(ctx context.Context) error {
+	return c.installWith(ctx, "agent.enabled=true")
+}
+
+func (c *Cluster) installWith(ctx context.Context, value string) error {
 	manifest, err := c.Helm(ctx, "template", "berth", "manifests/chart", "--namespace", BerthNamespace,
-		"--set", "image.repository=registry.invalid/berth,controller.moves.enabled=true")
+		"--set", "image.repository=registry.invalid/berth,"+value)
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ var (
 	Kubectl           = Program{Package: "k8s.io/kubernetes/cmd/kubectl", Binary: "bin/sandbox/kubectl"}
 	Scheduler         = Program{Package: "./cmd/berth-scheduler", Binary: "bin/berth-scheduler"}
 	Controller        = Program{Package: "./cmd/berth-controller", Binary: "bin/berth-controller"}
+	Agent             = Program{Package: "./cmd/berth-agent", Binary: "bin/berth-agent"}
 	Plugin            = Program{Package: "./cmd/kubectl-berth", Binary: "bin/kubectl-berth"}
 )
 

@@ -28,6 +28,8 @@ var (
 	Storage = Image{Name: "storage", Tag: "lab", make: makeStorage}
 	// Etcd is the release in go.mod.
 	Etcd = Image{Name: "etcd", Tag: "lab", make: makeEtcd}
+	// LocalPath has Rancher's provisioner, and the shell that its helper pods need.
+	LocalPath = Image{Name: "local-path", Tag: "lab", make: makeLocalPath}
 	// CloudNativePG is the operator.
 	CloudNativePG = Image{Name: "cloudnative-pg", Tag: "lab", make: makeCloudNativePG}
 	// PostgreSQL has its major version for a tag, which is where the operator looks for it.
@@ -35,7 +37,7 @@ var (
 )
 
 // All returns every image.
-func All() []Image { return []Image{Berth, Idle, Storage, Etcd, CloudNativePG, PostgreSQL} }
+func All() []Image { return []Image{Berth, Idle, Storage, Etcd, LocalPath, CloudNativePG, PostgreSQL} }
 
 // Repository returns the image's name in a registry, without its tag.
 func (i Image) Repository(registry string) string { return registry + "/berth-lab/" + i.Name }

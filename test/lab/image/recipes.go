@@ -16,6 +16,9 @@ import (
 // CloudNativePGModule is the operator's Go module, which also holds its manifest.
 const CloudNativePGModule = "github.com/cloudnative-pg/cloudnative-pg"
 
+// LocalPathModule is that of Rancher's provisioner, which holds its manifest too.
+const LocalPathModule = "github.com/rancher/local-path-provisioner"
+
 const postgresMajor = "15"
 
 // program is a Go program, and its path in an image.
@@ -52,6 +55,22 @@ func makeStorage(ctx context.Context, cache supply.Cache) (*contents, error) {
 		program{module: supply.ToolsModule, pkg: sidecars + "external-provisioner/v6/cmd/csi-provisioner", path: "csi-provisioner"},
 		program{module: supply.ToolsModule, pkg: sidecars + "external-resizer/v2/cmd/csi-resizer", path: "csi-resizer"},
 	)
+}
+
+func makeLocalPath(ctx context.Context, cache supply.Cache) (*contents, error) {
+	c, err := ofPrograms(ctx, cache, program{module: supply.ToolsModule, pkg: LocalPathModule, path: "bin/local-path-provisioner"})
+	if err != nil {
+		return nil, err
+	}
+	const tree = "busybox"
+	if err := cache.Debian(ctx, tree, supply.Debs{Packages: []string{"busybox-static"}}); err != nil {
+		return nil, err
+	}
+	for _, applet := range []string{"sh", "mkdir", "rm", "dd", "sleep", "test", "touch"} {
+		c.files["bin/"+applet] = &fstest.MapFile{Data: []byte("busybox"), Mode: fs.ModeSymlink | 0o777}
+	}
+	c.config.Env = []string{"PATH=/bin"}
+	return c, c.add(cache.Path(tree, "bin", "busybox"), "bin/busybox")
 }
 
 // makeCloudNativePG lays the image out as the operator expects: it looks in /operator for the architectures that it serves.
