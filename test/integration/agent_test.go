@@ -47,6 +47,26 @@ func TestClassesOnOneMeasuredDiskAreNotOverbooked(t *testing.T) {
 	w.awaitPod("second-0")
 }
 
+func TestTheAgentCountsAClaimThatHasGrownThoughItsVolumeHasNot(t *testing.T) {
+	w := newAgentWorld(t, node{name: "a1"})
+	w.startBerth(sandbox.BerthOptions{})
+	w.startAgent("a1", "--interval=30s")
+	w.statefulSet("first", 1, class(localPath), volumes("1Mi"))
+	w.provision("data-first-0")
+	w.awaitPod("first-0")
+
+	w.runKubectl("--namespace", w.namespace, "patch", "pvc/data-first-0",
+		"--patch", "spec: {resources: {requests: {storage: "+w.share(40)+"}}}")
+	w.eventually("the figure has the growth", func() bool {
+		return w.figureOf(localPath, "a1").Annotations[berth.AnnotationClaimed] == w.share(40)
+	})
+	w.statefulSet("large", 1, class(localPath), volumes(w.share(80)))
+	w.wantNoVolume(w.awaitRefused("large-0", w.share(80)+" needed"))
+	w.statefulSet("small", 1, class(localPath), volumes(w.share(40)))
+	w.provision("data-small-0")
+	w.awaitPod("small-0")
+}
+
 func TestADeadAgentsNodeTakesOnlyMembersWithData(t *testing.T) {
 	w := newAgentWorld(t, node{name: "a1"})
 	w.startBerth(sandbox.BerthOptions{})

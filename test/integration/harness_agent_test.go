@@ -40,7 +40,10 @@ func newAgentWorld(t *testing.T, nodes ...node) *agentWorld {
 	}
 	w := &agentWorld{world: newPrivateWorld(t, sandbox.Options{}), agents: map[string]*sandbox.Agent{}}
 	w.addNodes(nodes...)
-	w.addClass(localPath, func(class *storagev1.StorageClass) { class.Provisioner = "rancher.io/local-path" })
+	w.addClass(localPath, func(class *storagev1.StorageClass) {
+		class.Provisioner = "rancher.io/local-path"
+		class.AllowVolumeExpansion = new(true)
+	})
 	w.addClass(hostPath, func(class *storagev1.StorageClass) { class.Provisioner = "openebs.io/local" })
 	w.must(w.Apply(w.ctx, metav1.NamespaceSystem, []byte(`{apiVersion: v1, kind: ConfigMap, metadata: {name: local-path-config},
 		data: {config.json: '{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/storage"]}]}'}}`)))

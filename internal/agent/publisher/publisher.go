@@ -11,15 +11,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"berth.dev/berth/internal/agent/directories"
@@ -67,43 +61,10 @@ func (p *Publisher) SetupWithManager(ctx context.Context, mgr manager.Manager) e
 		Named("figures").
 		Watches(&storagev1.StorageClass{}, oneKey()).
 		Watches(&v1.PersistentVolume{}, oneKey(), builder.WithPredicates(p.ownVolumes(ctx))).
+		Watches(&v1.PersistentVolumeClaim{}, oneKey(), builder.WithPredicates(p.resizedClaims(ctx))).
 		WatchesMetadata(&v1.Node{}, oneKey(), builder.WithPredicates(ownNode(p.Node))).
 		WithOptions(retrying()).
 		Complete(p)
-}
-
-// oneKey turns every event into the same request, so that those which come during a round cause one more.
-func oneKey() handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-		return []reconcile.Request{{}}
-	})
-}
-
-func retrying() controller.Options {
-	return controller.Options{
-		ReconciliationTimeout: roundTimeout,
-		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second/4, longestPause),
-	}
-}
-
-// ownNode passes the first sight of a node, and each change of its labels.
-func ownNode(name string) predicate.Predicate {
-	isOwn := predicate.NewPredicateFuncs(func(node client.Object) bool { return node.GetName() == name })
-	return predicate.And(isOwn, predicate.LabelChangedPredicate{})
-}
-
-// ownVolumes passes the events that change what a round would count.
-func (p *Publisher) ownVolumes(ctx context.Context) predicate.Predicate {
-	counted := func(object client.Object) survey.Volume {
-		node, err := p.node(ctx)
-		if err != nil {
-			return survey.Volume{} // The node's own event starts a round.
-		}
-		return ptr.Deref(survey.VolumeOn(node, object.(*v1.PersistentVolume)), survey.Volume{})
-	}
-	passes := predicate.NewPredicateFuncs(func(pv client.Object) bool { return counted(pv) != survey.Volume{} })
-	passes.UpdateFunc = func(e event.UpdateEvent) bool { return counted(e.ObjectOld) != counted(e.ObjectNew) }
-	return passes
 }
 
 // Reconcile runs one round.
@@ -151,18 +112,10 @@ func (p *Publisher) survey(ctx context.Context, node *v1.Node) ([]*survey.Pool, 
 	if err != nil {
 		return nil, err
 	}
-	var all v1.PersistentVolumeList
-	if err := p.Client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+	volumes, err := p.volumes(ctx, node)
+	if err != nil {
 		return nil, err
 	}
-	var volumes []*survey.Volume
-	for i := range all.Items {
-		if volume := survey.VolumeOn(node, &all.Items[i]); volume != nil {
-			volumes = append(volumes, volume)
-		}
-	}
-	// If the time runs out, it does so at the same volume in each round.
-	slices.SortFunc(volumes, func(a, b *survey.Volume) int { return cmp.Compare(a.Path, b.Path) })
 
 	files, err := host.Open(p.HostRoot, p.HostPaths)
 	if err != nil {
@@ -171,6 +124,44 @@ func (p *Publisher) survey(ctx context.Context, node *v1.Node) ([]*survey.Pool, 
 	ctx, cancel := context.WithTimeout(ctx, readingTime)
 	defer cancel()
 	return survey.Take(ctx, files, places, volumes, p.Reserve), nil
+}
+
+// volumes returns those that may be on the node.
+func (p *Publisher) volumes(ctx context.Context, node *v1.Node) ([]*survey.Volume, error) {
+	var all v1.PersistentVolumeList
+	if err := p.Client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	var volumes []*survey.Volume
+	for i := range all.Items {
+		pv := &all.Items[i]
+		volume := survey.VolumeOn(node, pv)
+		if volume == nil {
+			continue
+		}
+		claim, err := p.claimOf(ctx, pv)
+		if err != nil {
+			return nil, err
+		}
+		if claim.Spec.VolumeName == pv.Name {
+			volume.GrowTo(claim)
+		}
+		volumes = append(volumes, volume)
+	}
+	// If the time runs out, it does so at the same volume in each round.
+	slices.SortFunc(volumes, func(a, b *survey.Volume) int { return cmp.Compare(a.Path, b.Path) })
+	return volumes, nil
+}
+
+// claimOf returns the claim of the name that a volume has, or else an empty one.
+func (p *Publisher) claimOf(ctx context.Context, pv *v1.PersistentVolume) (*v1.PersistentVolumeClaim, error) {
+	claim := &v1.PersistentVolumeClaim{}
+	ref := pv.Spec.ClaimRef
+	if ref == nil {
+		return claim, nil
+	}
+	err := p.Client.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, claim)
+	return claim, client.IgnoreNotFound(err)
 }
 
 // places returns those of the classes that are the agent's to measure.
@@ -199,19 +190,4 @@ func (p *Publisher) places(ctx context.Context) ([]*directories.Place, error) {
 		}
 	}
 	return places, nil
-}
-
-// Trim is the cache's transform. Every agent sees every volume, so it keeps only what a round reads.
-func Trim(obj any) (any, error) {
-	switch object := obj.(type) {
-	case *metav1.PartialObjectMetadata:
-		object.ManagedFields = nil
-		object.Annotations = nil
-	case *v1.PersistentVolume:
-		object.ManagedFields = nil
-		if survey.PathOf(object) == "" {
-			*object = v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: object.Name, ResourceVersion: object.ResourceVersion}}
-		}
-	}
-	return obj, nil
 }

@@ -122,8 +122,11 @@ func (p *Pool) checkAssumption(files Host, volumes []*Volume) {
 // count charges a volume to the disks on its file system.
 func count(ctx context.Context, files Host, volume *Volume, pools []*Pool) {
 	own := slices.IndexFunc(pools, func(pool *Pool) bool { return pool.Class == volume.Class })
-	isOfNoAccount := own < 0 && !volume.Provisioned
-	if isOfNoAccount || (volume.Anywhere && files.Lacks(volume.Path)) {
+	// Of another class, a volume that names no node is most likely on a network's file system, where a look at it can hang.
+	if own < 0 && (volume.Anywhere || !volume.Provisioned) {
+		return
+	}
+	if volume.Anywhere && files.Lacks(volume.Path) {
 		return
 	}
 	fileSystem, err := files.FileSystemOf(volume.Path)

@@ -71,6 +71,9 @@ func TestTake(t *testing.T) {
 		"one that is on another node": {
 			volume: Volume{Class: "a", Path: "/one/absent", Size: 1 << 50, Anywhere: true}, want: "a 70, b 70, both 60, c 60",
 		},
+		"one of a shared file system": {
+			volume: Volume{Class: "nfs", Path: "/one/v", Size: 1 << 50, Anywhere: true, Provisioned: true}, want: "a 70, b 70, both 60, c 60",
+		},
 		"files written during the reading": {volume: volume("a", "/one/a/part"), whileRead: -5, want: "a 45, b 45, both 45, c 55"},
 		"files deleted during the reading": {volume: volume("a", "/one/a/part"), whileRead: 5, want: "a 50, b 50, both 50, c 60"},
 	} {
@@ -149,7 +152,7 @@ func TestWhichVolumesAreOnANode(t *testing.T) {
 		claimed + "hostPath: {path: /v}":                       true,
 		claimed + "local: {path: /dev/sdb}, volumeMode: Block": false,
 		claimed + "csi: {driver: d, volumeHandle: h}":          false,
-		"hostPath: {path: /v}":                                 false,
+		"hostPath: {path: /v}":                                 true,
 	} {
 		var pv v1.PersistentVolume
 		if err := yaml.UnmarshalStrict([]byte("{"+spec+"}"), &pv.Spec); err != nil {

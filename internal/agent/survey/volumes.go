@@ -13,18 +13,19 @@ import (
 type Volume struct {
 	Class string
 	Path  string
-	Size  int64
+	// Size is the volume's, or that of its claim if that has grown.
+	Size int64
 	// Provisioned is true if it was made for a claim. The size of one that somebody wrote by hand is often made up.
 	Provisioned bool
 	// Anywhere is true if it names no node, so that only its directory shows where it is.
 	Anywhere bool
 }
 
-// VolumeOn returns nil unless a volume is a directory that has been claimed, and may be on the node. One that is released
-// counts for as long as it exists, since it can be bound again.
+// VolumeOn returns nil unless a volume is a directory that may be on the node. One without a claim counts too: whoever
+// binds it may fill it, and takes nothing from the figure then.
 func VolumeOn(node *v1.Node, pv *v1.PersistentVolume) *Volume {
 	path := PathOf(pv)
-	if path == "" || pv.Spec.ClaimRef == nil {
+	if path == "" {
 		return nil
 	}
 	anywhere := pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil
@@ -41,6 +42,11 @@ func VolumeOn(node *v1.Node, pv *v1.PersistentVolume) *Volume {
 		Provisioned: pv.Annotations[volume.AnnDynamicallyProvisioned] != "",
 		Anywhere:    anywhere,
 	}
+}
+
+// GrowTo allows for a claim that has been expanded. Nothing resizes a directory, so its volume never shows that.
+func (v *Volume) GrowTo(claim *v1.PersistentVolumeClaim) {
+	v.Size = max(v.Size, storage.Size(claim))
 }
 
 // PathOf returns the directory of a volume, or "" if it is of another kind.

@@ -11,7 +11,7 @@ metadata:
   {{- include "berth.agent.clusterMetadata" . | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   # A Role would need the provisioner's namespace to exist.
   - {apiGroups: [""], resources: [configmaps], resourceNames: [local-path-config], verbs: [get]}
