@@ -86,8 +86,13 @@ func (l *Ledger) replaceMeasured(p *pool, figure *measured.Figure) {
 	}
 }
 
+// awaitsAgent reports whether a charge is missing from a figure that is not current.
+func (l *Ledger) awaitsAgent(c *charge) bool {
+	return slices.ContainsFunc(c.shares, func(s *share) bool { return s.covered < c.bytes && !l.isCurrent(s.pool) })
+}
+
 // poolsFor returns the pools that a want is checked against on a node. A member with data does not wait for an agent: it goes
-// by the last figure, or else by none.
+// by the last figure, less all that has been made since.
 func (l *Ledger) poolsFor(request *Request, w *want, node *v1.Node) []*pool {
 	pools := l.classes[w.class.Name].poolsAt(node.Labels)
 	if !request.Pinned {
@@ -96,13 +101,24 @@ func (l *Ledger) poolsFor(request *Request, w *want, node *v1.Node) []*pool {
 	return slices.DeleteFunc(pools, (*pool).hasProblem)
 }
 
-// withoutScratch leaves out the ephemeral volumes of measured classes, for a member on the one node that has its data. Their
-// provisioner makes them whatever the figure says, and they must not keep it from that data.
-func withoutScratch(request *Request, node *v1.Node, wants []want) []want {
-	if !request.Pinned || request.DataOn != node.Name {
+// wantsToCheck leaves out the volumes of measured classes that must not keep a member from its data. Their provisioner makes
+// them whatever the figure says.
+func (l *Ledger) wantsToCheck(request *Request, node *v1.Node, wants []want) []want {
+	if !request.Pinned {
 		return wants
 	}
-	return slices.DeleteFunc(slices.Clone(wants), func(w want) bool { return w.reading.Measured && storage.IsEphemeral(w.claim) })
+	hasNoChoice := request.DataOn == node.Name
+	return slices.DeleteFunc(slices.Clone(wants), func(w want) bool {
+		isScratch := storage.IsEphemeral(w.claim)
+		switch {
+		case !w.reading.Measured:
+			return false
+		case len(l.poolsFor(request, &w, node)) == 0:
+			return hasNoChoice || isScratch
+		default:
+			return hasNoChoice && isScratch
+		}
+	})
 }
 
 // coveredBy returns how much of a fall of a pool's figure may be that of new volumes. An agent's figure also falls with every
@@ -111,5 +127,5 @@ func coveredBy(fall int64, before, after *measured.Figure) int64 {
 	if before == nil || after == nil {
 		return fall
 	}
-	return min(fall, after.Claimed-before.Claimed)
+	return min(fall, max(after.Claimed-before.Claimed, 0))
 }

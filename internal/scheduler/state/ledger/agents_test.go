@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 	"testing"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -108,6 +109,8 @@ func TestAMemberWithDataWaitsOnlyForANewDiskThatIsKnownNotToFit(t *testing.T) {
 			"a volume that fits":                  {request: member(2, 0, "StatefulSet"), want: true},
 			"one that does not":                   {request: member(3, 0, "StatefulSet")},
 			"one on a node without a figure":      {request: member(3, 1, "StatefulSet"), node: 1, want: true},
+			"the same, if it may go elsewhere":    {request: member(3, 0, "StatefulSet"), node: 1},
+			"scratch, where there is no figure":   {request: member(3, 0, "Pod"), node: 1, want: true},
 			"scratch, beside its data":            {request: member(3, 0, "Pod"), want: true},
 			"scratch, on a node without its data": {request: member(3, 1, "Pod")},
 		} {
@@ -159,13 +162,54 @@ func TestClassesShareAsTheAgentFinds(t *testing.T) {
 }
 
 func TestADirectoryCountsFromItsFirstSightUntilTheFigureFalls(t *testing.T) {
+	for _, figureIsSeenFirst := range []bool{true, false} {
+		b, _ := newMeasuredBench(t)
+		if figureIsSeenFirst {
+			b.measure(className, 10)
+		}
+		pv := b.volumeOn("pv", 0, 4)
+		pv.Annotations = map[string]string{"pv.kubernetes.io/provisioned-by": b.class.Provisioner}
+		pv.Spec.HostPath = &v1.HostPathVolumeSource{}
+		pv.Spec.ClaimRef = &v1.ObjectReference{Namespace: "ns", Name: "unseen", UID: "unseen"}
+		b.ObserveVolume(nil, pv)
+		b.measure(className, 10)
+		b.wantFree(0, 6, "before the agent has seen the volume")
+		b.ObserveCapacity(agents.Figure(b.nodes[0].Name, measured.Figure{Class: className, Promisable: 6 * gi, Claimed: 4 * gi}))
+		b.wantFree(0, 6, "afterwards")
+	}
+}
+
+func TestAFollowerThatCannotFitTakesNothing(t *testing.T) {
 	b, _ := newMeasuredBench(t)
-	b.measure(className, 10)
-	pv := b.volumeOn("pv", 0, 4)
-	pv.Annotations = map[string]string{"pv.kubernetes.io/provisioned-by": b.class.Provisioner}
-	pv.Spec.ClaimRef = &v1.ObjectReference{Namespace: "ns", Name: "unseen", UID: "unseen"}
-	b.ObserveVolume(nil, pv)
-	b.wantFree(0, 6, "before the agent has seen the volume")
-	b.ObserveCapacity(agents.Figure(b.nodes[0].Name, measured.Figure{Class: className, Promisable: 6 * gi, Claimed: 4 * gi}))
-	b.wantFree(0, 6, "afterwards")
+	b.measure(className, 60)
+	b.Imply("db", []Follower{{Claim: claimOf("mistyped", 10_000), Site: b.nodes[0].Labels}})
+	b.wantFree(0, 60, "beside a claim that no provisioner has been given")
+}
+
+func TestADeadAgentsLastFigureIsPromisedOnlyOnce(t *testing.T) {
+	b, agent := newMeasuredBench(t)
+	b.measure(className, 60)
+	b.ObserveAgent(agent, nil)
+	claim := claimOf("added", 50)
+	b.selectNode(claim, 0)
+	b.provision(claim, 0)
+	b.pass(time.Hour)
+	if b.takes(&Request{Claims: requestOf(50).Claims, Pinned: true, DataOn: b.nodes[0].Name}, 0) {
+		t.Error("a second volume of 50Gi fits in 60Gi")
+	}
+	b.ObserveCapacity(agents.Figure(b.nodes[0].Name, measured.Figure{Class: className, Promisable: 10 * gi, Claimed: 50 * gi}))
+	b.ObserveAgent(nil, agent)
+	b.wantFree(0, 10, "once the agent is back")
+}
+
+func TestGrowthThatTheAgentCountsIsNotChargedAgain(t *testing.T) {
+	b, _ := newMeasuredBench(t)
+	claim := claimOf("data", 10)
+	b.provision(claim, 0)
+	b.pass(time.Hour)
+	b.measure(className, 100)
+	claim.Spec.Resources.Requests = size(40)
+	b.ObserveClaim(claim)
+	b.measure(className, 70)
+	b.wantFree(0, 70, "after the claim has grown")
 }

@@ -142,6 +142,9 @@ func (l *Ledger) attach(c *charge) {
 		for _, p := range l.poolsLoweredBy(c.class, c.sites...) {
 			// A pool's first figure includes the volumes that were there before it.
 			included := c.phase == chargeFound && p.created.After(c.madeAt)
+			if c.wish == wishGrowth && p.measured != nil {
+				included = true // Nothing resizes a directory, so the agent counts it at the size of its claim.
+			}
 			attached := slices.ContainsFunc(c.shares, func(s *share) bool { return s.pool == p })
 			if !included && !attached {
 				c.shares = append(c.shares, &share{pool: p})

@@ -15,7 +15,8 @@ type Request struct {
 	// follows the pod.
 	Claims   []*v1.PersistentVolumeClaim
 	Priority int32
-	// Pinned pods have data already. Seats do not hold them back, nor does a failure on the only node that they have.
+	// Pinned pods have data already. Seats do not hold them back, nor does a failure on the only node that they have, nor
+	// an agent that has stopped.
 	Pinned bool
 	// AddsDisk is true of a pinned pod that needs a volume which it did not have before. Seats hold against that.
 	AddsDisk bool
@@ -119,25 +120,22 @@ func (l *Ledger) fitWithMoves(fit *Fit, request *Request, node *v1.Node, newVolu
 // fitWants checks some wants against the pools of each of their classes. It changes the fit only if all are met.
 func (l *Ledger) fitWants(fit *Fit, request *Request, node *v1.Node, wants []want) *storage.Shortfall {
 	var fills storage.Fills
-	limited := withoutScratch(request, node, wants)
-	for i := range limited {
-		w := &limited[i]
-		isChecked := slices.ContainsFunc(limited[:i], func(earlier want) bool { return earlier.class.Name == w.class.Name })
+	toCheck := l.wantsToCheck(request, node, wants)
+	for i := range toCheck {
+		w := &toCheck[i]
+		isChecked := slices.ContainsFunc(toCheck[:i], func(earlier want) bool { return earlier.class.Name == w.class.Name })
 		// A provisioner publishes nothing for a class that binds at once.
 		hasNoFigures := !storage.Delayed(w.class) && !l.classes[w.class.Name].hasPools()
 		if isChecked || hasNoFigures || !l.tracked(w.class) {
 			continue
 		}
-		need := needOf(w, limited)
+		need := needOf(w, toCheck)
 		checked := need
 		if w.reading.Capacity != drivers.Sum {
 			checked = need.Largest()
 		}
 		pools := l.poolsFor(request, w, node)
 		if len(pools) == 0 && w.reading.Measured {
-			if request.Pinned {
-				continue
-			}
 			return new(checked.Unmet(storage.Unmeasured))
 		}
 		roomiest, free, shortfall := l.bestPool(pools, request, checked)

@@ -62,7 +62,7 @@ func (l *Ledger) land(pv *v1.PersistentVolume) {
 		return
 	}
 	earlier, selected := l.takeClaimOf(ref)
-	provisioned := l.isProvisioned(pv)
+	provisioned := isProvisioned(pv)
 	// The volume can be seen before the annotation that asked for it.
 	madeForBinding := provisioned && earlier != nil && earlier.phase == chargeAsked
 
@@ -85,7 +85,7 @@ func (l *Ledger) land(pv *v1.PersistentVolume) {
 // findKept charges a young volume that is first seen after a move has deleted its claim. Unlike land, it leaves alone the claim
 // of that name, which is the successor's by now.
 func (l *Ledger) findKept(pv *v1.PersistentVolume) {
-	if l.landed[pv.Name] != nil || !l.isProvisioned(pv) || !l.isYoung(pv) {
+	if l.landed[pv.Name] != nil || !isProvisioned(pv) || !l.isYoung(pv) {
 		return
 	}
 	c := l.addLanded(pv.Name, nil, pv, storage.BytesOf(pv.Spec.Capacity), pv.CreationTimestamp.Time)
@@ -93,10 +93,9 @@ func (l *Ledger) findKept(pv *v1.PersistentVolume) {
 }
 
 // isProvisioned reports whether a volume was made for a claim, from a pool that may have a figure.
-func (l *Ledger) isProvisioned(pv *v1.PersistentVolume) bool {
-	c := l.classes[volume.GetPersistentVolumeClass(pv)]
-	isMeasured := c != nil && c.reading.Measured
-	return (pv.Spec.CSI != nil || isMeasured) && pv.Annotations[volume.AnnDynamicallyProvisioned] != ""
+func isProvisioned(pv *v1.PersistentVolume) bool {
+	isDirectory := pv.Spec.HostPath != nil || pv.Spec.Local != nil
+	return (pv.Spec.CSI != nil || isDirectory) && pv.Annotations[volume.AnnDynamicallyProvisioned] != ""
 }
 
 // isYoung reports whether a figure may not show a volume yet.
@@ -166,11 +165,12 @@ func (l *Ledger) dropLanded(key string) {
 	l.landedClaims.Delete(c.claimUID)
 }
 
-// expireLanded ends the charges of volumes whose time is up. The time of growth runs only once the node has done its part.
+// expireLanded ends the charges of volumes whose time is up. That time runs only once the node has done its part: it
+// has grown the volume, or has an agent that can show it.
 func (l *Ledger) expireLanded(now time.Time) {
 	for key, c := range l.landed {
 		switch {
-		case l.nodeHasYetToGrow(c):
+		case l.nodeHasYetToGrow(c), l.awaitsAgent(c):
 			c.expires = now.Add(settleTime)
 		case !now.Before(c.expires):
 			l.dropLanded(key)

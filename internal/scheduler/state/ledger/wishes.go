@@ -77,7 +77,7 @@ func (p *pool) grantWishes() (anyNewlyMet bool) {
 		}
 		uncovered := c.bytes - s.covered
 		unmet := p.figures.HasCapacity() && (c.dueIfMet(s) > p.figures.Capacity || uncovered > room)
-		if p.measured != nil && c.wish == wishVolume {
+		if p.measured != nil && c.phase == chargeAsked {
 			unmet = false // A provisioner of directories makes the volume, whether or not it fits.
 		}
 		if !unmet {
