@@ -79,7 +79,8 @@ func (m meter) needsAgent(pool *Pool) bool {
 		return false
 	}
 	reading := measured.ClassesIn(m.sim.Snapshot.Capacities).Read(class)
-	return reading.InDirectories && !reading.Measured && reading.Capacity != drivers.Ignore
+	agentRuns := m.sim.Snapshot.ReadyAgents().Len() > 0
+	return reading.InDirectories && !reading.Measured && reading.Capacity != drivers.Ignore && !agentRuns
 }
 
 func noteOfUnmeasured(pools []*Pool) string {

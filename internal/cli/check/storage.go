@@ -41,8 +41,9 @@ func (c *checker) binding() {
 // capacity looks for storage classes of which Berth cannot know the free room.
 func (c *checker) capacity() {
 	silentDrivers := sets.New[string]()
-	var emptyClasses, unmeasuredClasses []string
+	var emptyClasses, needingAgent []string
 	readings := measured.ClassesIn(c.Capacities)
+	agentRuns := c.ReadyAgents().Len() > 0
 	for _, class := range c.Classes {
 		// Room matters only where a volume is made for a pod that has a node.
 		if immediate(class) || class.Provisioner == volume.NotSupportedProvisioner {
@@ -54,18 +55,18 @@ func (c *checker) capacity() {
 		case reading.Capacity == drivers.Ignore:
 		case reading.Measured:
 			c.agentFigures(class)
-		case !publishes && reading.InDirectories:
-			unmeasuredClasses = append(unmeasuredClasses, class.Name)
+		case !publishes && reading.InDirectories && !agentRuns:
+			needingAgent = append(needingAgent, class.Name)
 		case !publishes && reading.Volumes != drivers.Network:
 			silentDrivers.Insert(class.Provisioner)
 		case publishes && !c.hasCapacity(class.Name):
 			emptyClasses = append(emptyClasses, class.Name)
 		}
 	}
-	if len(unmeasuredClasses) > 0 {
-		slices.Sort(unmeasuredClasses)
+	if len(needingAgent) > 0 {
+		slices.Sort(needingAgent)
 		c.report(Warning, "storage class %s: the size of the disk is unknown, so Berth places volumes until it is full; "+
-			"set agent.enabled in Berth's chart, to have berth-agent measure it", text.List(unmeasuredClasses, "and"))
+			"set agent.enabled in Berth's chart, to have berth-agent measure it", text.List(needingAgent, "and"))
 	}
 	if silentDrivers.Len() > 0 {
 		c.reportSilentDrivers(sets.List(silentDrivers))
