@@ -19,7 +19,8 @@ func TestTheLabFollowsTheRealDockerfile(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &dockerfile{
-		command:    "make static PLATFORMS=linux/" + runtime.GOARCH + " PROGRAMS='./cmd/berth-scheduler ./cmd/berth-controller ./cmd/berth-agent'",
+		command: "make static PLATFORMS=linux/" + runtime.GOARCH +
+			" PROGRAMS='./cmd/berth-scheduler ./cmd/berth-controller ./cmd/berth-agent'",
 		copies:     map[string]string{"bin/static/linux/" + runtime.GOARCH + "/berth-*": "/", "LICENSE": "/"},
 		user:       "65532:65532",
 		entrypoint: []string{"/berth-scheduler"},
