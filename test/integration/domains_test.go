@@ -36,7 +36,7 @@ func TestAVoterWaitsForANodeWhoseTaintWillPass(t *testing.T) {
 func TestAVoterWaitsForTheSuccessorOfAZonesOnlyNode(t *testing.T) {
 	w := newWorld(t)
 	w.addZones(zones{"a": 2, "b": 2, "c": 1})
-	w.pod("witness") // Once it runs, Berth has seen the nodes.
+	w.pod("witness", memberOf("witness", 1), confinedTo("c1")) // Once it runs, Berth has seen c1, and so can remember it.
 	w.awaitPod("witness")
 	w.removeNode("c1")
 	w.statefulSet("db", 3)
