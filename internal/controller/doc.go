@@ -42,7 +42,7 @@
 //
 // Only the leader starts sources and reconciles. The other replicas are standbys: their caches run, so that they can
 // serve and take over at once. A controller that must know what happened before it led observes the model, as with
-// [groups.Model.ObservePods], and does its start-up work in [AfterSync]. Both run on every replica, and neither may write
+// [groups.Model.ObservePods], and does its start-up work in [replica.AfterSync]. Both run on every replica, and neither may write
 // to the cluster.
 //
 // # Reconcile

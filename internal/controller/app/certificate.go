@@ -15,7 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"berth.dev/berth/internal/controller"
+	"berth.dev/berth/internal/kube/replica"
 )
 
 // reminderAnnotation is on a replica's own pod. Only that its value changes matters.
@@ -36,7 +36,7 @@ func (o *options) hasCertificate() bool {
 }
 
 // withCertificate starts a server once there is a certificate. The reconcilers do not wait for that.
-func (o *options) withCertificate(serve func(context.Context) error) controller.EveryReplica {
+func (o *options) withCertificate(serve func(context.Context) error) replica.Every {
 	return func(ctx context.Context) error {
 		klog.FromContext(ctx).Info("A server starts once its certificate is there", "path", o.certificatePath())
 		err := wait.PollUntilContextCancel(ctx, certificatePoll, true, func(context.Context) (bool, error) {
@@ -52,7 +52,7 @@ func (o *options) withCertificate(serve func(context.Context) error) controller.
 // hastenMount gets the first certificate mounted within seconds of its issue. A kubelet refreshes a pod's Secrets only
 // every 60 to 90 seconds, or when the pod changes. All that time the APIService would be unavailable, which the whole
 // cluster feels. So a replica changes its own pod until the certificate is there.
-func (o *options) hastenMount(writer client.Writer, reminders wait.Backoff) controller.EveryReplica {
+func (o *options) hastenMount(writer client.Writer, reminders wait.Backoff) replica.Every {
 	return func(ctx context.Context) error {
 		err := wait.ExponentialBackoffWithContext(ctx, reminders, func(ctx context.Context) (bool, error) {
 			if o.hasCertificate() {

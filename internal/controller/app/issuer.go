@@ -5,6 +5,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"berth.dev/berth/internal/controller/certificate"
 	statusapi "berth.dev/berth/pkg/apis/status/v1alpha1"
@@ -25,6 +26,10 @@ func (o *options) addIssuer(mgr manager.Manager) error {
 			Lifetime:      o.certificateLifetime,
 		},
 		Trusting: o.trustingObjects(),
+		Renewal:  certificate.NewRenewalGauge(),
+	}
+	if err := metrics.Registry.Register(reconciler.Renewal); err != nil {
+		return err
 	}
 	return reconciler.SetupWithManager(mgr)
 }

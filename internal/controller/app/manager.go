@@ -11,6 +11,7 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	componentbaseconfig "k8s.io/component-base/config"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -18,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/groups"
+	"berth.dev/berth/internal/kube/replica"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/version"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -39,7 +40,7 @@ func (o *options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	election, err := o.newElection(server, settings.Configuration.LeaderElection)
+	election, err := replica.NewElection(server, o.lease(settings))
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func (o *options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	writer, err := election.leadersClient(mgr)
+	writer, err := election.LeadersClient(mgr)
 	if err != nil {
 		return err
 	}
@@ -65,6 +66,19 @@ func (o *options) run(ctx context.Context) error {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+// RBAC cannot limit a create to one name.
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create,namespace=berth-system
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=berth-controller,verbs=get;update,namespace=berth-system
+
+// lease has the timings of the scheduler's, so that one setting suits both to a control plane.
+func (o *options) lease(settings *config.Settings) componentbaseconfig.LeaderElectionConfiguration {
+	lease := settings.Configuration.LeaderElection
+	lease.LeaderElect = o.leaderElect
+	lease.ResourceNamespace = o.namespace
+	lease.ResourceName = program
+	return lease
 }
 
 // inPod reports whether the program runs in a pod of the cluster that it controls.
@@ -104,7 +118,7 @@ func (o *options) settings(ctx context.Context, server *rest.Config) (*config.Se
 	return installed, nil
 }
 
-func (o *options) newManager(server *rest.Config, election *election) (manager.Manager, error) {
+func (o *options) newManager(server *rest.Config, election *replica.Election) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientscheme.AddToScheme(scheme), berth.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -119,7 +133,7 @@ func (o *options) newManager(server *rest.Config, election *election) (manager.M
 			FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},
 	}
-	election.configure(&managed)
+	election.Configure(&managed)
 	return manager.New(server, managed)
 }
 
@@ -128,5 +142,5 @@ func addProbes(mgr manager.Manager) error {
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
-	return controller.AfterSync(mgr, "caches", func(context.Context) {})
+	return replica.AfterSync(mgr, "caches", func(context.Context) {})
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"berth.dev/berth/internal/controller/autoscaler"
-	"berth.dev/berth/internal/controller/certificate"
 	"berth.dev/berth/internal/controller/mover"
 	"berth.dev/berth/internal/controller/noderequest"
+	"berth.dev/berth/internal/pki"
 	"berth.dev/berth/internal/source/config"
 )
 
 const (
 	shortestCertificate = 10 * time.Second
-	longestCertificate  = certificate.AuthorityLifetime / 2
+	longestCertificate  = pki.AuthorityLifetime / 2
 	shortestRequest     = 10 * time.Second
 	longestRequest      = 24 * time.Hour
 )

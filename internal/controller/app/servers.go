@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/apiserver"
 	"berth.dev/berth/internal/controller/groups"
 	"berth.dev/berth/internal/controller/webhook"
+	"berth.dev/berth/internal/kube/replica"
 )
 
 // addServers adds those that the flags ask for, and what gets them their certificate. Every replica serves.
@@ -84,5 +84,5 @@ func (o *options) addAPI(mgr manager.Manager, model *groups.Model) error {
 	if err := mgr.Add(o.withCertificate(serve)); err != nil {
 		return err
 	}
-	return mgr.AddReadyzCheck("api", controller.ReadyOnce(&listening, "the API is not served yet"))
+	return mgr.AddReadyzCheck("api", replica.ReadyOnce(&listening, "the API is not served yet"))
 }

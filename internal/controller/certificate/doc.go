@@ -1,5 +1,5 @@
 // Package certificate owns the certificate of the webhooks and the API, its CA, and the API server's trust in that CA. It
-// keeps both in a Secret, which the kubelet mounts.
+// keeps both in a Secret, which the kubelet mounts. Package pki makes them.
 //
 // A certificate is renewed halfway through its life. A CA is replaced when it is about to expire, or is missing from the
 // Secret. That takes four steps, so that the API server trusts whichever certificate a replica presents:

@@ -1,29 +1,19 @@
 package certificate
 
 import (
-	"crypto/rsa"
 	"crypto/x509"
-	"errors"
 	"time"
 
-	"github.com/open-policy-agent/cert-controller/pkg/rotator"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
+
+	"berth.dev/berth/internal/pki"
 )
 
+// The CA's keys in the Secret.
 const (
-	// AuthorityLifetime is how long a CA lasts.
-	AuthorityLifetime = 10 * 365 * 24 * time.Hour
-	// backdating allows for a caller whose clock is behind.
-	backdating = time.Hour
-
-	// The CA's keys in the Secret.
 	authorityKey        = "ca.crt"
 	authorityPrivateKey = "ca.key"
 )
-
-var forServers = &[]x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 
 // Issuer makes and checks what is in the Secret.
 type Issuer struct {
@@ -34,39 +24,37 @@ type Issuer struct {
 	Lifetime time.Duration
 }
 
-// signer is used only to make certificates. If it ran, it would swap the CA and the certificate in one step.
-func (i Issuer) signer() *rotator.CertRotator {
-	return &rotator.CertRotator{CAName: i.AuthorityName, CAOrganization: "Berth", DNSName: i.DNSName, ExtKeyUsages: forServers}
+func (i Issuer) request() pki.Request {
+	return pki.Request{DNSNames: []string{i.DNSName}, Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, Lifetime: i.Lifetime}
 }
 
-// hasLastingAuthority reports whether the CA, with its key, is good for half a certificate's lifetime more.
+// hasLastingAuthority reports whether the CA, with its key, is good for a whole certificate more.
 func (i Issuer) hasLastingAuthority(secret *v1.Secret, now time.Time) bool {
 	authority, err := authorityIn(secret)
-	if err != nil {
-		return false
-	}
-	isValid, _ := rotator.ValidCert(authority.CertPEM, authority.CertPEM, authority.KeyPEM, i.AuthorityName, nil, now.Add(i.Lifetime/2))
-	return isValid
+	return err == nil && authority.IsValidAt(now.Add(i.Lifetime))
 }
 
-// hasLastingCertificate reports the same of the certificate, which must be the CA's.
+// renewalOf returns when a certificate has half a lifetime left.
+func (i Issuer) renewalOf(pair *pki.Pair) time.Time {
+	return pair.Certificate.NotAfter.Add(-i.Lifetime / 2)
+}
+
+// hasLastingCertificate reports whether the certificate is the CA's, is for the servers, and is not yet due for renewal.
 func (i Issuer) hasLastingCertificate(secret *v1.Secret, now time.Time) bool {
-	data := secret.Data
-	isValid, _ := rotator.ValidCert(
-		data[authorityKey], data[v1.TLSCertKey], data[v1.TLSPrivateKeyKey], i.DNSName, forServers, now.Add(i.Lifetime/2))
-	return isValid
+	pair, isSigned := signedByAuthority(secret)
+	return isSigned && i.request().IsMetBy(pair) && pair.IsValidAt(now) && now.Before(i.renewalOf(pair))
 }
 
 // newAuthority leaves the certificate, which the servers go on presenting.
 func (i Issuer) newAuthority(secret *v1.Secret, now time.Time) error {
-	authority, err := i.signer().CreateCACert(now.Add(-backdating), now.Add(AuthorityLifetime))
+	authority, err := pki.NewAuthority(i.AuthorityName, now)
 	if err != nil {
 		return err
 	}
 	if secret.Data == nil {
 		secret.Data = map[string][]byte{}
 	}
-	secret.Data[authorityKey] = authority.CertPEM
+	secret.Data[authorityKey] = authority.CertificatePEM
 	secret.Data[authorityPrivateKey] = authority.KeyPEM
 	return nil
 }
@@ -76,35 +64,29 @@ func (i Issuer) newCertificate(secret *v1.Secret, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	certificate, key, err := i.signer().CreateCertPEM(authority, now.Add(-backdating), now.Add(i.Lifetime))
+	pair, err := authority.Issue(i.request(), now)
 	if err != nil {
 		return err
 	}
-	secret.Data[v1.TLSCertKey] = certificate
-	secret.Data[v1.TLSPrivateKeyKey] = key
+	secret.Data[v1.TLSCertKey] = pair.CertificatePEM
+	secret.Data[v1.TLSPrivateKeyKey] = pair.KeyPEM
 	return nil
 }
 
-func authorityIn(secret *v1.Secret) (*rotator.KeyPairArtifacts, error) {
-	certPEM, keyPEM := secret.Data[authorityKey], secret.Data[authorityPrivateKey]
-	certificates, certErr := cert.ParseCertsPEM(certPEM)
-	key, keyErr := keyutil.ParsePrivateKeyPEM(keyPEM)
-	if err := errors.Join(certErr, keyErr); err != nil {
-		return nil, err
-	}
-	rsaKey, isRSA := key.(*rsa.PrivateKey)
-	if !isRSA {
-		return nil, errors.New("the CA's key is not an RSA key")
-	}
-	return &rotator.KeyPairArtifacts{Cert: certificates[0], Key: rsaKey, CertPEM: certPEM, KeyPEM: keyPEM}, nil
+func authorityIn(secret *v1.Secret) (*pki.Authority, error) {
+	return pki.ParseAuthority(secret.Data[authorityKey], secret.Data[authorityPrivateKey])
 }
 
-// signedByAuthority reports whether the Secret's certificate was signed by its CA, and when.
-func signedByAuthority(secret *v1.Secret) (at time.Time, isSigned bool) {
+func pairIn(secret *v1.Secret) (*pki.Pair, error) {
+	return pki.ParsePair(secret.Data[v1.TLSCertKey], secret.Data[v1.TLSPrivateKeyKey])
+}
+
+// signedByAuthority returns the Secret's certificate, and whether its CA has signed that.
+func signedByAuthority(secret *v1.Secret) (pair *pki.Pair, isSigned bool) {
 	authority, authorityErr := authorityIn(secret)
-	certificates, certErr := cert.ParseCertsPEM(secret.Data[v1.TLSCertKey])
-	if authorityErr != nil || certErr != nil {
-		return time.Time{}, false
+	pair, pairErr := pairIn(secret)
+	if authorityErr != nil || pairErr != nil {
+		return nil, false
 	}
-	return certificates[0].NotBefore.Add(backdating), certificates[0].CheckSignatureFrom(authority.Cert) == nil
+	return pair, authority.Signed(pair)
 }

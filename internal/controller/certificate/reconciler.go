@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"berth.dev/berth/internal/pki"
 )
 
 const (
@@ -21,6 +24,8 @@ const (
 	longestSettling = 5 * time.Second
 	// longestOverlap is how long an old CA is trusted after the new one has signed. A kubelet takes up to 90 seconds.
 	longestOverlap = 10 * time.Minute
+	// longestWait is the most by which a renewal is late.
+	longestWait = time.Hour
 )
 
 // Reconciler keeps the certificate.
@@ -34,6 +39,8 @@ type Reconciler struct {
 	Issuer Issuer
 	// Trusting are the objects that tell the API server which CAs to trust.
 	Trusting []Truster
+	// Renewal is told when the stored certificate is due.
+	Renewal *prometheus.GaugeVec
 
 	// published is the last CA that this replica has seen in all of Trusting, and publishedAt is when it first did.
 	published   []byte
@@ -68,6 +75,7 @@ func (r *Reconciler) step(ctx context.Context) (time.Duration, error) {
 	if secret == nil {
 		return 0, err
 	}
+	r.observe(secret)
 	now := r.Clock.Now()
 	if !r.Issuer.hasLastingAuthority(secret, now) {
 		if err := r.store(ctx, secret, r.Issuer.newAuthority, "Made a CA"); err != nil {
@@ -75,10 +83,13 @@ func (r *Reconciler) step(ctx context.Context) (time.Duration, error) {
 		}
 	}
 
-	authority := secret.Data[authorityKey]
-	signedAt, isSigned := signedByAuthority(secret)
-	others := otherAuthorities(trusting, authority)
-	if isSigned && !now.Before(signedAt.Add(r.overlap())) {
+	authority, err := authorityIn(secret)
+	if err != nil {
+		return 0, err
+	}
+	pair, isSigned := signedByAuthority(secret)
+	others := trustedBy(trusting).Without(authority)
+	if isSigned && !now.Before(pair.IssuedAt().Add(r.overlap())) {
 		others = nil
 	}
 	publishErr := r.publish(ctx, trusting, authority, others)
@@ -96,7 +107,7 @@ func (r *Reconciler) step(ctx context.Context) (time.Duration, error) {
 	if !r.Issuer.hasLastingCertificate(secret, now) {
 		renewErr = r.store(ctx, secret, r.Issuer.newCertificate, "Issued a certificate")
 	}
-	wait := r.Issuer.Lifetime / 20
+	wait := min(longestWait, r.Issuer.Lifetime/20)
 	if len(others) > 0 {
 		wait = r.settling()
 	}
@@ -131,8 +142,8 @@ func (r *Reconciler) store(ctx context.Context, secret *v1.Secret, fill func(*v1
 }
 
 // publish has each object trust the CA and the others. One that cannot be written holds up no other.
-func (r *Reconciler) publish(ctx context.Context, trusting []trust, authority, others []byte) error {
-	bundle := bytes.Join([][]byte{authority, others}, nil)
+func (r *Reconciler) publish(ctx context.Context, trusting []trust, authority *pki.Authority, others pki.Bundle) error {
+	bundle := others.Beside(authority)
 	var errs []error
 	for _, t := range trusting {
 		if !t.setBundle(bundle) {
@@ -144,8 +155,8 @@ func (r *Reconciler) publish(ctx context.Context, trusting []trust, authority, o
 		}
 		klog.FromContext(ctx).V(2).Info("Wrote the trusted CAs", "kind", t.object.GetKind(), "withOldCA", len(others) > 0)
 	}
-	if len(errs) == 0 && !bytes.Equal(r.published, authority) {
-		r.published = authority
+	if len(errs) == 0 && !bytes.Equal(r.published, authority.CertificatePEM) {
+		r.published = authority.CertificatePEM
 		r.publishedAt = r.Clock.Now()
 	}
 	return errors.Join(errs...)

@@ -3,20 +3,27 @@ package certificate
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"berth.dev/berth/internal/pki"
 )
 
 const (
@@ -80,6 +87,7 @@ func (w *world) newReplica() *Reconciler {
 		Secret:   client.ObjectKeyFromObject(w.secret),
 		Issuer:   Issuer{AuthorityName: "berth-ca", DNSName: dnsName, Lifetime: lifetime},
 		Trusting: []Truster{{Kind: MutatingWebhooks, Name: w.webhooks.Name}},
+		Renewal:  NewRenewalGauge(),
 	}
 }
 
@@ -125,10 +133,76 @@ func TestTheFirstCertificateComesAtOnceAndIsRenewedHalfway(t *testing.T) {
 		w.clock.Step(w.mustPass(r))
 	}
 
-	if took := w.clock.Since(began); took < lifetime/2 || took > lifetime*6/10 || w.writes != writes+1 {
+	if took := w.clock.Since(began); (took-lifetime/2).Abs() > longestWait || w.writes != writes+1 {
 		t.Errorf("the renewal came after %s and %d writes, want about %s and 1", took, w.writes-writes, lifetime/2)
 	}
 	w.must(w.verify(w.certificate(), bundle))
+
+	w.mustPass(r)
+	due := time.Unix(int64(testutil.ToFloat64(r.Renewal)), 0)
+	expiry := pki.ParseBundle(w.certificate())[0].NotAfter
+	if want := expiry.Add(-lifetime / 2); !due.Equal(want) {
+		t.Errorf("the metric has the next renewal at %s, want %s", due, want)
+	}
+}
+
+// storeRSAKeys fills the Secret as an installed controller's may be, with RSA keys in PKCS #1. It returns the CA.
+func (w *world) storeRSAKeys() []byte {
+	w.t.Helper()
+	newKey := func() (*rsa.PrivateKey, []byte) {
+		key, err := rsa.GenerateKey(rand.Reader, 2048)
+		w.must(err)
+		encoded, err := keyutil.MarshalPrivateKeyToPEM(key)
+		w.must(err)
+		return key, encoded
+	}
+	began := w.clock.Now().Add(-time.Hour)
+	caKey, caKeyPEM := newKey()
+	ca, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "berth-ca", NotBefore: began}, caKey)
+	w.must(err)
+
+	key, keyPEM := newKey()
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: dnsName},
+		DNSNames:    []string{dnsName},
+		NotBefore:   began,
+		NotAfter:    w.clock.Now().Add(lifetime),
+		KeyUsage:    x509.KeyUsageDigitalSignature | x509.KeyUsageKeyEncipherment,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, ca, key.Public(), caKey)
+	w.must(err)
+
+	w.secret.Data = map[string][]byte{
+		authorityKey:        pki.Bundle{ca}.PEM(),
+		authorityPrivateKey: caKeyPEM,
+		v1.TLSCertKey:       pki.Bundle{{Raw: signed}}.PEM(),
+		v1.TLSPrivateKeyKey: keyPEM,
+	}
+	w.must(w.client.Update(w.t.Context(), w.secret))
+	return pki.Bundle{ca}.PEM()
+}
+
+func TestAStoredRSACertificateIsKeptUntilItIsDueAndItsCAGoesOnSigning(t *testing.T) {
+	w := newWorld(t)
+	authority := w.storeRSAKeys()
+	stored, version := w.certificate(), w.secret.ResourceVersion
+	r := w.newReplica()
+
+	w.mustPass(r)
+	if w.secret.ResourceVersion != version {
+		t.Error("the Secret was written, though its certificate is good")
+	}
+
+	w.clock.Step(lifetime / 2)
+	w.mustPass(r)
+	if bytes.Equal(w.certificate(), stored) {
+		t.Error("the certificate was not renewed")
+	}
+	w.must(w.verify(w.certificate(), authority))
+	if !bytes.Equal(w.bundle(), authority) {
+		t.Errorf("the API server trusts %d CAs, want the stored one alone", len(pki.ParseBundle(w.bundle())))
+	}
 }
 
 // moment is what was stored at one time.
@@ -137,9 +211,9 @@ type moment struct{ certificate, bundle []byte }
 func TestEveryCertificateThatMayBeMountedIsTrustedWhileTheCAIsReplaced(t *testing.T) {
 	for name, cause := range map[string]func(w *world){
 		"it is about to expire": func(w *world) {
-			w.clock.Step(AuthorityLifetime - lifetime/2 - time.Minute)
+			w.clock.Step(pki.AuthorityLifetime - lifetime - 2*time.Hour)
 			w.mustPass(w.newReplica())
-			w.clock.Step(2 * time.Minute)
+			w.clock.Step(2 * time.Hour)
 		},
 		"its key is removed": func(w *world) {
 			delete(w.secret.Data, authorityPrivateKey)
@@ -190,7 +264,7 @@ func (w *world) wantSeamlessChangeover(before moment) {
 		w.clock.Step(time.Second)
 	}
 	if w.verify(before.certificate, w.bundle()) == nil || !bytes.Equal(w.bundle(), w.secret.Data[authorityKey]) {
-		w.t.Errorf("in the end %d CAs are trusted, want the new one alone", len(certificatesIn(w.bundle())))
+		w.t.Errorf("in the end %d CAs are trusted, want the new one alone", len(pki.ParseBundle(w.bundle())))
 	}
 }
 

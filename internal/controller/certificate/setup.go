@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"berth.dev/berth/internal/controller"
+	"berth.dev/berth/internal/kube/replica"
 )
 
 const (
@@ -45,7 +45,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	if err := mgr.Add(controller.EveryReplica(watched.Start)); err != nil {
+	if err := mgr.Add(replica.Every(watched.Start)); err != nil {
 		return err
 	}
 

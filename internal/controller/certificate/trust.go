@@ -3,15 +3,13 @@ package certificate
 import (
 	"context"
 	"encoding/base64"
-	"encoding/pem"
 	"fmt"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/cert"
+
+	"berth.dev/berth/internal/pki"
 )
 
 // The kinds that have a caBundle.
@@ -70,26 +68,15 @@ func (t trust) setBundle(bundle []byte) (changed bool) {
 	return changed
 }
 
-// otherAuthorities returns, in PEM and in a fixed order, the CAs that any of the objects trusts besides the given one.
-func otherAuthorities(trusting []trust, authority []byte) []byte {
-	trusted := sets.New[string]()
+// trustedBy returns the CAs that any of the objects trusts.
+func trustedBy(trusting []trust) pki.Bundle {
+	var trusted pki.Bundle
 	for _, t := range trusting {
 		for _, holder := range t.holders() {
 			encoded, _ := holder[bundleField].(string)
 			bundle, _ := base64.StdEncoding.DecodeString(encoded) // The API server has encoded it.
-			trusted.Insert(certificatesIn(bundle)...)
+			trusted = append(trusted, pki.ParseBundle(bundle)...)
 		}
 	}
-	trusted.Delete(certificatesIn(authority)...)
-	return []byte(strings.Join(sets.List(trusted), ""))
-}
-
-// certificatesIn returns each in PEM. A bundle that is damaged has none.
-func certificatesIn(bundle []byte) []string {
-	parsed, _ := cert.ParseCertsPEM(bundle)
-	var each []string
-	for _, certificate := range parsed {
-		each = append(each, string(pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: certificate.Raw})))
-	}
-	return each
+	return trusted
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"berth.dev/berth/internal/controller"
+	"berth.dev/berth/internal/kube/replica"
 	"berth.dev/berth/internal/model/group"
 )
 
@@ -52,7 +53,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 	if err := r.watchMoves(ctx, mgr); err != nil {
 		return err
 	}
-	if err := controller.AfterSync(mgr, name, r.recall); err != nil {
+	if err := replica.AfterSync(mgr, name, r.recall); err != nil {
 		return err
 	}
 	if err := r.registerMetrics(); err != nil {

@@ -47,6 +47,13 @@ groups:
           description: >-
             kubectl get membermoves -A -o wide names the move, and says what it waits for. Its old volumes are kept, and
             kubectl berth move --undo gives them back.
+      - alert: BerthControllerCertificateNotRenewed
+        expr: max by (namespace) (berth_controller_certificate_renewal_timestamp_seconds{job="berth-controller"}) < time()
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate of Berth's webhooks and API is overdue for renewal.
+          description: It has up to half of its life left. The log of berth-controller says which write is refused.
       - alert: BerthControllerHasNoLeader
         expr: absent(leader_election_master_status{job="berth-controller"} == 1)
         for: 10m

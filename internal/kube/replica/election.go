@@ -1,4 +1,4 @@
-package app
+package replica
 
 import (
 	"context"
@@ -14,23 +14,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/kube/fence"
 )
 
-// RBAC cannot limit a create to one name.
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create,namespace=berth-system
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=berth-controller,verbs=get;update,namespace=berth-system
-
-// election is a replica's bid for the lease. A nil one is that of a replica which runs without.
-type election struct {
+// Election is a replica's bid for the lease. A nil one is that of a replica which runs without.
+type Election struct {
 	config leaderelection.LeaderElectionConfig
 	fence  *fence.Fence
 }
 
-// newElection takes the timings of the scheduler's lease, so that one setting suits both to a control plane.
-func (o *options) newElection(server *rest.Config, timings componentbaseconfig.LeaderElectionConfiguration) (*election, error) {
-	if !o.leaderElect {
+// NewElection makes a bid for the lease that the settings name. It returns nil if they turn the election off.
+func NewElection(server *rest.Config, settings componentbaseconfig.LeaderElectionConfiguration) (*Election, error) {
+	if !settings.LeaderElect {
 		return nil, nil //nolint:nilnil // There is no election.
 	}
 	host, err := os.Hostname()
@@ -39,29 +34,30 @@ func (o *options) newElection(server *rest.Config, timings componentbaseconfig.L
 	}
 	holder := resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}
 	lock, err := resourcelock.NewFromKubeconfig(
-		resourcelock.LeasesResourceLock, o.namespace, program, holder, server, timings.RenewDeadline.Duration)
+		resourcelock.LeasesResourceLock, settings.ResourceNamespace, settings.ResourceName, holder, server, settings.RenewDeadline.Duration)
 	if err != nil {
 		return nil, err
 	}
-	e := &election{
+	e := &Election{
 		config: leaderelection.LeaderElectionConfig{
+			Name:          settings.ResourceName,
 			Lock:          lock,
-			LeaseDuration: timings.LeaseDuration.Duration,
-			RenewDeadline: timings.RenewDeadline.Duration,
-			RetryPeriod:   timings.RetryPeriod.Duration,
+			LeaseDuration: settings.LeaseDuration.Duration,
+			RenewDeadline: settings.RenewDeadline.Duration,
+			RetryPeriod:   settings.RetryPeriod.Duration,
 		},
 		fence: fence.New(),
 	}
 	return e, e.fence.Patient(&e.config)
 }
 
-// configure has a manager take part.
-func (e *election) configure(options *manager.Options) {
+// Configure has a manager take part.
+func (e *Election) Configure(options *manager.Options) {
 	if e == nil {
 		return
 	}
 	options.LeaderElection = true
-	options.LeaderElectionID = program
+	options.LeaderElectionID = e.config.Name
 	options.LeaderElectionReleaseOnCancel = true
 	options.LeaderElectionResourceLockInterface = e.config.Lock
 	options.LeaseDuration = &e.config.LeaseDuration
@@ -69,13 +65,13 @@ func (e *election) configure(options *manager.Options) {
 	options.RetryPeriod = &e.config.RetryPeriod
 }
 
-// leadersClient returns the reconcilers' client, which writes only under a live lease, and has the manager stop when that is
-// lost. The manager's own client stays for what a standby writes too: the certificate.
-func (e *election) leadersClient(mgr manager.Manager) (client.Client, error) {
+// LeadersClient returns the reconcilers' client, which writes only under a live lease, and has the manager stop when that is
+// lost. The manager's own client stays for what a standby writes too.
+func (e *Election) LeadersClient(mgr manager.Manager) (client.Client, error) {
 	if e == nil {
 		return mgr.GetClient(), nil
 	}
-	if err := mgr.Add(controller.EveryReplica(e.failIfLost)); err != nil {
+	if err := mgr.Add(Every(e.failIfLost)); err != nil {
 		return nil, err
 	}
 	fenced := *mgr.GetHTTPClient()
@@ -88,7 +84,7 @@ func (e *election) leadersClient(mgr manager.Manager) (client.Client, error) {
 	})
 }
 
-func (e *election) failIfLost(ctx context.Context) error {
+func (e *Election) failIfLost(ctx context.Context) error {
 	select {
 	case <-e.fence.Lost():
 		return errors.New("another replica has taken the lease")

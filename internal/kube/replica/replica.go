@@ -1,4 +1,6 @@
-package controller
+// Package replica owns what a program on controller-runtime needs in order to run as several replicas: the election of the
+// one that writes, and the work that the standbys do too.
+package replica
 
 import (
 	"context"
@@ -10,25 +12,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// EveryReplica is a function that a manager runs on a standby too, once its caches have synced.
-type EveryReplica func(context.Context) error
+// Every is a function that a manager runs on every replica, so on a standby too, once its caches have synced.
+type Every func(context.Context) error
 
 var (
-	_ manager.Runnable               = EveryReplica(nil)
-	_ manager.LeaderElectionRunnable = EveryReplica(nil)
+	_ manager.Runnable               = Every(nil)
+	_ manager.LeaderElectionRunnable = Every(nil)
 )
 
 // Start calls the function.
-func (f EveryReplica) Start(ctx context.Context) error { return f(ctx) }
+func (f Every) Start(ctx context.Context) error { return f(ctx) }
 
 // NeedLeaderElection returns false.
-func (EveryReplica) NeedLeaderElection() bool { return false }
+func (Every) NeedLeaderElection() bool { return false }
 
 // AfterSync has every replica call prepare once its caches have synced. Until that has returned, the readiness check with
 // the given name fails.
 func AfterSync(mgr manager.Manager, name string, prepare func(context.Context)) error {
 	var prepared atomic.Bool
-	run := EveryReplica(func(ctx context.Context) error {
+	run := Every(func(ctx context.Context) error {
 		prepare(ctx)
 		prepared.Store(true)
 		return nil

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"berth.dev/berth/internal/controller"
 	"berth.dev/berth/internal/controller/controllertest"
+	"berth.dev/berth/internal/kube/replica"
 )
 
 // probed is a manager whose one readiness check a test can call.
@@ -31,11 +31,11 @@ func TestAStandbyIsReadyOnlyOnceItHasSyncedAndPrepared(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := controllertest.NewCluster(t)
 		cluster.FailReads("nodes", apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no role")))
-		replica := cluster.NewReplica("")
-		mgr := &probed{Manager: replica.Manager}
+		standby := cluster.NewReplica("")
+		mgr := &probed{Manager: standby.Manager}
 		began := make(chan struct{}, 1)
 		finish := make(chan struct{})
-		controllertest.Must(t, controller.AfterSync(mgr, "test", func(context.Context) {
+		controllertest.Must(t, replica.AfterSync(mgr, "test", func(context.Context) {
 			began <- struct{}{}
 			<-finish
 		}))
@@ -48,7 +48,7 @@ func TestAStandbyIsReadyOnlyOnceItHasSyncedAndPrepared(t *testing.T) {
 			}
 		}
 
-		replica.StartAsStandby()
+		standby.StartAsStandby()
 		want("before the caches have synced", false, false)
 
 		cluster.FailReads("nodes", nil)
