@@ -1,5 +1,5 @@
-// Package v1alpha1 holds the berth.dev API: the PlacementPolicy and MemberMove resources, and the labels and annotations
-// that Berth reads.
+// Package v1alpha1 holds the berth.dev API: the resources PlacementPolicy, MemberMove, ServiceScaffold and Certificate, and
+// the labels and annotations that Berth reads.
 //
 // +kubebuilder:object:generate=true
 // +groupName=berth.dev

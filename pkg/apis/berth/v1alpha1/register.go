@@ -11,7 +11,12 @@ var GroupVersion = schema.GroupVersion{Group: "berth.dev", Version: "v1alpha1"}
 
 // AddToScheme registers this package's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &PlacementPolicy{}, &PlacementPolicyList{}, &MemberMove{}, &MemberMoveList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&PlacementPolicy{}, &PlacementPolicyList{},
+		&MemberMove{}, &MemberMoveList{},
+		&ServiceScaffold{}, &ServiceScaffoldList{},
+		&Certificate{}, &CertificateList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
