@@ -33,11 +33,12 @@ linters:
     #   apis, kube, text <- model <- source <- scheduler <- pkg/plugins <- scheduler/{registry,app} <- simulate <- cli
     #                                source <- controller
     #                       model <- agent
+    #   apis, kube, pki <- operator
     depguard:
       rules:
         foundation:
           list-mode: lax
-          files: ["**/pkg/apis/**", "**/internal/kube/**", "**/internal/text/**", "!$test"]
+          files: ["**/pkg/apis/**", "**/internal/kube/**", "**/internal/text/**", "**/internal/pki/**", "!$test"]
           allow:
             - berth.dev/berth/pkg/apis
             - berth.dev/berth/internal/kube
@@ -136,6 +137,7 @@ linters:
             - berth.dev/berth/internal/text
             - berth.dev/berth/internal/model
             - berth.dev/berth/internal/source
+            - berth.dev/berth/internal/pki
             - berth.dev/berth/internal/controller
             - berth.dev/berth/internal/version
           deny:
@@ -150,6 +152,18 @@ linters:
             - berth.dev/berth/internal/version
           deny:
             - {pkg: berth.dev/berth, desc: "the agent stops at the model"}
+        operator:
+          list-mode: lax
+          files: ["**/internal/operator/**", "!$test"]
+          allow:
+            - berth.dev/berth/pkg/apis/berth
+            - berth.dev/berth/internal/kube
+            - berth.dev/berth/internal/pki
+            - berth.dev/berth/internal/operator
+            - berth.dev/berth/internal/version
+          deny:
+            - {pkg: berth.dev/berth, desc: "the operator imports nothing of the scheduler's"}
+            - {pkg: k8s.io/kubernetes, desc: "the operator imports nothing of the scheduler's"}
     gocognit:
       min-complexity: 35
     gosec:

@@ -143,9 +143,9 @@ bench: ## Benchmark Berth against the stock scheduler. SIZE is quick or full; BE
 REPETITIVE = WhereverTheControllerHasDied|DeletingAMoveAtAnyStep
 
 .PHONY: test-race
-test-race: ## Run the unit tests of the plugins, the scheduler, the controllers, the agent and their sources under the race detector.
+test-race: ## Run the unit tests of the plugins, the scheduler, the other programs and their sources under the race detector.
 	go test -race -timeout 30m -skip '$(REPETITIVE)' ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/agent/... \
-		./internal/source/... ./internal/kube/...
+		./internal/operator/... ./internal/source/... ./internal/kube/...
 
 SEED = 1 2 3 4
 FAULTS = 1000
@@ -195,6 +195,8 @@ generate: $(CONTROLLER_GEN) $(OPENAPI_GEN) $(HELM) ## Write the generated code, 
 		--output-file zz_generated.openapi.go --output-model-name-file zz_generated.model_name.go \
 		--readonly-pkg k8s.io/apimachinery/pkg/apis/meta/v1 --report-filename /dev/null ./pkg/apis/status/v1alpha1
 	$(CONTROLLER_GEN) rbac:roleName=always,fileName=zz_generated.rbac.yaml paths=./internal/controller/... \
+		output:rbac:dir=manifests/chart/files
+	$(CONTROLLER_GEN) rbac:roleName=berth-operator,fileName=zz_generated.operator-rbac.yaml paths=./internal/operator/... \
 		output:rbac:dir=manifests/chart/files
 	rm -f manifests/chart/files/crds/*.yaml
 	cp manifests/crds/*.yaml manifests/chart/files/crds

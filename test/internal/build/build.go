@@ -28,6 +28,7 @@ var (
 	Scheduler         = Program{Package: "./cmd/berth-scheduler", Binary: "bin/berth-scheduler"}
 	Controller        = Program{Package: "./cmd/berth-controller", Binary: "bin/berth-controller"}
 	Agent             = Program{Package: "./cmd/berth-agent", Binary: "bin/berth-agent"}
+	Operator          = Program{Package: "./cmd/berth-operator", Binary: "bin/berth-operator"}
 	Plugin            = Program{Package: "./cmd/kubectl-berth", Binary: "bin/kubectl-berth"}
 )
 
