@@ -26,7 +26,7 @@ seatTimeout: 10m
 # How long a pod waits for its volumes to be provisioned.
 bindTimeoutSeconds: 600
 leaderElection:
-  # A standby scheduler or controller takes over about this long after the leader dies.
+  # A standby scheduler, controller or operator takes over about this long after the leader dies.
   leaseDuration: 15s
   # A leader exits if it cannot renew its lease for this long and two minutes more. It writes nothing once the lease has run out.
   renewDeadline: 10s
@@ -54,12 +54,12 @@ resources:
 priorityClassName: system-cluster-critical
 # Whether to create a ResourceQuota for that class. Some clusters admit critical pods outside kube-system only under one.
 priorityQuota: true
-# The node selector of the scheduler's and the controller's pods.
+# The node selector of the pods of the scheduler, the controller and the operator.
 nodeSelector:
   kubernetes.io/os: linux
-# The tolerations of the scheduler's and the controller's pods.
+# The tolerations of the pods of the scheduler, the controller and the operator.
 tolerations: []
-# The affinity of the scheduler's and the controller's pods.
+# The affinity of the pods of the scheduler, the controller and the operator.
 affinity: {}
 # More labels for Berth's pods.
 podLabels: {}
@@ -137,8 +137,25 @@ agent:
   # More flags for the agent, such as `--interval=10s`.
   extraArgs: []
 
+# See docs/concepts/berth-operator.md.
+operator:
+  # Whether to run berth-operator, and to install its CRDs. It keeps the namespace of each ServiceScaffold, and the Secret of each
+  # Certificate. It may read every Secret in the cluster.
+  enabled: false
+  # The operator's replicas. One reconciles, and the others stand by.
+  replicas: 2
+  # The namespace of the ConfigMap `berth-catalog`, such as that of Backstage. The default is Berth's own.
+  catalogNamespace: ""
+  resources:
+    # The operator's requests. You can also set `operator.resources.limits`.
+    requests:
+      cpu: 20m
+      memory: 64Mi
+  # More flags for the operator, such as `--v=2`.
+  extraArgs: []
+
 crds:
-  # Whether to install the PlacementPolicy CRD. It is upgraded with the release, and stays after an uninstall.
+  # Whether to install Berth's CRDs. They are upgraded with the release, and stay after an uninstall.
   create: true
 
 databasePriorityClass:
@@ -160,8 +177,8 @@ monitoring:
     # The labels by which your Prometheus selects ServiceMonitors.
     labels: {}
   alerts:
-    # Whether to create a PrometheusRule. Like the dashboard, it expects the jobs `berth-scheduler`, `berth-controller` and
-    # `berth-agent`, as the ServiceMonitors name them.
+    # Whether to create a PrometheusRule. Like the dashboard, it expects the jobs `berth-scheduler`, `berth-controller`,
+    # `berth-agent` and `berth-operator`, as the ServiceMonitors name them.
     enabled: false
     # The labels by which your Prometheus selects rules.
     labels: {}

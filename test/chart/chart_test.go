@@ -114,6 +114,7 @@ func TestOptionalObjectsFollowTheirValues(t *testing.T) {
 		"controller.webhooks.enabled=true":       "kind: MutatingWebhookConfiguration",
 		"controller.api.enabled=true":            "kind: APIService",
 		"agent.enabled=true":                     "kind: DaemonSet",
+		"operator.enabled=true":                  "name: certificates.berth.dev",
 		"crds.create=false":                      "kind: CustomResourceDefinition",
 		"databasePriorityClass.create=false":     "kind: PriorityClass",
 		"priorityQuota=false":                    "kind: ResourceQuota",

@@ -16,7 +16,8 @@ import (
 
 // everything has the values that turn on each optional object, as the inside of YAML's braces.
 const everything = "image: {repository: registry.invalid/berth}, controller: {webhooks: {enabled: true}, api: {enabled: true}}, " +
-	"agent: {enabled: true}, monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}"
+	"agent: {enabled: true}, operator: {enabled: true}, " +
+	"monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}"
 
 var sourceComment = regexp.MustCompile(`(?m)^# Source: .*\n`)
 

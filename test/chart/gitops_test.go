@@ -44,7 +44,7 @@ func TestWhatArgoCDNeeds(t *testing.T) {
 		if manifest != alone(t, values...) {
 			t.Errorf("with the issuer %s, two renderings differ", issuer)
 		}
-		if strings.Contains(manifest, "caBundle") || strings.Contains(manifest, "tls.crt") {
+		if strings.Contains(manifest, "caBundle") || strings.Contains(manifest, "tls.crt:") {
 			t.Errorf("with the issuer %s, there is a field that is filled in later", issuer)
 		}
 		for _, object := range objectsIn(t, manifest) {

@@ -1,4 +1,4 @@
-{{/* What the pods of both Deployments share. It takes Values and a component. */}}
+{{/* What the pods of all Deployments share. It takes Values and a component. */}}
 {{- define "berth.podSpec" -}}
 # Berth must not need itself in order to start.
 schedulerName: default-scheduler

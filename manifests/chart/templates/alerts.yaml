@@ -7,6 +7,9 @@
 {{- if .Values.agent.enabled }}
 {{- $groups = concat $groups (.Files.Get "files/agent-alerts.yaml" | fromYaml).groups }}
 {{- end }}
+{{- if .Values.operator.enabled }}
+{{- $groups = concat $groups (.Files.Get "files/operator-alerts.yaml" | fromYaml).groups }}
+{{- end }}
 {{- /* An AlertmanagerConfig routes only the alerts of its own namespace. One that fires on an absence has no series to take that from. */}}
 {{- range $groups }}
 {{- range .rules }}

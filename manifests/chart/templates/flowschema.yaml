@@ -19,6 +19,10 @@ spec:
         - kind: ServiceAccount
           serviceAccount: {name: berth-controller, namespace: {{ .Release.Namespace | quote }}}
         {{- end }}
+        {{- if .Values.operator.enabled }}
+        - kind: ServiceAccount
+          serviceAccount: {name: berth-operator, namespace: {{ .Release.Namespace | quote }}}
+        {{- end }}
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]

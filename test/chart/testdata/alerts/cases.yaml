@@ -1,5 +1,5 @@
 # For promtool test rules.
-rule_files: [alerts.yaml, controller-alerts.yaml, agent-alerts.yaml]
+rule_files: [alerts.yaml, controller-alerts.yaml, agent-alerts.yaml, operator-alerts.yaml]
 tests:
   - name: a ready standby
     interval: 1m
@@ -164,3 +164,56 @@ tests:
           - {labels: '{alertname="BerthPoolFilling", node="without-a-reserve"}', value: 1}
           - {labels: '{alertname="BerthPoolFilling", node="falling"}', value: 1}
           - {labels: '{alertname="BerthDiskUnmeasured", node="stale"}', value: 1}
+
+  # The time of the test is 3 hours, or 10,800 seconds.
+  - name: certificates that are not renewed, and that are
+    interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{job="berth-operator"}', values: 1x200}
+      - {series: 'berth_certificate_ready{job="berth-operator", certificate_namespace="current", certificate="current"}', values: 1x200}
+      - {series: 'berth_certificate_renewal_timestamp_seconds{job="berth-operator", certificate_namespace="current", certificate="current"}', values: 20000x200}
+      - {series: 'berth_certificate_expiration_timestamp_seconds{job="berth-operator", certificate_namespace="current", certificate="current"}', values: 100000x200}
+      - {series: 'berth_certificate_ca_expiration_timestamp_seconds{job="berth-operator", certificate_namespace="current", certificate="current"}', values: 40000000x200}
+      - {series: 'berth_certificate_ready{job="berth-operator", certificate_namespace="awaiting-trust", certificate="awaiting-trust"}', values: 1x200}
+      - {series: 'berth_certificate_renewal_timestamp_seconds{job="berth-operator", certificate_namespace="awaiting-trust", certificate="awaiting-trust"}', values: 30000x200}
+      - {series: 'berth_certificate_awaiting_trust{job="berth-operator", certificate_namespace="awaiting-trust", certificate="awaiting-trust"}', values: 1x200}
+      - {series: 'berth_certificate_awaiting_trust{job="berth-operator", certificate_namespace="current", certificate="current"}', values: 0x200}
+      - {series: 'berth_certificate_expiration_timestamp_seconds{job="berth-operator", certificate_namespace="awaiting-trust", certificate="awaiting-trust"}', values: 100000x200}
+      - {series: 'berth_certificate_ready{job="berth-operator", certificate_namespace="overdue", certificate="overdue"}', values: 1x200}
+      - {series: 'berth_certificate_renewal_timestamp_seconds{job="berth-operator", certificate_namespace="overdue", certificate="overdue"}', values: 5000x200}
+      - {series: 'berth_certificate_expiration_timestamp_seconds{job="berth-operator", certificate_namespace="overdue", certificate="overdue"}', values: 100000x200}
+      - {series: 'berth_certificate_ca_expiration_timestamp_seconds{job="berth-operator", certificate_namespace="overdue", certificate="overdue"}', values: 30000000x200}
+      - {series: 'berth_certificate_ready{job="berth-operator", certificate_namespace="expiring", certificate="expiring"}', values: 1x200}
+      - {series: 'berth_certificate_renewal_timestamp_seconds{job="berth-operator", certificate_namespace="expiring", certificate="expiring"}', values: 1000x200}
+      - {series: 'berth_certificate_expiration_timestamp_seconds{job="berth-operator", certificate_namespace="expiring", certificate="expiring"}', values: 13000x200}
+      - {series: 'berth_certificate_ready{job="berth-operator", certificate_namespace="never-issued", certificate="never-issued"}', values: 0x200}
+      - {series: 'berth_scaffold_ready{job="berth-operator", scaffold="ready"}', values: 1x200}
+      - {series: 'berth_scaffold_ready{job="berth-operator", scaffold="refused"}', values: 0x200}
+      - {series: 'berth_controller_certificate_renewal_timestamp_seconds{job="berth-controller", namespace="overdue"}', values: 1000x200}
+      - {series: 'berth_controller_certificate_renewal_timestamp_seconds{job="berth-controller", namespace="due"}', values: 9000x200}
+    promql_expr_test:
+      - eval_time: 3h
+        expr: >-
+          count by (alertname, namespace, certificate_namespace, scaffold)
+          (ALERTS{alertstate="firing", alertname=~"Berth(.*Certificate|CA|Scaffold|Operator).*"})
+        exp_samples:
+          - {labels: '{alertname="BerthCertificateNotRenewed", certificate_namespace="overdue"}', value: 1}
+          - {labels: '{alertname="BerthCertificateNotRenewed", certificate_namespace="expiring"}', value: 1}
+          - {labels: '{alertname="BerthCertificateNotRenewed", certificate_namespace="never-issued"}', value: 1}
+          - {labels: '{alertname="BerthCertificateExpiring", certificate_namespace="expiring"}', value: 1}
+          - {labels: '{alertname="BerthCAChanging", certificate_namespace="awaiting-trust"}', value: 1}
+          - {labels: '{alertname="BerthCANotReplaced", certificate_namespace="overdue"}', value: 1}
+          - {labels: '{alertname="BerthScaffoldNotReady", scaffold="refused"}', value: 1}
+          - {labels: '{alertname="BerthControllerCertificateNotRenewed", namespace="overdue"}', value: 1}
+
+  - name: an operator that stops after an hour
+    interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{job="berth-operator"}', values: 1x60}
+    promql_expr_test:
+      - eval_time: 2h
+        expr: count by (severity) (ALERTS{alertstate="firing", alertname=~"BerthOperator.*"})
+        exp_samples: [{labels: '{severity="warning"}', value: 1}]
+      - eval_time: 26h
+        expr: count by (severity) (ALERTS{alertstate="firing", alertname=~"BerthOperator.*"})
+        exp_samples: [{labels: '{severity="warning"}', value: 1}, {labels: '{severity="critical"}', value: 1}]
