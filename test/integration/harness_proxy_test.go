@@ -2,13 +2,16 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +35,10 @@ type proxy struct {
 	failing map[string]bool
 	writes  []string
 	isCut   bool
+	// writeCount counts the writes of all kinds but Events.
+	writeCount int
+	// cutAtWrite, if set, is closed when the next of those has been stored. The proxy is then cut.
+	cutAtWrite chan struct{}
 	// dropped has when each request for a lease came, since the proxy was cut.
 	dropped []time.Time
 }
@@ -58,7 +65,7 @@ func (w *world) startProxyAs(account string) *proxy {
 		Rewrite:        func(request *httputil.ProxyRequest) { request.SetURL(target) },
 		Transport:      transport,
 		FlushInterval:  -1,
-		ModifyResponse: p.wrapWatch,
+		ModifyResponse: p.answer,
 		ErrorLog:       log.New(io.Discard, "", 0), // It complains of each request that a dying replica leaves.
 	}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
@@ -78,6 +85,15 @@ func (w *world) startProxyAs(account string) *proxy {
 	p.flag = "--master=" + server.URL
 	p.server = server
 	return p
+}
+
+// kubeconfigFor returns a file that leads to the proxy, for a program that has no flag for that.
+func (w *world) kubeconfigFor(p *proxy) string {
+	w.t.Helper()
+	kubeconfig := filepath.Join(w.t.TempDir(), "kubeconfig")
+	w.must(os.WriteFile(kubeconfig, []byte(`{apiVersion: v1, kind: Config, current-context: proxy,
+  contexts: [{name: proxy, context: {cluster: proxy}}], clusters: [{name: proxy, cluster: {server: "`+p.server.URL+`"}}]}`), 0o600))
+	return kubeconfig
 }
 
 // cut ends every connection, and lets no request through.
@@ -116,10 +132,46 @@ func (p *proxy) triedFor() time.Duration {
 func (p *proxy) admit(request *http.Request) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if request.Method != http.MethodGet && strings.HasPrefix(request.URL.Path, "/api/v1/") && !strings.Contains(request.URL.Path, "/events") {
+	if isWrite(request) {
+		p.writeCount++
+	}
+	if isWrite(request) && strings.HasPrefix(request.URL.Path, "/api/v1/") {
 		p.writes = append(p.writes, request.Method+" "+request.URL.Path)
 	}
 	return !p.failing[path.Base(request.URL.Path)]
+}
+
+func isWrite(request *http.Request) bool {
+	isReview := strings.HasSuffix(request.URL.Path, "reviews")
+	return request.Method != http.MethodGet && !isReview && !strings.Contains(request.URL.Path, "/events")
+}
+
+func (p *proxy) countWrites() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.writeCount
+}
+
+// cutAfterWrite lets requests through until one write has been stored. The replica does not learn that it has.
+func (p *proxy) cutAfterWrite() (isCut <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isCut = false
+	p.cutAtWrite = make(chan struct{})
+	return p.cutAtWrite
+}
+
+func (p *proxy) answer(response *http.Response) error {
+	p.wrapWatch(response)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cutAtWrite == nil || !isWrite(response.Request) || response.StatusCode >= http.StatusBadRequest {
+		return nil
+	}
+	p.isCut = true
+	close(p.cutAtWrite)
+	p.cutAtWrite = nil
+	return errors.New(injectedFault)
 }
 
 // written returns the writes so far of pods, claims and volumes.
@@ -149,13 +201,12 @@ func (p *proxy) delayWatch(resource string) (deliver func()) {
 	return func() { close(released) }
 }
 
-func (p *proxy) wrapWatch(response *http.Response) error {
+func (p *proxy) wrapWatch(response *http.Response) {
 	request := response.Request
 	if request.URL.Query().Has("watch") {
 		resource := path.Base(request.URL.Path)
 		response.Body = delayedBody{ReadCloser: response.Body, wait: func() { p.awaitRelease(request.Context(), resource) }}
 	}
-	return nil
 }
 
 func (p *proxy) awaitRelease(ctx context.Context, resource string) {

@@ -3,8 +3,6 @@ package integration
 import (
 	"flag"
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -28,10 +26,7 @@ const (
 // startControllerBehind starts a replica that takes the lease, and reaches the API server only through a proxy.
 func (w *world) startControllerBehind(p *proxy) {
 	w.t.Helper()
-	kubeconfig := filepath.Join(w.t.TempDir(), "kubeconfig")
-	w.must(os.WriteFile(kubeconfig, []byte(`{apiVersion: v1, kind: Config, current-context: proxy,
-  contexts: [{name: proxy, context: {cluster: proxy}}], clusters: [{name: proxy, cluster: {server: "`+p.server.URL+`"}}]}`), 0o600))
-	w.startController(sandbox.ControllerOptions{LeaderElect: true, Flags: []string{"--kubeconfig=" + kubeconfig}})
+	w.startController(sandbox.ControllerOptions{LeaderElect: true, Flags: []string{"--kubeconfig=" + w.kubeconfigFor(p)}})
 }
 
 // awaitHolder returns who holds one of Berth's leases, once somebody other than the given one has renewed it after a time.

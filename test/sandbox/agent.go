@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -60,10 +59,7 @@ func (c *Cluster) StartAgent(ctx context.Context, node, root string, flags ...st
 	}
 	agent.metricsURL = loopbackURL("https", metricsPort) + "/metrics"
 
-	installed := slices.DeleteFunc(slices.Clone(agent.Pod.Spec.Containers[0].Args), func(arg string) bool {
-		return strings.Contains(arg, "-bind-address=")
-	})
-	args := slices.Concat(installed, []string{
+	args := slices.Concat(withoutServers(agent.Pod.Spec.Containers[0].Args), []string{
 		"--node=" + node,
 		"--host-root=" + root,
 		"--kubeconfig=" + kubeconfig,

@@ -40,6 +40,11 @@ func (c *Cluster) EnableAgent(ctx context.Context) error {
 	return c.installWith(ctx, "agent.enabled=true")
 }
 
+// EnableOperator is like EnableMoves, for operator.enabled.
+func (c *Cluster) EnableOperator(ctx context.Context) error {
+	return c.installWith(ctx, "operator.enabled=true")
+}
+
 func (c *Cluster) installWith(ctx context.Context, value string) error {
 	manifest, err := c.Helm(ctx, "template", "berth", "manifests/chart", "--namespace", BerthNamespace,
 		"--set", "image.repository=registry.invalid/berth,"+value)
