@@ -28,6 +28,8 @@ var kinds = []struct {
 }{
 	{goType: reflect.TypeFor[berth.PlacementPolicy](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[berth.MemberMove](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
+	{goType: reflect.TypeFor[berth.ServiceScaffold](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
+	{goType: reflect.TypeFor[berth.Certificate](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[status.ReplicaGroup](), where: "Its `apiVersion` is " + code(status.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[config.BerthPlacementArgs](), where: inPlugin},
 	{goType: reflect.TypeFor[config.BerthVolumesArgs](), where: inPlugin},
@@ -128,6 +130,9 @@ func (c comments) typeName(goType reflect.Type) string {
 	}
 	if goType == reflect.TypeFor[metav1.Duration]() {
 		return "duration"
+	}
+	if goType == reflect.TypeFor[berth.Amount]() {
+		return "quantity"
 	}
 	switch goType.Kind() {
 	case reflect.Pointer:

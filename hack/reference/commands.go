@@ -16,6 +16,7 @@ import (
 	agent "berth.dev/berth/internal/agent/app"
 	cli "berth.dev/berth/internal/cli/app"
 	controller "berth.dev/berth/internal/controller/app"
+	operator "berth.dev/berth/internal/operator/app"
 	scheduler "berth.dev/berth/internal/scheduler/app"
 )
 
@@ -29,6 +30,7 @@ func writeCommands(out *page, _ fs.FS) error {
 	writePlugin(out, cli.NewCommand(genericiooptions.NewTestIOStreamsDiscard()))
 	writeCommand(out, 2, controller.NewCommand())
 	writeCommand(out, 2, agent.NewCommand())
+	writeCommand(out, 2, operator.NewCommand())
 	writeScheduler(out, scheduler.NewCommand())
 	return nil
 }

@@ -27,8 +27,9 @@ func writeMetrics(out *page, repository fs.FS) error {
 		return err
 	}
 	out.heading(1, "Metrics and alerts")
-	out.paragraph("The scheduler serves its metrics on `/metrics` beside kube-scheduler's own, and the controller and the agent beside\n" +
-		"controller-runtime's. Only the leading controller serves `berth_groups` and `berth_groups_by_health`.\n" +
+	out.paragraph("The scheduler serves its metrics on `/metrics` beside kube-scheduler's own, and the other programs beside\n" +
+		"controller-runtime's. Only the leading controller serves `berth_groups` and `berth_groups_by_health`, and only the leading\n" +
+		"operator serves its own.\n" +
 		"[Monitor Berth](../tasks/monitor.md) says how to collect them, and how to answer each alert.")
 	for _, program := range slices.Sorted(maps.Keys(byProgram)) {
 		metrics := byProgram[program]
