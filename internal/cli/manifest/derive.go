@@ -22,6 +22,7 @@ import (
 	"berth.dev/berth/internal/simulate"
 	"berth.dev/berth/internal/source/snapshot"
 	"berth.dev/berth/internal/text"
+	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // ErrNothingToPlan is for a manifest that makes no pod and changes no claim.
@@ -71,7 +72,9 @@ func Derive(cluster, objects *snapshot.Snapshot, recognisers recognise.Set) *Der
 			d.addDeployment(object)
 		case !isCustom(object) && slices.Contains(passingKinds, kind.Kind):
 			leftOut = append(leftOut, describe(object))
-		case !isCustom(object), d.isSpokenFor(object):
+		case kind == scaffoldKind:
+			d.Notes = append(d.Notes, "the quota, default requests and policy of "+describe(object)+" count only once it is applied")
+		case !isCustom(object), kind == certificateKind, d.isSpokenFor(object):
 		case recognisers.Plans(kind.GroupKind()):
 			d.addResource(object)
 		case d.declaresMembers(kind.GroupKind()) || asksForRoom(object):
@@ -84,7 +87,11 @@ func Derive(cluster, objects *snapshot.Snapshot, recognisers recognise.Set) *Der
 	return d.Derivation
 }
 
-var deploymentKind = appsv1.SchemeGroupVersion.WithKind("Deployment")
+var (
+	deploymentKind  = appsv1.SchemeGroupVersion.WithKind("Deployment")
+	certificateKind = berth.GroupVersion.WithKind("Certificate")
+	scaffoldKind    = berth.GroupVersion.WithKind("ServiceScaffold")
+)
 
 // passingKinds are the built-in kinds whose pods are not planned: they end, or go wherever there is a node.
 var passingKinds = []string{"ReplicaSet", "DaemonSet", "Job", "CronJob", "ReplicationController"}

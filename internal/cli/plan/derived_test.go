@@ -205,6 +205,13 @@ func TestCharts(t *testing.T) {
 				"taken to make no pods: ServiceMonitor orders",
 			},
 		},
+		"one with a scaffold and a certificate": {
+			prepare: func(c change) {
+				c.read(string(chart) + "\n---\n{apiVersion: berth.dev/v1alpha1, kind: ServiceScaffold, metadata: {name: shop}, spec: {team: a}}" +
+					"\n---\n{apiVersion: berth.dev/v1alpha1, kind: Certificate, metadata: {name: db}, spec: {secretName: db, dnsNames: [db]}}")
+			},
+			want: []string{"orders-db: 3 of 3", "policy of ServiceScaffold shop count only once", "no pods: ServiceMonitor orders.\n"},
+		},
 		"one with a database of an unknown operator": {
 			prepare: func(c change) {
 				c.read(string(chart) + "\n---\n{apiVersion: example.com/v1, kind: Store, metadata: {name: s}, spec: {node: {storageClassName: x}}}")

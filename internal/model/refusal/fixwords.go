@@ -230,9 +230,13 @@ func ReturnAtOnce(policy string) Step {
 
 func (s Step) setPolicy() string {
 	setting := s.Field + ": " + s.Value
-	policy := "a PlacementPolicy"
-	if s.Policy != "" {
-		policy = "PlacementPolicy " + s.Policy
+	policy := "PlacementPolicy " + s.Policy
+	switch s.Policy {
+	case "":
+		policy = "a PlacementPolicy"
+	case berth.ScaffoldPartName:
+		// berth-operator would undo a change to its policy. One with a selector comes before that.
+		policy = "a new PlacementPolicy that selects the group"
 	}
 	switch s.Field {
 	case StartWithAny.Field:
