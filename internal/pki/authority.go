@@ -4,11 +4,15 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
+	"slices"
 	"time"
 )
 
 // AuthorityLifetime is how long a CA lasts.
 const AuthorityLifetime = 10 * 365 * 24 * time.Hour
+
+// organization is in the subject of each CA that is made here.
+const organization = "Berth"
 
 // Authority is a CA that can sign.
 type Authority struct{ *Pair }
@@ -17,7 +21,7 @@ type Authority struct{ *Pair }
 func NewAuthority(name string, now time.Time) (*Authority, error) {
 	template := &x509.Certificate{
 		// Some libraries look for a signer by its name alone. The time keeps a CA apart from the one that it replaces.
-		Subject:               pkix.Name{Organization: []string{"Berth"}, CommonName: name, SerialNumber: now.UTC().Format("20060102-150405")},
+		Subject:               pkix.Name{Organization: []string{organization}, CommonName: name, SerialNumber: now.UTC().Format("20060102-150405")},
 		KeyUsage:              x509.KeyUsageCertSign,
 		BasicConstraintsValid: true,
 		IsCA:                  true,
@@ -43,6 +47,11 @@ func ParseAuthority(certificatePEM, keyPEM []byte) (*Authority, error) {
 		return nil, errors.New("the certificate is not that of a CA which may sign others")
 	}
 	return &Authority{Pair: pair}, nil
+}
+
+// IsBerths reports whether the CA says that it was made by [NewAuthority].
+func (a *Authority) IsBerths() bool {
+	return slices.Contains(a.Certificate.Subject.Organization, organization)
 }
 
 // Issue signs a certificate for a new key. It ends with the CA, if that is sooner than the request asks.

@@ -6,8 +6,9 @@
 //
 // # Replacing a CA
 //
-// A CA is replaced in the last tenth of its life, and when its Secret is lost or has no usable key. Pods see a change of
-// their Secrets at different times. So that each trusts whichever certificate another presents, it takes four steps:
+// A CA is replaced in the last tenth of its life, and when its Secret is lost, has no usable key, or is restored from before the
+// last replacement. Pods see a change of their Secrets at different times. So that each trusts whichever certificate another
+// presents, it takes four steps:
 //
 //  1. The new CA is stored. The old one is retired: it is still trusted, and signs no more.
 //  2. Each Certificate's Secret gets both CAs in ca.crt. When all have them, the CA's Secret notes the time.

@@ -72,6 +72,18 @@ func (l *leaf) pair() *pki.Pair {
 	return pair
 }
 
+// currentAuthority returns the CA that was the namespace's when the Secret was last written, or nil. It is the first in ca.crt.
+func (l *leaf) currentAuthority() *x509.Certificate {
+	if !l.isOwned() {
+		return nil
+	}
+	bundle := pki.ParseBundle(l.secret.Data[keyAuthority])
+	if len(bundle) == 0 {
+		return nil
+	}
+	return bundle[0]
+}
+
 // wantedSecret returns the Secret with the operator's marks and a bundle. It keeps the certificate, and what others have added.
 func (l *leaf) wantedSecret(bundle []byte) *corev1.Secret {
 	secret := l.secret.DeepCopy()

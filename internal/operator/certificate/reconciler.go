@@ -51,10 +51,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if operator.IsRace(authorityErr) {
 		return reconcile.Result{RequeueAfter: operator.RaceWait}, nil
 	}
-	t := trustIn(p.authoritySecret, p.now)
-	if p.authoritySecret.Type == authorityType && t.isKnown {
+	t := p.storedTrust()
+	if t.isKnown && checkOwnership(p.authoritySecret) == nil {
 		p.keepSecrets(ctx, t)
-		authorityErr = errors.Join(authorityErr, p.notePublication(ctx, t))
+		published, err := p.notePublication(ctx, t)
+		authorityErr = errors.Join(authorityErr, err)
+		p.planIssuances(published)
 	} else {
 		t.authority = nil
 	}
@@ -69,6 +71,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	return reconcile.Result{RequeueAfter: max(p.next.Sub(r.Clock.Now()), operator.RaceWait)}, nil
 }
+
+func (p *pass) storedTrust() trust { return trustIn(p.authoritySecret, p.leaves, p.now) }
 
 func (p *pass) comeBackAt(at time.Time) {
 	if at.Before(p.next) {
@@ -86,42 +90,60 @@ func (p *pass) retry(err error) {
 
 // keepAuthority makes the CA, replaces it, and drops those that are retired, each when it is due.
 func (p *pass) keepAuthority(ctx context.Context) error {
-	stored := p.authoritySecret
-	if stored.Type != authorityType {
-		return fmt.Errorf("the name of the CA's Secret, %s, is taken by a Secret of the type %s; give that another name", stored.Name, stored.Type)
+	if err := checkOwnership(p.authoritySecret); err != nil {
+		return err
 	}
-	t, err := advanceTrust(stored, p.leaves, p.now)
+	before := p.storedTrust()
+	t, err := advanceTrust(before, p.authoritySecret, p.leaves, p.now)
 	if err != nil {
 		return err
 	}
 	if err := p.storeTrust(ctx, t); err != nil {
 		return err
 	}
-	if stored.Annotations[annotationSerial] != serialOf(t.authority) {
+	if !before.isKnown || before.authority != t.authority {
 		p.recordNewAuthority(ctx, t)
 	}
 	p.comeBackAt(t.nextChange())
 	return nil
 }
 
-// notePublication ends step 2 of a replacement, once every Secret has the new CA.
-func (p *pass) notePublication(ctx context.Context, t trust) error {
+// notePublication ends step 2 of a replacement, once every Secret has the new CA. It returns what is then stored, also if it fails.
+func (p *pass) notePublication(ctx context.Context, t trust) (trust, error) {
 	if len(t.retired) == 0 || !t.publishedAt.IsZero() {
-		return nil
+		return t, nil
 	}
 	bundle := t.bundle()
 	for _, l := range p.leaves {
 		if l.isOwned() && !bytes.Equal(l.secret.Data[keyAuthority], bundle) {
-			return nil
+			return t, nil
 		}
 	}
-	t.publishedAt = p.Clock.Now()
-	err := p.storeTrust(ctx, t)
-	if err != nil && !operator.IsRace(err) {
-		return err
+	published := t
+	published.publishedAt = p.Clock.Now()
+	err := p.storeTrust(ctx, published)
+	if operator.IsRace(err) {
+		p.retry(err)
+		return t, nil
 	}
-	p.comeBackAt(p.now) // The next pass works out when each certificate follows.
-	return nil
+	if err != nil {
+		return t, err
+	}
+	return published, nil
+}
+
+// planIssuances has a pass come when a Secret is next due, and notes those that wait for a new CA to be trusted.
+func (p *pass) planIssuances(t trust) {
+	for _, l := range p.leaves {
+		if l.obstacle != nil {
+			continue
+		}
+		next := nextIssuance(l, t, p.now)
+		if next.awaitsTrust {
+			l.obstacle = trustObstacle(t, next)
+		}
+		p.comeBackAt(next.at)
+	}
 }
 
 func (p *pass) storeTrust(ctx context.Context, t trust) error {
@@ -175,12 +197,7 @@ func (p *pass) keepSecret(ctx context.Context, l *leaf, t trust) error {
 	if isDue {
 		p.now = p.Clock.Now() // A long pass may have begun before the new certificate does.
 		p.recordIssued(ctx, l, next.cause)
-		next = nextIssuance(l, t, p.now)
 	}
-	if next.awaitsTrust {
-		l.obstacle = trustObstacle(t, next)
-	}
-	p.comeBackAt(next.at)
 	return nil
 }
 

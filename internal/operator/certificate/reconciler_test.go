@@ -2,6 +2,7 @@ package certificate
 
 import (
 	"bytes"
+	"crypto"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"berth.dev/berth/internal/pki"
@@ -228,6 +231,29 @@ func TestACopyOfAnotherNamespacesCAIsNeitherUsedNorTrusted(t *testing.T) {
 	w.must(w.accepts(w.secret("db"), w.secret("db"), "db"))
 	if bytes.Contains(w.secret("db").Data[keyAuthority], original.CertificatePEM) {
 		t.Error("the other namespace's CA is trusted")
+	}
+}
+
+func TestACAThatSomebodyHasBroughtIsLeftAlone(t *testing.T) {
+	for _, name := range []string{"corp", namespace} {
+		w := newWorld(t)
+		keyPEM, err := keyutil.MakeEllipticPrivateKeyPEM()
+		w.must(err)
+		key, err := keyutil.ParsePrivateKeyPEM(keyPEM)
+		w.must(err)
+		ca, err := cert.NewSelfSignedCACert(cert.Config{CommonName: name}, key.(crypto.Signer))
+		w.must(err)
+		brought := newAuthoritySecret(namespace)
+		brought.Data = map[string][]byte{keyAuthority: pki.Bundle{ca}.PEM(), keyAuthorityPrivate: keyPEM}
+		w.must(w.user.Create(t.Context(), brought))
+		w.add("db")
+
+		w.settle()
+
+		w.wantReasons("db", reasonNoAuthority, reasonNoAuthority)
+		if w.secret(berth.AuthoritySecretName).ResourceVersion != brought.ResourceVersion {
+			t.Errorf("the CA %s was written", name)
+		}
 	}
 }
 

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"berth.dev/berth/internal/pki"
@@ -184,5 +186,84 @@ func TestAChangedSpecWaitsOnlyForTheKubeletsWhileTheCAIsReplaced(t *testing.T) {
 		w.settle()
 		w.wantReasons("db", reasonValid, reasonCurrent)
 		w.must(w.accepts(w.secret("db"), w.secret("db"), "orders"))
+	}
+}
+
+func TestACAThatIsRestoredFromABackupOverlapsWithItsSuccessor(t *testing.T) {
+	w := newWorld(t)
+	w.add("db")
+	w.settle()
+	backup := w.secret(berth.AuthoritySecretName)
+	w.clock.Step(time.Hour)
+	w.deleteSecret(berth.AuthoritySecretName)
+	w.settle()
+	w.clock.Step(defaultLifetime)
+	w.settle()
+	successors := w.secret("db")
+
+	w.editSecret(berth.AuthoritySecretName, func(s *corev1.Secret) {
+		s.Annotations = backup.Annotations
+		s.Data = backup.Data
+	})
+	w.settle()
+	w.wantReasons("db", reasonValid, reasonAwaitingTrust)
+	w.must(w.accepts(successors, w.secret("db"), "db"))
+	w.must(w.accepts(w.secret("db"), successors, "db"))
+
+	w.clock.Step(defaultLifetime)
+	w.settle()
+	w.wantReasons("db", reasonValid, reasonCurrent)
+	if !bytes.Equal(w.secret("db").Data[keyAuthority], backup.Data[keyAuthority]) {
+		t.Error("in the end, the restored CA is not trusted alone")
+	}
+}
+
+func TestASecretThatIsRestoredFromABackupBringsNoDroppedCABack(t *testing.T) {
+	w := newWorld(t)
+	w.add("db")
+	w.settle()
+	backup := w.secret("db")
+	w.clock.Step(time.Hour)
+	w.deleteSecret(berth.AuthoritySecretName)
+	w.settle()
+	w.editSecret(berth.AuthoritySecretName, func(s *corev1.Secret) { delete(s.Data, keyRetired) })
+	w.settle()
+
+	w.editSecret("db", func(s *corev1.Secret) { s.Data = backup.Data })
+	w.settle()
+
+	w.wantReasons("db", reasonValid, reasonCurrent)
+	if w.accepts(w.secret("db"), backup, "db") == nil {
+		t.Error("the dropped CA is trusted again")
+	}
+}
+
+func TestEventsGiveTheTrueDeadlineAndNoOther(t *testing.T) {
+	for _, stuck := range []string{"none", "app"} {
+		w := newWorld(t)
+		w.add("db")
+		w.add("app")
+		w.settle()
+		recorder := events.NewFakeRecorder(100)
+		w.reconciler.Recorder = recorder
+		w.refuses = func(object client.Object) bool {
+			_, isSecret := object.(*corev1.Secret)
+			return isSecret && object.GetName() == stuck
+		}
+		w.deleteSecret(berth.AuthoritySecretName)
+		w.settle()
+		w.refuses = nil
+		w.settle()
+
+		close(recorder.Events)
+		var deadlines []string
+		for event := range recorder.Events {
+			if _, deadline, has := strings.Cut(event, "signs this certificate, at "); has {
+				deadlines = append(deadlines, deadline)
+			}
+		}
+		if want := []string{"2030-01-16T00:00:00Z", "2030-01-16T00:00:00Z"}; !slices.Equal(deadlines, want) {
+			t.Errorf("with %s stuck, the deadlines are %v, want %v", stuck, deadlines, want)
+		}
 	}
 }

@@ -58,10 +58,11 @@ func writeObstacle(stored *corev1.Secret, err error) *obstacle {
 }
 
 func trustObstacle(t trust, next issuance) *obstacle {
-	message := fmt.Sprintf("The CA has been replaced. Renew any copy of ca.crt before the new one signs this certificate, at %s",
-		next.at.UTC().Format(time.RFC3339))
+	message := "The CA has been replaced. Renew any copy of ca.crt before the new one signs this certificate, at " +
+		next.at.UTC().Format(time.RFC3339)
 	if t.publishedAt.IsZero() {
-		message += ", or sooner once the Secret of every Certificate in the namespace has it"
+		message = "The CA has been replaced. Renew any copy of ca.crt. When the new one signs this certificate is settled " +
+			"once the Secret of every Certificate in the namespace has it"
 	}
 	return &obstacle{reason: reasonAwaitingTrust, message: message, until: next.at}
 }
@@ -135,7 +136,15 @@ func (p *pass) report(ctx context.Context, l *leaf, authority *pki.Authority) {
 		return
 	}
 	last := meta.FindStatusCondition(before.Conditions, berth.ConditionUpToDate)
-	if l.obstacle != nil && (last == nil || last.Reason != l.obstacle.reason) {
+	if l.obstacle != nil && l.obstacle.isNewsAfter(last) {
 		p.recordObstacle(ctx, l)
 	}
+}
+
+// isNewsAfter reports whether the obstacle is worth an Event. A deadline that has moved is, and another wording of a refusal is not.
+func (o *obstacle) isNewsAfter(last *metav1.Condition) bool {
+	if last == nil || last.Reason != o.reason {
+		return true
+	}
+	return o.reason == reasonAwaitingTrust && last.Message != o.message
 }

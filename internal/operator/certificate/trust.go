@@ -2,6 +2,7 @@ package certificate
 
 import (
 	"crypto/x509"
+	"fmt"
 	"slices"
 	"time"
 
@@ -43,7 +44,7 @@ type trust struct {
 }
 
 // trustIn reads a CA's Secret. What is damaged counts as missing, and so does a CA that was copied from another namespace.
-func trustIn(secret *corev1.Secret, now time.Time) trust {
+func trustIn(secret *corev1.Secret, leaves []*leaf, now time.Time) trust {
 	t := trust{retired: pki.ParseBundle(secret.Data[keyRetired])}
 	t.retiredUntil, _ = time.Parse(time.RFC3339, secret.Annotations[annotationRetiredUntil])
 	t.publishedAt, _ = time.Parse(time.RFC3339, secret.Annotations[annotationPublishedAt])
@@ -53,7 +54,41 @@ func trustIn(secret *corev1.Secret, now time.Time) trust {
 		t.authority = authority
 		t.isKnown = secret.Annotations[annotationSerial] == serialOf(authority)
 	}
+	if t.isKnown && t.isBehind(secret.Namespace, leaves) {
+		// Only the Certificates' Secrets know what is trusted today.
+		t.retired = nil
+		t.isKnown = false
+	}
 	return t
+}
+
+// isBehind reports whether the CA's Secret has been restored from a backup: the Certificates' Secrets have gone on to a later
+// CA, of which it knows nothing.
+func (t trust) isBehind(namespace string, leaves []*leaf) bool {
+	for _, l := range leaves {
+		current := l.currentAuthority()
+		if current == nil || !isOf(namespace, current) {
+			continue
+		}
+		isLater := current.NotBefore.After(t.authority.Certificate.NotBefore)
+		if isLater && !slices.ContainsFunc(t.retired, current.Equal) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkOwnership refuses a Secret that is not the operator's to write. A key that somebody has brought may be their only copy.
+func checkOwnership(secret *corev1.Secret) error {
+	if secret.Type != authorityType {
+		return fmt.Errorf("the name of the CA's Secret, %s, is taken by a Secret of the type %s; give that another name", secret.Name, secret.Type)
+	}
+	authority, err := pki.ParseAuthority(secret.Data[keyAuthority], secret.Data[keyAuthorityPrivate])
+	if err == nil && !authority.IsBerths() {
+		return fmt.Errorf("the CA in Secret %s was not made by Berth, and is left alone; keep it elsewhere and delete the Secret, "+
+			"or use cert-manager to sign with a CA of your own", secret.Name)
+	}
+	return nil
 }
 
 // isOf reports whether a certificate is that of a CA which was made for a namespace.
@@ -95,9 +130,8 @@ func (t trust) nextChange() time.Time {
 	return t.replacementTime()
 }
 
-// advanceTrust returns what the CA's Secret should hold now. It takes steps 1 and 4 of a replacement.
-func advanceTrust(secret *corev1.Secret, leaves []*leaf, now time.Time) (trust, error) {
-	t := trustIn(secret, now)
+// advanceTrust returns what the CA's Secret should hold now, given t, which it does hold. It takes steps 1 and 4 of a replacement.
+func advanceTrust(t trust, secret *corev1.Secret, leaves []*leaf, now time.Time) (trust, error) {
 	if t.authority == nil || !now.Before(t.replacementTime()) {
 		authority, err := pki.NewAuthority(secret.Namespace, now)
 		if err != nil {
