@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,6 +75,7 @@ func TestAScaffoldKeepsItsNamespace(t *testing.T) {
 	w.step("a namespace is adopted only if told to", adoptANamespace)
 	w.step("a closed namespace is opened only if told to", adoptAClosedNamespace)
 	w.step("a refusal holds up only the parts that need the refused one", refuseAPart)
+	w.step("what admission alters is reported, and not fought over", alterTheParts)
 	w.step("deleting it leaves all but the entry", deleteAScaffold)
 	w.step("a deleted namespace is made again", deleteAScaffoldsNamespace)
 	w.step("mistakes are refused when typed", mistypeAScaffold)
@@ -92,7 +94,7 @@ func scaffoldWithDefaults(w *operatorWorld) {
 	if entry := w.catalog()["shop.yaml"]; !containsAll(entry, []string{"kind: Component", "name: shop", "owner: payments"}) {
 		w.t.Errorf("the catalog has %q", entry)
 	}
-	if table := w.runKubectl("get", "scaffold"); !strings.Contains(strings.Join(strings.Fields(table), " "), "shop payments True InPlace") {
+	if table := w.runKubectl("get", "scaffolds"); !strings.Contains(strings.Join(strings.Fields(table), " "), "shop payments True InPlace") {
 		w.t.Errorf("kubectl prints\n%s", table)
 	}
 	w.awaitEventAbout(metav1.NamespaceDefault, "shop", "Created", "Namespace shop")
@@ -224,6 +226,58 @@ func refuseAPart(w *operatorWorld) {
 	w.awaitScaffold("odd", "InPlace")
 }
 
+// alterParts changes a list, a value in a map, and the keys of a map. An apply treats each in another way.
+const alterParts = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: alter}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: altered}}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [limitranges, resourcequotas]}]
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          object.kind == "LimitRange" ? [JSONPatch{op: "add", path: "/spec/limits/0/min", value: {"cpu": "1m"}}] :
+          [JSONPatch{op: "add", path: "/spec/hard/pods", value: "50"}, JSONPatch{op: "add", path: "/spec/hard/secrets", value: "50"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: alter}
+spec: {policyName: alter}
+`
+
+func alterTheParts(w *operatorWorld) {
+	_, err := w.Client.AdmissionregistrationV1().MutatingAdmissionPolicies().List(w.ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) {
+		w.t.Skip("this version of Kubernetes has no mutating admission policies")
+	}
+	w.must(w.Apply(w.ctx, "", []byte(alterParts)))
+	w.must(w.AddNamespace(w.ctx, "altered"))
+	w.eventually("the policy is in force", func() bool {
+		probe := &corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Namespace: "altered", Name: "probe"}}
+		probe.Spec.Limits = []corev1.LimitRangeItem{{Type: corev1.LimitTypeContainer}}
+		return w.objects.Create(w.ctx, probe, client.DryRunAll) == nil && probe.Spec.Limits[0].Min != nil
+	})
+	w.applyScaffold("altered", "{team: payments, adopt: true}")
+	w.awaitScaffold("altered", "Altered")
+	w.awaitEventAbout(metav1.NamespaceDefault, "altered", "Altered", "LimitRange berth-scaffold and ResourceQuota berth-scaffold")
+
+	versions := func() string {
+		return w.runKubectl("get", "limitranges,resourcequotas", "--namespace=altered", "--output=jsonpath={..resourceVersion}")
+	}
+	before := versions()
+	for _, team := range []string{"sales", "billing"} {
+		w.applyScaffold("altered", "{team: "+team+", adopt: true}")
+		w.awaitScaffold("altered", "Altered")
+	}
+	if after := versions(); after != before {
+		w.t.Errorf("two more passes took the parts from the versions %s to %s", before, after)
+	}
+}
+
 func deleteAScaffold(w *operatorWorld) {
 	before := w.namespaceNamed("shop")
 	w.runKubectl("delete", "scaffold", "shop", "--cascade=foreground")
@@ -268,6 +322,12 @@ func mistypeAScaffold(w *operatorWorld) {
 		"quota: {hard: {pods: -1}}":                      "not negative",
 		"quota: {hard: {requests.storage: 10GB}}":        "such as 4, 500m or 100Gi",
 		`limitRange: {maxClaim: "1e1.5"}`:                "such as 4, 500m or 100Gi",
+		"limitRange: {defaultRequests: {cpu: 62.5m}}":    "no finer than 1m",
+		"limitRange: {defaultLimits: {memory: 512m}}":    "as in 512Mi",
+		`limitRange: {maxClaim: "1.5"}`:                  "is in bytes",
+		"quota: {hard: {requests.memory: 1000000P}}":     "below 1000P",
+		"quota: {hard: {requests.memory: 512m}}":         "only CPU comes in fractions",
+		`quota: {hard: {pods: "1.5"}}`:                   "only CPU comes in fractions",
 		`network: {allowFrom: ["*"]}`:                    "name of one namespace",
 		"placement: {survive: zone}":                     "topology.kubernetes.io/zone",
 		"namespace: {labels: {berth.dev/team: other}}":   "use spec.team",

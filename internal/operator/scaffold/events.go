@@ -59,8 +59,8 @@ func (r *Reconciler) record(ctx context.Context, scaffold *berth.ServiceScaffold
 	r.Recorder.Eventf(scaffold, object, corev1.EventTypeNormal, reason, actionKeep, "%s %s %s", reason, object.Kind, object.Name)
 }
 
-// recordNotReady shortens the message, since the API server refuses an Event whose note has over 1,024 bytes.
-func (r *Reconciler) recordNotReady(ctx context.Context, scaffold *berth.ServiceScaffold, ready metav1.Condition) {
-	klog.FromContext(ctx).Info("A scaffold is not ready", "scaffold", scaffold.Name, "reason", ready.Message)
+// recordWarning shortens the message, since the API server refuses an Event whose note has over 1,024 bytes.
+func (r *Reconciler) recordWarning(ctx context.Context, scaffold *berth.ServiceScaffold, ready metav1.Condition) {
+	klog.FromContext(ctx).Info("A scaffold is not as its spec asks", "scaffold", scaffold.Name, "reason", ready.Message)
 	r.Recorder.Eventf(scaffold, nil, corev1.EventTypeWarning, ready.Reason, actionKeep, "%.800s", ready.Message)
 }

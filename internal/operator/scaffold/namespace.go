@@ -27,6 +27,28 @@ var systemName = regexp.MustCompile(`^(default|berth-system|openshift|(kube|open
 // addOnName matches where add-ons usually run. Adopting one could cut the API server off from a webhook.
 var addOnName = regexp.MustCompile(`^(.*-system|cert-manager|ingress-nginx|local-path-storage|openebs|(calico|cattle|gke|gmp|tigera)-.*)$`)
 
+// obtainNamespace finds or makes the scaffold's namespace, or says why it cannot have it.
+func (r *Reconciler) obtainNamespace(ctx context.Context, scaffold *berth.ServiceScaffold) (*corev1.Namespace, *obstacle) {
+	stored, err := r.readNamespace(ctx, scaffold.Name)
+	if err != nil {
+		return nil, new(failureOf("the namespace", err))
+	}
+	if refusal := refusalOf(scaffold, stored, r.Namespace); refusal != nil {
+		return nil, refusal
+	}
+	if stored == nil {
+		created, err := r.createNamespace(ctx, scaffold)
+		if err != nil {
+			return nil, new(failureOf("the namespace", err))
+		}
+		return created, nil
+	}
+	if isOwn(scaffold, stored) {
+		return stored, nil
+	}
+	return stored, r.refusalToOpen(ctx, scaffold)
+}
+
 // isOwn reports whether a scaffold has made a namespace, or has adopted it.
 func isOwn(scaffold *berth.ServiceScaffold, stored *corev1.Namespace) bool {
 	return stored.Labels[berth.LabelScaffold] == scaffold.Name || stored.UID == scaffold.Status.NamespaceUID

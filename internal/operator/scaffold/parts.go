@@ -15,7 +15,7 @@ import (
 
 const (
 	// partName is that of each part but the second network policy. In a scaffold's namespace, both names are the scaffold's.
-	partName  = "berth-scaffold"
+	partName  = berth.ScaffoldPartName
 	allowName = partName + "-allow"
 )
 
@@ -34,6 +34,8 @@ type part struct {
 	// spec points to the object's whole spec. It has the API server's defaults, so that it equals what is stored.
 	spec any
 }
+
+func (p part) String() string { return p.kind.Kind + " " + p.name }
 
 // chain is parts of which each would do harm without the one before it.
 type chain []part

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -42,9 +41,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 
-	namespaceUID, obstacles := r.keep(ctx, scaffold)
+	result := r.keep(ctx, scaffold)
 	var wait time.Duration
-	for _, o := range obstacles {
+	for _, o := range result.obstacles {
 		if operator.IsRace(o.cause) {
 			return reconcile.Result{RequeueAfter: operator.RaceWait}, nil
 		}
@@ -52,7 +51,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			wait = operator.RetryWait
 		}
 	}
-	err = client.IgnoreNotFound(r.report(ctx, scaffold, namespaceUID, obstacles))
+	err = client.IgnoreNotFound(r.report(ctx, scaffold, result))
 	if operator.IsRace(err) {
 		return reconcile.Result{RequeueAfter: operator.RaceWait}, nil
 	}
@@ -62,38 +61,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: wait}, nil
 }
 
-// keep writes all that it can. It returns the UID of the namespace that is the scaffold's, if there is one.
-func (r *Reconciler) keep(ctx context.Context, scaffold *berth.ServiceScaffold) (types.UID, []obstacle) {
-	known := scaffold.Status.NamespaceUID
-	namespace, err := r.readNamespace(ctx, scaffold.Name)
-	if err != nil {
-		return known, []obstacle{failureOf("the namespace", err)}
-	}
-	if refusal := refusalOf(scaffold, namespace, r.Namespace); refusal != nil {
-		return known, []obstacle{*refusal}
-	}
-	if namespace != nil && !isOwn(scaffold, namespace) {
-		if refusal := r.refusalToOpen(ctx, scaffold); refusal != nil {
-			return known, []obstacle{*refusal}
-		}
-	}
-	if namespace == nil {
-		namespace, err = r.createNamespace(ctx, scaffold)
-		if err != nil {
-			return known, []obstacle{failureOf("the namespace", err)}
-		}
+// keep writes all that it can.
+func (r *Reconciler) keep(ctx context.Context, scaffold *berth.ServiceScaffold) outcome {
+	namespace, refusal := r.obtainNamespace(ctx, scaffold)
+	if refusal != nil {
+		return outcome{namespaceUID: scaffold.Status.NamespaceUID, obstacles: []obstacle{*refusal}}
 	}
 
-	var obstacles []obstacle
-	note := func(what string, err error) {
-		if err != nil {
-			obstacles = append(obstacles, failureOf(what, err))
-		}
-	}
-	note("the namespace's labels", r.keepLabels(ctx, scaffold, namespace))
+	result := outcome{namespaceUID: namespace.UID}
+	result.noteFailure("the namespace's labels", r.keepLabels(ctx, scaffold, namespace))
 	for _, parts := range chainsOf(scaffold.Spec, r.Namespace) {
-		obstacles = append(obstacles, r.keepChain(ctx, scaffold, parts)...)
+		r.keepChain(ctx, scaffold, parts, &result)
 	}
-	note("the entry in ConfigMap "+r.CatalogNamespace+"/"+CatalogName, r.keepEntry(ctx, scaffold))
-	return namespace.UID, obstacles
+	result.noteFailure("the entry in ConfigMap "+r.CatalogNamespace+"/"+CatalogName, r.keepEntry(ctx, scaffold))
+	return result
 }

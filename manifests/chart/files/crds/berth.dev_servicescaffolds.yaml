@@ -13,6 +13,7 @@ spec:
     plural: servicescaffolds
     shortNames:
     - scaffold
+    - scaffolds
     singular: servicescaffold
   scope: Cluster
   versions:
@@ -126,9 +127,10 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
-                        - message: must be a quantity such as 4, 500m or 100Gi, and
-                            not negative
-                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9]{1,18}([.][0-9]{1,3})?(m|k|Ki|[MGTP]i?)?$'')'
+                        - message: 'must be a quantity such as 4, 500m or 100Gi: not
+                            negative, no finer than 1m, and below 1000P'
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,15}m|[0-9]{1,18}([.][0-9]{1,3})?(k|Ki|[MGTP]i?)?)$'')
+                            && quantity(self).isLessThan(quantity(''1E''))'
                       memory:
                         anyOf:
                         - type: integer
@@ -138,9 +140,13 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
-                        - message: must be a quantity such as 4, 500m or 100Gi, and
-                            not negative
-                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9]{1,18}([.][0-9]{1,3})?(m|k|Ki|[MGTP]i?)?$'')'
+                        - message: is in bytes, and m means thousandths; write it
+                            as in 512Mi or 1.5Gi
+                          rule: type(self) == int || !self.matches('(m|[.][0-9]+)$')
+                        - message: 'must be a quantity such as 4, 500m or 100Gi: not
+                            negative, no finer than 1m, and below 1000P'
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,15}m|[0-9]{1,18}([.][0-9]{1,3})?(k|Ki|[MGTP]i?)?)$'')
+                            && quantity(self).isLessThan(quantity(''1E''))'
                     type: object
                   defaultRequests:
                     description: |-
@@ -157,9 +163,10 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
-                        - message: must be a quantity such as 4, 500m or 100Gi, and
-                            not negative
-                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9]{1,18}([.][0-9]{1,3})?(m|k|Ki|[MGTP]i?)?$'')'
+                        - message: 'must be a quantity such as 4, 500m or 100Gi: not
+                            negative, no finer than 1m, and below 1000P'
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,15}m|[0-9]{1,18}([.][0-9]{1,3})?(k|Ki|[MGTP]i?)?)$'')
+                            && quantity(self).isLessThan(quantity(''1E''))'
                       memory:
                         anyOf:
                         - type: integer
@@ -169,9 +176,13 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
-                        - message: must be a quantity such as 4, 500m or 100Gi, and
-                            not negative
-                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9]{1,18}([.][0-9]{1,3})?(m|k|Ki|[MGTP]i?)?$'')'
+                        - message: is in bytes, and m means thousandths; write it
+                            as in 512Mi or 1.5Gi
+                          rule: type(self) == int || !self.matches('(m|[.][0-9]+)$')
+                        - message: 'must be a quantity such as 4, 500m or 100Gi: not
+                            negative, no finer than 1m, and below 1000P'
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,15}m|[0-9]{1,18}([.][0-9]{1,3})?(k|Ki|[MGTP]i?)?)$'')
+                            && quantity(self).isLessThan(quantity(''1E''))'
                     type: object
                   enabled:
                     description: enabled is true unless it is set. false removes this
@@ -187,9 +198,13 @@ spec:
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: must be a quantity such as 4, 500m or 100Gi, and not
-                        negative
-                      rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9]{1,18}([.][0-9]{1,3})?(m|k|Ki|[MGTP]i?)?$'')'
+                    - message: is in bytes, and m means thousandths; write it as in
+                        512Mi or 1.5Gi
+                      rule: type(self) == int || !self.matches('(m|[.][0-9]+)$')
+                    - message: 'must be a quantity such as 4, 500m or 100Gi: not negative,
+                        no finer than 1m, and below 1000P'
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,15}m|[0-9]{1,18}([.][0-9]{1,3})?(k|Ki|[MGTP]i?)?)$'')
+                        && quantity(self).isLessThan(quantity(''1E''))'
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .defaultRequests.cpu
@@ -364,14 +379,16 @@ spec:
                       - type: string
                       description: |-
                         Amount is a quantity that is not negative. It is a type of its own since the usual schema of a quantity admits text that
-                        Go cannot read, and one stored object with that would stop the watch of all the others.
+                        Go cannot read, and one stored object with that would stop the watch of all the others. It also admits what the API server
+                        would not store as it is: less than a thousandth, and more than 64 bits hold.
                       maxLength: 24
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
-                      - message: must be a quantity such as 4, 500m or 100Gi, and
-                          not negative
-                        rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9]{1,18}([.][0-9]{1,3})?(m|k|Ki|[MGTP]i?)?$'')'
+                      - message: 'must be a quantity such as 4, 500m or 100Gi: not
+                          negative, no finer than 1m, and below 1000P'
+                        rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,15}m|[0-9]{1,18}([.][0-9]{1,3})?(k|Ki|[MGTP]i?)?)$'')
+                          && quantity(self).isLessThan(quantity(''1E''))'
                     description: |-
                       hard has up to 64 limits, by the names that a ResourceQuota uses. Each replaces one default or adds to them. The
                       defaults are requests.cpu 32, requests.memory 128Gi, requests.storage 1Ti, persistentvolumeclaims 50 and pods 100.
@@ -385,6 +402,11 @@ spec:
                         pods, count/jobs.batch and so on'
                       rule: self.all(key, !format.qualifiedName().validate(key).hasValue()
                         && (key.contains('/') || key.matches('^((requests|limits)[.](cpu|memory|ephemeral-storage)|requests[.]storage|requests[.]hugepages-.+|pods|services([.]nodeports|[.]loadbalancers)?|secrets|configmaps|persistentvolumeclaims|replicationcontrollers|resourcequotas)$')))
+                    - message: only CPU comes in fractions, and m means thousandths;
+                        write memory and storage as in 512Mi, and a count as a whole
+                        number
+                      rule: self.all(key, key.endsWith('.cpu') || type(self[key])
+                        == int || !self[key].matches('(m|[.][0-9]+)$'))
                 type: object
               team:
                 description: team owns the namespace. It is the value of the namespace's
@@ -403,8 +425,8 @@ spec:
               unless berth-operator runs.
             properties:
               conditions:
-                description: conditions has Ready, which says that every part is as
-                  the spec asks, or else which is not and why.
+                description: conditions has Ready, which says that every part is in
+                  place, or else which is not and why.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -10,6 +10,9 @@ const (
 	LabelScaffold = "berth.dev/scaffold"
 	// LabelTeam on such a namespace names the team.
 	LabelTeam = "berth.dev/team"
+
+	// ScaffoldPartName is that of the quota, the LimitRange, the PlacementPolicy and a NetworkPolicy in such a namespace.
+	ScaffoldPartName = "berth-scaffold"
 )
 
 // CatalogName is what both Kubernetes takes for a label's value, and Backstage for an entity's name.
@@ -95,6 +98,7 @@ type ScaffoldQuota struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(key, !format.qualifiedName().validate(key).hasValue() && (key.contains('/') || key.matches('^((requests|limits)[.](cpu|memory|ephemeral-storage)|requests[.]storage|requests[.]hugepages-.+|pods|services([.]nodeports|[.]loadbalancers)?|secrets|configmaps|persistentvolumeclaims|replicationcontrollers|resourcequotas)$')))",message="each key must be one that a ResourceQuota knows, in full: requests.cpu, requests.memory, requests.storage, limits.memory, pods, count/jobs.batch and so on"
+	// +kubebuilder:validation:XValidation:rule="self.all(key, key.endsWith('.cpu') || type(self[key]) == int || !self[key].matches('(m|[.][0-9]+)$'))",message="only CPU comes in fractions, and m means thousandths; write memory and storage as in 512Mi, and a count as a whole number"
 	Hard map[string]Amount `json:"hard,omitempty"`
 }
 
@@ -116,6 +120,7 @@ type ScaffoldLimitRange struct {
 
 	// maxClaim is the most storage that one claim may ask for. Without it, only the quota bounds that.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="type(self) == int || !self.matches('(m|[.][0-9]+)$')",message="is in bytes, and m means thousandths; write it as in 512Mi or 1.5Gi"
 	MaxClaim *Amount `json:"maxClaim,omitempty"`
 }
 
@@ -127,6 +132,7 @@ type ContainerResources struct {
 
 	// memory is in bytes, such as 1Gi.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="type(self) == int || !self.matches('(m|[.][0-9]+)$')",message="is in bytes, and m means thousandths; write it as in 512Mi or 1.5Gi"
 	Memory *Amount `json:"memory,omitempty"`
 }
 
@@ -181,7 +187,7 @@ type ServiceScaffoldStatus struct {
 	// +optional
 	NamespaceUID types.UID `json:"namespaceUID,omitempty"`
 
-	// conditions has Ready, which says that every part is as the spec asks, or else which is not and why.
+	// conditions has Ready, which says that every part is in place, or else which is not and why.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -191,7 +197,7 @@ type ServiceScaffoldStatus struct {
 // ServiceScaffold has berth-operator keep a namespace of the same name, with a quota, default requests, network policies, a
 // PlacementPolicy and an entry in a catalog. Deleting it removes only that entry.
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster,shortName=scaffold
+// +kubebuilder:resource:scope=Cluster,shortName=scaffold;scaffolds
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Team",type=string,JSONPath=`.spec.team`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
