@@ -19,9 +19,10 @@ type Authority struct{ *Pair }
 
 // NewAuthority makes a CA. It can sign no other CA.
 func NewAuthority(name string, now time.Time) (*Authority, error) {
+	// Some libraries look for a signer by its name alone. The time keeps a CA apart from the one that it replaces.
+	subject := pkix.Name{Organization: []string{organization}, CommonName: name, SerialNumber: now.UTC().Format("20060102-150405")}
 	template := &x509.Certificate{
-		// Some libraries look for a signer by its name alone. The time keeps a CA apart from the one that it replaces.
-		Subject:               pkix.Name{Organization: []string{organization}, CommonName: name, SerialNumber: now.UTC().Format("20060102-150405")},
+		Subject:               subject,
 		KeyUsage:              x509.KeyUsageCertSign,
 		BasicConstraintsValid: true,
 		IsCA:                  true,

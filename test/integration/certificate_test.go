@@ -83,7 +83,8 @@ func issueTheExamples(w *operatorWorld) {
 
 	server, caller, impostor := w.secret("orders", "db-tls"), w.secret("orders", "reports-tls"), w.secret(w.namespace, "db.orders.svc")
 	w.must(handshake(w.ctx, caller, server, "db-0.db.orders.svc"))
-	if keys := sets.List(sets.KeySet(server.Data)); server.Type != corev1.SecretTypeTLS || strings.Join(keys, " ") != "ca.crt tls.crt tls.key" {
+	keys := sets.List(sets.KeySet(server.Data))
+	if server.Type != corev1.SecretTypeTLS || strings.Join(keys, " ") != "ca.crt tls.crt tls.key" {
 		w.t.Errorf("the Secret has the type %s, and the keys %v", server.Type, keys)
 	}
 	impostor.Data["ca.crt"] = server.Data["ca.crt"]
@@ -142,7 +143,7 @@ func deleteACertificate(w *operatorWorld) {
 
 func mistypeACertificate(w *operatorWorld) {
 	w.applyCertificate("orders", "typed", "")
-	for spec, phrase := range map[string]string{
+	for spec, phrase := range map[string]string{ //nolint:gosec // These name Secrets, and hold none.
 		"{dnsNames: [db]}":                                        "spec.secretName: Required",
 		"{secretName: typed}":                                     "needs a name",
 		"{secretName: typed, dnsNames: []}":                       "needs a name",

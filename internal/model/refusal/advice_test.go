@@ -20,9 +20,10 @@ func TestAFixsWords(t *testing.T) {
 		"add 2 nodes in zone c with 200 cpu free": {
 			{Action: AddRoom, Count: 2, Domains: zoneC, Sizes: map[v1.ResourceName]int64{v1.ResourceCPU: 200_000}},
 		},
-		"add a node that it can use":                                                                 {{Action: AddDomain, Count: 1, Field: v1.LabelHostname}},
-		"add a node in each of 2 more racks, with the label rack":                                    {{Action: AddDomain, Count: 2, Field: "rack"}},
-		"to start with fewer, lower minMember in its PodGroup to 2":                                  {CannotStart{Gang: true, Fit: 2}.StartWithFewer("")},
+		"add a node that it can use":                                {{Action: AddDomain, Count: 1, Field: v1.LabelHostname}},
+		"add a node in each of 2 more racks, with the label rack":   {{Action: AddDomain, Count: 2, Field: "rack"}},
+		"to start with fewer, lower minMember in its PodGroup to 2": {CannotStart{Gang: true, Fit: 2}.StartWithFewer("")},
+
 		"to end the wait now, set returnTimeout: 0s in PlacementPolicy db":                           {ReturnAtOnce("db")},
 		"to end the wait now, set returnTimeout: 0s in a new PlacementPolicy that selects the group": {ReturnAtOnce("berth-scaffold")},
 	} {

@@ -81,7 +81,8 @@ func (t trust) isBehind(namespace string, leaves []*leaf) bool {
 // checkOwnership refuses a Secret that is not the operator's to write. A key that somebody has brought may be their only copy.
 func checkOwnership(secret *corev1.Secret) error {
 	if secret.Type != authorityType {
-		return fmt.Errorf("the name of the CA's Secret, %s, is taken by a Secret of the type %s; give that another name", secret.Name, secret.Type)
+		return fmt.Errorf("the name of the CA's Secret, %s, is taken by a Secret of the type %s; give that another name",
+			secret.Name, secret.Type)
 	}
 	authority, err := pki.ParseAuthority(secret.Data[keyAuthority], secret.Data[keyAuthorityPrivate])
 	if err == nil && !authority.IsBerths() {

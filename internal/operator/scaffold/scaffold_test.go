@@ -25,11 +25,13 @@ func TestWhichNamespaceAScaffoldMayHave(t *testing.T) {
 		"one that it has made":          {scaffold: "billing-system", stored: &metav1.ObjectMeta{UID: "1", Labels: marked("billing-system")}},
 		"its own without the label":     {scaffold: "shop", stored: &metav1.ObjectMeta{UID: "known"}},
 		"somebody else's":               {scaffold: "shop", stored: other, want: reasonNamespaceExists},
-		"a copy of another's":           {scaffold: "shop", stored: &metav1.ObjectMeta{UID: "1", Labels: marked("a")}, want: reasonNamespaceExists},
-		"somebody else's, if told to":   {scaffold: "shop", adopt: true, stored: other},
-		"an add-on's":                   {scaffold: "cnpg-system", adopt: true, stored: other, want: reasonSystemNamespace},
-		"a webhook's":                   {scaffold: "cert-manager", adopt: true, stored: other, want: reasonSystemNamespace},
-		"Berth's, by any name":          {scaffold: "storage", adopt: true, stored: other, want: reasonSystemNamespace},
+		"a copy of another's": {
+			scaffold: "shop", stored: &metav1.ObjectMeta{UID: "1", Labels: marked("a")}, want: reasonNamespaceExists,
+		},
+		"somebody else's, if told to": {scaffold: "shop", adopt: true, stored: other},
+		"an add-on's":                 {scaffold: "cnpg-system", adopt: true, stored: other, want: reasonSystemNamespace},
+		"a webhook's":                 {scaffold: "cert-manager", adopt: true, stored: other, want: reasonSystemNamespace},
+		"Berth's, by any name":        {scaffold: "storage", adopt: true, stored: other, want: reasonSystemNamespace},
 		"Kubernetes's, though labelled": {
 			scaffold: "kube-system", adopt: true, stored: &metav1.ObjectMeta{Labels: marked("kube-system")}, want: reasonSystemNamespace,
 		},
