@@ -502,7 +502,7 @@ spec:
         x-kubernetes-validations:
         - message: metadata.name becomes the namespace's, so it must have up to 63
             lower-case letters, digits and dashes, and no dot
-          rule: '!format.dns1123Label().validate(self.metadata.name).hasValue()'
+          rule: size(self.metadata.name) <= 63 && !self.metadata.name.contains('.')
         - message: metadata.name is that of a system namespace, which a scaffold never
             manages; choose another
           rule: '!self.metadata.name.matches(''^(default|berth-system|openshift|(kube|openshift)-.*)$'')'

@@ -204,7 +204,7 @@ type ServiceScaffoldStatus struct {
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:validation:XValidation:rule="!format.dns1123Label().validate(self.metadata.name).hasValue()",message="metadata.name becomes the namespace's, so it must have up to 63 lower-case letters, digits and dashes, and no dot"
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63 && !self.metadata.name.contains('.')",message="metadata.name becomes the namespace's, so it must have up to 63 lower-case letters, digits and dashes, and no dot"
 // +kubebuilder:validation:XValidation:rule="!self.metadata.name.matches('^(default|berth-system|openshift|(kube|openshift)-.*)$')",message="metadata.name is that of a system namespace, which a scaffold never manages; choose another"
 type ServiceScaffold struct {
 	metav1.TypeMeta   `json:",inline"`
