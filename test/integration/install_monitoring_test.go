@@ -95,7 +95,7 @@ spec:
 	}
 	w.installChart(`
 monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}
-controller: {moves: {enabled: true}}`)
+controller: {moves: {enabled: true}, api: {enabled: true}}`)
 	w.startBerth(sandbox.BerthOptions{LeaderElect: true, GuardMetrics: true})
 	w.startController(sandbox.ControllerOptions{LeaderElect: true})
 
