@@ -138,16 +138,25 @@ linters:
             - berth.dev/berth/internal/model
             - berth.dev/berth/internal/source
             - berth.dev/berth/internal/pki
+            - berth.dev/berth/internal/daemon
             - berth.dev/berth/internal/controller
             - berth.dev/berth/internal/version
           deny:
             - {pkg: berth.dev/berth, desc: "controllers stop at the sources"}
+        daemon:
+          list-mode: lax
+          files: ["**/internal/daemon/**", "!$test"]
+          allow:
+            - berth.dev/berth/internal/version
+          deny:
+            - {pkg: berth.dev/berth, desc: "what the programs share knows none of them"}
         agent:
           list-mode: lax
           files: ["**/internal/agent/**", "!$test"]
           allow:
             - berth.dev/berth/pkg/apis
             - berth.dev/berth/internal/model
+            - berth.dev/berth/internal/daemon
             - berth.dev/berth/internal/agent
             - berth.dev/berth/internal/version
           deny:
@@ -159,6 +168,7 @@ linters:
             - berth.dev/berth/pkg/apis/berth
             - berth.dev/berth/internal/kube
             - berth.dev/berth/internal/pki
+            - berth.dev/berth/internal/daemon
             - berth.dev/berth/internal/operator
             - berth.dev/berth/internal/version
           deny:

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,32 +9,30 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	componentbaseconfig "k8s.io/component-base/config"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"berth.dev/berth/internal/controller/groups"
+	"berth.dev/berth/internal/daemon"
 	"berth.dev/berth/internal/kube/replica"
 	"berth.dev/berth/internal/source/config"
 	"berth.dev/berth/internal/version"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// noMetrics is the address that turns controller-runtime's metrics server off.
-const noMetrics = "0"
-
 // run runs one replica until ctx ends.
 func (o *options) run(ctx context.Context) error {
 	klog.FromContext(ctx).Info("Starting Berth's controller", "version", version.Describe(program))
-	server, err := o.restConfig()
+	server, err := daemon.FindCluster(program, o.kubeconfig)
 	if err != nil {
 		return err
 	}
+	// A limit on the whole client would make a first placeholder late, and let one namespace hold up the others. Each
+	// reconciler paces its own writes instead, by namespace.
+	server.QPS = -1
 	settings, err := o.settings(ctx, server)
 	if err != nil {
 		return err
@@ -84,22 +81,6 @@ func (o *options) lease(settings *config.Settings) componentbaseconfig.LeaderEle
 // inPod reports whether the program runs in a pod of the cluster that it controls.
 func (o *options) inPod() bool { return o.kubeconfig == "" }
 
-func (o *options) restConfig() (server *rest.Config, err error) {
-	if o.inPod() {
-		server, err = rest.InClusterConfig()
-	} else {
-		server, err = clientcmd.BuildConfigFromFlags("", o.kubeconfig)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot find the cluster; check --kubeconfig: %w", err)
-	}
-	// A limit on the whole client would make a first placeholder late, and let one namespace hold up the others. Each
-	// reconciler paces its own writes instead, by namespace.
-	server.QPS = -1
-	server.UserAgent = program + "/" + version.Version
-	return server, nil
-}
-
 // +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=berth-scheduler,verbs=get,namespace=berth-system
 
 // settings reads the scheduler's configuration: from --config, else from the installed ConfigMap, else Berth's defaults.
@@ -127,11 +108,7 @@ func (o *options) newManager(server *rest.Config, election *replica.Election) (m
 		Scheme:                 scheme,
 		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		HealthProbeBindAddress: o.healthAddress,
-		Metrics: metricsserver.Options{
-			BindAddress:    cmp.Or(o.metricsAddress, noMetrics),
-			SecureServing:  true,
-			FilterProvider: filters.WithAuthenticationAndAuthorization,
-		},
+		Metrics:                daemon.MetricsServer(o.metricsAddress),
 	}
 	election.Configure(&managed)
 	return manager.New(server, managed)

@@ -1,32 +1,25 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"berth.dev/berth/internal/daemon"
 	"berth.dev/berth/internal/kube/replica"
 	"berth.dev/berth/internal/operator"
 	"berth.dev/berth/internal/version"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
-
-// noMetrics is the address that turns controller-runtime's metrics server off.
-const noMetrics = "0"
 
 // RBAC cannot limit a create to one name.
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create,namespace=berth-system
@@ -35,10 +28,13 @@ const noMetrics = "0"
 // run runs one replica until ctx ends.
 func (o *options) run(ctx context.Context) error {
 	klog.FromContext(ctx).Info("Starting Berth's operator", "version", version.Describe(operator.Program))
-	server, err := o.restConfig()
+	server, err := daemon.FindCluster(operator.Program, o.kubeconfig)
 	if err != nil {
 		return err
 	}
+	// A limit on the whole client would let one namespace make the renewals of the others late. Each controller has few
+	// workers, and each of those makes one call at a time.
+	server.QPS = -1
 	election, err := replica.NewElection(server, o.lease)
 	if err != nil {
 		return err
@@ -69,22 +65,6 @@ func (o *options) run(ctx context.Context) error {
 	return mgr.Start(ctx)
 }
 
-func (o *options) restConfig() (server *rest.Config, err error) {
-	if o.kubeconfig == "" {
-		server, err = rest.InClusterConfig()
-	} else {
-		server, err = clientcmd.BuildConfigFromFlags("", o.kubeconfig)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot find the cluster; check --kubeconfig: %w", err)
-	}
-	// A limit on the whole client would let one namespace make the renewals of the others late. Each controller has few
-	// workers, and each of those makes one call at a time.
-	server.QPS = -1
-	server.UserAgent = operator.Program + "/" + version.Version
-	return server, nil
-}
-
 // To check who asks for the metrics.
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
@@ -98,11 +78,7 @@ func (o *options) newManager(server *rest.Config, election *replica.Election) (m
 		Scheme:                 scheme,
 		Cache:                  o.cacheOptions(),
 		HealthProbeBindAddress: o.healthAddress,
-		Metrics: metricsserver.Options{
-			BindAddress:    cmp.Or(o.metricsAddress, noMetrics),
-			SecureServing:  true,
-			FilterProvider: filters.WithAuthenticationAndAuthorization,
-		},
+		Metrics:                daemon.MetricsServer(o.metricsAddress),
 	}
 	election.Configure(&managed)
 	return manager.New(server, managed)
