@@ -265,8 +265,12 @@ func alterTheParts(w *operatorWorld) {
 	w.awaitScaffold("altered", "Altered")
 	w.awaitEventAbout(metav1.NamespaceDefault, "altered", "Altered", "LimitRange berth-scaffold and ResourceQuota berth-scaffold")
 
-	versions := func() string {
-		return w.runKubectl("get", "limitranges,resourcequotas", "--namespace=altered", "--output=jsonpath={..resourceVersion}")
+	versions := func() [2]string {
+		limitRange, quota := &corev1.LimitRange{}, &corev1.ResourceQuota{}
+		if !w.has("altered", "berth-scaffold", limitRange) || !w.has("altered", "berth-scaffold", quota) {
+			w.t.Fatal("a part is missing")
+		}
+		return [2]string{limitRange.ResourceVersion, quota.ResourceVersion}
 	}
 	before := versions()
 	for _, team := range []string{"sales", "billing"} {
