@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"berth.dev/berth/internal/fixture/rig"
 	"berth.dev/berth/internal/model/demand"
@@ -32,20 +34,30 @@ func (w *world) newScaler(seed uint64, zones ...string) *scaler {
 }
 
 // scaleUp is one round.
-func (s *scaler) scaleUp() {
+func (s *scaler) scaleUp() { s.buyFor(s.listPods()) }
+
+// listPods returns the world's pods, and Berth's own for them, fresh and as of one moment. A real autoscaler's rounds are too far
+// apart for its cache's lag to matter.
+func (s *scaler) listPods() (pods []*corev1.Pod) {
+	all, err := s.Client.CoreV1().Pods("").List(s.ctx, metav1.ListOptions{})
+	s.must(err)
+	for i := range all.Items {
+		if all.Items[i].Spec.NodeSelector[worldKey] == s.id {
+			pods = append(pods, &all.Items[i])
+		}
+	}
+	return pods
+}
+
+func (s *scaler) buyFor(pods []*corev1.Pod) {
 	nodes, _ := s.liveNodes.List(labels.Set{worldKey: s.id}.AsSelector()) // A cache does not fail.
 	for _, n := range s.ordered {
 		nodes = append(nodes, s.template(n))
 	}
-	// The list is fresh and of one moment. A real autoscaler's rounds are too far apart for its cache's lag to matter.
-	all, err := s.Client.CoreV1().Pods("").List(s.ctx, metav1.ListOptions{})
-	s.must(err)
 	var placed, waiting []*corev1.Pod
-	for i := range all.Items {
-		pod := &all.Items[i]
+	for _, pod := range pods {
 		pod.Spec.Volumes = nil
 		switch {
-		case pod.Spec.NodeSelector[worldKey] != s.id:
 		case observe.IsBound(pod):
 			placed = append(placed, pod)
 		case observe.IsRefused(pod) && pod.Status.NominatedNodeName == "":
@@ -87,7 +99,11 @@ func (s *scaler) runUntilRunning(set string, count int) []*corev1.Pod {
 	running := func() int { return len(observe.Only(s.podsOf(set), observe.IsReady)) }
 	for running() < count {
 		s.eventually("a node is ordered, or all members run", func() bool {
-			s.scaleUp()
+			pods := s.listPods()
+			if s.hasOutdatedStandIn(pods) {
+				return false
+			}
+			s.buyFor(pods)
 			return len(s.ordered) > 0 || running() == count
 		})
 		if len(s.ordered) == 0 {
@@ -98,7 +114,6 @@ func (s *scaler) runUntilRunning(set string, count int) []*corev1.Pod {
 		s.ordered = slices.Delete(s.ordered, i, i+1)
 		s.addNodes(joining)
 		s.awaitInUse(joining)
-		s.awaitCurrentStandIns(set)
 	}
 	return s.awaitRunning(set, count)
 }
@@ -114,20 +129,33 @@ func (s *scaler) awaitInUse(n node) {
 	})
 }
 
-// awaitCurrentStandIns waits until the controller shows no stand-in that the set's bound members have made outdated. A real
-// autoscaler's rounds are ten seconds apart, which gives it the time.
-func (s *scaler) awaitCurrentStandIns(set string) {
-	s.t.Helper()
-	s.eventually("no outdated stand-in is shown", func() bool {
-		pods := s.podsOf(set)
-		bound := len(observe.Only(pods, observe.IsBound))
-		isOutdated := func(standIn *corev1.Pod) bool {
-			return observe.IsRefused(standIn) && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-				request, _ := demand.RequestOn(pod)
-				isItsMember := standIn.Annotations["berth.dev/stands-in-for"] == s.namespace+"/"+pod.Name
-				return isItsMember && (observe.IsBound(pod) || (len(request.Wants) > 0 && request.Placed < bound))
-			})
+// hasOutdatedStandIn reports whether the controller has yet to take back one that it shows. That takes it a moment after a node has
+// joined. A real autoscaler's rounds are ten seconds apart, which gives it the time.
+func (s *scaler) hasOutdatedStandIn(pods []*corev1.Pod) bool {
+	members := observe.Only(pods, func(pod *corev1.Pod) bool { return pod.Namespace == s.namespace })
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.Namespace != s.namespace && observe.IsRefused(pod) && s.isOutdated(pod, members)
+	})
+}
+
+// isOutdated reports whether a stand-in answers no request, or selects a node that another member has or counts on.
+func (s *scaler) isOutdated(standIn *corev1.Pod, members []*corev1.Pod) bool {
+	_, name, _ := strings.Cut(standIn.Annotations["berth.dev/stands-in-for"], "/")
+	isAskedFor := false
+	var inUse []string
+	for _, member := range members {
+		request, _ := demand.RequestOn(member)
+		switch {
+		case observe.IsBound(member):
+			inUse = append(inUse, member.Spec.NodeName)
+		case slices.ContainsFunc(request.Wants, func(want demand.Want) bool { return want.Member == name }):
+			isAskedFor = true
+			inUse = append(inUse, request.Planned...)
 		}
-		return !slices.ContainsFunc(s.berthsPods("stand-in"), isOutdated)
+	}
+	return !isAskedFor || slices.ContainsFunc(inUse, func(node string) bool {
+		isSelected, err := nodeaffinity.GetRequiredNodeAffinity(standIn).Match(s.nodes[node])
+		s.must(err)
+		return isSelected
 	})
 }
