@@ -138,9 +138,10 @@ func (s *scaler) hasOutdatedStandIn(pods []*corev1.Pod) bool {
 	})
 }
 
-// isOutdated reports whether a stand-in answers no request, or selects a node that another member has or counts on.
+// isOutdated reports whether a stand-in answers no current request, or selects a node that another member has or counts on.
 func (s *scaler) isOutdated(standIn *corev1.Pod, members []*corev1.Pod) bool {
 	_, name, _ := strings.Cut(standIn.Annotations["berth.dev/stands-in-for"], "/")
+	bound := len(observe.Only(members, observe.IsBound))
 	isAskedFor := false
 	var inUse []string
 	for _, member := range members {
@@ -149,6 +150,9 @@ func (s *scaler) isOutdated(standIn *corev1.Pod, members []*corev1.Pod) bool {
 		case observe.IsBound(member):
 			inUse = append(inUse, member.Spec.NodeName)
 		case slices.ContainsFunc(request.Wants, func(want demand.Want) bool { return want.Member == name }):
+			if request.Placed < bound {
+				return true
+			}
 			isAskedFor = true
 			inUse = append(inUse, request.Planned...)
 		}
