@@ -122,9 +122,13 @@ func definition(arguments []ast.Expr, variables map[string]ast.Expr) metric {
 	if len(arguments) == 1 {
 		return metric{}
 	}
+	kind := "gauge"
+	if strings.HasSuffix(stringValue(first), "_total") {
+		kind = "counter"
+	}
 	return metric{
 		name:   stringValue(first),
-		kind:   "gauge",
+		kind:   kind,
 		help:   stringValue(arguments[1]),
 		labels: stringValues(arguments[2:]),
 	}

@@ -11,8 +11,8 @@ import (
 // collectTimeout bounds a scrape's wait for a cache that has not synced.
 const collectTimeout = 3 * time.Second
 
-// Gauge describes a metric that a [Collector] gives.
-func Gauge(name, help string, labels ...string) *prometheus.Desc {
+// Metric describes one that a [Collector] gives.
+func Metric(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, labels, nil)
 }
 

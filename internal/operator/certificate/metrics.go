@@ -13,15 +13,15 @@ import (
 
 // The label of the namespace is not called namespace, which a scrape sets to the operator's own.
 var (
-	readyMetric = operator.Gauge("berth_certificate_ready",
+	readyMetric = operator.Metric("berth_certificate_ready",
 		"1 if a Certificate's Secret has a valid certificate with the spec's names, and else 0.", "certificate_namespace", "certificate")
-	renewalMetric = operator.Gauge("berth_certificate_renewal_timestamp_seconds",
+	renewalMetric = operator.Metric("berth_certificate_renewal_timestamp_seconds",
 		"When that certificate is due for renewal.", "certificate_namespace", "certificate")
-	expiryMetric = operator.Gauge("berth_certificate_expiration_timestamp_seconds",
+	expiryMetric = operator.Metric("berth_certificate_expiration_timestamp_seconds",
 		"When that certificate expires.", "certificate_namespace", "certificate")
-	authorityExpiryMetric = operator.Gauge("berth_certificate_ca_expiration_timestamp_seconds",
+	authorityExpiryMetric = operator.Metric("berth_certificate_ca_expiration_timestamp_seconds",
 		"When the CA of a Certificate's namespace expires.", "certificate_namespace", "certificate")
-	awaitingMetric = operator.Gauge("berth_certificate_awaiting_trust",
+	awaitingMetric = operator.Metric("berth_certificate_awaiting_trust",
 		"1 if the CA has been replaced, and the new one is yet to sign this certificate, and else 0.", "certificate_namespace", "certificate")
 )
 

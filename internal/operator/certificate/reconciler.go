@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"berth.dev/berth/internal/operator"
@@ -149,7 +146,7 @@ func (p *pass) planIssuances(t trust) {
 func (p *pass) storeTrust(ctx context.Context, t trust) error {
 	wanted := p.authoritySecret.DeepCopy()
 	t.storeIn(wanted)
-	if err := p.store(ctx, p.authoritySecret, wanted); err != nil {
+	if err := p.Store(ctx, p.authoritySecret, wanted); err != nil {
 		return err
 	}
 	p.authoritySecret = wanted
@@ -190,7 +187,7 @@ func (p *pass) keepSecret(ctx context.Context, l *leaf, t trust) error {
 		wanted.Data[corev1.TLSCertKey] = pair.CertificatePEM
 		wanted.Data[corev1.TLSPrivateKeyKey] = pair.KeyPEM
 	}
-	if err := p.store(ctx, l.secret, wanted); err != nil {
+	if err := p.Store(ctx, l.secret, wanted); err != nil {
 		return err
 	}
 	l.secret = wanted
@@ -198,23 +195,5 @@ func (p *pass) keepSecret(ctx context.Context, l *leaf, t trust) error {
 		p.now = p.Clock.Now() // A long pass may have begun before the new certificate does.
 		p.recordIssued(ctx, l, next.cause)
 	}
-	return nil
-}
-
-// store writes a Secret if it differs from the stored one. A create fails if somebody has made one of that name meanwhile.
-func (p *pass) store(ctx context.Context, stored, wanted *corev1.Secret) error {
-	var err error
-	switch {
-	case wanted.ResourceVersion == "":
-		err = p.Client.Create(ctx, wanted)
-	case equality.Semantic.DeepEqual(stored, wanted):
-		return nil
-	default:
-		err = p.Client.Update(ctx, wanted)
-	}
-	if err != nil {
-		return fmt.Errorf("writing Secret %s: %w", wanted.Name, err)
-	}
-	klog.FromContext(ctx).V(2).Info("Wrote a Secret", "secret", klog.KObj(wanted))
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-var readyMetric = operator.Gauge("berth_scaffold_ready", "1 if all the parts of a ServiceScaffold are in place, and else 0.", "scaffold")
+var readyMetric = operator.Metric("berth_scaffold_ready", "1 if all the parts of a ServiceScaffold are in place, and else 0.", "scaffold")
 
 func (r *Reconciler) collect(ctx context.Context, out chan<- prometheus.Metric) error {
 	var list berth.ServiceScaffoldList
