@@ -29,6 +29,7 @@ var kinds = []struct {
 	{goType: reflect.TypeFor[berth.PlacementPolicy](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[berth.MemberMove](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[berth.ServiceScaffold](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
+	{goType: reflect.TypeFor[berth.PostgresCluster](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[berth.Certificate](), where: "Its `apiVersion` is " + code(berth.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[status.ReplicaGroup](), where: "Its `apiVersion` is " + code(status.GroupVersion.String()) + "."},
 	{goType: reflect.TypeFor[config.BerthPlacementArgs](), where: inPlugin},
@@ -130,6 +131,9 @@ func (c comments) typeName(goType reflect.Type) string {
 	}
 	if goType == reflect.TypeFor[metav1.Duration]() {
 		return "duration"
+	}
+	if goType == reflect.TypeFor[berth.ParameterValue]() {
+		return "integer or string"
 	}
 	if goType == reflect.TypeFor[berth.Amount]() {
 		return "quantity"

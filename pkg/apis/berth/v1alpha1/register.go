@@ -16,6 +16,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&MemberMove{}, &MemberMoveList{},
 		&ServiceScaffold{}, &ServiceScaffoldList{},
 		&Certificate{}, &CertificateList{},
+		&PostgresCluster{}, &PostgresClusterList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
