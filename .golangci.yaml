@@ -33,7 +33,7 @@ linters:
     #   apis, kube, text <- model <- source <- scheduler <- pkg/plugins <- scheduler/{registry,app} <- simulate <- cli
     #                                source <- controller
     #                       model <- agent
-    #   apis, kube, pki <- operator
+    #   apis, kube, pki <- postgres <- operator
     depguard:
       rules:
         foundation:
@@ -163,12 +163,14 @@ linters:
             - {pkg: berth.dev/berth, desc: "the agent stops at the model"}
         operator:
           list-mode: lax
-          files: ["**/internal/operator/**", "!$test"]
+          files: ["**/internal/operator/**", "**/internal/postgres/**", "!$test"]
           allow:
             - berth.dev/berth/pkg/apis/berth
             - berth.dev/berth/internal/kube
             - berth.dev/berth/internal/pki
             - berth.dev/berth/internal/daemon
+            - berth.dev/berth/internal/model/drivers
+            - berth.dev/berth/internal/postgres
             - berth.dev/berth/internal/operator
             - berth.dev/berth/internal/version
           deny:

@@ -8,7 +8,7 @@ ARG TARGETARCH
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    make static PLATFORMS=linux/$TARGETARCH PROGRAMS='./cmd/berth-scheduler ./cmd/berth-controller ./cmd/berth-agent ./cmd/berth-operator'
+    make static PLATFORMS=linux/$TARGETARCH PROGRAMS="$(echo ./cmd/berth-*)"
 
 FROM $BASE_IMAGE
 ARG TARGETARCH
