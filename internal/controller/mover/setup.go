@@ -44,6 +44,7 @@ const (
 // +kubebuilder:rbac:roleName=moves,groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:roleName=moves,groups=batch,resources=jobs,verbs=delete
 // +kubebuilder:rbac:roleName=moves,groups=postgresql.cnpg.io,resources=clusters/status,verbs=patch
+// +kubebuilder:rbac:roleName=moves,groups=berth.dev,resources=postgresclusters/status,verbs=patch
 
 var _ controller.Controller = (*Reconciler)(nil)
 

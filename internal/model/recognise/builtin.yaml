@@ -65,6 +65,25 @@
         "phase": "Switchover in progress",
         "phaseReason": "Switching over to " + pod.metadata.name}}
 
+- name: berth-postgres
+  selector: berth.dev/postgres-cluster
+  groupLabels: [berth.dev/postgres-cluster]
+  primarySelector: berth.dev/role=primary
+  groups:
+    - {name: instances, quorum: Majority} # With synchronous replication, fewer promote nobody.
+  size:
+    resource: postgresclusters.v1alpha1.berth.dev
+    kind: PostgresCluster
+    members: |
+      [{"count": object.spec.instances, "labels": {"berth.dev/postgres-cluster": object.metadata.name},
+        "quorum": object.spec.instances < 3 || object.spec.?replication.orValue("") == "Asynchronous" ? "AnyCopy" : "Majority"}]
+  moves:
+    rebuild: DeleteClaims
+    caughtUp: "true" # A standby is ready only once it streams, and has caught up.
+    # Before the operator restarts an instance, it annotates the StatefulSet with berth.dev/maintenance.
+    busy: 'object.?status.switchover.hasValue() ? "its primary is changing" : ""'
+    switchover: '{"status": {"switchover": {"to": pod.metadata.name}}}'
+
 - name: zalando
   selector: application in (spilo, spilo-logical-backup, db-connection-pooler), cluster-name
   groupLabels: [cluster-name]

@@ -110,6 +110,9 @@ var pods = map[string][]struct{ name, labels, want string }{
 		{"pooler", cnpg + "cnpg.io/podRole=pooler", lookAlike},
 		{"pgbench", "pgBenchJob=db", stranger},
 	},
+	"berth-postgres": {
+		{"instance", "berth.dev/postgres-cluster=db berth.dev/role=replica", "db p: instances Majority"},
+	},
 	"zalando": {
 		{"instance", "application=spilo cluster-name=db team=a", "db p: instances AnyCopy"},
 		{"pooler", "application=db-connection-pooler cluster-name=db spilo-role=master", lookAlike},

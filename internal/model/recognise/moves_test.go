@@ -42,7 +42,7 @@ func TestEveryBuiltInSaysHowAMemberIsRebuilt(t *testing.T) {
 		}
 	}
 	want := []string{
-		"cloudnative-pg", "zalando", "crunchy", "percona-xtradb", "percona-mongodb", "strimzi", "eck",
+		"cloudnative-pg", "berth-postgres", "zalando", "crunchy", "percona-xtradb", "percona-mongodb", "strimzi", "eck",
 		"bitnami-postgresql", "bitnami-redis", "mimir-store-gateway-zones", "mimir",
 	}
 	if !slices.Equal(rebuilt, want) {

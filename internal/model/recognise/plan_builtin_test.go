@@ -132,6 +132,7 @@ func TestPlannedPodsAreTheMembersThatAreDeclared(t *testing.T) {
 		want  string
 	}{
 		"cloudnative-pg":   {map[string]string{"0.spec.tablespaces": "[{name: old, storage: {size: 1Gi}}]"}, "orders instances=3"},
+		"berth-postgres":   {nil, "orders-db instances=3"},
 		"zalando":          {nil, "shop-ledger instances=3"},
 		"crunchy":          {nil, "stock instances=3"},
 		"percona-xtradb":   {nil, "billing nodes=3"},

@@ -81,6 +81,20 @@ func TestPlanOfCloudNativePG(t *testing.T) {
 	})
 }
 
+func TestPlanOfBerthsOwn(t *testing.T) {
+	runPlanCases(t, "berth-postgres", map[string]planCase{
+		"the sample": {
+			want:    []string{"orders-db*3 set postgres(2,8Gi) data=100Gi@local"},
+			fields:  map[string]string{podSpec + "schedulerName": "berth", podSpec + "nodeSelector": "{disk: ssd}"},
+			assumes: "no priority class",
+		},
+		"the least": {
+			edits: map[string]string{"0.spec": "{instances: 1, storageGB: 1}"},
+			want:  []string{"orders-db*1 set postgres(500m,1Gi) data=1Gi"},
+		},
+	})
+}
+
 func TestPlanOfZalando(t *testing.T) {
 	runPlanCases(t, "zalando", map[string]planCase{
 		"the sample": {

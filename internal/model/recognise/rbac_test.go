@@ -45,7 +45,7 @@ func TestClusterRoleGrantsExactlyWhatRecognisersRead(t *testing.T) {
 		for _, group := range rule.APIGroups {
 			for _, resource := range rule.Resources {
 				for _, verb := range rule.Verbs {
-					if !slices.Contains(notOperators, group) {
+					if !slices.Contains(notOperators, group) || resource == "postgresclusters" {
 						granted.Insert(verb + " " + resource + "." + group)
 					}
 				}

@@ -72,6 +72,11 @@ var sizes = map[string][]sizeCase{
 		{"three", "", "instances: 3, storage: {size: 1Gi}", "db instances=3"},
 		{"negative", "", "instances: -1", ""},
 	},
+	"berth-postgres": {
+		{"three", "", "instances: 3", "db instances=3 Majority"},
+		{"two", "", "instances: 2", "db instances=2 AnyCopy"},
+		{"asynchronous", "", "instances: 5, replication: Asynchronous", "db instances=5 AnyCopy"},
+	},
 	"crunchy": {
 		{"two sets", "", "instances: [{name: a, replicas: 2}, {name: b}]", "db instances=2, db instances=1"},
 	},
