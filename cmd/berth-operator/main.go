@@ -1,4 +1,4 @@
-// Command berth-operator makes what a database needs around it: its namespace and its certificates.
+// Command berth-operator runs PostgreSQL, and makes what a database needs around it: its namespace and its certificates.
 package main
 
 import (

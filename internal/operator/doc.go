@@ -3,10 +3,11 @@
 //	app          the command: flags, the manager, and the list of kinds
 //	scaffold     the controller of ServiceScaffolds
 //	certificate  the controller of Certificates, and of each namespace's CA
+//	postgres     the controller of PostgresClusters
 //
 // # Adding a kind
 //
-// Put its type in pkg/apis/berth, write a package like those two, add a line to app/kinds.go, and run make generate. That
+// Put its type in pkg/apis/berth, write a package like those, add a line to app/kinds.go, and run make generate. That
 // collects the +kubebuilder:rbac markers of these packages for the chart. A marker with namespace=berth-system is for Berth's
 // own namespace. Name the new CRD in manifests/chart/templates/crds.yaml, which installs it only with the operator.
 //

@@ -27,32 +27,7 @@ func (w *operatorWorld) wantNoPartAlone(namespace string) {
 
 func TestTheOperatorCanBeKilledAfterEveryWrite(t *testing.T) {
 	w := newOperatorWorld(t, sandbox.Options{})
-	p := w.startProxyAs(sandbox.OperatorName)
-	kubeconfig := w.kubeconfigFor(p)
-	kills := 0
-	// dieUntil starts one process after another, each of which is killed at its first write. It checks the cluster after each.
-	dieUntil := func(what string, isDone func() bool, check func()) {
-		for !isDone() {
-			hasWritten := p.cutAfterWrite()
-			var err error
-			w.operator, err = w.StartBareOperator(w.ctx, kubeconfig)
-			w.must(err)
-			w.eventually("the operator writes, on the way to where "+what, func() bool {
-				select {
-				case <-hasWritten:
-					return true
-				default:
-					return isDone()
-				}
-			})
-			w.operator.Kill()
-			check()
-			kills++
-			if kills > 100 {
-				t.Fatalf("it never comes to where %s", what)
-			}
-		}
-	}
+	k := w.newKiller()
 
 	for _, spec := range []string{
 		"{team: payments, namespace: {labels: {for-now: x}}}",
@@ -60,7 +35,7 @@ func TestTheOperatorCanBeKilledAfterEveryWrite(t *testing.T) {
 		"{team: sales}",
 	} {
 		w.applyScaffold("shop", spec)
-		dieUntil("the scaffold is "+spec, func() bool { return w.scaffoldIs("shop", "InPlace") }, func() { w.wantNoPartAlone("shop") })
+		k.dieUntil("the scaffold is "+spec, func() bool { return w.scaffoldIs("shop", "InPlace") }, func() { w.wantNoPartAlone("shop") })
 	}
 	w.wantParts("shop", defaultParts)
 	if labels := w.namespaceNamed("shop").Labels; len(labels) != 4 || labels[berth.LabelTeam] != "sales" {
@@ -74,7 +49,7 @@ func TestTheOperatorCanBeKilledAfterEveryWrite(t *testing.T) {
 			return w.certificateIs("shop", "server", reason) && w.certificateIs("shop", "client", reason)
 		}
 	}
-	dieUntil("the certificates are ready", bothAre("Current"), func() {})
+	k.dieUntil("the certificates are ready", bothAre("Current"), func() {})
 
 	first := w.secret("shop", "server")
 	shakeHands := func() {
@@ -85,40 +60,33 @@ func TestTheOperatorCanBeKilledAfterEveryWrite(t *testing.T) {
 	isPublished := func() bool {
 		return w.secret("shop", berth.AuthoritySecretName).Annotations["berth.dev/published-at"] != ""
 	}
-	dieUntil("a new CA is published", isPublished, shakeHands)
-	dieUntil("the certificates wait for it", bothAre("AwaitingTrust"), shakeHands)
+	k.dieUntil("a new CA is published", isPublished, shakeHands)
+	k.dieUntil("the certificates wait for it", bothAre("AwaitingTrust"), shakeHands)
 
 	// The waits are 15 and 90 days. Their ends are stored, so the test can bring them forward.
 	endWait := func(annotation string) {
 		w.runKubectl("annotate", "--overwrite", "--namespace=shop", "secret", berth.AuthoritySecretName, annotation+"=2020-01-01T00:00:00Z")
 	}
 	endWait("berth.dev/published-at")
-	dieUntil("it has signed both", bothAre("Current"), shakeHands)
+	k.dieUntil("it has signed both", bothAre("Current"), shakeHands)
 	endWait("berth.dev/retired-until")
 	trustsOne := func(name string) bool { return len(pki.ParseBundle(w.secret("shop", name).Data["ca.crt"])) == 1 }
-	dieUntil("the old CA is dropped", func() bool { return trustsOne("server") && trustsOne("client") }, shakeHands)
+	k.dieUntil("the old CA is dropped", func() bool { return trustsOne("server") && trustsOne("client") }, shakeHands)
 	if last := w.secret("shop", "server"); bytes.Equal(last.Data[corev1.TLSCertKey], first.Data[corev1.TLSCertKey]) {
 		t.Error("the certificate is the same")
 	}
 
 	w.applyScaffold("brief", "{team: sales}")
-	dieUntil("another scaffold is ready", func() bool { return w.scaffoldIs("brief", "InPlace") }, func() {})
+	k.dieUntil("another scaffold is ready", func() bool { return w.scaffoldIs("brief", "InPlace") }, func() {})
 	w.runKubectl("delete", "scaffold", "brief")
-	dieUntil("its entry has gone", func() bool { return len(w.catalog()) == 1 }, func() {})
+	k.dieUntil("its entry has gone", func() bool { return len(w.catalog()) == 1 }, func() {})
 	w.must(w.ApplyFiles(w.ctx, "", "../../manifests/examples/servicescaffold.yaml"))
 	w.applyScaffold("odd", `{team: a, quota: {hard: {requests.cpu: "0.5", requests.memory: 1.5Gi, requests.storage: 1024Gi, pods: 1000}},
 		limitRange: {defaultLimits: {cpu: "0.050", memory: 1000000}}}`)
-	dieUntil("two more are ready", func() bool { return w.scaffoldIs("orders", "InPlace") && w.scaffoldIs("odd", "InPlace") }, func() {})
-	t.Logf("The operator was killed %d times.", kills)
+	k.dieUntil("two more are ready", func() bool { return w.scaffoldIs("orders", "InPlace") && w.scaffoldIs("odd", "InPlace") }, func() {})
+	t.Logf("The operator was killed %d times.", k.kills)
 
-	// A process that finds everything settled writes nothing.
-	p.cut()()
-	before := p.countWrites()
-	w.startOperator("--kubeconfig="+kubeconfig, "--leader-elect=false")
-	scrape := w.awaitOperatorAtRest()
-	if writes := p.countWrites() - before; writes > 0 {
-		t.Errorf("it has made %d writes", writes)
-	}
+	scrape := k.wantNoWrite()
 	expiry := pki.ParseBundle(w.secret("shop", "server").Data[corev1.TLSCertKey])[0].NotAfter
 	for series, want := range map[string]float64{
 		`berth_scaffold_ready{scaffold="shop"}`:                                                             1,

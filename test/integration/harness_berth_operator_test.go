@@ -17,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"berth.dev/berth/internal/version"
 	berth "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/sandbox"
 )
@@ -156,7 +157,7 @@ func (w *operatorWorld) awaitEventAbout(namespace, name, reason, phrase string) 
 	})
 }
 
-// awaitOperatorAtRest waits until both controllers have worked off their queues, and returns that scrape.
+// awaitOperatorAtRest waits until each controller that has had work is done with it, and returns that scrape.
 func (w *operatorWorld) awaitOperatorAtRest() (scrape string) {
 	w.t.Helper()
 	token, err := w.ServiceAccountToken(w.ctx, sandbox.BerthNamespace, sandbox.OperatorName)
@@ -167,14 +168,69 @@ func (w *operatorWorld) awaitOperatorAtRest() (scrape string) {
 		if err != nil {
 			return false
 		}
-		for _, name := range []string{"scaffold", "certificate"} {
+		for _, name := range []string{"scaffold", "certificate", "postgres"} {
 			added, _ := w.metricIn(scrape, fmt.Sprintf(`workqueue_adds_total{controller=%q,name=%[1]q}`, name))
 			done, _ := w.metricIn(scrape, fmt.Sprintf(`workqueue_work_duration_seconds_count{controller=%q,name=%[1]q}`, name))
-			if added == 0 || done < added {
+			workers, _ := w.metricIn(scrape, fmt.Sprintf(`controller_runtime_max_concurrent_reconciles{controller=%q}`, name))
+			hasWork := name != "postgres" || w.database().Name != ""
+			if workers == 0 || done < added || (added == 0 && hasWork) {
 				return false
 			}
 		}
 		return true
 	})
+	return scrape
+}
+
+// killer runs the operator behind a proxy, which lets one write through at a time.
+type killer struct {
+	*operatorWorld
+	proxy      *proxy
+	kubeconfig string
+	kills      int
+}
+
+func (w *operatorWorld) newKiller() *killer {
+	p := w.startProxyAs(sandbox.OperatorName)
+	return &killer{operatorWorld: w, proxy: p, kubeconfig: w.kubeconfigFor(p)}
+}
+
+// dieUntil starts one process after another, each of which is killed at its first write. It checks the cluster after each.
+func (k *killer) dieUntil(what string, isDone func() bool, check func()) {
+	k.t.Helper()
+	for !isDone() {
+		hasWritten := k.proxy.cutAfterWrite()
+		var err error
+		k.operator, err = k.StartBareOperator(k.ctx, k.kubeconfig)
+		k.must(err)
+		k.eventually("the operator writes, on the way to where "+what, func() bool {
+			select {
+			case <-hasWritten:
+				return true
+			default:
+				return isDone()
+			}
+		})
+		k.operator.Kill()
+		check()
+		k.kills++
+		if k.kills > 200 {
+			k.t.Fatalf("it never comes to where %s", what)
+		}
+	}
+}
+
+// wantNoWrite starts a process that finds everything settled, and returns its metrics.
+func (k *killer) wantNoWrite() (scrape string) {
+	k.t.Helper()
+	k.proxy.cut()()
+	before := k.proxy.countWrites()
+	// The images are those of a process without the chart's flags.
+	k.startOperator("--kubeconfig="+k.kubeconfig, "--leader-elect=false", "--postgres-priority-class=",
+		"--postgres-image=localhost/berth-postgres:"+version.Version, "--supervisor-image=localhost/berth:"+version.Version)
+	scrape = k.awaitOperatorAtRest()
+	if writes := k.proxy.countWrites() - before; writes > 0 {
+		k.t.Errorf("it has made %d writes", writes)
+	}
 	return scrape
 }

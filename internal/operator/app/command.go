@@ -14,9 +14,10 @@ func NewCommand() *cobra.Command {
 	o := &options{}
 	return daemon.NewCommand(daemon.Program{
 		Name: operator.Program,
-		Help: `berth-operator keeps the namespace of each ServiceScaffold, and the Secret of each
-Certificate. It takes up a kind as soon as its CRD is installed. It is optional:
-while it is down, what it has made stays, and no certificate is renewed.`,
+		Help: `berth-operator keeps the namespace of each ServiceScaffold, the Secret of each
+Certificate, and the database of each PostgresCluster. It takes up a kind as soon
+as its CRD is installed. It is optional: while it is down, what it has made stays,
+databases fail over, and no certificate is renewed.`,
 		AddFlags:   o.addFlags,
 		CheckFlags: o.complete,
 		Run:        o.run,

@@ -7,6 +7,7 @@ import (
 
 	"berth.dev/berth/internal/operator"
 	"berth.dev/berth/internal/operator/certificate"
+	"berth.dev/berth/internal/operator/postgres"
 	"berth.dev/berth/internal/operator/scaffold"
 )
 
@@ -14,6 +15,7 @@ import (
 func (o *options) controllers(shared operator.Dependencies) map[string]operator.Controller {
 	return map[string]operator.Controller{
 		"ServiceScaffold": &scaffold.Reconciler{Dependencies: shared, Settings: o.Settings},
+		"PostgresCluster": &postgres.Reconciler{Dependencies: shared, Settings: o.postgres},
 		"Certificate":     &certificate.Reconciler{Dependencies: shared},
 	}
 }

@@ -10,12 +10,15 @@ import (
 	componentbaseconfig "k8s.io/component-base/config"
 
 	"berth.dev/berth/internal/operator"
+	"berth.dev/berth/internal/operator/postgres"
 	"berth.dev/berth/internal/operator/scaffold"
+	"berth.dev/berth/internal/version"
 )
 
 // options are the flags. An empty address turns its server off.
 type options struct {
 	scaffold.Settings
+	postgres   postgres.Settings
 	kubeconfig string
 	lease      componentbaseconfig.LeaderElectionConfiguration
 
@@ -29,6 +32,14 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 		"Berth's own namespace. It has the lease, and a scaffold's network policies admit it.")
 	flags.StringVar(&o.CatalogNamespace, "catalog-namespace", "",
 		"The namespace of the ConfigMap "+scaffold.CatalogName+". The default is Berth's own.")
+
+	flags.StringVar(&o.postgres.Image, "postgres-image", "localhost/berth-postgres:"+version.Version,
+		"The `image` of a PostgresCluster that names none.")
+	flags.StringVar(&o.postgres.SupervisorImage, "supervisor-image", "localhost/berth:"+version.Version,
+		"Berth's own `image`, from which the pods of a PostgresCluster get berth-postgres.")
+	flags.StringVar(&o.postgres.PriorityClass, "postgres-priority-class", "", "The PriorityClass of those pods, by its `name`.")
+	flags.BoolVar(&o.postgres.MovesEnabled, "moves-enabled", false,
+		"Whether berth-controller carries out moves. Otherwise a PostgresCluster says that a lost disk is not replaced.")
 
 	flags.BoolVar(&o.lease.LeaderElect, "leader-elect", true, "Reconcile only while holding the lease "+operator.Program+".")
 	flags.DurationVar(&o.lease.LeaseDuration.Duration, "leader-elect-lease-duration", 15*time.Second,

@@ -139,13 +139,15 @@ agent:
 
 # See docs/concepts/berth-operator.md.
 operator:
-  # Whether to run berth-operator, and to install its CRDs. It keeps the namespace of each ServiceScaffold, and the Secret of each
-  # Certificate. It may read every Secret in the cluster.
+  # Whether to run berth-operator, and to install its CRDs. It keeps the namespace of each ServiceScaffold, the Secret of each
+  # Certificate, and the database of each PostgresCluster. It may read every Secret in the cluster.
   enabled: false
   # The operator's replicas. One reconciles, and the others stand by.
   replicas: 2
   # The namespace of the ConfigMap `berth-catalog`, such as that of Backstage. The default is Berth's own.
   catalogNamespace: ""
+  # The image of a PostgresCluster that names none, with its tag. The default is Berth's own, with `-postgres` after the repository.
+  postgresImage: ""
   resources:
     # The operator's requests. You can also set `operator.resources.limits`.
     requests:

@@ -65,3 +65,42 @@ groups:
         annotations:
           summary: No certificate has been renewed for a day, and one may expire without another alert.
           description: Read the logs of berth-operator. kubectl get bcert -A says when each certificate expires.
+  - name: berth-postgres
+    rules:
+      - alert: BerthPostgresDown
+        expr: max by (postgres_namespace, postgres) (berth_postgres_ready{job="berth-operator"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A PostgresCluster takes no writes.
+          description: kubectl get bpg {{ $labels.postgres }} -n {{ $labels.postgres_namespace }} -o wide says why.
+      - alert: BerthPostgresDegraded
+        expr: max by (postgres_namespace, postgres) (berth_postgres_healthy{job="berth-operator"}) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A PostgresCluster lacks an instance, and may not survive the loss of another.
+          description: kubectl get bpg {{ $labels.postgres }} -n {{ $labels.postgres_namespace }} -o wide says which, and why.
+      - alert: BerthPostgresLagging
+        expr: max by (postgres_namespace, postgres, standby) (berth_postgres_replication_lag_bytes{job="berth-operator"}) > 2^30
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A standby is over 1GiB behind its primary.
+          description: See the node, the disk and the log of {{ $labels.standby }}. If it falls too far behind, it must be cloned again.
+      - alert: BerthPostgresFailedOver
+        expr: >-
+          max by (postgres_namespace, postgres) (berth_postgres_failovers_total{job="berth-operator"})
+          > min by (postgres_namespace, postgres) (min_over_time(berth_postgres_failovers_total{job="berth-operator"}[30m]))
+        for: 0m
+        labels: {severity: warning}
+        annotations:
+          summary: A PostgresCluster has failed over in the last half hour.
+          description: kubectl events -n {{ $labels.postgres_namespace }} --for bpg/{{ $labels.postgres }} names the old primary.
+      - alert: BerthPostgresChangeHeldUp
+        expr: max by (postgres_namespace, postgres) (berth_postgres_up_to_date{job="berth-operator"}) == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The spec of a PostgresCluster has not been in force for an hour.
+          description: kubectl describe bpg {{ $labels.postgres }} -n {{ $labels.postgres_namespace }} says why, in the condition UpToDate.

@@ -6,6 +6,17 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - ""
   resourceNames:
   - berth-catalog
   resources:
@@ -39,9 +50,37 @@ rules:
   - ""
   resources:
   - namespaces
+  - serviceaccounts
+  - services
   verbs:
   - create
   - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - delete
   - list
   - patch
   - watch
@@ -55,6 +94,17 @@ rules:
   - get
   - list
   - update
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - authentication.k8s.io
@@ -74,15 +124,25 @@ rules:
   - certificates
   - placementpolicies
   verbs:
+  - create
+  - get
   - list
+  - patch
   - watch
 - apiGroups:
   - berth.dev
   resources:
   - certificates/status
+  - postgresclusters/status
   - servicescaffolds/status
   verbs:
   - update
+- apiGroups:
+  - berth.dev
+  resources:
+  - membermoves
+  verbs:
+  - list
 - apiGroups:
   - berth.dev
   resourceNames:
@@ -94,6 +154,15 @@ rules:
   - delete
   - get
   - patch
+- apiGroups:
+  - berth.dev
+  resources:
+  - postgresclusters
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - berth.dev
   resources:
@@ -128,6 +197,35 @@ rules:
   - delete
   - get
   - patch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - csistoragecapacities
+  - storageclasses
+  verbs:
+  - get
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -190,6 +190,12 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - berth.dev
+  resources:
+  - postgresclusters/status
+  verbs:
+  - patch
+- apiGroups:
   - postgresql.cnpg.io
   resources:
   - clusters/status

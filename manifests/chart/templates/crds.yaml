@@ -4,7 +4,7 @@
 {{- $plurals := list "membermoves" "placementpolicies" }}
 {{- /* The operator's come only with it. kubectl would take "certificates" for Berth's, and no longer for cert-manager's. */}}
 {{- if .Values.operator.enabled }}
-{{- $plurals = concat $plurals (list "certificates" "servicescaffolds") }}
+{{- $plurals = concat $plurals (list "certificates" "postgresclusters" "servicescaffolds") }}
 {{- end }}
 {{- range $plurals }}
 {{- $path := printf "files/crds/berth.dev_%s.yaml" . }}

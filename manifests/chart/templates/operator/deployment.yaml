@@ -30,6 +30,15 @@ spec:
             {{- with $operator.catalogNamespace }}
             - --catalog-namespace={{ . }}
             {{- end }}
+            - {{ printf "--supervisor-image=%s" (include "berth.image" .) | quote }}
+            {{- $derived := printf "%s-postgres:%s" .Values.image.repository (toString (.Values.image.tag | default .Chart.AppVersion)) }}
+            - {{ printf "--postgres-image=%s" ($operator.postgresImage | default $derived) | quote }}
+            {{- if .Values.databasePriorityClass.create }}
+            - --postgres-priority-class={{ .Values.databasePriorityClass.name }}
+            {{- end }}
+            {{- if and .Values.controller.enabled .Values.controller.moves.enabled }}
+            - --moves-enabled
+            {{- end }}
             - --leader-elect-lease-duration={{ .Values.leaderElection.leaseDuration }}
             - --leader-elect-renew-deadline={{ .Values.leaderElection.renewDeadline }}
             - --leader-elect-retry-period={{ .Values.leaderElection.retryPeriod }}

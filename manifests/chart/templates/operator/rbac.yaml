@@ -35,25 +35,26 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-operator}
 subjects:
   - {kind: ServiceAccount, name: berth-operator, namespace: {{ .Release.Namespace | quote }}}
 ---
-# Whoever may write a namespace's Secrets may ask for certificates there. No such role has ServiceScaffolds, which set quotas.
+# Whoever may write a namespace's Secrets and run its pods may ask for certificates and databases there.
+# No such role has ServiceScaffolds, which set quotas.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: berth-certificate-editor
+  name: berth-operator-editor
   labels:
     {{- include "berth.operator.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
-  - {apiGroups: [berth.dev], resources: [certificates], verbs: [create, update, patch, delete, deletecollection]}
+  - {apiGroups: [berth.dev], resources: [certificates, postgresclusters], verbs: [create, update, patch, delete, deletecollection]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: berth-certificate-viewer
+  name: berth-operator-viewer
   labels:
     {{- include "berth.operator.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-  - {apiGroups: [berth.dev], resources: [certificates], verbs: [get, list, watch]}
+  - {apiGroups: [berth.dev], resources: [certificates, postgresclusters], verbs: [get, list, watch]}
 {{- end }}

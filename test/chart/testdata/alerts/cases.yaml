@@ -217,3 +217,28 @@ tests:
       - eval_time: 26h
         expr: count by (severity) (ALERTS{alertstate="firing", alertname=~"BerthOperator.*"})
         exp_samples: [{labels: '{severity="warning"}', value: 1}, {labels: '{severity="critical"}', value: 1}]
+
+  - name: databases that are well, and that are not
+    interval: 1m
+    input_series:
+      - {series: 'berth_postgres_ready{job="berth-operator", postgres="well"}', values: 1x120}
+      - {series: 'berth_postgres_healthy{job="berth-operator", postgres="well"}', values: 1x110 0x9}
+      - {series: 'berth_postgres_up_to_date{job="berth-operator", postgres="well"}', values: 1x100 0x19}
+      - {series: 'berth_postgres_replication_lag_bytes{job="berth-operator", postgres="well", standby="well-1"}', values: 5000000x120}
+      - {series: 'berth_postgres_failovers_total{job="berth-operator", postgres="well"}', values: 0x30 1x89}
+      - {series: 'berth_postgres_ready{job="berth-operator", postgres="down"}', values: 1x110 0x9}
+      - {series: 'berth_postgres_healthy{job="berth-operator", postgres="degraded"}', values: 0x120}
+      - {series: 'berth_postgres_up_to_date{job="berth-operator", postgres="held-up"}', values: 0x120}
+      - {series: 'berth_postgres_replication_lag_bytes{job="berth-operator", postgres="lagging", standby="lagging-1"}', values: 2000000000x120}
+      # The operator's leader has died with the primary, so another serves the series.
+      - {series: 'berth_postgres_failovers_total{job="berth-operator", postgres="failed-over", pod="first"}', values: 0x105 stale}
+      - {series: 'berth_postgres_failovers_total{job="berth-operator", postgres="failed-over", pod="second"}', values: _x106 1x14}
+    promql_expr_test:
+      - eval_time: 2h
+        expr: count by (alertname, postgres) (ALERTS{alertstate="firing", alertname=~"BerthPostgres.*"})
+        exp_samples:
+          - {labels: '{alertname="BerthPostgresDown", postgres="down"}', value: 1}
+          - {labels: '{alertname="BerthPostgresDegraded", postgres="degraded"}', value: 1}
+          - {labels: '{alertname="BerthPostgresChangeHeldUp", postgres="held-up"}', value: 1}
+          - {labels: '{alertname="BerthPostgresLagging", postgres="lagging"}', value: 1}
+          - {labels: '{alertname="BerthPostgresFailedOver", postgres="failed-over"}', value: 1}
