@@ -63,6 +63,18 @@ image: ## Build IMAGE:TAG with docker, podman or buildah.
 push: ## Push IMAGE:TAG.
 	$(ENGINE) $(if $(manifest_list),manifest push --all $(IMAGE):$(TAG) docker://$(IMAGE):$(TAG),push $(IMAGE):$(TAG))
 
+POSTGRES_IMAGE = $(IMAGE)-postgres
+POSTGRES_ARCHIVE = bin/images/berth-postgres.tar
+
+.PHONY: image-postgres
+image-postgres: ## Build POSTGRES_IMAGE:TAG, for a PostgresCluster, as an archive. It needs Debian and micromamba.
+	hack/postgres-image.sh $(POSTGRES_ARCHIVE) $(POSTGRES_IMAGE):$(TAG)
+
+.PHONY: push-postgres
+push-postgres: ## Push that archive, with docker or podman.
+	$(ENGINE) load --input $(POSTGRES_ARCHIVE)
+	$(ENGINE) push $(POSTGRES_IMAGE):$(TAG)
+
 # The timeout allows for the first run, which builds the control plane.
 .PHONY: test
 test: $(HELM) ## Run the unit, property and integration tests.
@@ -121,6 +133,10 @@ e2e-slow: ## Replay, under the real CloudNativePG, the faults that it has shown.
 e2e-agent: ## Run berth-agent and the real local-path provisioner, in a lab whose nodes have small disks. E2E_FLAGS goes to go test.
 	go test -count 1 -timeout 1h -v ./test/e2e -lab -agent -run '^TestAgent' $(E2E_FLAGS)
 
+.PHONY: e2e-postgres
+e2e-postgres: ## Run PostgresClusters in a lab, under writes and faults. E2E_FLAGS goes to go test.
+	go test -count 1 -timeout 3h -v ./test/e2e -lab -postgres -run '^TestPostgres' $(E2E_FLAGS)
+
 # Karpenter listens on all interfaces, so the tests run in a network namespace, where nothing can be downloaded any more.
 ISOLATED = unshare --user --map-root-user --net
 .PHONY: e2e-autoscaler
@@ -145,7 +161,7 @@ REPETITIVE = WhereverTheControllerHasDied|DeletingAMoveAtAnyStep
 .PHONY: test-race
 test-race: ## Run the unit tests of the plugins, the scheduler, the other programs and their sources under the race detector.
 	go test -race -timeout 30m -skip '$(REPETITIVE)' ./pkg/... ./internal/scheduler/... ./internal/controller/... ./internal/agent/... \
-		./internal/operator/... ./internal/source/... ./internal/kube/...
+		./internal/operator/... ./internal/postgres/... ./internal/source/... ./internal/kube/...
 
 SEED = 1 2 3 4
 FAULTS = 1000

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -91,6 +92,24 @@ func (l *Lab) Heal(ctx context.Context, zone string) error {
 		return err
 	}
 	return l.hub.Run(ctx, []string{"nft", fmt.Sprintf("add table ip cut-%[1]s; delete table ip cut-%[1]s", zone)})
+}
+
+// cutAPIRules drop what comes for the API server from some addresses. The hub's own programs, and the tests, still reach it.
+const cutAPIRules = `table ip no-api {
+	chain to-api {
+		type filter hook input priority 0
+		iifname != "lo" ip saddr %s tcp dport 6443 drop
+	}
+}`
+
+// CutAPI cuts the pod with an address off from the API server, or every node and pod if that is empty.
+func (l *Lab) CutAPI(ctx context.Context, address string) error {
+	return l.hub.Run(ctx, []string{"nft", fmt.Sprintf(cutAPIRules, cmp.Or(address, "0.0.0.0/0"))})
+}
+
+// HealAPI undoes every CutAPI.
+func (l *Lab) HealAPI(ctx context.Context) error {
+	return l.hub.Run(ctx, []string{"nft", "add table ip no-api; delete table ip no-api"})
 }
 
 func (l *Lab) checkZone(zone string) error {

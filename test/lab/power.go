@@ -52,6 +52,22 @@ func (l *Lab) SignalContainer(ctx context.Context, nodeName, containerID, signal
 	})
 }
 
+// SignalProcesses sends a signal, such as STOP, to those of a container's processes whose command lines match a pattern.
+func (l *Lab) SignalProcesses(ctx context.Context, nodeName, containerID, signal, pattern string) error {
+	tasks, err := l.RunOn(ctx, nodeName, ctr("tasks", "list")...)
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(tasks) {
+		columns := strings.Fields(line)
+		if len(columns) > 1 && "containerd://"+columns[0] == containerID {
+			_, err := l.RunOn(ctx, nodeName, "pkill", "--signal="+signal, "--ns="+columns[1], "--nslist=pid", "--full", pattern)
+			return err
+		}
+	}
+	return fmt.Errorf("node %s does not run the container %s", nodeName, containerID)
+}
+
 // RunOn runs a command as the root of a node, and returns its output. What it mounts is the node's alone, until that stops.
 func (l *Lab) RunOn(ctx context.Context, nodeName string, args ...string) (output string, err error) {
 	err = l.whileRunning(nodeName, func(n *node) error {

@@ -37,7 +37,7 @@ func checkSystem() error {
 
 func checkPrograms() error {
 	var missing []string
-	for _, name := range []string{"apt-get", "dpkg-deb", "flock", "go", "make", "micromamba", "mount", "nsenter", "unshare"} {
+	for _, name := range []string{"apt-get", "dpkg-deb", "flock", "go", "make", "micromamba", "mount", "nsenter", "pkill", "unshare"} {
 		if _, err := exec.LookPath(name); err != nil {
 			missing = append(missing, name)
 		}

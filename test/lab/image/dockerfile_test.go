@@ -20,7 +20,7 @@ func TestTheLabFollowsTheRealDockerfile(t *testing.T) {
 	}
 	want := &dockerfile{
 		command: "make static PLATFORMS=linux/" + runtime.GOARCH +
-			" PROGRAMS='./cmd/berth-scheduler ./cmd/berth-controller ./cmd/berth-agent ./cmd/berth-operator'",
+			` PROGRAMS="$(echo ./cmd/berth-*)"`,
 		copies:     map[string]string{"bin/static/linux/" + runtime.GOARCH + "/berth-*": "/", "LICENSE": "/"},
 		user:       "65532:65532",
 		entrypoint: []string{"/berth-scheduler"},

@@ -15,6 +15,7 @@ const LocalRegistry = "localhost"
 type Image struct {
 	Name, Tag string
 
+	// make is nil for an image that a target of the Makefile writes.
 	make func(context.Context, supply.Cache) (*contents, error)
 }
 
@@ -22,6 +23,8 @@ type Image struct {
 var (
 	// Berth has the files, the user and the entry point that the Dockerfile gives.
 	Berth = Image{Name: "berth", Tag: "lab", make: makeBerth}
+	// BerthPostgres is what make image-postgres builds. It has the name that the chart derives from Berth's.
+	BerthPostgres = Image{Name: "berth-postgres", Tag: "lab"}
 	// Idle does nothing. It is also what holds a pod's namespaces.
 	Idle = Image{Name: "idle", Tag: "lab", make: makeIdle}
 	// Storage has the directory driver, and upstream's csi-provisioner and csi-resizer.
@@ -36,7 +39,7 @@ var (
 	PostgreSQL = Image{Name: "postgresql", Tag: postgresMajor, make: makePostgreSQL}
 )
 
-// All returns every image.
+// All returns every image but BerthPostgres, which is as large as all the others.
 func All() []Image { return []Image{Berth, Idle, Storage, Etcd, LocalPath, CloudNativePG, PostgreSQL} }
 
 // Repository returns the image's name in a registry, without its tag.
@@ -50,6 +53,10 @@ func (i Image) Archive() string { return "images/" + i.Name + ".tar" }
 
 // Save brings the image's archive up to date. The caller holds the cache's lock.
 func (i Image) Save(ctx context.Context, cache supply.Cache) error {
+	if i.make == nil {
+		return cache.Make(ctx, i.Archive(), "hack/postgres-image.sh", "image-postgres",
+			"POSTGRES_ARCHIVE="+cache.Path(i.Archive()), "POSTGRES_IMAGE="+i.Repository(LocalRegistry), "TAG="+i.Tag)
+	}
 	if _, err := os.Stat(cache.Path(i.Archive())); err != nil {
 		cache.Progress("Building the image " + i.Name + " (a first build takes minutes)")
 	}

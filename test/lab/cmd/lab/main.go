@@ -30,7 +30,12 @@ func main() {
 	bare := flag.Bool("bare", false, "install neither the storage driver nor Berth")
 	check := flag.Bool("check", false, "only say what this machine lacks, if anything")
 	images := flag.Bool("images", false, "only write the images' archives, for another cluster")
+	postgres := flag.Bool("postgres", false, "give the nodes the image of a PostgresCluster, in place of those of other databases")
 	flag.Parse()
+	wanted := image.All()
+	if *postgres {
+		wanted = []image.Image{image.Berth, image.Storage, image.BerthPostgres}
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	var err error
@@ -38,9 +43,9 @@ func main() {
 	case *check:
 		err = lab.Check()
 	case *images:
-		err = saveImages(ctx)
+		err = saveImages(ctx, wanted)
 	default:
-		err = run(ctx, strings.Split(*nodes, ","), *bare)
+		err = run(ctx, strings.Split(*nodes, ","), wanted, *bare)
 	}
 	stop()
 	if err != nil {
@@ -51,8 +56,8 @@ func main() {
 
 func progress(step string) { fmt.Println(step) }
 
-func run(ctx context.Context, nodes []string, bare bool) (err error) {
-	l, err := lab.Start(ctx, lab.Options{Nodes: nodes, Images: image.All(), Progress: progress})
+func run(ctx context.Context, nodes []string, images []image.Image, bare bool) (err error) {
+	l, err := lab.Start(ctx, lab.Options{Nodes: nodes, Images: images, Progress: progress})
 	if err != nil {
 		return err
 	}
@@ -66,7 +71,7 @@ func run(ctx context.Context, nodes []string, bare bool) (err error) {
 		installed = fmt.Sprintf("Berth, and the default storage class %s with %s on each node", className, classSize)
 	}
 	var references []string
-	for _, i := range image.All() {
+	for _, i := range images {
 		references = append(references, i.Reference(image.LocalRegistry))
 	}
 	fmt.Printf(`
@@ -101,7 +106,7 @@ func install(ctx context.Context, l *lab.Lab) error {
 }
 
 // saveImages goes on past an image that this machine cannot make, since most tests do without it.
-func saveImages(ctx context.Context) error {
+func saveImages(ctx context.Context, images []image.Image) error {
 	root, err := build.Root(ctx)
 	if err != nil {
 		return err
@@ -114,7 +119,7 @@ func saveImages(ctx context.Context) error {
 	defer unlock()
 
 	var errs []error
-	for _, i := range image.All() {
+	for _, i := range images {
 		if err := i.Save(ctx, cache); err != nil {
 			errs = append(errs, err)
 			continue
