@@ -29,6 +29,7 @@ var (
 	postgresImage   = flag.String("postgres-image", "", "with -kubeconfig, an image for CloudNativePG to run in place of the lab's")
 	slow            = flag.Bool("slow", false, "also run the slow tests, which replay faults that the real operator has shown")
 	forAgent        = flag.Bool("agent", false, "with -lab, start the three nodes that the test of berth-agent needs, and run that too")
+	forPostgres     = flag.Bool("postgres", false, "with -lab, start the nodes that the tests of PostgresCluster need, and run those too")
 	withoutOperator = flag.Bool("without-operator", false, "skip the test of CloudNativePG, and do not build its images")
 )
 
@@ -115,6 +116,9 @@ func useNewLab(ctx context.Context) (err error) {
 	case *forAgent:
 		options.Nodes = []string{"a-1", "b-1", "c-1"}
 		options.Images = []image.Image{image.Berth, image.Storage, image.LocalPath}
+	case *forPostgres:
+		options.Nodes = []string{"a-1", "a-2", "b-1", "b-2", "c-1", "c-2"}
+		options.Images = []image.Image{image.Berth, image.Storage, image.BerthPostgres}
 	case !*withoutOperator:
 		options.Images = append(options.Images, image.CloudNativePG, image.PostgreSQL)
 	}
