@@ -16,6 +16,7 @@ import (
 // notRun gives the reason why no end-to-end test runs a page's commands, or the one command that contains a fragment.
 var notRun = []struct{ page, fragment, reason string }{
 	{page: "install.md", reason: "it needs a container engine and a registry; the lab installs the chart with the same flags"},
+	{page: "run-the-operator.md", fragment: "make image-postgres", reason: "the lab runs that target itself, and has no registry"},
 	{page: "monitor.md", reason: "it is set-up and no runbook, and the lab has no Prometheus"},
 	{page: "autoscalers.md", reason: "the lab has no autoscaler; make e2e-autoscaler runs check and explain beside Karpenter"},
 	{page: "add-a-recogniser.md", reason: "it is about an operator of the reader's own, which the lab does not have"},
