@@ -8,6 +8,8 @@ import (
 
 func TestPostgresTakesBackAStandbyWhoseWALIsGone(t *testing.T) {
 	s := newPostgresSite(t)
+	s.applyDatabase(`version: "18", instances: 3, parameters: {wal_level: logical}`)
+	s.awaitRunning() // Two clones at once would need more WAL than is kept from here on.
 	s.applyDatabase(`version: "18", instances: 3,
 		parameters: {wal_level: logical, max_slot_wal_keep_size: 32MB, wal_keep_size: 16MB, max_wal_size: 48MB, min_wal_size: 32MB}`)
 	primary := s.awaitRunning()
@@ -28,6 +30,7 @@ func TestPostgresTakesBackAStandbyWhoseWALIsGone(t *testing.T) {
 		return nil
 	})
 
+	s.applyDatabase(`version: "18", instances: 3, parameters: {wal_level: logical}`)
 	s.kubectl("delete", "pvc/data-"+standby.Name, "pod/"+standby.Name)
 	s.awaitRunning()
 	const slots = "SELECT slot_type, count(*) FROM pg_replication_slots WHERE slot_type = 'logical' OR wal_status = 'reserved' " +
